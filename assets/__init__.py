@@ -1,0 +1,1 @@
+"""Icon and lessons, installed as the package `mimn_assets`."""

@@ -1,0 +1,222 @@
+"""What all estimators share: input checks, labels, scaling, one-against-the-rest and the public methods."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
+
+from mimn_engine.data.bags import Bags, as_bags
+from mimn_engine.data.classes import expected_positive
+from mimn_engine.errors import MimnError
+from mimn_engine.parameters import parameters_of
+from mimn_engine.progress import report
+from mimn_engine.results import Prediction, Region, Snapshot
+from mimn_engine.scaling import Scaling
+from mimn_engine.settings import MethodSettings
+from mimn_engine.storage import storable
+
+T = TypeVar("T", bound=type)
+
+
+class UntrainedError(MimnError, NotFittedError):
+    """A model was asked to predict before it was fitted."""
+
+
+@dataclass_transform(eq_default=False)
+def estimator(cls: T) -> T:
+    """Turn a class's declared fields into a constructor that only stores them, and let it be saved."""
+    dataclass(repr=False, eq=False)(cls)
+    return storable(cls)
+
+
+class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
+    """A scikit-learn classifier whose samples are bags.
+
+    A method implements `_fit` (or `_fit_steps`, if it has steps to show) and `_infer`. Both see scaled bags,
+    and labels that are 1 for the positive class and 0 for the other. Learned state ends in `_` and is
+    plain data (see `storage`), so that a saved model does not depend on another library's version.
+    """
+
+    # False: more than two classes are handled here, each against the rest. True: `_fit` gets 0 … k − 1.
+    handles_many_classes: ClassVar[bool] = False
+
+    classes_: np.ndarray
+    weights_: Any  # for methods with steps: the `weights` of the latest snapshot
+    per_class_: list[Self] | None
+
+    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def _fit_steps(self, bags: Bags, labels: np.ndarray) -> Iterator[Snapshot]:
+        """Set up all else that `_infer` needs, then yield snapshots; the last is the finished model."""
+        self._fit(bags, labels)
+        yield from ()
+
+    def _embed(self, bags: Bags) -> Bags:
+        """The part of prediction that is the same for every snapshot, such as a kernel's feature map."""
+        return bags
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        raise NotImplementedError
+
+    def regions(self) -> list[Region]:
+        """The boxes or concepts that the method has learned, for drawing."""
+        return []
+
+    def fit(self, bags: Any, y: Any) -> Self:
+        """Learn from a sequence of 2-D arrays (instances × features) and one label per bag."""
+        for _ in self.fit_steps(bags, y):
+            pass
+        return self
+
+    def fit_steps(self, bags: Any, y: Any) -> Iterator[Snapshot]:
+        """Fit one snapshot at a time. A method without steps yields nothing."""
+        for name, parameter in parameters_of(type(self)).items():
+            parameter.check(getattr(self, name))
+        bags = as_bags(bags)
+        classes, labels, positive = _encode_labels(y, len(bags), self.positive_class)
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        self.classes_, self.positive_index_, self.n_features_in_ = classes, positive, bags.n_features
+        self.scaling_ = Scaling.fit(bags, self.scaling)
+        self.per_class_ = None
+        self.loss_curve_: list[float] = []
+        self.n_iter_, self.stop_reason_ = 0, "Fitted in one step."
+        bags = self.scaling_.apply(bags)
+        if len(classes) > 2 and not self.handles_many_classes:
+            self.per_class_ = [self._fit_against_rest(bags, labels, k) for k in range(len(classes))]
+            self.is_fitted_ = True
+            return
+        for snapshot in self._fit_steps(bags, labels):
+            self.weights_, self.n_iter_ = snapshot.weights, snapshot.iteration
+            self.loss_curve_.append(snapshot.loss)
+            self.stop_reason_ = snapshot.stop_reason or "Stopped before the end."
+            self.is_fitted_ = True
+            report()
+            yield snapshot
+        self.is_fitted_ = True
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "is_fitted_")
+
+    def _fit_against_rest(self, bags: Bags, labels: np.ndarray, k: int) -> Self:
+        report(k / len(self.classes_), f"Class {k + 1} of {len(self.classes_)}")
+        return clone(self).set_params(scaling="none", positive_class=None).fit(bags, labels == k)
+
+    def at(self, snapshot: Snapshot) -> Self:
+        """A copy of the model as it stood at one of its snapshots."""
+        model = copy.copy(self)
+        model.weights_, model.n_iter_ = snapshot.weights, snapshot.iteration
+        model.stop_reason_ = snapshot.stop_reason or "Stopped before the end."
+        return model
+
+    def embed(self, bags: Any) -> Bags:
+        """Check, scale and map bags, once for any number of `infer` calls at any snapshot."""
+        if not self.__sklearn_is_fitted__():
+            raise UntrainedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        bags = as_bags(bags)
+        if bags.n_features != self.n_features_in_:
+            raise MimnError(
+                f"These bags have {bags.n_features} features, but the model was trained on "
+                f"{self.n_features_in_}. Give it the same features in the same order."
+            )
+        bags = self.scaling_.apply(bags)
+        return bags if self.per_class_ else self._embed(bags)
+
+    def infer(self, embedded: Bags) -> Prediction:
+        """Everything that the model says about bags from `embed`."""
+        if self.per_class_:
+            return best_of_classes([model.predict_all(embedded) for model in self.per_class_], embedded)
+        return self._infer(embedded)
+
+    def predict_all(self, bags: Any) -> Prediction:
+        """Bag decisions, instance scores and instance labels in one pass."""
+        return self.infer(self.embed(bags))
+
+    def decision_function(self, bags: Any) -> np.ndarray:
+        """Above 0 for `classes_[1]`, as in scikit-learn; with more classes, one column per class."""
+        decision = self.predict_all(bags).decision
+        return -decision if self.positive_index_ == 0 else decision
+
+    def predict(self, bags: Any) -> np.ndarray:
+        """One label per bag, in the values given to `fit`."""
+        labels = self.predict_all(bags).labels
+        return self.classes_[1 - labels if self.positive_index_ == 0 else labels]
+
+    def predict_instances(self, bags: Any) -> list[np.ndarray]:
+        """Per bag, 1 for each positive instance and 0 for the others, given the predicted bag label.
+
+        With more than two classes, 0 is background and k + 1 stands for `classes_[k]`.
+        """
+        return self._per_bag(bags, "instance_labels")
+
+    def score_instances(self, bags: Any) -> list[np.ndarray]:
+        """Per bag, a score for each instance: the higher, the more it looks positive."""
+        return self._per_bag(bags, "instance_scores")
+
+    def _per_bag(self, bags: Any, field: str) -> list[np.ndarray]:
+        bags = as_bags(bags)
+        values = getattr(self.predict_all(bags), field)
+        if values is None:
+            raise MimnError(
+                f"{type(self).__name__} judges whole bags and says nothing about single instances. "
+                "For instance labels use a method such as 'mimn'."
+            )
+        return bags.split(values)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags
+
+
+def best_of_classes(predictions: list[Prediction], bags: Bags) -> Prediction:
+    """Join one-against-the-rest predictions: a bag's instances are labelled by its winning class."""
+    decision = np.column_stack([prediction.decision for prediction in predictions])
+    if predictions[0].instance_scores is None:
+        return Prediction(decision)
+    winner = bags.spread(decision.argmax(axis=1))
+    scores, labels = np.empty(bags.n_instances), np.zeros(bags.n_instances, dtype=np.int64)
+    for k, prediction in enumerate(predictions):
+        assert prediction.instance_scores is not None and prediction.instance_labels is not None
+        rows = winner == k
+        scores[rows] = prediction.instance_scores[rows]
+        labels[rows] = np.where(prediction.instance_labels[rows], k + 1, 0)
+    return Prediction(decision, scores, labels)
+
+
+def _encode_labels(y: Any, n_bags: int, positive_class: Any) -> tuple[np.ndarray, np.ndarray, int | None]:
+    """The sorted classes, the labels as methods see them, and the positive class's index if there are two."""
+    try:
+        y = np.asarray(y)
+        y = y[:, 0] if y.shape == (n_bags, 1) else y
+        classes, labels = np.unique(y, return_inverse=True)
+    except (TypeError, ValueError) as error:
+        raise MimnError("Bag labels must be all numbers or all text, with none missing.") from error
+    if y.shape != (n_bags,):
+        given = f"{len(y):,}" if y.ndim == 1 else "none" if y.ndim == 0 else f"an array of shape {y.shape}"
+        raise MimnError(f"There are {n_bags:,} bags, so as many labels are needed; got {given}.")
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        raise MimnError(f"The label of bag {np.isfinite(y).argmin()} is NaN or infinite. Label every bag.")
+    if len(classes) == 1:
+        raise MimnError(f"All bags have the label {classes.tolist()[0]!r}: one class. Training needs two.")
+    if len(classes) > 2:
+        if y.dtype.kind == "f" and (classes != np.round(classes)).any():
+            raise MimnError("The labels are continuous numbers. Bag labels must name classes.")
+        if positive_class is not None:
+            raise MimnError(
+                f"positive_class needs two classes, not {len(classes)}. Pass y == positive_class."
+            )
+        return classes, labels, None
+    if positive_class is not None and positive_class not in classes.tolist():
+        raise MimnError(f"positive_class must be one of {classes.tolist()}; got {positive_class!r}.")
+    positive = (
+        expected_positive(classes.tolist())
+        if positive_class is None
+        else classes.tolist().index(positive_class)
+    )
+    return classes, (labels == positive).astype(np.int64), positive

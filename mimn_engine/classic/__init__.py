@@ -1,0 +1,1 @@
+"""The classic MIL methods."""

@@ -1,0 +1,1 @@
+"""Bags, data sets, generators and readers."""

@@ -1,0 +1,147 @@
+"""Bags of instances in one contiguous matrix, and the one place where estimator input is checked."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.errors import MimnError
+from mimn_engine.storage import storable
+
+
+@storable
+class Bags(Sequence[np.ndarray]):
+    """Bag `i` is `instances[offsets[i]:offsets[i + 1]]`. Acts as a sequence of 2-D arrays.
+
+    The constructor trusts its arguments; `as_bags` checks users' input.
+    """
+
+    def __init__(self, instances: np.ndarray, offsets: np.ndarray) -> None:
+        self.instances = instances
+        self.offsets = np.asarray(offsets, dtype=np.int64)
+
+    @classmethod
+    def from_sizes(cls, instances: np.ndarray, sizes: Sequence[int] | np.ndarray) -> "Bags":
+        return cls(instances, np.concatenate([[0], np.cumsum(sizes)]))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Each bag's first row, as `ufunc.reduceat` takes them."""
+        return self.offsets[:-1]
+
+    @property
+    def n_instances(self) -> int:
+        return len(self.instances)
+
+    @property
+    def n_features(self) -> int:
+        return self.instances.shape[1]
+
+    @property
+    def shape(self) -> tuple[int]:
+        """With a shape, scikit-learn's splitters index the bags as an array, in one step."""
+        return (len(self),)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter(self.split(self.instances))
+
+    def __getitem__(self, key: Any) -> Any:
+        """One bag for an integer; `Bags` for a slice, a mask or a list of indices."""
+        if isinstance(key, int | np.integer):
+            index = range(len(self))[key]
+            return self.instances[self.offsets[index] : self.offsets[index + 1]]
+        chosen = np.arange(len(self))[key]
+        return Bags.from_sizes(self.instances.take(self.rows_of(chosen), axis=0), self.sizes[chosen])
+
+    def __repr__(self) -> str:
+        return f"Bags({len(self):,} bags, {self.n_instances:,} instances, {self.n_features:,} features)"
+
+    def rows_of(self, chosen: np.ndarray) -> np.ndarray:
+        """The instance rows of the bags with these indices, in that order."""
+        sizes = self.sizes[chosen]
+        return np.repeat(self.starts[chosen] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+
+    def with_instances(self, instances: np.ndarray) -> "Bags":
+        """The same bags with other features."""
+        return Bags(instances, self.offsets)
+
+    def spread(self, per_bag: np.ndarray) -> np.ndarray:
+        """Repeat each bag's value for its instances."""
+        return np.repeat(per_bag, self.sizes, axis=0)
+
+    def split(self, per_instance: np.ndarray) -> list[np.ndarray]:
+        """Cut one value or row per instance into one array per bag."""
+        return [per_instance[start:stop] for start, stop in pairwise(self.offsets.tolist())]
+
+
+def as_bags(bags: Any) -> Bags:
+    """Check `Bags` or a sequence of 2-D arrays. float32 stays float32; all else becomes float64."""
+    if not isinstance(bags, Bags):
+        bags = _stack(bags)
+    if len(bags) == 0:
+        raise MimnError("There are no bags. Pass a list with one 2-D array (instances × features) per bag.")
+    if (empty := np.flatnonzero(bags.sizes <= 0)).size:
+        raise MimnError(f"Bag {empty[0]} is empty. Every bag needs at least one instance; remove it.")
+    if bags.n_features == 0:
+        raise MimnError("The instances have no features. Every instance needs at least one number.")
+    dtype = np.float32 if bags.instances.dtype == np.float32 else np.float64
+    instances = np.ascontiguousarray(bags.instances, dtype=dtype)
+    _check_finite(instances, bags.offsets)
+    return bags if instances is bags.instances else bags.with_instances(instances)
+
+
+def _stack(bags: Any) -> Bags:
+    if isinstance(bags, str | bytes | dict) or not hasattr(bags, "__iter__"):
+        raise MimnError(f"Bags must be a list of 2-D arrays, one per bag; got a {type(bags).__name__}.")
+    arrays = [_as_matrix(bag, index) for index, bag in enumerate(bags)]
+    for index, array in enumerate(arrays):
+        if array.shape[1] != arrays[0].shape[1]:
+            raise MimnError(
+                f"Bag {index} has {array.shape[1]} features but bag 0 has {arrays[0].shape[1]}. "
+                "All bags need the same features."
+            )
+    return Bags.from_sizes(np.concatenate(arrays or [np.empty((0, 0))]), [len(array) for array in arrays])
+
+
+def _as_matrix(bag: Any, index: int) -> np.ndarray:
+    try:
+        array = np.asarray(bag.toarray() if hasattr(bag, "toarray") else bag)
+        if array.dtype.kind not in "fiubc":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise MimnError(f"Bag {index} is not a rectangular array of numbers ({error}).") from error
+    if array.dtype.kind == "c":
+        raise MimnError(f"Bag {index} holds complex numbers. Give real and imaginary parts as features.")
+    if array.ndim and len(array) == 0:
+        raise MimnError(f"Bag {index} is empty. Every bag needs at least one instance; remove it.")
+    if array.ndim != 2:
+        raise MimnError(
+            f"Bag {index} has {array.ndim} dimension(s), but a bag is a 2-D array (instances × features). "
+            "Pass a list with one such array per bag."
+        )
+    return array
+
+
+def _check_finite(instances: np.ndarray, offsets: np.ndarray) -> None:
+    # One BLAS pass and no mask the size of the data: any NaN or infinity spoils the sum of squares.
+    flat = instances.reshape(-1)
+    with np.errstate(all="ignore"):
+        if np.isfinite(flat @ flat):
+            return
+    bad = ~np.isfinite(flat)
+    position = int(bad.argmax() if bad.any() else np.abs(flat).argmax())
+    row, feature = divmod(position, instances.shape[1])
+    bag = int(np.searchsorted(offsets, row, side="right")) - 1
+    place = f"Bag {bag}, instance {row - offsets[bag]}, feature {feature}"
+    if bad.any():
+        value = "NaN" if np.isnan(flat[position]) else "infinite"
+        raise MimnError(f"{place} is {value}. Fill in or remove missing and infinite values.")
+    raise MimnError(f"{place} is {flat[position]:.3g}, too large to compute with. Rescale that feature.")

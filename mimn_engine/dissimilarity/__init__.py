@@ -1,0 +1,1 @@
+"""Distances between bags, and classifiers on them."""

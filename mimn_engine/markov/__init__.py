@@ -1,0 +1,1 @@
+"""Cardinality-potential Markov networks."""

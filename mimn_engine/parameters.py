@@ -1,0 +1,171 @@
+"""Parameters declared once, in a signature: `rho: Annotated[float, Real(...)] = 0.5`.
+
+Validation, the window's forms, command-line flags and tuning grids all read these declarations.
+"""
+
+import inspect
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cache, wraps
+from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
+
+from mimn_engine.errors import MimnError
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    label: str
+    help: str
+    _: KW_ONLY
+    grid: tuple[Any, ...] = ()  # the values that tuning tries
+    when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # applies only under these settings
+    advanced: bool = False  # folded under "More" in the window
+    automatic: bool = False  # None is allowed, and means "choose from the data"
+    name: str = ""  # `parameters_of` fills in the name and the default from the signature
+    default: Any = None
+
+    @property
+    def expected(self) -> str:
+        """The allowed values, in words."""
+        raise NotImplementedError
+
+    def _accepts(self, value: Any) -> bool:
+        raise NotImplementedError
+
+    def _from_text(self, text: str) -> Any:
+        return text
+
+    def applies(self, settings: Mapping[str, Any]) -> bool:
+        return all(settings.get(name) in values for name, values in self.when.items())
+
+    def check(self, value: Any) -> None:
+        if not (self.automatic if value is None else self._accepts(value)):
+            raise MimnError(f"{self.name} must be {self.expected}; got {value!r}.")
+
+    def parse(self, text: str) -> Any:
+        """The checked value that a command-line word stands for."""
+        if self.automatic and text.lower() in ("auto", "none"):
+            return None
+        try:
+            value = self._from_text(text)
+        except (ValueError, KeyError):
+            value = text
+        self.check(value)
+        return value
+
+
+@dataclass(frozen=True, eq=False)
+class Real(Parameter):
+    low: float = -math.inf
+    high: float = math.inf
+    _: KW_ONLY
+    open_low: bool = False
+    open_high: bool = False
+    log: bool = False  # sliders and plots use a logarithmic scale
+    slider: tuple[float, float] | None = None  # the useful part of the range; gives the form a slider
+
+    @property
+    def expected(self) -> str:
+        return "a number" + self._range
+
+    @property
+    def _range(self) -> str:
+        low = f"{'above' if self.open_low else 'at least'} {self.low:,}"
+        high = f"{'below' if self.open_high else 'at most'} {self.high:,}"
+        limits = [text for text, limit in ((low, self.low), (high, self.high)) if math.isfinite(limit)]
+        return ", " + " and ".join(limits) if limits else ""
+
+    def _accepts(self, value: Any) -> bool:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            return False
+        number = float(value)
+        above = number > self.low if self.open_low else number >= self.low
+        below = number < self.high if self.open_high else number <= self.high
+        return math.isfinite(number) and above and below
+
+    def _from_text(self, text: str) -> Any:
+        return float(text)
+
+
+@dataclass(frozen=True, eq=False)
+class Integer(Real):
+    @property
+    def expected(self) -> str:
+        return "a whole number" + self._range
+
+    def _accepts(self, value: Any) -> bool:
+        return isinstance(value, numbers.Integral) and super()._accepts(value)
+
+    def _from_text(self, text: str) -> Any:
+        return int(text)
+
+
+@dataclass(frozen=True, eq=False)
+class Choice(Parameter):
+    titles: Mapping[str, str] = field(default_factory=dict)  # value -> what the window shows
+
+    @property
+    def expected(self) -> str:
+        return "one of " + ", ".join(map(repr, self.titles))
+
+    def _accepts(self, value: Any) -> bool:
+        return isinstance(value, str) and value in self.titles
+
+
+@dataclass(frozen=True, eq=False)
+class Flag(Parameter):
+    @property
+    def expected(self) -> str:
+        return "true or false"
+
+    def _accepts(self, value: Any) -> bool:
+        return isinstance(value, bool) or getattr(value, "dtype", None) == "bool"
+
+    def _from_text(self, text: str) -> Any:
+        return {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}[text.lower()]
+
+
+Seed = Annotated[
+    int | None,
+    Integer("Seed", "The same seed gives the same result.", 0, 2**31 - 1, automatic=True, advanced=True),
+]
+
+
+def parameters_of(owner: Any) -> dict[str, Parameter]:
+    """The declared parameters of a function or a dataclass, in the order of its signature."""
+    return dict(_declared(owner))
+
+
+@cache
+def _declared(owner: Any) -> dict[str, Parameter]:
+    hints = get_type_hints(owner, include_extras=True)
+    return {
+        name: replace(declared, name=name, default=argument.default)
+        for name, argument in inspect.signature(owner).parameters.items()
+        for declared in getattr(hints.get(name), "__metadata__", ())
+        if isinstance(declared, Parameter)
+    }
+
+
+def check_settings(parameters: Mapping[str, Parameter], settings: Mapping[str, Any], owner: str) -> None:
+    for name, value in settings.items():
+        if name not in parameters:
+            raise MimnError(f"{owner} has no setting {name!r}. Its settings are: {', '.join(parameters)}.")
+        parameters[name].check(value)
+
+
+def checked(function: Callable[P, R]) -> Callable[P, R]:
+    """Make a function check its arguments against their declarations."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        given = dict(zip(inspect.signature(function).parameters, args, strict=False)) | kwargs
+        check_settings(parameters_of(function), given, function.__name__)
+        return function(*args, **kwargs)
+
+    return call

@@ -1,0 +1,51 @@
+"""What estimators hand out. Free of scikit-learn, so that the window can name these before it loads."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """One step of an optimizer. `model.at(snapshot)` is the model as it stood then."""
+
+    iteration: int
+    weights: Any  # small and never changed afterwards; only its estimator reads it
+    data_loss: float  # the hinge term, or the method's own measure of misfit
+    penalty: float = 0.0
+    label_changes: int | None = None  # instance labels changed since the last step, where that is tracked
+    stop_reason: str | None = None  # a short sentence, on the last snapshot only
+
+    @property
+    def loss(self) -> float:
+        return self.data_loss + self.penalty
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """All that a model says about some bags. Instance arrays are flat, in the order of `Bags.instances`."""
+
+    # Two classes: one number per bag, above 0 for the positive class. More: bags × classes.
+    decision: np.ndarray
+    # Above 0 where an instance looks positive. With more classes, its score for its bag's class.
+    instance_scores: np.ndarray | None = None
+    # 1 for a positive instance, else 0. With more classes, 0 for background and k + 1 for class k.
+    instance_labels: np.ndarray | None = None
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Per bag: 1 for the positive class and 0 for the other, or with more classes the class's index."""
+        return (
+            (self.decision > 0).astype(np.int64) if self.decision.ndim == 1 else self.decision.argmax(axis=1)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """An axis-parallel region that a method has learned, in the units of the original features."""
+
+    shape: Literal["box", "ellipse"]
+    name: str
+    centre: np.ndarray
+    radii: np.ndarray  # infinite along a feature that the method ignores

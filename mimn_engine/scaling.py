@@ -1,0 +1,63 @@
+"""Feature scaling, fitted on training bags."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.storage import storable
+
+_BLOCK_VALUES = 1 << 17  # a float64 block of this size stays in the processor's cache
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Maps x to (x − centre) × factor. A constant feature has factor 0."""
+
+    centre: np.ndarray
+    factor: np.ndarray
+
+    @classmethod
+    def fit(cls, bags: Bags, kind: str) -> "Scaling":
+        """`kind` is one of `settings.ScalingChoice`."""
+        instances = bags.instances
+        if kind == "none":
+            return cls(np.zeros(bags.n_features), np.ones(bags.n_features))
+        if kind == "auto":
+            kind = "shared" if _is_sparse_counts(instances) else "standard"
+        mean, spread = _moments(instances)
+        # Rounding leaves a constant column a spread near zero, which must not be blown up to one.
+        varies = (spread > 4 * np.finfo(instances.dtype).eps * np.abs(mean)) & (
+            spread > 1e-14 * min(1.0, spread.max())
+        )
+        if kind == "shared" and varies.any():
+            spread = np.full_like(spread, np.sqrt(np.mean(spread[varies] ** 2)))
+        return cls(mean, np.divide(1.0, spread, out=np.zeros_like(spread), where=varies))
+
+    def apply(self, bags: Bags) -> Bags:
+        if not self.centre.any() and (self.factor == 1).all():
+            return bags
+        dtype = bags.instances.dtype
+        scaled = bags.instances - self.centre.astype(dtype)
+        scaled *= self.factor.astype(dtype)
+        return bags.with_instances(scaled)
+
+
+def _is_sparse_counts(instances: np.ndarray) -> bool:
+    """Word frequencies and the like share one unit; per-feature scaling would inflate the rare ones."""
+    sample = instances[:: max(1, len(instances) // 2000)]
+    return bool(sample.min() >= 0 and np.count_nonzero(sample) < 0.2 * sample.size)
+
+
+def _moments(instances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Column means and standard deviations in float64, without a second copy of the data."""
+    origin = instances[:: max(1, len(instances) // 256)].mean(axis=0, dtype=np.float64)
+    total, squares = np.zeros_like(origin), np.zeros_like(origin)
+    step = max(1, _BLOCK_VALUES // instances.shape[1])
+    for start in range(0, len(instances), step):
+        block = instances[start : start + step] - origin
+        total += np.ones(len(block)) @ block
+        squares += np.einsum("ij,ij->j", block, block)
+    shift = total / len(instances)
+    return origin + shift, np.sqrt(np.maximum(squares / len(instances) - shift**2, 0))

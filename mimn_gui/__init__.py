@@ -1,0 +1,1 @@
+"""The MIMN Explorer window."""

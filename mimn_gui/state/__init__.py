@@ -1,0 +1,1 @@
+"""What is loaded, chosen, trained and selected: signals, and no widgets."""

@@ -1,0 +1,1 @@
+"""Pictures of the state. Views never call each other."""

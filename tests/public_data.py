@@ -1,0 +1,37 @@
+"""The public data sets, for the tests and benchmarks that need them."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(os.environ.get("MIMN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+BENCHMARK_SETS = {
+    "musk1": ("uci/clean1.data", {}),
+    "musk2": ("prtools/musk2.mat", {}),
+    "fox": ("andrews/fox_100x100_matlab.mat", {}),
+    "tiger": ("andrews/tiger_100x100_matlab.mat", {}),
+    "elephant": ("andrews/elephant_100x100_matlab.mat", {}),
+    "african": ("cells/imagefeatures.mat", {"positive_class": 0}),
+    "historical": ("cells/imagefeatures.mat", {"positive_class": 2}),
+    "corel20": ("cells/imagefeatures.mat", {}),
+    "atheism": ("tables/alt_atheism.csv", {}),
+    "hockey": ("tables/rec_sport_hockey.txt", {}),
+    "mutagenesis": ("arff/mutagenesis-atoms.arff", {}),
+    "eastwest": ("arff/eastWest.arff", {}),
+}
+
+
+def public_file(relative):
+    path = FOLDER / relative
+    if not path.exists():
+        pytest.skip(f"{relative} is not in {FOLDER}; set MIMN_DATA to the folder of public data sets")
+    return path
+
+
+def public_set(name):
+    from mimn_engine import load
+
+    relative, options = BENCHMARK_SETS[name]
+    return load(public_file(relative), **options)
