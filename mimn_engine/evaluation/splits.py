@@ -1,0 +1,94 @@
+"""Stratified splits over bags that keep each group (patient) whole. NumPy only."""
+
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.errors import MimnError
+
+Split = tuple[np.ndarray, np.ndarray]  # sorted indices of the training bags and of the test bags
+Randomness = int | np.random.Generator | None
+
+
+def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Randomness = 0) -> Split:
+    """Hold out about this share of each class. Every class stays in training, so the test may be empty."""
+    if not 0 <= test_share < 1:
+        raise MimnError(f"test_share must be at least 0 and below 1; got {test_share!r}.")
+    labels, rng = dataset.required_labels(), np.random.default_rng(random_state)
+    if dataset.groups is None:
+        held_out = _hold_out_bags(labels, test_share, rng)
+    else:
+        group_of, counts = _group_counts(labels, dataset.groups)
+        held_out = _hold_out_groups(counts, test_share, rng)[group_of]
+    return np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+
+def stratified_folds(
+    labels: np.ndarray, n_folds: int, groups: np.ndarray | None = None, random_state: Randomness = 0
+) -> list[Split]:
+    """Test every bag once. The caller checks `most_folds` first."""
+    rng = np.random.default_rng(random_state)
+    if groups is None:
+        fold_of = np.empty(len(labels), dtype=np.int64)
+        fold_of[_shuffled_by_class(labels, rng)] = np.arange(len(labels)) % n_folds
+    else:
+        group_of, counts = _group_counts(labels, groups)
+        fold_of = _deal_groups(counts, n_folds, rng)[group_of]
+    return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(n_folds)]
+
+
+def most_folds(labels: np.ndarray, groups: np.ndarray | None = None) -> tuple[int, int]:
+    """How many bags, or groups, the rarest class has to share among folds; and that class."""
+    classes, units = np.unique(labels, return_counts=True)
+    if groups is not None:
+        units = np.count_nonzero(_group_counts(labels, groups)[1], axis=0)
+    return int(units.min()), int(classes[units.argmin()])
+
+
+def _shuffled_by_class(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    order = rng.permutation(len(labels))
+    return order[np.argsort(labels[order], kind="stable")]
+
+
+def _group_counts(labels: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each bag's group number, and a table of groups × classes that counts bags."""
+    group_of, class_of = (np.unique(values, return_inverse=True)[1] for values in (groups, labels))
+    counts = np.zeros((group_of.max() + 1, class_of.max() + 1), dtype=np.int64)
+    np.add.at(counts, (group_of, class_of), 1)
+    return group_of, counts
+
+
+def _hold_out_bags(labels: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    sizes = np.bincount(labels)
+    # Rounding the running total keeps the whole right as well as each class.
+    quotas = np.diff(np.floor(np.cumsum(sizes) * share + 0.5), prepend=0)
+    place_in_class = np.arange(len(labels)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    held_out = np.empty(len(labels), dtype=bool)
+    held_out[_shuffled_by_class(labels, rng)] = place_in_class < np.repeat(
+        np.minimum(quotas, sizes - 1), sizes
+    )
+    return held_out
+
+
+def _hold_out_groups(counts: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Take groups in random order, each if it brings the test part nearer to its share of every class."""
+    totals = counts.sum(axis=0)
+    taken, held_out = np.zeros_like(totals), np.zeros(len(counts), dtype=bool)
+    for group in rng.permutation(len(counts)):
+        after = taken + counts[group]
+        nearer = (counts[group] / totals) @ ((taken + after) / totals - 2 * share) <= 0
+        if nearer and (after < totals).all():
+            taken, held_out[group] = after, True
+    return held_out
+
+
+def _deal_groups(counts: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Give each group to the fold that has least of its classes, roughly the largest groups first."""
+    shares = counts / counts.sum(axis=0)
+    weight = shares.sum(axis=1)
+    held, fold_of = np.zeros((n_folds, counts.shape[1])), np.empty(len(counts), dtype=np.int64)
+    # The jitter makes repeats differ even where all groups differ in size.
+    for group in np.argsort(-weight * rng.uniform(0.5, 2, len(counts))):
+        fold = np.lexsort((held.sum(axis=1), (held @ shares[group]).round(15)))[0]
+        held[fold] += shares[group]
+        fold_of[group] = fold
+    return fold_of
