@@ -67,18 +67,24 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         """The boxes or concepts that the method has learned, for drawing."""
         return []
 
-    def fit(self, bags: Any, y: Any) -> Self:
-        """Learn from a sequence of 2-D arrays (instances × features) and one label per bag."""
-        for _ in self.fit_steps(bags, y):
+    def fit(self, bags: Any, y: Any, groups: Any = None) -> Self:
+        """Learn from a sequence of 2-D arrays (instances × features) and one label per bag.
+
+        A method that cross-validates inside its fit keeps the bags of each group (patient) together.
+        """
+        for _ in self.fit_steps(bags, y, groups):
             pass
         return self
 
-    def fit_steps(self, bags: Any, y: Any) -> Iterator[Snapshot]:
+    def fit_steps(self, bags: Any, y: Any, groups: Any = None) -> Iterator[Snapshot]:
         """Fit one snapshot at a time. A method without steps yields nothing."""
         for name, parameter in parameters_of(type(self)).items():
             parameter.check(getattr(self, name))
         bags = as_bags(bags)
         classes, labels, positive = _encode_labels(y, len(bags), self.positive_class)
+        self._groups = None if groups is None else np.asarray(groups)
+        if self._groups is not None and self._groups.shape != labels.shape:
+            raise MimnError(f"groups needs one value for each of the {len(bags):,} bags.")
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         self.classes_, self.positive_index_, self.n_features_in_ = classes, positive, bags.n_features
@@ -105,7 +111,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
 
     def _fit_against_rest(self, bags: Bags, labels: np.ndarray, k: int) -> Self:
         report(k / len(self.classes_), f"Class {k + 1} of {len(self.classes_)}")
-        return clone(self).set_params(scaling="none", positive_class=None).fit(bags, labels == k)
+        return clone(self).set_params(scaling="none").fit(bags, labels == k, self._groups)
 
     def at(self, snapshot: Snapshot) -> Self:
         """A copy of the model as it stood at one of its snapshots."""

@@ -5,7 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from mimn_engine.storage import storable
 
+
+@storable
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """One step of an optimizer. `model.at(snapshot)` is the model as it stood then."""

@@ -1,0 +1,6 @@
+import os
+
+# Before Qt and NumPy load. Tests run in parallel, so each keeps to one BLAS thread.
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
