@@ -1,0 +1,117 @@
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel 2006) on statistics of each bag."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from sklearn import config_context
+from sklearn.tree import ExtraTreeClassifier
+
+from mimn_engine.base import BagClassifier, estimator
+from mimn_engine.classic.summaries import bag_extremes, bag_means
+from mimn_engine.data.bags import Bags
+from mimn_engine.dissimilarity.decisions import prediction_from
+from mimn_engine.dissimilarity.threads import run_all
+from mimn_engine.parameters import Integer
+from mimn_engine.progress import report
+from mimn_engine.results import Prediction
+from mimn_engine.storage import storable
+
+TreeCount = Annotated[
+    int, Integer("Trees", "More trees give smoother scores.", 1, 10_000, log=True, slider=(10, 1000))
+]
+LeafSize = Annotated[
+    int,
+    Integer("Leaf size", "The fewest training bags in a leaf.", 1, 10_000, grid=(1, 2, 4, 8), slider=(1, 20)),
+]
+
+_BATCH_VALUES = 1 << 18
+_THREADED_BAGS = 500  # with fewer, a tree is grown so soon that threads only fight for the GIL
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """The nodes of all trees in flat arrays. A leaf is its own child."""
+
+    roots: np.ndarray
+    children: np.ndarray  # nodes × 2: at most the threshold, above it
+    features: np.ndarray
+    thresholds: np.ndarray
+    shares: np.ndarray  # nodes × classes
+    depth: int
+
+    @classmethod
+    def fit(
+        cls, table: np.ndarray, labels: np.ndarray, n_trees: int, leaf_size: int, seed: int | None
+    ) -> "Forest":
+        """`table` is float32, and `labels` holds every class from 0 up."""
+        seeds = np.random.default_rng(seed).integers(2**31, size=n_trees).tolist()
+        columns, trees = np.asfortranarray(table), list[Any]([None] * n_trees)
+
+        def grow(index: int) -> None:
+            tree = ExtraTreeClassifier(
+                min_samples_leaf=leaf_size, max_features="sqrt", random_state=seeds[index]
+            )
+            with config_context(skip_parameter_validation=True):
+                trees[index] = tree.fit(columns, labels, check_input=False).tree_
+
+        run_all(grow, range(n_trees), "Growing trees", in_parallel=len(table) >= _THREADED_BAGS)
+        left, right, features, thresholds, shares = (
+            np.concatenate([getattr(tree, name) for tree in trees])
+            for name in ("children_left", "children_right", "feature", "threshold", "value")
+        )
+        counts = [tree.node_count for tree in trees]
+        roots, leaves = np.cumsum(counts) - counts, np.flatnonzero(left < 0)
+        children = np.column_stack([left, right]) + np.repeat(roots, counts)[:, None]
+        children[leaves], features[leaves] = leaves[:, None], 0
+        return cls(
+            roots, children.astype(np.int32), features.astype(np.int32), thresholds,
+            shares[:, 0].astype(np.float32), max(tree.max_depth for tree in trees),
+        )  # fmt: skip
+
+    def class_shares(self, table: np.ndarray) -> np.ndarray:
+        """rows × classes: the mean over the trees of each class's share of the leaf."""
+        step = max(1, _BATCH_VALUES // len(self.roots))
+        leaves = (self._leaves(table[start : start + step]) for start in range(0, len(table), step))
+        return np.concatenate([self.shares[found].mean(axis=0, dtype=np.float64) for found in leaves])
+
+    def _leaves(self, table: np.ndarray) -> np.ndarray:
+        """trees × rows. All rows descend all trees together, and drop out as they arrive."""
+        report()
+        nodes, walking = np.repeat(self.roots, len(table)), np.arange(len(self.roots) * len(table))
+        at, starts = nodes.copy(), walking % len(table) * table.shape[1]
+        for level in range(self.depth):
+            above = table.take(starts + self.features.take(at)) > self.thresholds.take(at)
+            before, at = at, self.children.take(2 * at + above)
+            if level % 4 == 3:
+                nodes[walking], moved = at, np.flatnonzero(at != before)
+                walking, at, starts = walking[moved], at[moved], starts[moved]
+        nodes[walking] = at
+        return nodes.reshape(len(self.roots), len(table))
+
+
+def bag_statistics(bags: Bags) -> np.ndarray:
+    """Each feature's mean, minimum and maximum in each bag, in the precision that the trees compare in."""
+    limit = np.finfo(np.float32).max
+    return np.hstack([bag_means(bags), bag_extremes(bags)]).clip(-limit, limit).astype(np.float32, order="C")
+
+
+@estimator
+class ExtraTreesBagClassifier(BagClassifier):
+    """A bag goes to the class whose share of its leaves most exceeds that class's share of the training bags."""
+
+    handles_many_classes: ClassVar[bool] = True
+
+    n_estimators: TreeCount = 300
+    min_samples_leaf: LeafSize = 1
+
+    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
+        self.priors_ = np.bincount(labels) / len(labels)
+        self.forest_ = Forest.fit(
+            bag_statistics(bags), labels, self.n_estimators, self.min_samples_leaf, self.random_state
+        )
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        balanced = self.forest_.class_shares(bag_statistics(embedded)) / self.priors_
+        return prediction_from(balanced / balanced.sum(axis=1, keepdims=True))

@@ -1,0 +1,195 @@
+"""Classifiers on bag dissimilarities: directly, or on the vector of dissimilarities to the training bags."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+from scipy.special import logsumexp
+
+from mimn_engine.base import BagClassifier, estimator
+from mimn_engine.classic.svm import LinearModel
+from mimn_engine.data.bags import Bags
+from mimn_engine.dissimilarity.blocks import check_pair_count, squared_distances
+from mimn_engine.dissimilarity.decisions import fit_svm_per_class, prediction_from
+from mimn_engine.dissimilarity.distances import bag_distances
+from mimn_engine.dissimilarity.metrics import METRIC
+from mimn_engine.parameters import Integer, Real
+from mimn_engine.progress import report
+from mimn_engine.results import Prediction
+
+Metric = Annotated[str, METRIC]
+Neighbours = Annotated[
+    int,
+    Integer(
+        "Neighbours", "How many of the nearest training bags vote, or all if there are fewer.",
+        1, 10_000, grid=(1, 3, 5, 9, 15, 25), slider=(1, 25),
+    ),
+]  # fmt: skip
+Prototypes = Annotated[
+    int,
+    Integer(
+        "Prototypes", "A bag is described by its distances to at most this many training bags, drawn at random.",
+        1, 20_000, advanced=True,
+    ),
+]  # fmt: skip
+Width = Annotated[
+    float,
+    Real(
+        "Width", "The window's width, as a multiple of the one that fits the training bags best.",
+        0.001, 1000, log=True, grid=(0.5, 1.0, 2.0, 4.0, 8.0), slider=(0.25, 16),
+    ),
+]  # fmt: skip
+Cost = Annotated[
+    float,
+    Real(
+        "C", "The price of a training error: larger fits more closely.",
+        1e-6, 1e6, log=True, grid=(0.1, 1.0, 10.0, 100.0, 1000.0), slider=(0.1, 1000),
+    ),
+]  # fmt: skip
+
+_BATCH_PAIRS = 1 << 22
+
+
+@estimator
+class _DistanceClassifier(BagClassifier):
+    """Keeps training bags as prototypes, and scores each class from the distances to them."""
+
+    handles_many_classes: ClassVar[bool] = True
+
+    metric: Metric = "meanmin"
+
+    def _class_scores(self, distances: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _keep(self, prototypes: Bags, labels: np.ndarray) -> None:
+        # A copy, because unscaled bags are the caller's own array.
+        self.prototypes_, self.labels_ = prototypes[:], labels
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        step = max(1, _BATCH_PAIRS // len(self.labels_))
+        batches = (embedded[start : start + step] for start in range(0, len(embedded), step))
+        scores = [self._class_scores(bag_distances(bags, self.prototypes_, self.metric)) for bags in batches]
+        return prediction_from(np.concatenate(scores))
+
+
+@estimator
+class NearestBagsClassifier(_DistanceClassifier):
+    """k-NND: a class-balanced vote among the training bags at the smallest dissimilarity."""
+
+    n_neighbors: Neighbours = 5
+
+    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
+        self._keep(bags, labels)
+
+    def _class_scores(self, distances: np.ndarray) -> np.ndarray:
+        return neighbour_votes(distances, self.labels_, self.n_neighbors)
+
+
+@estimator
+class _SpaceClassifier(_DistanceClassifier):
+    """Describes a bag by its distances to the prototypes: a point in the dissimilarity space."""
+
+    max_prototypes: Prototypes = 2000
+
+    def _training_vectors(self, bags: Bags, labels: np.ndarray) -> np.ndarray:
+        check_pair_count(len(bags), len(bags))
+        if len(bags) <= self.max_prototypes:
+            self._keep(bags, labels)
+            return bag_distances(bags, None, self.metric)
+        chosen = np.random.default_rng(self.random_state).permutation(len(bags))[: self.max_prototypes]
+        self._keep(bags[chosen], labels)
+        return bag_distances(bags, self.prototypes_, self.metric)
+
+
+@estimator
+class DissimilarityKNNClassifier(_SpaceClassifier):
+    """A class-balanced vote among the nearest training bags in the dissimilarity space."""
+
+    n_neighbors: Neighbours = 5
+
+    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
+        self.vectors_ = self._training_vectors(bags, labels)
+
+    def _class_scores(self, distances: np.ndarray) -> np.ndarray:
+        return neighbour_votes(squared_distances(distances, self.vectors_), self.labels_, self.n_neighbors)
+
+
+@estimator
+class DissimilarityParzenClassifier(_SpaceClassifier):
+    """Compares the classes' Gaussian kernel densities in the dissimilarity space, with equal priors."""
+
+    width: Width = 1.0
+
+    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
+        self.vectors_ = self._training_vectors(bags, labels)
+        self.variance_ = self.width**2 * _likeliest_variance(self.vectors_)
+
+    def _class_scores(self, distances: np.ndarray) -> np.ndarray:
+        # Logarithms, because the densities underflow in a space with one dimension per bag.
+        exponents = squared_distances(distances, self.vectors_) / (-2 * self.variance_)
+        return np.column_stack(
+            [
+                logsumexp(exponents[:, self.labels_ == k], axis=1) - np.log(count)
+                for k, count in enumerate(np.bincount(self.labels_))
+            ]
+        )
+
+
+@estimator
+class DissimilaritySVMClassifier(_SpaceClassifier):
+    """A class-balanced linear SVM in the dissimilarity space, whose axes are standardised."""
+
+    C: Cost = 10.0
+
+    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
+        vectors = self._training_vectors(bags, labels)
+        centre, spread = vectors.mean(axis=0), vectors.std(axis=0)
+        factor = np.divide(
+            len(centre) ** -0.5, spread, out=np.zeros_like(spread), where=spread > 1e-12 * centre
+        )
+        vectors = (vectors - centre) * factor
+        coefficients, biases = fit_svm_per_class(vectors @ vectors.T, labels, self.C)
+        weights = coefficients.T @ vectors * factor
+        self.models_ = [LinearModel(w, float(b - w @ centre)) for w, b in zip(weights, biases, strict=True)]
+
+    def _class_scores(self, distances: np.ndarray) -> np.ndarray:
+        return np.column_stack([model.decision(distances) for model in self.models_])
+
+
+def neighbour_votes(distances: np.ndarray, labels: np.ndarray, n_neighbors: int) -> np.ndarray:
+    """bags × classes: each class's share of the vote, in which every class has the same total weight.
+
+    Bags tied at the last place share it. A small term, from each class's nearest bag, orders equal votes.
+    """
+    k, counts = min(n_neighbors, len(labels)), np.bincount(labels)
+    last = np.partition(distances, k - 1, axis=1)[:, k - 1, None]
+    inside, outside = distances < last * (1 - 1e-9), distances > last * (1 + 1e-9)
+    tied = ~(inside | outside)
+    share = (k - inside.sum(axis=1)) / tied.sum(axis=1)
+    votes, nearest = np.empty((2, len(distances), len(counts)))
+    for c, count in enumerate(counts):
+        own = labels == c
+        votes[:, c] = (inside[:, own].sum(axis=1) + share * tied[:, own].sum(axis=1)) / count
+        nearest[:, c] = distances[:, own].min(axis=1)
+    remoteness = nearest / np.maximum(nearest.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    return votes / votes.sum(axis=1, keepdims=True) - 0.01 / k * remoteness
+
+
+def _likeliest_variance(vectors: np.ndarray) -> float:
+    """The kernel variance with the greatest leave-one-out likelihood, by its fixed-point iteration."""
+    gaps = squared_distances(vectors[:: 1 + len(vectors) // 500], vectors)
+    # Copies of a bag are left out with it, or the likelihood would grow without limit as the width shrinks.
+    distinct = gaps > 1e-18 * gaps.max()
+    if not distinct.any(axis=1).all():
+        return 1.0
+    nearest = np.where(distinct, gaps, np.inf).min(axis=1, keepdims=True)
+    excess, variance = np.maximum(gaps - nearest, 0), nearest.mean() / vectors.shape[1]
+    for _ in range(20):
+        report()
+        weights = np.exp(np.maximum(excess / (-2 * variance), -50)) * distinct
+        before, variance = (
+            variance,
+            np.mean(np.vecdot(weights, gaps) / weights.sum(axis=1)) / vectors.shape[1],
+        )
+        if variance < 1.001 * before:
+            break
+    return float(variance)

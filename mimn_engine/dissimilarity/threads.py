@@ -1,0 +1,73 @@
+"""Independent NumPy jobs on all the cores that BLAS may use, with progress and cancel."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+from mimn_engine.progress import Cancelled, report, watching
+
+T = TypeVar("T")
+
+_REPORT_SECONDS = 0.05
+_BLAS_LIMIT = threading.Lock()  # the limit is process-wide, so one job at a time may set and restore it
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def thread_count() -> int:
+    """No more than BLAS has: joblib's workers, threadpoolctl and OMP_NUM_THREADS all limit that."""
+    return min([cpu_count(), *(library.num_threads for library in _blas().lib_controllers)])
+
+
+@contextmanager
+def _cores_from_blas() -> Iterator[int]:
+    if not _BLAS_LIMIT.acquire(blocking=False):
+        yield 1
+        return
+    try:
+        count = thread_count()
+        with _blas().limit(limits=1):
+            yield count
+    finally:
+        _BLAS_LIMIT.release()
+
+
+def run_all(work: Callable[[T], None], tasks: Sequence[T], message: str, in_parallel: bool = True) -> None:
+    """Call `work` on every task. A cancel returns at once; running tasks end at their next `report()`."""
+    waiting, stop, done = iter(tasks), threading.Event(), [0]
+
+    def obey(*_: object) -> None:
+        if stop.is_set():
+            raise Cancelled
+
+    def drain() -> None:
+        with watching(obey):
+            for task in waiting:
+                obey()
+                work(task)
+                done[0] += 1
+
+    report(0.0, message)
+    with _cores_from_blas() as cores:
+        count = cores if in_parallel else 1
+        pool = ThreadPoolExecutor(count, "bag-pairs")
+        workers = [pool.submit(drain) for _ in range(min(count, len(tasks)))]
+        try:
+            while workers:
+                finished, running = wait(workers, _REPORT_SECONDS, FIRST_EXCEPTION)
+                for worker in finished:
+                    worker.result()
+                workers = list(running)
+                report(done[0] / len(tasks), message)
+        finally:
+            stop.set()
+            pool.shutdown(wait=not workers)
