@@ -1,0 +1,126 @@
+"""Multiple instance Markov networks as a scikit-learn classifier."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from mimn_engine.base import BagClassifier, best_of_classes, estimator
+from mimn_engine.data.bags import Bags
+from mimn_engine.errors import MimnError
+from mimn_engine.markov.explanation import BagExplanation, explain
+from mimn_engine.markov.formula import formula
+from mimn_engine.markov.inference import Network
+from mimn_engine.markov.objective import Objective, bag_costs
+from mimn_engine.markov.potentials import SIZE_POWERS, Potential
+from mimn_engine.markov.settings import MarkovSettings, learns_cardinality, penalty_of
+from mimn_engine.markov.training import train
+from mimn_engine.results import Prediction, Snapshot
+
+
+@estimator
+class MIMNClassifier(MarkovSettings, BagClassifier):
+    """Scores each instance, and judges a bag by its best labelling under a cardinality potential.
+
+    >>> from mimn_engine import make_gaussian_bags
+    >>> data = make_gaussian_bags(layout="simple")
+    >>> MIMNClassifier().fit(data.bags, data.labels).score(data.bags, data.labels) > 0.95
+    True
+
+    B. Doubek, Implementation of Multiple Instance Classification using Markov Networks, CTU Prague, 2020.
+    """
+
+    handles_many_classes: ClassVar[bool] = True
+
+    def _fit_steps(self, bags: Bags, labels: np.ndarray) -> Iterator[Snapshot]:
+        if self.optimizer == "svm" and self.potential == "gmimn":
+            raise MimnError(
+                "The SVM optimizer cannot train GMIMN, because it learns no cardinality weights. "
+                "Choose another optimizer, or the MIMN or RMIMN potential."
+            )
+        typical_size = float(np.exp(np.log(bags.sizes).mean()))
+        self.potential_ = Potential(
+            self.potential, float(self.rho), int(self.kappa), SIZE_POWERS[self.normalize], typical_size
+        )
+        self.C_ = self.C or 1.0
+        network = Network(bags, self.potential_)
+        n_classes = len(self.classes_)
+        targets = [labels] if n_classes == 2 else [(labels == k).astype(np.int64) for k in range(n_classes)]
+        yield from train([self._objective(network, target) for target in targets], self)
+
+    def _objective(self, network: Network, labels: np.ndarray) -> Objective:
+        return Objective(
+            network,
+            labels,
+            bag_costs(labels, self.class_weight),
+            self.C_,
+            penalty_of(self.optimizer, self.penalty),
+            learns_cardinality(self.potential, self.optimizer, self.cardinality),
+        )
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        network = Network(embedded, self.potential_)
+        predictions = [network.infer(weights).prediction() for weights in self.weights_]
+        return predictions[0] if len(predictions) == 1 else best_of_classes(predictions, embedded)
+
+    def infer_given(self, embedded: Bags, labels: np.ndarray) -> Prediction:
+        """As `infer`, but with instance labels given the true bag labels (1 is positive), as in training."""
+        return Network(embedded, self.potential_).infer(self._only_weights).prediction(np.asarray(labels))
+
+    def objective(self, embedded: Bags, labels: np.ndarray) -> tuple[float, float]:
+        """The hinge and penalty terms of J on bags from `embed`, with labels that are 1 for positive."""
+        objective = self._objective(Network(embedded, self.potential_), np.asarray(labels, dtype=np.int64))
+        point = objective.at(self._only_weights)
+        return point.hinge, point.penalty
+
+    def explain_bag(self, instances: np.ndarray) -> BagExplanation:
+        """Why one bag (instances × original features) gets its label."""
+        scores = Network(self.embed([instances]), self.potential_).scores(self._only_weights)
+        return explain(scores, self.potential_, self.cardinality_weights_)
+
+    def formula(self) -> str:
+        return formula(self.get_params())
+
+    @property
+    def _only_weights(self) -> np.ndarray:
+        if len(self.weights_) > 1:
+            raise MimnError(
+                f"This needs a model of two classes, not {len(self.classes_)}. Choose a positive class."
+            )
+        return self.weights_[0]
+
+    def _per_class(self, values: np.ndarray) -> Any:
+        return values[0] if len(values) == 1 else values
+
+    @property
+    def cardinality_weights_(self) -> np.ndarray:
+        """Bag label (negative, positive) × bin. With more than two classes, one such table per class."""
+        n_bins = self.potential_.n_bins
+        return self._per_class(self.weights_[:, -2 * n_bins :].reshape(-1, 2, n_bins))
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """An instance scores `x @ coef_ + intercept_` in its original units. More classes: a row each."""
+        if self.kernel != "linear":
+            raise AttributeError("Only the linear kernel has coef_ and intercept_.")
+        return self._per_class(self.weights_[:, : self.n_features_in_] * self.scaling_.factor)
+
+    @property
+    def intercept_(self) -> Any:
+        shift = self.coef_ @ self.scaling_.centre
+        return self._per_class(self.weights_[:, self.n_features_in_]) - shift
+
+    def with_boundary(self, coef: np.ndarray, intercept: float) -> Self:
+        """A copy whose instances score `x @ coef + intercept`. Features constant in training stay ignored."""
+        coef, weights = np.asarray(coef, dtype=np.float64), self._only_weights.copy()
+        if self.kernel != "linear":
+            raise MimnError("Only the linear kernel has a straight boundary to set.")
+        if coef.shape != (self.n_features_in_,) or not np.isfinite(np.append(coef, intercept)).all():
+            raise MimnError(f"A boundary needs {self.n_features_in_} finite coefficients and an intercept.")
+        factor = self.scaling_.factor
+        weights[: len(coef)] = np.divide(coef, factor, out=np.zeros_like(coef), where=factor != 0)
+        weights[len(coef)] = intercept + coef @ self.scaling_.centre
+        model = copy.copy(self)
+        model.weights_, model.stop_reason_ = weights[None], "The boundary was set by hand."
+        return model

@@ -1,0 +1,122 @@
+"""Exact inference: each bag's best labelling under either bag label.
+
+A model is one vector of weights: w, then b, then the cardinality weights of the negative label's bins,
+then the positive label's. A labelling's score is that vector times its joint features.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.markov.potentials import Potential
+from mimn_engine.markov.ranking import Layout, Ranking, SortedRanking
+from mimn_engine.results import Prediction
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """`totals`, `counts` and `bins` are bag label × bag, and describe the best labelling."""
+
+    ranking: Ranking
+    totals: np.ndarray
+    counts: np.ndarray
+    bins: np.ndarray
+
+    @property
+    def decision(self) -> np.ndarray:
+        return self.totals[1] - self.totals[0]
+
+    def instance_labels(self, bag_labels: np.ndarray) -> np.ndarray:
+        return self.ranking.top(given(bag_labels, self.counts))
+
+    def prediction(self, bag_labels: np.ndarray | None = None) -> Prediction:
+        """With instance labels given these bag labels, or else given the predicted ones."""
+        decision = self.decision
+        labels = self.instance_labels(decision > 0 if bag_labels is None else bag_labels)
+        return Prediction(decision, self.ranking.scores, labels.astype(np.int64))
+
+
+def given(bag_labels: np.ndarray, per_label: np.ndarray) -> np.ndarray:
+    """From an array of bag label × bag, each bag's entry for its label."""
+    return np.where(bag_labels, per_label[1], per_label[0])
+
+
+class Network:
+    """A potential laid over some bags: all that inference needs apart from the weights."""
+
+    def __init__(self, bags: Bags, potential: Potential) -> None:
+        self.bags, self.potential, self.layout = bags, potential, Layout(bags)
+        sizes = self.layout.sizes
+        self.low, self.high = potential.ranges(sizes)
+        self.factors = potential.factors(sizes)
+        self.n_features = bags.n_features
+        self.n_weights = self.n_features + 1 + 2 * potential.n_bins
+        self._empty = np.nonzero(self.low > self.high)
+        simple = (self.low <= 1) & ((self.high == 0) | (self.high == sizes))
+        self._rank = Ranking if simple.all() else SortedRanking
+
+    def cardinality_weights(self, weights: np.ndarray) -> np.ndarray:
+        return weights[self.n_features + 1 :].reshape(2, -1)
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        instances = self.bags.instances
+        weights = weights.astype(instances.dtype, copy=False)
+        scores = instances @ weights[: self.n_features]
+        scores += weights[self.n_features]
+        return scores
+
+    def infer(self, weights: np.ndarray, scores: np.ndarray | None = None) -> Inference:
+        """`scores`, if given, saves the pass over the instances."""
+        ranking = self._rank(self.scores(weights) if scores is None else scores, self.layout)
+        # The sum of the t highest scores is concave in t, so a range's best count is the nearest to its peak.
+        counts = np.minimum(np.maximum(ranking.n_positive, self.low), self.high)
+        totals = ranking.sums(counts)
+        totals *= self.factors
+        totals += self.cardinality_weights(weights)[:, :, None]
+        if self.potential.n_bins == 1:
+            return Inference(ranking, totals[:, 0], counts[:, 0], np.zeros((2, len(self.factors)), np.intp))
+        totals[self._empty] = -np.inf
+        bins = totals.argmax(axis=1)
+        best = np.arange(2)[:, None], bins, np.arange(len(self.factors))
+        return Inference(ranking, totals[best], counts[best], bins)
+
+    def joint_features(self, inference: Inference, bag_labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """(Σ hᵢxᵢ, t, one-hot range) of the best labelling given each label: a row for each wanted bag."""
+        counts = given(bag_labels, inference.counts) * wanted
+        rows = np.flatnonzero(inference.ranking.top(counts))
+        counts, instances = counts[wanted], self.bags.instances
+        members = csr_array(
+            (np.ones(len(rows), instances.dtype), rows, np.concatenate([[0], np.cumsum(counts)])),
+            shape=(len(counts), len(instances)),
+        )
+        features = np.zeros((len(counts), self.n_weights))
+        features[:, : self.n_features] = members @ instances
+        features[:, self.n_features] = counts
+        features *= self.factors[wanted, None]
+        bins = bag_labels * self.potential.n_bins + given(bag_labels, inference.bins)
+        features[np.arange(len(counts)), self.n_features + 1 + bins[wanted]] = 1
+        return features
+
+    def decision_gradient(self, inference: Inference, coefficients: np.ndarray) -> np.ndarray:
+        """The gradient of Σ coefficient × decision: joint features summed without forming them."""
+        instances, counts = self.bags.instances, inference.counts * (coefficients != 0)
+        # One labelling contains the other, so only the instances between the two counts are left.
+        differs = inference.ranking.top(counts[1])
+        differs ^= inference.ranking.top(counts[0])
+        extra, scaled = counts[1] - counts[0], coefficients * self.factors
+        signed = (scaled * np.sign(extra)).astype(instances.dtype)
+        gradient = np.empty(self.n_weights)
+        if 8 * np.abs(extra).sum() < len(instances):
+            rows = instances.take(np.flatnonzero(differs), axis=0)
+            gradient[: self.n_features] = np.repeat(signed, np.abs(extra)) @ rows
+        else:
+            per_instance = np.repeat(signed, self.layout.sizes)
+            per_instance *= differs
+            gradient[: self.n_features] = per_instance @ instances
+        gradient[self.n_features] = scaled @ extra
+        by_label = self.cardinality_weights(gradient)
+        by_label[0] = -np.bincount(inference.bins[0], coefficients, self.potential.n_bins)
+        by_label[1] = np.bincount(inference.bins[1], coefficients, self.potential.n_bins)
+        return gradient

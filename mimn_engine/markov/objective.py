@@ -1,0 +1,78 @@
+"""J = Σ cost × max(0, 1 − Y × decision) + (λ/2) ‖w‖², or (λ/2) ‖w‖₁, with λ = 1/C."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mimn_engine.markov.inference import Inference, Network
+from mimn_engine.results import Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """The objective at one vector of weights."""
+
+    weights: np.ndarray
+    inference: Inference
+    shortfalls: np.ndarray  # per bag, 1 − Y × decision
+    hinge: float
+    penalty: float
+
+    @property
+    def loss(self) -> float:
+        return self.hinge + self.penalty
+
+    def snapshot(
+        self, iteration: int, stop_reason: str | None = None, changes: int | None = None
+    ) -> Snapshot:
+        return Snapshot(iteration, self.weights, self.hinge, self.penalty, changes, stop_reason)
+
+
+class Objective:
+    def __init__(
+        self,
+        network: Network,
+        labels: np.ndarray,
+        costs: np.ndarray,
+        C: float,
+        norm: str,
+        learns_counts: bool,
+    ) -> None:
+        self.network, self.labels, self.costs = network, labels, costs
+        self.C, self.norm, self.learns_counts = C, norm, learns_counts
+        self.signs = 2.0 * labels - 1
+        self.n_features = network.n_features
+        self.n_learned = network.n_weights if learns_counts else self.n_features + 1
+
+    def at(self, weights: np.ndarray, scores: np.ndarray | None = None) -> Point:
+        inference = self.network.infer(weights, scores)
+        shortfalls = 1 - self.signs * inference.decision
+        hinge = float(self.costs @ np.maximum(shortfalls, 0))
+        return Point(weights, inference, shortfalls, hinge, self.penalty(weights))
+
+    def penalty(self, weights: np.ndarray) -> float:
+        w = weights[: self.n_features]
+        return float(w @ w if self.norm == "l2" else np.abs(w).sum()) / (2 * self.C)
+
+    def gradient(self, point: Point) -> np.ndarray:
+        """A subgradient of J, with zeros for the weights that are held."""
+        pulls = -self.signs * self.costs * (point.shortfalls > 0)
+        gradient = self.network.decision_gradient(point.inference, pulls)
+        w = point.weights[: self.n_features]
+        gradient[: self.n_features] += w / self.C if self.norm == "l2" else np.sign(w) / (2 * self.C)
+        gradient[self.n_learned :] = 0
+        return gradient
+
+    def on_bags(self, chosen: np.ndarray) -> "Objective":
+        """These bags' share of J: the shares of a partition add up to the whole."""
+        network = Network(self.network.bags[chosen], self.network.potential)
+        C = self.C * len(self.labels) / len(chosen)
+        return Objective(network, self.labels[chosen], self.costs[chosen], C, self.norm, self.learns_counts)
+
+
+def bag_costs(labels: np.ndarray, class_weight: str) -> np.ndarray:
+    """Each bag's weight in the hinge term. They average 1."""
+    if class_weight == "none":
+        return np.ones(len(labels))
+    tally = np.bincount(labels, minlength=2)
+    return len(labels) / (np.count_nonzero(tally) * tally[labels])

@@ -1,0 +1,180 @@
+"""The Markov network's parameters. Free of scikit-learn and SciPy, so that forms can be built early."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from mimn_engine.parameters import Choice, Integer, Real
+from mimn_engine.settings import MethodSettings
+
+# Table 9 of Doubek (2020), in the order in which it searches one parameter at a time.
+THESIS_GRID: dict[str, tuple[Any, ...]] = {
+    "step": (1e-5, 1e-4, 1e-3),
+    "momentum": (0.3, 0.5, 0.7),
+    "C": (0.001, 0.01, 0.1, 1.0, 10.0, 1000.0),
+    "rho": (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0),
+    "kappa": (3, 5, 7, 10),
+}
+
+_DESCENT = {"optimizer": ("bgd", "sgd")}
+_CURVED = {"kernel": ("rbf", "poly", "chi2", "intersection")}
+
+
+@dataclass(repr=False, eq=False)
+class MarkovSettings(MethodSettings):
+    potential: Annotated[
+        str,
+        Choice(
+            "Potential", "What makes a bag positive: one positive instance (MIMN), a share of at least ρ "
+            "(RMIMN), or a learned preference over κ bins of that share (GMIMN).",
+            {"mimn": "MIMN: at least one", "rmimn": "RMIMN: a ratio", "gmimn": "GMIMN: learned bins"},
+        ),
+    ] = "mimn"  # fmt: skip
+    optimizer: Annotated[
+        str,
+        Choice(
+            "Optimizer", "How the weights are learned. The SVM cannot train GMIMN.",
+            {
+                "bgd": "Gradient descent", "sgd": "Stochastic gradient", "svm": "Alternating SVM",
+                "lp": "Linear programs", "qp": "Quadratic programs",
+            },
+        ),
+    ] = "bgd"  # fmt: skip
+    rho: Annotated[
+        float,
+        Real(
+            "Ratio ρ", "The share of positive instances from which a bag is positive.", 0, 1, open_low=True,
+            slider=(0.05, 1), grid=THESIS_GRID["rho"], when={"potential": ("rmimn",)},
+        ),
+    ] = 0.5  # fmt: skip
+    kappa: Annotated[
+        int,
+        Integer(
+            "Bins κ", "Into how many bins the share of positive instances is cut.", 1, 100,
+            slider=(1, 20), grid=THESIS_GRID["kappa"], when={"potential": ("gmimn",)},
+        ),
+    ] = 5  # fmt: skip
+    C: Annotated[
+        float | None,
+        Real(
+            "Cost C", "The price of a margin error: small C keeps the weights small, large C fits the "
+            "training bags closely. Auto suits it to the features' scale.", 1e-9, 1e9,
+            log=True, slider=(0.001, 1000), automatic=True, grid=(0.001, 0.01, 0.1, 1.0, 10.0, 100.0),
+        ),
+    ] = None  # fmt: skip
+    kernel: Annotated[
+        str,
+        Choice(
+            "Kernel", "The shape of the boundary between instances. χ² and intersection suit histograms.",
+            {
+                "linear": "Linear", "rbf": "RBF (Gaussian)", "poly": "Polynomial", "chi2": "χ² (histograms)",
+                "intersection": "Intersection",
+            },
+        ),
+    ] = "linear"  # fmt: skip
+    max_iter: Annotated[
+        int, Integer("Iterations", "The most iterations of one run.", 1, 100_000, advanced=True)
+    ] = 200
+    step: Annotated[
+        float | None,
+        Real(
+            "Step η", "The learning rate. Auto scales it to the problem.", 0, 1000, open_low=True, log=True,
+            automatic=True, advanced=True, when=_DESCENT,
+        ),
+    ] = None  # fmt: skip
+    momentum: Annotated[
+        float,
+        Real(
+            "Momentum α", "The share of each step that is carried into the next.", 0, 1, open_high=True,
+            advanced=True, when=_DESCENT,
+        ),
+    ] = 0.7  # fmt: skip
+    penalty: Annotated[
+        str,
+        Choice(
+            "Penalty", "L2 keeps all weights small; L1 sets many to zero. Linear programs always use L1, "
+            "and the SVM and quadratic programs L2.", {"l2": "L2 (squares)", "l1": "L1 (sparse)"},
+            advanced=True, when=_DESCENT,
+        ),
+    ] = "l2"  # fmt: skip
+    batch_size: Annotated[
+        int | None,
+        Integer(
+            "Batch size", "Bags per step; an iteration visits every bag once. Auto is an eighth of the bags, "
+            "and at most 1,024.", 1, 1_000_000, automatic=True, advanced=True, when={"optimizer": ("sgd",)},
+        ),
+    ] = None  # fmt: skip
+    lp_solver: Annotated[
+        str,
+        Choice(
+            "LP solver", "HiGHS starts each program from the last one's solution; cvxopt starts afresh.",
+            {"highs": "HiGHS (simplex)", "cvxopt": "cvxopt (interior)"},
+            advanced=True, when={"optimizer": ("lp",)},
+        ),
+    ] = "highs"  # fmt: skip
+    init: Annotated[
+        str,
+        Choice(
+            "Start", "The first weights. A random start has further to go, and may end in a poor minimum.",
+            {"data": "From the data", "random": "Random"}, advanced=True,
+        ),
+    ] = "data"  # fmt: skip
+    restarts: Annotated[
+        int,
+        Integer(
+            "Restarts", "Further runs from random weights; the lowest objective is kept.", 0, 100,
+            advanced=True,
+        ),
+    ] = 0  # fmt: skip
+    cardinality: Annotated[
+        str,
+        Choice(
+            "Count weights", "Learned cardinality weights trade against the intercept, which can leave bags "
+            "right and instances wrong. GMIMN always learns them.", {"held": "Held at zero", "free": "Learned"},
+            advanced=True, when={"potential": ("mimn", "rmimn"), "optimizer": ("bgd", "sgd", "lp", "qp")},
+        ),
+    ] = "held"  # fmt: skip
+    normalize: Annotated[
+        str,
+        Choice(
+            "Bag size", "What a bag's sum of scores is divided by, relative to a typical training bag, so "
+            "that large bags do not drown small ones.",
+            {"none": "Not normalised", "sqrt": "Divide by √size", "size": "Divide by size"}, advanced=True,
+        ),
+    ] = "size"  # fmt: skip
+    class_weight: Annotated[
+        str,
+        Choice(
+            "Class weights", "Balanced gives each class the same total weight, however few bags it has.",
+            {"balanced": "Balanced", "none": "Every bag alike"}, advanced=True,
+        ),
+    ] = "balanced"  # fmt: skip
+    width: Annotated[
+        float,
+        Real(
+            "Kernel width", "As a multiple of the width chosen from the data. Narrower bends more.", 0.01, 100,
+            log=True, advanced=True, grid=(0.5, 1.0, 2.0), when={"kernel": ("rbf", "chi2")},
+        ),
+    ] = 1.0  # fmt: skip
+    degree: Annotated[
+        int,
+        Integer(
+            "Degree", "The degree of the polynomial.", 1, 8, advanced=True, grid=(2, 3),
+            when={"kernel": ("poly",)},
+        ),
+    ] = 2  # fmt: skip
+    n_landmarks: Annotated[
+        int | None,
+        Integer(
+            "Landmarks", "Training instances that span the kernel's feature map. More are exacter and slower.",
+            1, 5000, automatic=True, advanced=True, when=_CURVED,
+        ),
+    ] = None  # fmt: skip
+
+
+def penalty_of(optimizer: str, penalty: str) -> str:
+    """The norm in the objective: only gradient descent has a choice."""
+    return {"lp": "l1", "qp": "l2", "svm": "l2"}.get(optimizer, penalty)
+
+
+def learns_cardinality(potential: str, optimizer: str, cardinality: str) -> bool:
+    return optimizer != "svm" and (potential == "gmimn" or cardinality == "free")
