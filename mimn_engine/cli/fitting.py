@@ -1,0 +1,67 @@
+"""One fit behind a progress bar, for `mimn run` and `mimn train`."""
+
+import argparse
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from mimn_engine.cli.inputs import flag_of, method_settings
+from mimn_engine.cli.output import progress_bar
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.summary import counted
+from mimn_engine.methods import find_method, make_method
+from mimn_engine.trained_model import TrainedModel
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: TrainedModel
+    seconds: float
+
+    def as_dict(self) -> dict[str, Any]:
+        estimator = self.model.estimator
+        return {
+            "method": self.model.method,
+            "settings": self._settings(),
+            "class_names": self.model.class_names,
+            "fit_seconds": self.seconds,
+            "iterations": estimator.n_iter_,
+            "loss_curve": estimator.loss_curve_,
+            "stop_reason": estimator.stop_reason_,
+            "summary": getattr(estimator, "summary_", None),
+        }
+
+    def fields(self) -> list[tuple[str, str]]:
+        estimator, method = self.model.estimator, find_method(self.model.method)
+        shown = [
+            f"{flag_of(name)[2:]} {'auto' if value is None else value}"
+            for name, value in self._settings().items()
+            if not method.parameters[name].advanced or value != method.defaults[name]
+            if name != "random_state"
+        ]
+        effort = [f"{self.seconds:.2f} s"]
+        if estimator.loss_curve_:
+            effort += [counted(estimator.n_iter_, "iteration"), f"loss {estimator.loss_curve_[-1]:.4g}"]
+        fields = [
+            ("Method", method.title + (f" ({', '.join(shown)})" if shown else "")),
+            ("Fit", f"{', '.join(effort)}\n{estimator.stop_reason_}"),
+        ]
+        return fields + ([("Found", estimator.summary_)] if hasattr(estimator, "summary_") else [])
+
+    def _settings(self) -> dict[str, Any]:
+        """The settings that had an effect."""
+        parameters = find_method(self.model.method).parameters
+        values = {name: getattr(self.model.estimator, name) for name in parameters}
+        return {name: value for name, value in values.items() if parameters[name].applies(values)}
+
+
+def fit(args: argparse.Namespace, dataset: Dataset) -> Fit:
+    labels = dataset.required_labels()
+    estimator = make_method(args.method, **method_settings(args))
+    most_steps = getattr(estimator, "max_iter", None)
+    start = time.perf_counter()
+    with progress_bar(args, "Training") as show:
+        for step in estimator.fit_steps(dataset.bags, labels, groups=dataset.groups):
+            fraction = step.iteration / most_steps if most_steps else None
+            show(fraction, f"iteration {step.iteration}, loss {step.loss:.4g}")
+    return Fit(TrainedModel.of(estimator, dataset), time.perf_counter() - start)

@@ -1,0 +1,176 @@
+"""The arguments that commands share: DATA with its flags, `--method` with its flags, and `--seed`."""
+
+import argparse
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from mimn_engine.cli import has_flag
+from mimn_engine.cli.output import notice, progress_bar
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.generators import GENERATORS
+from mimn_engine.data.options import LOAD_OPTIONS
+from mimn_engine.data.source import Source
+from mimn_engine.errors import MimnError
+from mimn_engine.methods import METHODS, find_method
+from mimn_engine.parameters import Flag, Parameter, Seed
+
+DEFAULT_METHOD = "mimn"
+_SEED: Parameter = Seed.__metadata__[0]  # type: ignore[attr-defined]
+
+
+class Pairs(argparse.Action):
+    """A repeatable flag whose KEY=VALUE words make a dict."""
+
+    def __call__(self, parser: Any, namespace: Any, word: Any, option_string: str | None = None) -> None:
+        key, sign, value = word.rpartition("=")
+        if not sign:
+            raise argparse.ArgumentError(self, f"must be {self.metavar}; got {word!r}.")
+        setattr(namespace, self.dest, (getattr(namespace, self.dest) or {}) | {key: value})
+
+
+def add_inputs(
+    parser: argparse.ArgumentParser, argv: list[str], *, method: bool = False, nargs: str | None = None
+) -> None:
+    """Add DATA, `--seed` and the flags of whichever generators and method `argv` names.
+
+    Call it after adding the command's own flags. A setting whose name is taken, by the command or by the
+    other side, becomes `--data-NAME` or `--method-NAME`.
+    """
+    parser.add_argument(
+        "data", metavar="DATA", nargs=nargs,
+        help=f"A file, a folder or a generator: {', '.join(GENERATORS)}. "
+        "Name a generator before --help to list its flags.",
+    )  # fmt: skip
+    parser.add_argument(
+        "--seed", type=_seed, default=0, metavar="N", help="The seed of everything random. Default: 0."
+    )
+    generators = [name for name in GENERATORS if name in argv]
+    of_data = {name: found for kind in generators for name, found in GENERATORS[kind].parameters.items()}
+    of_method: dict[str, Parameter] = {}
+    if method:
+        parser.add_argument(
+            "--method", default=DEFAULT_METHOD, metavar="NAME",
+            help=f"One of {', '.join(METHODS)}. Default: {DEFAULT_METHOD}. "
+            "Name one before --help to list its flags.",
+        )  # fmt: skip
+        chosen = find_method(_method_in(argv))
+        of_method = chosen.parameters
+    files = parser.add_argument_group("reading files")
+    for option in LOAD_OPTIONS:
+        kind: dict[str, Any] = {"action": Pairs} if option.type is dict else {"type": option.type}
+        text = option.help.replace("%", "%%")
+        files.add_argument(
+            flag_of(option.name), dest=f"file.{option.name}", metavar=option.metavar, help=text, **kind
+        )
+    if generators:
+        _add_settings(parser, f"settings of {' and '.join(generators)}", "data", of_data, of_method)
+    if method:
+        _add_settings(parser, f"settings of {chosen.name} ({chosen.title})", "method", of_method, of_data)
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def sources_of(args: argparse.Namespace) -> list[Source]:
+    """One source for each DATA. A flag goes to those that have it, and is refused if none has."""
+    locations = [args.data] if isinstance(args.data, str) else list(args.data or ())
+    of_files, of_generators = _given(args, "file"), _given(args, "data")
+    sources = []
+    for location in locations:
+        if location in GENERATORS:
+            sources.append(Source(location, _parsed(GENERATORS[location].parameters, of_generators, args)))
+        elif os.path.lexists(location):
+            sources.append(Source(location, of_files))
+        else:
+            raise MimnError(
+                f"There is no file or folder {location}, and no generator of that name "
+                f"({', '.join(GENERATORS)})."
+            )
+    for name in of_files | of_generators:
+        if not any(name in source.options for source in sources):
+            kind = "files" if name in of_files else "generators"
+            raise MimnError(f"{flag_of(name)} is for {kind}, and does not apply to this data. Leave it out.")
+    return sources
+
+
+def input_paths(args: argparse.Namespace) -> list[str]:
+    """The files and folders that the data is read from."""
+    files = [source for source in sources_of(args) if not source.is_generated]
+    return [path for source in files for path in (source.location, source.options.get("labels")) if path]
+
+
+def open_data(args: argparse.Namespace, source: Source | None = None) -> Dataset:
+    """Open `source`, or the one DATA, behind a progress bar, and show its notices."""
+    with progress_bar(args, "Reading"):
+        dataset = (source or sources_of(args)[0]).open()
+    for text in dataset.notices:
+        notice(text)
+    return dataset
+
+
+def method_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The settings given for `args.method`, with the seed, as `make_method` takes them."""
+    return _parsed(find_method(args.method).parameters, _given(args, "method"), args)
+
+
+def _method_in(argv: list[str]) -> str:
+    finder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    finder.add_argument("--method", nargs="?")
+    return finder.parse_known_args(argv)[0].method or DEFAULT_METHOD
+
+
+def _seed(text: str) -> int:
+    if not (text.isdecimal() and _SEED._accepts(int(text))):
+        raise argparse.ArgumentTypeError(f"must be {_SEED.expected}; got {text!r}.")
+    return int(text)
+
+
+def _add_settings(
+    parser: argparse.ArgumentParser,
+    title: str,
+    side: str,
+    parameters: Mapping[str, Parameter],
+    rivals: Mapping[str, Parameter],
+) -> None:
+    group = parser.add_argument_group(title)
+    for name, parameter in parameters.items():
+        if name == "random_state":
+            continue
+        taken = name in rivals or has_flag(parser, flag_of(name))
+        default = "auto" if parameter.default is None else str(parameter.default).lower()
+        text = f"{parameter.help} It is {parameter.expected}. Default: {default}."
+        if parameter.when:
+            text += f" Only with {_condition(parameter)}."
+        options: dict[str, Any] = {"dest": f"{side}.{name}", "help": text.replace("%", "%%")}
+        if isinstance(parameter, Flag):
+            options["action"] = argparse.BooleanOptionalAction
+        else:
+            options["metavar"] = "X"
+        group.add_argument(flag_of(f"{side}_{name}" if taken else name), **options)
+
+
+def _condition(parameter: Parameter) -> str:
+    return " and ".join(
+        f"{flag_of(name)} {' or '.join(map(str, values))}" for name, values in parameter.when.items()
+    )
+
+
+def _given(args: argparse.Namespace, side: str) -> dict[str, Any]:
+    return {
+        key.removeprefix(f"{side}."): value
+        for key, value in vars(args).items()
+        if key.startswith(f"{side}.") and value is not None
+    }
+
+
+def _parsed(
+    parameters: Mapping[str, Parameter], given: Mapping[str, Any], args: argparse.Namespace
+) -> dict[str, Any]:
+    settings = {name: parameters[name].parse(str(text)) for name, text in given.items() if name in parameters}
+    in_force = {name: parameter.default for name, parameter in parameters.items()} | settings
+    for name in settings:
+        if not parameters[name].applies(in_force):
+            raise MimnError(f"{flag_of(name)} has no effect without {_condition(parameters[name])}.")
+    return settings | {"random_state": args.seed}

@@ -1,0 +1,52 @@
+"""`mimn predict`: label bags, labelled or not, with a saved model."""
+
+import argparse
+
+import numpy as np
+
+from mimn_engine.cli.inputs import add_inputs, input_paths, open_data
+from mimn_engine.cli.output import check_outputs, notice, print_fields, print_json, print_table, progress_bar
+from mimn_engine.predictions import bag_table, export_bag_predictions, export_instance_predictions
+from mimn_engine.trained_model import load_model
+
+
+def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    parser.add_argument("model", metavar="MODEL", help="A file from 'mimn train' or from the window.")
+    parser.add_argument(
+        "-o", "--output", metavar="CSV", help="Write the bags' predictions here instead of printing them."
+    )
+    parser.add_argument("--instances", metavar="CSV", help="Also write each instance's label and score here.")
+    add_inputs(parser, argv)
+
+
+def run(args: argparse.Namespace) -> int:
+    check_outputs([args.output, args.instances], [args.model, *input_paths(args)])
+    model = load_model(args.model)
+    opened = open_data(args)
+    dataset = model.align_features(opened)
+    for text in dataset.notices[len(opened.notices) :]:
+        notice(text)
+    with progress_bar(args, "Predicting"):
+        prediction, probabilities = model.predict(dataset), model.probabilities(dataset)
+        if args.instances:
+            export_instance_predictions(args.instances, dataset, prediction, model.class_names)
+        if args.output:
+            export_bag_predictions(args.output, dataset, prediction, model.class_names, probabilities)
+    table = bag_table(dataset, prediction, model.class_names, probabilities)
+    rows = zip(*(column.tolist() for column in table.values()), strict=True)
+    if args.json:
+        about = {"model": args.model, "method": model.method, "class_names": model.class_names}
+        print_json(about | {"bags": [dict(zip(table, row, strict=True)) for row in rows]})
+    elif args.output:
+        counts = np.bincount(prediction.labels, minlength=len(model.class_names))
+        found = ", ".join(f"{name}: {count:,}" for name, count in zip(model.class_names, counts, strict=True))
+        print_fields(
+            [("Predicted", found), *(("Wrote", path) for path in (args.output, args.instances) if path)]
+        )
+    else:
+        print_table([list(table), *([_shown(value) for value in row] for row in rows)])
+    return 0
+
+
+def _shown(value: object) -> str:
+    return f"{value:.4f}" if isinstance(value, float) else str(value)

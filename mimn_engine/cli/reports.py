@@ -1,0 +1,32 @@
+"""Data sets and scores as text."""
+
+from collections.abc import Mapping, Sequence
+
+from mimn_engine.cli.output import print_table
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.summary import summarize
+from mimn_engine.evaluation.metrics import MEASURES, Scores
+
+_LARGEST_CONFUSION = 8  # classes; a wider table would wrap, and --json has it whole
+
+
+def data_field(dataset: Dataset) -> tuple[str, str]:
+    return "Data", "\n".join([dataset.name, *summarize(dataset).lines()])
+
+
+def print_scores(columns: Mapping[str, Scores], class_names: Sequence[str]) -> None:
+    """Print the measures side by side, then the last column's confusion matrix."""
+    rows = [["", *columns], ["Bags", *(f"{scores.confusion.sum():,}" for scores in columns.values())]]
+    for name, title in (MEASURES | {"instance_auc": "Instance AUC"}).items():
+        values = [getattr(scores, name) for scores in columns.values()]
+        if any(value is not None for value in values):
+            rows.append([title, *("-" if value is None else f"{value:.3f}" for value in values)])
+    print()
+    print_table(rows)
+    title, last = list(columns.items())[-1]
+    if len(class_names) <= _LARGEST_CONFUSION:
+        rows = [[title, *(f"predicted {name}" for name in class_names)]]
+        for name, counts in zip(class_names, last.confusion.tolist(), strict=True):
+            rows.append([f"true {name}", *(f"{count:,}" for count in counts)])
+        print()
+        print_table(rows)

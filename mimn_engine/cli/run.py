@@ -1,0 +1,43 @@
+"""`mimn run`: the window's Train button."""
+
+import argparse
+
+from mimn_engine.cli.fitting import fit
+from mimn_engine.cli.inputs import add_inputs, method_settings, open_data
+from mimn_engine.cli.output import notice, print_fields, print_json, progress_bar
+from mimn_engine.cli.reports import data_field, print_scores
+from mimn_engine.data.summary import summarize
+from mimn_engine.evaluation.splits import holdout_split
+
+_TITLES = {"train": "Training", "test": "Held out"}
+
+
+def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    parser.add_argument(
+        "--test-share", type=float, default=0.25, metavar="X",
+        help="The share of each class that is held out. Default: 0.25.",
+    )  # fmt: skip
+    add_inputs(parser, argv, method=True)
+
+
+def run(args: argparse.Namespace) -> int:
+    method_settings(args)  # a wrong setting should not wait for a large file
+    dataset = open_data(args)
+    train, test = holdout_split(dataset, args.test_share, args.seed)
+    training = dataset.subset(train)
+    fitted = fit(args, training)
+    model = fitted.model
+    with progress_bar(args, "Scoring"):
+        scores = {"train": model.evaluate(training)}
+        if len(test):
+            scores["test"] = model.evaluate(dataset.subset(test))
+    if args.test_share and not len(test):
+        notice("There are too few bags to hold any out, so only the training bags are scored.")
+    if args.json:
+        parts = {part: scores[part].as_dict() if part in scores else None for part in _TITLES}
+        split = {"seed": args.seed, "test_bags": [dataset.bag_ids[index] for index in test]}
+        print_json({"data": summarize(dataset).as_dict()} | fitted.as_dict() | split | parts)
+    else:
+        print_fields([data_field(dataset), *fitted.fields()])
+        print_scores({_TITLES[part]: scores[part] for part in scores}, model.class_names)
+    return 0

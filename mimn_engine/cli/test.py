@@ -1,0 +1,38 @@
+"""`mimn test`: score a saved model on labelled bags."""
+
+import argparse
+
+from mimn_engine.cli.inputs import Pairs, add_inputs, open_data
+from mimn_engine.cli.output import notice, print_fields, print_json, progress_bar
+from mimn_engine.cli.reports import data_field, print_scores
+from mimn_engine.data.summary import summarize
+from mimn_engine.evaluation.metrics import evaluate
+from mimn_engine.methods import find_method
+from mimn_engine.trained_model import load_model
+
+
+def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    parser.add_argument("model", metavar="MODEL", help="A file from 'mimn train' or from the window.")
+    parser.add_argument(
+        "--classes", action=Pairs, metavar="IN_DATA=IN_MODEL",
+        help="Which of the model's classes a label stands for, where names leave a doubt. Repeatable.",
+    )  # fmt: skip
+    add_inputs(parser, argv)
+
+
+def run(args: argparse.Namespace) -> int:
+    model = load_model(args.model)
+    opened = open_data(args)
+    opened.required_labels()
+    dataset = model.align(opened, args.classes)
+    for text in dataset.notices[len(opened.notices) :]:
+        notice(text)
+    with progress_bar(args, "Scoring"):
+        scores = evaluate(dataset, model.predict(dataset))
+    if args.json:
+        about = {"model": args.model, "method": model.method, "class_names": model.class_names}
+        print_json({"data": summarize(dataset).as_dict()} | about | {"test": scores.as_dict()})
+    else:
+        print_fields([data_field(dataset), ("Model", f"{args.model}: {find_method(model.method).title}")])
+        print_scores({"Test": scores}, model.class_names)
+    return 0

@@ -1,0 +1,38 @@
+"""`mimn train`: fit on every bag and save the model."""
+
+import argparse
+
+from mimn_engine.cli.fitting import fit
+from mimn_engine.cli.inputs import add_inputs, input_paths, method_settings, open_data
+from mimn_engine.cli.output import check_outputs, print_fields, print_json, progress_bar
+from mimn_engine.cli.reports import data_field, print_scores
+from mimn_engine.data.summary import summarize
+from mimn_engine.trained_model import MODEL_SUFFIX, save_model
+
+
+def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        metavar="MODEL",
+        help=f"The file to write, such as model{MODEL_SUFFIX}.",
+    )
+    add_inputs(parser, argv, method=True)
+
+
+def run(args: argparse.Namespace) -> int:
+    method_settings(args)  # a wrong setting should not wait for a large file
+    check_outputs([args.output], input_paths(args))
+    dataset = open_data(args)
+    fitted = fit(args, dataset)
+    save_model(fitted.model, args.output)
+    with progress_bar(args, "Scoring"):
+        scores = fitted.model.evaluate(dataset)
+    if args.json:
+        outcome = {"model": args.output, "train": scores.as_dict()}
+        print_json({"data": summarize(dataset).as_dict()} | fitted.as_dict() | outcome)
+    else:
+        print_fields([data_field(dataset), *fitted.fields(), ("Saved", args.output)])
+        print_scores({"Training": scores}, fitted.model.class_names)
+    return 0

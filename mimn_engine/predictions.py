@@ -1,0 +1,96 @@
+"""Predictions as tables, under the user's own ids."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.errors import MimnError
+from mimn_engine.results import Prediction
+
+Table = dict[str, np.ndarray]
+
+
+def bag_table(
+    dataset: Dataset,
+    prediction: Prediction,
+    class_names: Sequence[str],
+    probabilities: np.ndarray | None = None,
+) -> Table:
+    """A row for each bag. `class_names` are the model's; true labels keep the data's own names."""
+    _check_length("bags", len(prediction.decision), len(dataset.bags))
+    table = {"bag": _text(dataset.bag_ids)}
+    if dataset.groups is not None:
+        table["group"] = dataset.groups
+    table["predicted_label"] = _text(class_names)[prediction.labels]
+    for title, values in (("score", prediction.decision), ("probability", probabilities)):
+        if values is not None and len(class_names) == 2:
+            table[title] = values if values.ndim == 1 else values[:, 1]
+        elif values is not None:
+            table |= {f"{title}_{name}": column for name, column in zip(class_names, values.T, strict=True)}
+    if dataset.labels is not None:
+        table["true_label"] = _text(dataset.class_names)[dataset.labels]
+    return table
+
+
+def instance_table(dataset: Dataset, prediction: Prediction, class_names: Sequence[str]) -> Table:
+    """A row for each instance. One that has no id is numbered from 1 within its bag."""
+    if prediction.instance_scores is None or prediction.instance_labels is None:
+        raise MimnError(
+            "This method judges whole bags and says nothing about single instances. "
+            "For instance labels use a method such as 'mimn'."
+        )
+    bags = dataset.bags
+    _check_length("instances", len(prediction.instance_scores), bags.n_instances)
+    ids = dataset.instance_ids
+    table = {
+        "bag": bags.spread(_text(dataset.bag_ids)),
+        "instance": np.arange(1, bags.n_instances + 1) - bags.spread(bags.starts) if ids is None else ids,
+    }
+    if dataset.coordinates is not None:
+        table["x"], table["y"] = dataset.coordinates.T
+    elif dataset.pictures is not None:
+        table |= dict(zip(("left", "top", "width", "height"), dataset.pictures.boxes.T, strict=True))
+    labels = prediction.instance_labels.astype(np.int64)
+    table["predicted_label"] = (
+        labels if len(class_names) == 2 else _text(["background", *class_names])[labels]
+    )
+    table["score"] = prediction.instance_scores
+    if dataset.truth is not None:
+        table["true_label"] = dataset.truth
+    return table
+
+
+def export_bag_predictions(
+    path: str | Path,
+    dataset: Dataset,
+    prediction: Prediction,
+    class_names: Sequence[str],
+    probabilities: np.ndarray | None = None,
+) -> None:
+    """Write `bag_table` as CSV."""
+    _write(path, bag_table(dataset, prediction, class_names, probabilities))
+
+
+def export_instance_predictions(
+    path: str | Path, dataset: Dataset, prediction: Prediction, class_names: Sequence[str]
+) -> None:
+    """Write `instance_table` as CSV."""
+    _write(path, instance_table(dataset, prediction, class_names))
+
+
+def _write(path: str | Path, table: Table) -> None:
+    from mimn_engine.data.writing import write_csv  # pandas is slow to import
+
+    write_csv(path, table)
+
+
+def _text(names: Sequence[str]) -> np.ndarray:
+    # As objects, a million repeats of a long id are a million pointers and not a million copies.
+    return np.array(names, dtype=object)
+
+
+def _check_length(what: str, predicted: int, present: int) -> None:
+    if predicted != present:
+        raise MimnError(f"The prediction is for {predicted:,} {what}, but the data has {present:,}.")
