@@ -1,0 +1,75 @@
+"""Bag of words: histograms over clusters of instances."""
+
+from typing import Annotated
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.cluster import kmeans_plusplus
+
+from mimn_engine.base import estimator
+from mimn_engine.classic.blocks import map_rows, squared_distances
+from mimn_engine.classic.instance_method import UnitScaleClassifier
+from mimn_engine.classic.kernels import Cost
+from mimn_engine.classic.sampling import sample_instances
+from mimn_engine.classic.svm import fit_linear_svm
+from mimn_engine.data.bags import Bags
+from mimn_engine.parameters import Integer
+from mimn_engine.results import Prediction
+
+_LLOYD_STEPS = 20
+_SEEDING_SAMPLE = 20  # instances per word
+
+Words = Annotated[
+    int,
+    Integer(
+        "Words", "Clusters of instances; never more than the training instances.", 2, 2000,
+        slider=(2, 200), grid=(10, 30, 100, 300),
+    ),
+]  # fmt: skip
+ClusteredInstances = Annotated[
+    int,
+    Integer("Sample", "The most instances that k-means sees, drawn evenly from the bags.", 2, advanced=True),
+]
+
+
+@estimator
+class BagOfWordsClassifier(UnitScaleClassifier):
+    """A linear SVM on the share of a bag's instances that is nearest to each k-means centre."""
+
+    n_words: Words = 100
+    C: Cost = 1.0
+    max_instances: ClusteredInstances = 10_000
+
+    def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
+        sample = bags.instances[sample_instances(bags, np.arange(len(bags)), self.max_instances, rng)]
+        self.words_ = _k_means(sample, min(self.n_words, len(sample)), rng)
+        self.model_ = fit_linear_svm(self._histograms(bags), labels, self.C)
+
+    def _histograms(self, bags: Bags) -> np.ndarray:
+        cells = _nearest(bags.instances, self.words_) + bags.spread(np.arange(len(bags)) * len(self.words_))
+        counts = np.bincount(cells, minlength=len(bags) * len(self.words_)).reshape(len(bags), -1)
+        # The root keeps a rare word from being drowned by the common ones.
+        return np.sqrt(counts / bags.sizes[:, None])
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        return Prediction(self.model_.decision(self._histograms(embedded)))
+
+
+def _nearest(instances: np.ndarray, words: np.ndarray) -> np.ndarray:
+    return map_rows(lambda block: squared_distances(block, words).argmin(axis=1), instances, len(words))
+
+
+def _k_means(sample: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Lloyd's steps are taken here because scikit-learn's KMeans cannot be stopped between them."""
+    pool = sample[rng.permutation(len(sample))[: _SEEDING_SAMPLE * count]]
+    words = kmeans_plusplus(pool, count, random_state=int(rng.integers(2**31)), n_local_trials=1)[0]
+    ones, rows = np.ones(len(sample), sample.dtype), np.arange(len(sample) + 1)
+    for _ in range(_LLOYD_STEPS):
+        nearest = _nearest(sample, words)
+        sums = csr_array((ones, nearest, rows), shape=(len(sample), count)).T @ sample
+        sizes = np.bincount(nearest, minlength=count)[:, None]
+        previous, words = words, np.divide(sums, sizes, out=words.copy(), where=sizes > 0)
+        if np.array_equal(words, previous):
+            break
+    # Copies of a word would share its instances by rounding error.
+    return np.unique(words[sizes[:, 0] > 0], axis=0)

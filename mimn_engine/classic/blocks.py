@@ -1,0 +1,52 @@
+"""Passes over the instances in blocks, which bounds memory and lets Stop answer."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.progress import report
+
+_BLOCK_VALUES = 1 << 19
+
+
+def map_rows(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, width: int = 0) -> np.ndarray:
+    """`function(rows)`, for a function that works row by row on about `width` values per row."""
+    step = max(64, _BLOCK_VALUES // max(width, rows.shape[1]))
+    results = []
+    for start in range(0, len(rows), step):
+        report()
+        results.append(function(rows[start : start + step]))
+    return np.concatenate(results)
+
+
+def bag_blocks(bags: Bags, width: int = 0) -> Iterator[tuple[slice, Bags]]:
+    """Runs of whole bags, each with its place among the bags. `width` is as in `map_rows`."""
+    step = max(64, _BLOCK_VALUES // max(width, bags.n_features))
+    first = 0
+    while first < len(bags):
+        report()
+        stop = max(first + 1, int(np.searchsorted(bags.offsets, bags.offsets[first] + step, "right")) - 1)
+        offsets = bags.offsets[first : stop + 1]
+        yield slice(first, stop), Bags(bags.instances[offsets[0] : offsets[-1]], offsets - offsets[0])
+        first = stop
+
+
+def squared_distances(a, b):
+    d = a @ (-2 * b.T)
+    d += np.einsum("ij,ij->i", a, a)[:, None]
+    d += np.einsum("ij,ij->i", b, b)
+    return np.maximum(d, 0, out=d)
+
+
+def reduce_bags(ufunc, values, bags):
+    return ufunc.reduceat(values, bags.starts, axis=0)
+
+
+def nearest_in_bags(bags, points):
+    out = np.empty((len(bags), len(points)), np.result_type(bags.instances, points))
+    for s in range(0, len(points), 512):
+        p = points[s : s + 512]
+        for place, block in bag_blocks(bags, len(p)):
+            out[place, s : s + 512] = reduce_bags(np.minimum, squared_distances(block.instances, p), block)
+    return out

@@ -1,0 +1,182 @@
+"""Diverse Density (Maron and Lozano-Pérez, 1998) and EM-DD (Zhang and Goldman, 2001).
+
+A concept is a centre c and a weight w per feature; an instance is positive with probability
+exp(−Σ w (x − c)²). All restarts are optimised at once, as an array of restarts × (c, log w) × features.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+
+from mimn_engine.base import estimator
+from mimn_engine.classic.blocks import bag_blocks, map_rows
+from mimn_engine.classic.instance_method import BestInstanceClassifier
+from mimn_engine.classic.kernels import gaussian
+from mimn_engine.classic.noisy_or import bag_losses
+from mimn_engine.classic.sampling import starting_points
+from mimn_engine.classic.svm import balanced_weights
+from mimn_engine.classic.threshold import best_instances
+from mimn_engine.data.bags import Bags
+from mimn_engine.parameters import Integer
+from mimn_engine.progress import report
+from mimn_engine.results import Region
+
+Misfit = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+_STEP = np.array([[0.1], [0.1]], np.float32)  # for the centre and for the log weights
+_STAGES = (0.1, 0.2, 0.7)  # shares of the steps; after each stage the best quarter of the restarts goes on
+_MOST_PROBABLE = 0.999  # so that a negative instance at the centre has a finite loss
+_MOST_WEIGHT = 100.0  # a concept narrower than a tenth of the spread is lost in float32 rounding
+_M_STEPS = 10
+
+Restarts = Annotated[
+    int,
+    Integer("Restarts", "Instances of positive bags from which the search starts.", 1, 1000, slider=(1, 200)),
+]
+Steps = Annotated[
+    int,
+    Integer(
+        "Steps", "Gradient steps. More fit the training bags more closely.", 1, 10_000,
+        slider=(1, 300), grid=(20, 50, 100, 200),
+    ),
+]  # fmt: skip
+
+
+@estimator
+class DiverseDensityClassifier(BestInstanceClassifier):
+    """Finds the concept under which the bag labels are most likely, with a noisy OR over instances."""
+
+    n_restarts: Restarts = 100
+    max_iter: Steps = 100
+
+    def _learn_scores(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
+        bags = bags.with_instances(bags.instances.astype(np.float32, copy=False))
+        centres, reach = starting_points(bags, labels, self.n_restarts, rng)
+        log_weights = np.broadcast_to(-np.log(np.maximum(reach, 1 / _MOST_WEIGHT))[:, None], centres.shape)
+        concepts = np.stack([centres, log_weights], axis=1)
+        for stage, share in enumerate(_STAGES):
+            report(stage / len(_STAGES), f"Refining {len(concepts)} concepts")
+            concepts, losses = self._improve(concepts, bags, labels, max(1, round(share * self.max_iter)))
+            concepts = concepts[np.argsort(losses, kind="stable")[: -(-len(concepts) // 4)]]
+        self.centre_, self.feature_weights_ = (
+            concepts[0, 0].astype(float),
+            np.exp(concepts[0, 1], dtype=float),
+        )
+
+    def _improve(
+        self, concepts: np.ndarray, bags: Bags, labels: np.ndarray, steps: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return _descend(partial(noisy_or_misfit, bags, labels), concepts, steps)
+
+    def _score(self, instances: np.ndarray) -> np.ndarray:
+        return -np.sqrt(
+            map_rows(lambda block: (block - self.centre_) ** 2 @ self.feature_weights_, instances)
+        )
+
+    def _region(self) -> Region:
+        return Region("ellipse", "Concept", self.centre_, -self.threshold_ / np.sqrt(self.feature_weights_))
+
+
+@estimator
+class EMDDClassifier(DiverseDensityClassifier):
+    """Alternates between picking each bag's closest instance and fitting the concept to those alone."""
+
+    n_restarts: Restarts = 30
+
+    def _improve(
+        self, concepts: np.ndarray, bags: Bags, labels: np.ndarray, steps: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        for done in range(0, steps, _M_STEPS):
+            misfit = partial(closest_misfit, bags.instances, _closest(bags, concepts), labels)
+            concepts, losses = _descend(misfit, concepts, min(_M_STEPS, steps - done))
+        return concepts, closest_misfit(bags.instances, _closest(bags, concepts), labels, concepts)[0]
+
+
+def _descend(misfit: Misfit, concepts: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Adam on every restart at once. Returns the best concept that each has seen, and its loss."""
+    best, (least, gradient) = concepts.copy(), misfit(concepts)
+    mean, square = np.zeros_like(concepts), np.zeros_like(concepts)
+    for step in range(1, steps + 1):
+        mean += 0.2 * (gradient - mean)
+        square += 0.1 * (gradient**2 - square)
+        direction = mean / (1 - 0.8**step) / (np.sqrt(square / (1 - 0.9**step)) + 1e-8)
+        concepts = concepts - _STEP * direction
+        concepts[:, 1] = concepts[:, 1].clip(-30, np.log(_MOST_WEIGHT))
+        losses, gradient = misfit(concepts)
+        better = losses < least
+        best[better], least[better] = concepts[better], losses[better]
+    return best, least
+
+
+def _distances(concepts: np.ndarray, instances: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Restarts × instances, as two matrix products."""
+    centres, weights = concepts[:, 0], np.exp(concepts[:, 1])
+    distances = weights @ squares.T
+    distances -= (2 * weights * centres) @ instances.T
+    distances += (weights * centres**2).sum(axis=1, keepdims=True)
+    return np.maximum(distances, 0, out=distances)
+
+
+def _evidence(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """−log(1 − p) for each instance, and its derivative by the distance. Overwrites the distances."""
+    minus_p = gaussian(distances)
+    minus_p *= -_MOST_PROBABLE
+    return -np.log1p(minus_p), minus_p / (1 + minus_p)
+
+
+def _gradient(concepts: np.ndarray, total: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """From the sums of g, g x and g x² over instances, g being the loss's derivative by the distance."""
+    centres, weights = concepts[:, 0], np.exp(concepts[:, 1])
+    by_centre = 2 * (centres * total - first)
+    by_log_weight = second + centres * (centres * total - 2 * first)
+    return np.stack([by_centre, by_log_weight], axis=1) * weights[:, None]
+
+
+def noisy_or_misfit(bags: Bags, labels: np.ndarray, concepts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each concept's class-balanced mean negative log-likelihood, and its gradient."""
+    shares = (balanced_weights(labels) / len(labels)).astype(concepts.dtype)
+    loss, gradient = np.zeros(len(concepts)), np.zeros_like(concepts)
+    for place, block in bag_blocks(bags, 4 * len(concepts)):
+        squares = block.instances**2
+        evidence, slopes = _evidence(_distances(concepts, block.instances, squares))
+        losses, bag_slopes = bag_losses(np.add.reduceat(evidence, block.starts, axis=1), labels[place])
+        slopes *= np.repeat(bag_slopes * shares[place], block.sizes, axis=1)
+        slopes[np.abs(slopes) < 1e-20] = 0
+        loss += losses @ shares[place]
+        total = slopes.sum(axis=1, keepdims=True)
+        gradient += _gradient(concepts, total, slopes @ block.instances, slopes @ squares)
+    return loss, gradient
+
+
+def _closest(bags: Bags, concepts: np.ndarray) -> np.ndarray:
+    """Restarts × bags: the row of the bag's closest instance."""
+    rows = np.empty((len(concepts), len(bags)), np.int64)
+    for place, block in bag_blocks(bags, len(concepts)):
+        nearness = -_distances(concepts, block.instances, block.instances**2)
+        copies = Bags.from_sizes(nearness.reshape(-1, 1), np.tile(block.sizes, len(concepts)))
+        found = best_instances(copies, nearness.ravel()) % block.n_instances
+        rows[:, place] = found.reshape(len(concepts), -1) + bags.offsets[place.start]
+    return rows
+
+
+def closest_misfit(
+    instances: np.ndarray, rows: np.ndarray, labels: np.ndarray, concepts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `noisy_or_misfit`, with each bag cut down to the one row that `rows` gives for the concept."""
+    shares = (balanced_weights(labels) / len(labels)).astype(concepts.dtype)
+    loss, gradient = np.zeros(len(concepts)), np.zeros_like(concepts)
+    weights = np.exp(concepts[:, 1])
+    step = max(1, (1 << 18) // weights.size)
+    for start in range(0, len(labels), step):
+        report()
+        place = slice(start, start + step)
+        offsets = instances.take(rows[:, place], axis=0) - concepts[:, :1]
+        squares = offsets**2
+        evidence, slopes = _evidence((squares @ weights[..., None])[..., 0])
+        losses, bag_slopes = bag_losses(evidence, labels[place])
+        slopes = (slopes * bag_slopes * shares[place])[:, None]
+        loss += losses @ shares[place]
+        gradient += np.concatenate([-2 * slopes @ offsets, slopes @ squares], axis=1)
+    return loss, gradient * weights[:, None]

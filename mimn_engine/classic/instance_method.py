@@ -1,0 +1,66 @@
+"""What the methods that score instances share."""
+
+import numpy as np
+
+from mimn_engine.base import BagClassifier
+from mimn_engine.classic.threshold import bag_maxima, best_threshold, instance_prediction
+from mimn_engine.data.bags import Bags
+from mimn_engine.results import Prediction, Region
+from mimn_engine.scaling import Scaling
+
+
+class UnitScaleClassifier(BagClassifier):
+    """A method whose settings presume centred features with a mean variance of 1.
+
+    Unscaled features get one shift and one common factor, which changes no angle or ratio of distances.
+    """
+
+    def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
+        self.unit_ = Scaling.fit(bags, "shared" if self.scaling == "none" else "none")
+        self._learn(self.unit_.apply(bags), labels, np.random.default_rng(self.random_state))
+
+    def _embed(self, bags: Bags) -> Bags:
+        return self.unit_.apply(bags)
+
+
+class BestInstanceClassifier(UnitScaleClassifier):
+    """A bag's score is that of its best instance, less the threshold that best splits the training bags."""
+
+    def _learn_scores(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def _score(self, instances: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _region(self) -> Region | None:
+        """Where instances score above the threshold, in the units that `_score` sees."""
+        return None
+
+    def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
+        self._learn_scores(bags, labels, rng)
+        self.threshold_ = best_threshold(bag_maxima(bags, self._score(bags.instances)), labels)
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        return instance_prediction(embedded, self._score(embedded.instances) - self.threshold_)
+
+    def regions(self) -> list[Region]:
+        if self.per_class_:
+            found = [
+                Region(region.shape, f"{region.name} of {name}", region.centre, region.radii)
+                for name, model in zip(self.classes_, self.per_class_, strict=True)
+                for region in model.regions()
+            ]
+        else:
+            region = self._region()
+            found = [] if region is None else [_unscaled(region, self.unit_)]
+        return [_unscaled(region, self.scaling_) for region in found]
+
+
+def _unscaled(region: Region, scaling: Scaling) -> Region:
+    varies = scaling.factor > 0
+    unit = 1 / np.where(varies, scaling.factor, 1)
+    centre = scaling.centre + region.centre * unit * varies
+    return Region(region.shape, region.name, centre, np.where(varies, region.radii * unit, np.inf))

@@ -1,0 +1,52 @@
+"""Classifiers on one vector of statistics per bag."""
+
+import numpy as np
+
+from mimn_engine.base import BagClassifier, estimator
+from mimn_engine.classic.blocks import bag_blocks, reduce_bags
+from mimn_engine.classic.lda import Shrinkage, fit_lda
+from mimn_engine.data.bags import Bags
+from mimn_engine.results import Prediction
+
+
+def bag_means(bags: Bags) -> np.ndarray:
+    return _per_bag(np.add, bags) / bags.sizes[:, None]
+
+
+def bag_extremes(bags: Bags) -> np.ndarray:
+    """Per bag, each feature's minimum and then each feature's maximum."""
+    return np.hstack([_per_bag(np.minimum, bags), _per_bag(np.maximum, bags)])
+
+
+def _per_bag(ufunc: np.ufunc, bags: Bags) -> np.ndarray:
+    return np.concatenate([reduce_bags(ufunc, block.instances, block) for _, block in bag_blocks(bags)])
+
+
+@estimator
+class SummaryLDAClassifier(BagClassifier):
+    shrinkage: Shrinkage = None
+
+    def _summarise(self, bags: Bags) -> np.ndarray:
+        raise NotImplementedError
+
+    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
+        self.model_ = fit_lda(self._summarise(bags), labels, self.shrinkage)
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        return Prediction(self.model_.decision(self._summarise(embedded)))
+
+
+@estimator
+class MeanLDAClassifier(SummaryLDAClassifier):
+    """Linear discriminant analysis on each bag's mean instance."""
+
+    def _summarise(self, bags: Bags) -> np.ndarray:
+        return bag_means(bags)
+
+
+@estimator
+class ExtremesLDAClassifier(SummaryLDAClassifier):
+    """Linear discriminant analysis on each feature's minimum and maximum in the bag."""
+
+    def _summarise(self, bags: Bags) -> np.ndarray:
+        return bag_extremes(bags)
