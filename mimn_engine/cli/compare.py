@@ -1,0 +1,216 @@
+"""`mimn compare`: the window's Compare tab."""
+
+import argparse
+from contextlib import closing
+from dataclasses import asdict, replace
+
+from mimn_engine.cli.experiment_flags import add_declared, add_workers, given
+from mimn_engine.cli.inputs import Pairs, add_inputs, input_paths, open_data, sources_of
+from mimn_engine.cli.output import check_outputs, notice, print_json, progress_bar
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.cells import SPREADS
+from mimn_engine.evaluation.comparison import Comparison
+from mimn_engine.evaluation.entries import STARTING_METHODS, Entry
+from mimn_engine.evaluation.exports import SUFFIXES, check_suffix, export, export_summary, summary_rows
+from mimn_engine.evaluation.figures import FIGURE_SUFFIXES, save_curves
+from mimn_engine.evaluation.journal import Journal, default_folder
+from mimn_engine.evaluation.presets import PRESET_TITLES, find_preset
+from mimn_engine.evaluation.presets.preset import Preset
+from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.evaluation.records import read_setup, record_of
+from mimn_engine.evaluation.search import Search
+from mimn_engine.evaluation.table import TABLE_MEASURES, Table
+from mimn_engine.methods import METHODS
+from mimn_engine.parameters import parameters_of
+
+EPILOG = (
+    "Example: mimn compare clean1.data -m mimn -m mimn:kernel=rbf,tune -m miles --repeats 5 --out musk.tex"
+)
+_PROTOCOL_FLAGS = {
+    "kind": "--protocol",
+    "folds": "--folds",
+    "repeats": "--repeats",
+    "test_share": "--test-share",
+}
+_SEARCH_FLAGS = {
+    "strategy": "--search",
+    "values": "--values",
+    "measure": "--tune-by",
+    "folds": "--inner-folds",
+}
+_INTERRUPTED = 130
+
+
+def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    what = parser.add_argument_group("what to compare")
+    what.add_argument(
+        "-m", "--method", dest="methods", action="append", metavar="NAME[:SETTINGS]",
+        help="A row of the table; repeat it for more. Settings look like potential=rmimn,C=1. The word tune, "
+        "rho=tune or C=0.1/1/10 tunes inside each training part, and name=TEXT titles the row. "
+        f"The methods: {', '.join(METHODS)}. Default: {', '.join(STARTING_METHODS)}.",
+    )  # fmt: skip
+    what.add_argument(
+        "--preset",
+        metavar="NAME",
+        help=f"Run a published table on the files given: {', '.join(PRESET_TITLES)}.",
+    )
+    what.add_argument(
+        "--rows", action="append", metavar="TEXT", help="Only the preset's rows with this text."
+    )
+    what.add_argument(
+        "--as", dest="named", action=Pairs, metavar="SET=FILE",
+        help="Say which of the preset's data sets a file is, where its content does not.",
+    )  # fmt: skip
+    what.add_argument("--rerun", metavar="FILE", help="Repeat the run that was exported as this JSON file.")
+    add_declared(
+        parser.add_argument_group("the protocol (a preset has its own defaults)"), Protocol, _PROTOCOL_FLAGS
+    )
+    add_declared(parser.add_argument_group("tuning inside each training part"), Search, _SEARCH_FLAGS)
+    table = parser.add_argument_group("the table")
+    table.add_argument("--measure", choices=TABLE_MEASURES, help="Default: accuracy, or the preset's.")
+    table.add_argument(
+        "--baseline", metavar="ROW", help="A row's number, title or method, or none. Default: 1."
+    )
+    table.add_argument("--spread", choices=SPREADS, default="folds", help="What the deviation is taken over.")
+    table.add_argument(
+        "--out", action="append", default=[], metavar="FILE",
+        help="Write .md, .tex, .csv (a row for each fold) or .json; repeat it for more.",
+    )  # fmt: skip
+    table.add_argument("--summary", metavar="FILE", help="Write a CSV with a row for each cell.")
+    table.add_argument("--plot", metavar="FILE", help="Draw the curves of thesis-figure-3: PNG, SVG or PDF.")
+    add_workers(parser)
+    parser.add_argument(
+        "--resume", metavar="FOLDER",
+        help="Keep finished folds here for good. Without it they are kept only until the run is whole.",
+    )  # fmt: skip
+    add_inputs(parser, argv, nargs="*")
+
+
+def run(args: argparse.Namespace) -> int:
+    inputs = [*input_paths(args), *(args.named or {}).values(), *filter(None, [args.rerun])]
+    check_outputs([*args.out, args.summary, args.plot], inputs)
+    outputs = [(path, SUFFIXES) for path in args.out] + [
+        (args.summary, (".csv",)),
+        (args.plot, FIGURE_SUFFIXES),
+    ]
+    for path, suffixes in outputs:
+        if path:
+            check_suffix(path, suffixes)
+    comparison = _set_up(args)
+    if args.plot and not (comparison.preset and comparison.preset.swept):
+        raise MimnError("--plot is for --preset thesis-figure-3. 'mimn cv' plots any setting.")
+    _table(comparison, args)  # a wrong baseline should not wait for the run
+    journal = Journal(args.resume or default_folder())
+    _fill(comparison, journal, args)
+    table = _table(comparison, args)
+    if args.json:
+        print_json(record_of(comparison) | {"summary": summary_rows(table)})
+    else:
+        print(table)
+    if not comparison.finished:
+        notice("Stopped, and no file was written. The same command goes on from here.")
+        return _INTERRUPTED
+    _write(table, args)
+    if not (args.resume or table.failures):
+        journal.forget(comparison.cells)
+    return int(bool(table.failures))
+
+
+def _set_up(args: argparse.Namespace) -> Comparison:
+    search = given(args, Search)
+    if args.rerun:
+        if any(
+            [
+                args.data,
+                args.methods,
+                args.preset,
+                args.named,
+                args.rows,
+                search,
+                given(args, Protocol),
+                args.seed,
+            ]
+        ):
+            raise MimnError("--rerun takes the data, methods and protocol from its file. Leave those out.")
+        with progress_bar(args, "Reading"):
+            comparison, notices = read_setup(args.rerun)
+        for text in notices:
+            notice(text)
+        return comparison
+    preset = find_preset(args.preset) if args.preset else None
+    if preset is None and (args.named or args.rows):
+        raise MimnError("--as and --rows are for a preset. Name one with --preset.")
+    if preset is None and not args.data:
+        raise MimnError("There is no data. Name files or generators, as in 'mimn compare gaussian'.")
+    entries = [Entry.parse(text, **search) for text in args.methods or (() if preset else STARTING_METHODS)]
+    if preset:
+        entries = [*_preset_rows(preset, args.rows, search), *entries]
+    if search and not any(entry.tune for entry in entries):
+        raise MimnError("No method is tuned, so the flags of tuning have no effect. Try -m mimn:tune.")
+    protocol = _protocol(args, preset.protocol if preset else Protocol())
+    opened = [(source, open_data(args, source)) for source in sources_of(args)]
+    if preset is None:
+        return Comparison.of(opened, entries, protocol)
+    comparison = replace(preset, entries=entries).comparison(opened, args.named, protocol)
+    for column in comparison.columns:
+        if column.name not in preset.sets:
+            notice(
+                f"{column.name} is none of {', '.join(preset.sets)}, so it has no published figures. See --as."
+            )
+    return comparison
+
+
+def _preset_rows(preset: Preset, texts: list[str] | None, search: dict[str, object]) -> list[Entry]:
+    entries = [
+        replace(entry, tune=entry.tune and replace(entry.tune, **search))  # type: ignore[arg-type]
+        for entry in preset.entries
+        if texts is None or any(text in entry.name for text in texts)
+    ]
+    if not entries:
+        raise MimnError(f"--rows matches none of: {'; '.join(entry.name for entry in preset.entries)}.")
+    return entries
+
+
+def _protocol(args: argparse.Namespace, start: Protocol) -> Protocol:
+    changes = given(args, Protocol)
+    if changes.get("kind") == "holdout" and start.kind != "holdout":
+        start = replace(start, repeats=5)  # as in the thesis; one split has no spread
+    protocol = replace(start, random_state=args.seed, **changes)
+    for name in changes:
+        if not parameters_of(Protocol)[name].applies(asdict(protocol)):
+            raise MimnError(f"{_PROTOCOL_FLAGS[name]} has no effect with --protocol {protocol.kind}.")
+    return protocol
+
+
+def _table(comparison: Comparison, args: argparse.Namespace) -> Table:
+    baseline = args.baseline or "1"
+    if baseline.isdecimal() and 1 <= int(baseline) <= len(comparison.rows):
+        baseline = int(baseline) - 1
+    return comparison.table(args.measure, None if baseline == "none" else baseline, args.spread)
+
+
+def _fill(comparison: Comparison, journal: Journal, args: argparse.Namespace) -> None:
+    if restored := sum(journal.restore(cell) for cell in comparison.cells):
+        notice(f"Resuming with {restored:,} finished folds from {journal.folder}.")
+    try:
+        with (
+            progress_bar(args, "Comparing"),
+            closing(comparison.steps(args.jobs, args.scheduler, journal)) as steps,
+        ):
+            warned = False
+            for _ in steps:
+                if journal.problem and not warned:
+                    notice(journal.problem)
+                    warned = True
+    except KeyboardInterrupt:
+        pass  # what is finished is still worth showing
+
+
+def _write(table: Table, args: argparse.Namespace) -> None:
+    for path in args.out:
+        export(table, path)
+    if args.summary:
+        export_summary(table, args.summary)
+    if args.plot:
+        panels = {column.name: table.curves(at) for at, column in enumerate(table.comparison.columns)}
+        save_curves(args.plot, panels, TABLE_MEASURES[table.measure])

@@ -1,0 +1,106 @@
+"""`mimn cv`: the window's Tune button."""
+
+import argparse
+from typing import Any
+
+from mimn_engine.cli.experiment_flags import add_declared, add_workers, given
+from mimn_engine.cli.inputs import add_inputs, flag_of, input_paths, method_settings, open_data
+from mimn_engine.cli.output import check_outputs, print_fields, print_json, print_table, progress_bar
+from mimn_engine.cli.reports import data_field
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.exports import check_suffix, write_rows
+from mimn_engine.evaluation.figures import FIGURE_SUFFIXES, save_curves
+from mimn_engine.evaluation.metrics import MEASURES
+from mimn_engine.evaluation.search import Search, parse_values, shown, usual_names
+from mimn_engine.evaluation.tuning import Trial, Tuning, in_words
+
+EPILOG = "Example: mimn cv gaussian --rule rmimn --potential rmimn --tune rho --plot rho.png"
+_SEARCH_FLAGS = {
+    "strategy": "--search", "values": "--values", "measure": "--measure", "folds": "--folds", "only_fold": "--fold",
+}  # fmt: skip
+
+
+def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    search = parser.add_argument_group("the search")
+    what = search.add_mutually_exclusive_group()
+    what.add_argument(
+        "--tune", action="append", metavar="NAME[=X,Y,…]",
+        help="A setting to tune, perhaps with its values; repeat it for more. "
+        "Default: the method's usual ones, less those that a flag fixes.",
+    )  # fmt: skip
+    what.add_argument("--no-tune", action="store_true", help="Only cross-validate the settings as they are.")
+    add_declared(search, Search, _SEARCH_FLAGS)
+    parser.add_argument(
+        "--plot", metavar="FILE", help="Plot the measure against each setting: PNG, SVG or PDF."
+    )
+    parser.add_argument("--out", metavar="FILE", help="Write every trial as CSV.")
+    add_workers(parser)
+    add_inputs(parser, argv, method=True)
+
+
+def run(args: argparse.Namespace) -> int:
+    settings, options = method_settings(args), given(args, Search)
+    search = Search(_wanted(args, settings, options.get("values", "usual")), **options)
+    if not search.grid(args.method, settings) and args.plot:
+        raise MimnError("Nothing is tuned, so there is nothing to plot. Name a setting with --tune.")
+    check_outputs([args.out, args.plot], input_paths(args))
+    for path, suffixes in ((args.out, (".csv",)), (args.plot, FIGURE_SUFFIXES)):
+        if path:
+            check_suffix(path, suffixes)
+    tuning = Tuning(open_data(args), args.method, settings, search, args.seed)
+    with progress_bar(args, "Cross-validating"):
+        tuning.run(args.jobs, args.scheduler)
+    rows = [_row(trial) for trial in tuning.trials]
+    if args.json:
+        print_json({"measure": tuning.measure, "best_settings": tuning.best_settings, "trials": rows})
+    else:
+        _print(tuning)
+    if args.out:
+        write_rows(args.out, rows)
+    if args.plot:
+        panels = {tuning.parameters[name].label: [tuning.curve(name)] for name in tuning.grid}
+        save_curves(args.plot, panels, MEASURES[tuning.measure])
+    return 0
+
+
+def _wanted(args: argparse.Namespace, settings: dict[str, Any], values: str) -> dict[str, Any]:
+    if args.tune is None:
+        usual = [] if args.no_tune else usual_names(args.method, settings, values)
+        return {name: None for name in usual if name not in settings}
+    wanted: dict[str, Any] = {}
+    for word in args.tune:
+        names, equals, listed = word.partition("=")
+        for name in names.replace("-", "_").split(","):
+            wanted[name] = parse_values(args.method, name, listed.split(",")) if equals else None
+    return wanted
+
+
+def _row(trial: Trial) -> dict[str, Any]:
+    row = dict(trial.values)
+    for measure in (*MEASURES, "fit_time"):
+        estimate = trial.estimate(measure)
+        row |= {measure: estimate and estimate.mean, f"{measure}_sd": estimate and estimate.spread}
+    return row | {"error": trial.error}
+
+
+def _print(tuning: Tuning) -> None:
+    assert tuning.best is not None
+    search, best = tuning.search, tuning.best
+    folds = f"{search.folds} folds; mean ± standard deviation, in %"
+    folds = folds if search.only_fold is None else f"fold {search.only_fold} of {search.folds}; in %"
+    print_fields([data_field(tuning.data), ("Method", tuning.method), ("Scored on", folds)])
+    measures = [measure for measure in MEASURES if best.estimate(measure)]
+    rows = [["", *(MEASURES[measure] for measure in measures)]]
+    for trial in tuning.trials:
+        name = ("* " if trial is best else "  ") + in_words(trial.values) if tuning.grid else "Held out"
+        estimates = (trial.estimate(measure) for measure in measures)
+        rows.append([name, *(estimate.percent() if estimate else "failed" for estimate in estimates)])
+    print()
+    print_table(rows)
+    for trial in tuning.trials:
+        if trial.error:
+            print(f"Failed with {in_words(trial.values)}: {trial.error}")
+    if tuning.grid:
+        flags = " ".join(f"{flag_of(name)} {shown(value)}" for name, value in best.values.items())
+        print(f"\n* Best by {MEASURES[tuning.measure].replace('Acc', 'acc').replace('Bal', 'bal')}: {flags}")
+        print("Its score was used to choose it, and so flatters it. 'mimn compare' gives one to report.")

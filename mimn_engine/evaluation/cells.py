@@ -1,0 +1,130 @@
+"""One method on one data set: its folds so far, and what follows from them."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.source import Source
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.entries import Entry
+from mimn_engine.evaluation.folds import FoldResult
+from mimn_engine.evaluation.metrics import against_the_rest, roc_curve
+from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.evaluation.splits import Split
+from mimn_engine.evaluation.statistics import Estimate, PairedTest, corrected_t_test
+from mimn_engine.evaluation.versions import versions
+from mimn_engine.results import Prediction
+
+SPREADS = {"folds": "standard deviation over folds", "repeats": "standard deviation over the repeats' means"}
+_ROC_POINTS = 201
+
+
+class Column:
+    """A data set, and the splits that all methods share on it."""
+
+    def __init__(self, dataset: Dataset, name: str, protocol: Protocol, source: Source | None = None) -> None:
+        self.dataset, self.name, self.protocol, self.source = dataset, name, protocol, source
+        self.checksum = dataset.checksum()
+        self.splits: list[Split] = []
+        self.error: str | None = None
+        try:
+            self.splits = protocol.splits(dataset)
+        except MimnError as error:
+            self.error = str(error)
+
+    @cached_property
+    def folds_checksum(self) -> str:
+        return _digest(*(test.astype("<i8").tobytes() for _, test in self.splits))
+
+    @cached_property
+    def key(self) -> str:
+        """Of all in the data that a result depends on."""
+        known = (self.dataset.groups, self.dataset.truth)
+        codes = (b"" if each is None else np.unique(each, return_inverse=True)[1].tobytes() for each in known)
+        return _digest(self.checksum.encode(), self.folds_checksum.encode(), *codes)
+
+
+@dataclass(eq=False)
+class Cell:
+    column: Column
+    entry: Entry
+    name: str  # of its row
+    published: Estimate | None = None
+    folds: list[FoldResult | None] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.folds = [None] * len(self.column.splits)
+
+    @cached_property
+    def key(self) -> str:
+        """Cells with equal keys have equal results."""
+        described = [self.column.key, self.entry.as_dict(self.column.protocol.random_state), versions()]
+        return _digest(json.dumps(described).encode())
+
+    @property
+    def error(self) -> str | None:
+        """One failed fold fails the cell: the mean of the others would flatter the method."""
+        return self.column.error or next((fold.error for fold in self.folds if fold and fold.error), None)
+
+    @property
+    def n_done(self) -> int:
+        return len(self.folds) - self.folds.count(None)
+
+    @property
+    def complete(self) -> bool:
+        return self.n_done == len(self.folds) and not self.error
+
+    def values(self, measure: str) -> list[float | None]:
+        """One per split; None where it has not run or the measure is undefined."""
+        return [fold.values.get(measure) if fold else None for fold in self.folds]
+
+    def estimate(self, measure: str = "accuracy", spread: str = "folds") -> Estimate | None:
+        """From the folds finished so far."""
+        values = self.values(measure)
+        overall = None if self.error else Estimate.of(values)
+        if overall is None or spread == "folds":
+            return overall
+        size = self.column.protocol.splits_per_repeat
+        repeats = (Estimate.of(values[start : start + size]) for start in range(0, len(values), size))
+        between = Estimate.of(repeat.mean for repeat in repeats if repeat)
+        return Estimate(overall.mean, between.spread if between else None)
+
+    def test_against(self, baseline: "Cell", measure: str = "accuracy") -> PairedTest | None:
+        """None until both cells are complete."""
+        if baseline is self or not (self.complete and baseline.complete):
+            return None
+        pairs = zip(self.values(measure), baseline.values(measure), strict=True)
+        differences = np.array(
+            [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]
+        )
+        if len(differences) < 2:
+            return None
+        n_train, n_test = np.sum([[len(part) for part in split] for split in self.column.splits], axis=0)
+        return corrected_t_test(differences, n_test / n_train)
+
+    def misclassified(self, split: int) -> np.ndarray:
+        """The indices, in the whole data set, of the test bags that this split's model got wrong."""
+        fold, test = self.folds[split], self.column.splits[split][1]
+        if fold is None or fold.error:
+            return test[:0]
+        return test[Prediction(fold.decision).labels != self.column.dataset.required_labels()[test]]
+
+    def roc(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The mean of the folds' curves, since scores from different models do not share a scale."""
+        labels, grid = self.column.dataset.required_labels(), np.linspace(0, 1, _ROC_POINTS)
+        curves = [
+            np.interp(grid + 1e-12, *curve)  # just right of a vertical step, so that its top is taken
+            for fold, (_, test) in zip(self.folds, self.column.splits, strict=True)
+            if fold and not fold.error
+            for problem in against_the_rest(labels[test], fold.decision)
+            if (curve := roc_curve(*problem))
+        ]
+        return (np.r_[0, grid], np.r_[0, np.mean(curves, axis=0)]) if curves and not self.error else None
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()

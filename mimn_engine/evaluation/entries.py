@@ -1,0 +1,133 @@
+"""A row of a comparison: a method with its settings, tuned or not."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.search import Search, parse_values, plain, shown
+from mimn_engine.evaluation.tuning import Tuning, fit_method, in_words, seeded
+from mimn_engine.methods import METHODS, find_method
+from mimn_engine.parameters import Choice, check_settings, parameters_of
+
+# Quick, and one from each family: what is compared until the user chooses.
+STARTING_METHODS = ("mimn", "miles", "set-kernel", "extra-trees")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`Entry("mimn", {"potential": "rmimn"}, tune=Search(["C", "rho"]))` is tuned inside each training part."""
+
+    method: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    _: KW_ONLY
+    tune: Search | None = None
+    name: str = ""
+
+    # Whether the method and the settings of a fold are enough to fit its model again.
+    refittable: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_settings(find_method(self.method).parameters, self.settings, self.method)
+        object.__setattr__(self, "settings", {name: plain(value) for name, value in self.settings.items()})
+        if self.tune is not None:
+            self.tune.grid(self.method, self.settings)
+
+    @property
+    def grid(self) -> dict[str, tuple[Any, ...]]:
+        return {} if self.tune is None else self.tune.grid(self.method, self.settings)
+
+    @property
+    def title(self) -> str:
+        """Its name, or else the method and what differs from its defaults."""
+        if self.name:
+            return self.name
+        method, grid = find_method(self.method), self.grid
+        declared, in_force = method.parameters, method.defaults | dict(self.settings)
+        parts = [
+            parameter.titles[in_force[name]].partition(":")[0]
+            if isinstance(parameter, Choice) and not parameter.advanced
+            else in_words(in_force, [name])
+            for name, parameter in declared.items()
+            if in_force[name] != parameter.default and parameter.applies(in_force) and name not in grid
+        ]
+        return ", ".join([method.title, *parts, *(["tuned"] if grid else [])])
+
+    def train(self, data: Dataset, random_state: int) -> tuple[Any, dict[str, Any]]:
+        """A `folds.Trainer`, once the seed is bound."""
+        settings = find_method(self.method).defaults | seeded(self.settings, random_state)
+        if self.tune is None:
+            return fit_method(self.method, settings, data)
+        try:
+            tuning = Tuning(data, self.method, settings, self.tune, random_state)
+        except MimnError as error:
+            raise MimnError(f"Tuning inside the training part: {error}") from error
+        return fit_method(self.method, tuning.run().best_settings, data)
+
+    def as_dict(self, random_state: int) -> dict[str, Any]:
+        """Plain data with every default spelled out, so that it means the same in a later version."""
+        settings = find_method(self.method).defaults | seeded(self.settings, random_state)
+        search = None
+        if self.tune is not None:
+            search = {name: getattr(self.tune, name) for name in parameters_of(Search)}
+            search["parameters"] = {name: list(values) for name, values in self.grid.items()}
+        return {"kind": type(self).__name__, "method": self.method, "settings": settings, "tune": search}
+
+    def as_text(self) -> str:
+        """As `parse` reads it."""
+        words = [f"{name}={shown(value)}" for name, value in self.settings.items() if name not in self.grid]
+        words += [f"{name}={'/'.join(map(shown, values))}" for name, values in self.grid.items()]
+        return f"{self.method}:{','.join(words)}" if words else self.method
+
+    @classmethod
+    def parse(cls, text: str, **search: Any) -> "Entry":
+        """Read `mimn`, `mimn:potential=rmimn,tune` or `mimn:C=0.1/1/10,rho=tune,name=Mine`."""
+        method, _, rest = (part.strip() for part in text.partition(":"))
+        settings: dict[str, Any] = {}
+        wanted: dict[str, Any] = {}
+        title, tune_all = "", False
+        for word in filter(None, map(str.strip, rest.split(","))):
+            name, equals, value = (part.strip() for part in word.partition("="))
+            name = name.replace("-", "_")
+            if word == "tune":
+                tune_all = True
+            elif not equals:
+                raise MimnError(f"In {text!r}, {word!r} has no value. Write it as {word}=VALUE.")
+            elif name == "name":
+                title = value
+            elif value == "tune":
+                wanted[name] = None
+            elif len(values := parse_values(method, name, value.split("/"))) > 1:
+                wanted[name] = values
+            else:
+                settings[name] = values[0]
+        _refuse_idle_settings(method, settings, wanted)
+        if tune_all:
+            usual = Search(**search).grid(method, settings)
+            wanted = {name: None for name in usual if name not in settings} | wanted
+        return cls(
+            method, settings, tune=Search(wanted, **search) if wanted or tune_all else None, name=title
+        )
+
+
+def _refuse_idle_settings(method: str, settings: dict[str, Any], tuned: Mapping[str, Any]) -> None:
+    found = find_method(method)
+    for name in settings:
+        for other, allowed in found.parameters[name].when.items():
+            if other not in tuned and (found.defaults | settings)[other] not in allowed:
+                raise MimnError(f"{name} has no effect unless {other} is {' or '.join(map(shown, allowed))}.")
+
+
+def as_entry(given: Any) -> Entry:
+    """From an `Entry`, its text, or an estimator of the catalogue."""
+    if isinstance(given, Entry):
+        return given
+    if isinstance(given, str):
+        return Entry.parse(given)
+    for method in METHODS.values():
+        if method.location.endswith(f":{type(given).__name__}") and type(given) is method.estimator:
+            if given.positive_class is not None:
+                raise MimnError("In a comparison the data names the positive class. Give it to load instead.")
+            return Entry(method.name, {name: getattr(given, name) for name in method.parameters})
+    raise MimnError(f"A method is a name, an Entry or an estimator from make_method; got {given!r}.")

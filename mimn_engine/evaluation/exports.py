@@ -1,0 +1,94 @@
+"""A comparison as a file."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.cells import Cell
+from mimn_engine.evaluation.markup import as_latex, as_markdown, versions_in_words
+from mimn_engine.evaluation.records import record_of
+from mimn_engine.evaluation.table import TABLE_MEASURES, Table
+from mimn_engine.evaluation.tuning import in_words
+from mimn_engine.storage import atomic_write
+
+SUFFIXES = (".csv", ".md", ".tex", ".json")
+
+
+def check_suffix(path: str | Path, allowed: tuple[str, ...] = SUFFIXES) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in allowed:
+        raise MimnError(
+            f"The name {Path(path).name} does not say its format. End it in {', '.join(allowed)}."
+        )
+    return suffix
+
+
+def export(table: Table, path: str | Path) -> None:
+    """The format follows the suffix. CSV has a row for each fold; `export_summary` has one for each cell."""
+    suffix = check_suffix(path)
+    if suffix == ".csv":
+        return write_rows(path, [row for cell in table.comparison.cells for row in _fold_rows(cell)])
+    if suffix == ".json":
+        text = json.dumps(record_of(table.comparison), default=str) + "\n"
+    else:
+        text = as_markdown(table) if suffix == ".md" else as_latex(table)
+    with atomic_write(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="replace")
+
+
+def export_summary(table: Table, path: str | Path) -> None:
+    write_rows(path, summary_rows(table))
+
+
+def write_rows(path: str | Path, rows: list[dict[str, Any]]) -> None:
+    from mimn_engine.data.writing import write_csv  # pandas is slow to import
+
+    write_csv(path, {name: [row[name] for row in rows] for name in rows[0]})
+
+
+def summary_rows(table: Table) -> list[dict[str, Any]]:
+    """Every measure of every cell. A cell that is not complete has no figures."""
+    rows, comparison = [], table.comparison
+    for cell in comparison.cells:
+        baseline = None if table.baseline is None else comparison[table.baseline, cell.column.name]
+        row: dict[str, Any] = {"data": cell.column.name, "method": cell.name, "folds_done": cell.n_done}
+        for measure in TABLE_MEASURES:
+            estimate = cell.estimate(measure, table.spread) if cell.complete else None
+            test = cell.test_against(baseline, measure) if baseline else None
+            row[measure] = estimate and estimate.mean
+            row[f"{measure}_sd_over_{table.spread}"] = estimate and estimate.spread
+            row[f"{measure}_p"] = test and test.p_value
+        if comparison.preset:
+            row[f"published_{comparison.preset.measure}"] = cell.published and cell.published.mean
+        row |= {"baseline": baseline and baseline.name, "error": cell.error, "settings": cell.entry.as_text()}
+        rows.append(row | _provenance(cell) | {"folds_sha256": cell.column.folds_checksum})
+    return rows
+
+
+def _fold_rows(cell: Cell) -> Iterator[dict[str, Any]]:
+    for index, result in enumerate(cell.folds or [None]):
+        repeat, fold = divmod(index, cell.column.protocol.splits_per_repeat)
+        yield {
+            "data": cell.column.name,
+            "method": cell.name,
+            "repeat": repeat + 1,
+            "fold": fold + 1,
+            **{measure: result and result.values.get(measure) for measure in TABLE_MEASURES},
+            "error": result.error if result else cell.column.error or "not run",
+            "method_name": cell.entry.method,
+            "settings": result and in_words(result.settings),
+            **_provenance(cell),
+            "test_bags_from_0": " ".join(map(str, cell.column.splits[index][1])) if cell.folds else None,
+        }
+
+
+def _provenance(cell: Cell) -> dict[str, Any]:
+    protocol = cell.column.protocol
+    return {
+        "protocol": str(protocol),
+        "seed": protocol.random_state,
+        "data_sha256": cell.column.checksum,
+        "versions": versions_in_words(),
+    }

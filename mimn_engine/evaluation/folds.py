@@ -1,0 +1,45 @@
+"""One fit on one training part, scored on its test part: the unit of work of tuning and comparisons."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.metrics import MEASURES, evaluate
+from mimn_engine.evaluation.splits import Split
+from mimn_engine.results import Prediction
+
+
+@dataclass(frozen=True, eq=False)
+class FoldResult:
+    settings: dict[str, Any] = field(default_factory=dict)  # as fitted, with the seed and any tuned values
+    values: dict[str, float | None] = field(default_factory=dict)  # each measure, and "fit_time" in seconds
+    decision: np.ndarray = field(default_factory=lambda: np.empty(0))  # for the test bags
+    error: str | None = None
+
+
+# Takes the training bags alone; returns a model with `predict_all`, and the settings that it was fitted with.
+Trainer = Callable[[Dataset], tuple[Any, dict[str, Any]]]
+
+
+def run_fold(dataset: Dataset, split: Split, train: Trainer) -> FoldResult:
+    """A failure becomes the result's `error`, so that the other folds and methods go on."""
+    try:
+        training, test = dataset.subset(split[0]), dataset.subset(split[1])
+        start = time.perf_counter()
+        model, settings = train(training)
+        seconds = time.perf_counter() - start
+        prediction: Prediction = model.predict_all(test.bags)
+        if np.isnan(prediction.decision).any():
+            raise MimnError("The model's decisions are NaN. Try another scaling or other settings.")
+        scores = evaluate(test, prediction)
+    except Exception as error:
+        return FoldResult(
+            error=str(error) if isinstance(error, MimnError) else f"{type(error).__name__}: {error}"
+        )
+    values = {name: getattr(scores, name) for name in MEASURES} | {"fit_time": seconds}
+    return FoldResult(settings, values, prediction.decision.astype(np.float64))

@@ -1,0 +1,61 @@
+"""Finished folds on disk, so that a killed run resumes: one file of JSON lines for each cell."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from mimn_engine.evaluation.cells import Cell
+from mimn_engine.evaluation.folds import FoldResult
+
+
+def default_folder() -> Path:
+    """Where the window and the command line keep the folds of unfinished runs."""
+    cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
+    return Path(cache) / "mimn-explorer" / "unfinished"
+
+
+class Journal:
+    """A folder that cannot be written does not stop the run; `problem` says what went wrong."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self.problem: str | None = None
+
+    def _path(self, cell: Cell) -> Path:
+        return self.folder / f"{cell.key[:32]}.jsonl"
+
+    def restore(self, cell: Cell) -> int:
+        """Fill in the cell's missing folds, and return how many. A damaged line is only run again."""
+        before = cell.n_done
+        with suppress(OSError), self._path(cell).open("rb") as file:
+            for line in file:
+                with suppress(ValueError, LookupError, TypeError):
+                    split, settings, values, decision = json.loads(line)
+                    if cell.folds[split] is None and len(decision) == len(cell.column.splits[split][1]):
+                        cell.folds[split] = FoldResult(
+                            dict(settings), dict(values), np.array(decision, float)
+                        )
+        return cell.n_done - before
+
+    def add(self, cell: Cell, split: int, result: FoldResult) -> None:
+        """Failures are left out: what ran out of memory may well succeed the next time."""
+        if result.error:
+            return
+        line = json.dumps([split, result.settings, result.values, result.decision.tolist()])
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with self._path(cell).open("a", encoding="utf-8") as file:
+                file.write("\n" + line)  # the break comes first, to end a line that a kill cut short
+        except OSError as error:
+            self.problem = (
+                f"This run cannot be resumed, since {self.folder} cannot be written ({error.strerror})."
+            )
+
+    def forget(self, cells: Iterable[Cell]) -> None:
+        for cell in cells:
+            with suppress(OSError):
+                self._path(cell).unlink()

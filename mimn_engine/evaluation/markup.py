@@ -1,0 +1,114 @@
+"""A table as plain text, Markdown or LaTeX. Users' names stay text in each."""
+
+import re
+import textwrap
+import unicodedata
+
+from mimn_engine.evaluation.comparison import Comparison
+from mimn_engine.evaluation.table import Field, Table
+from mimn_engine.evaluation.tuning import in_words
+from mimn_engine.evaluation.versions import versions
+
+_LATEX = {sign: "\\" + sign for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$",
+    "|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$", "×": r"$\times$", "▲": r"$\uparrow$",
+    "▼": r"$\downarrow$", "–": "--", "²": "$^2$", "√": r"$\surd$", "ρ": r"$\rho$", "κ": r"$\kappa$",
+    "τ": r"$\tau$", "η": r"$\eta$", "α": r"$\alpha$", "χ": r"$\chi$", "ε": r"$\varepsilon$", "λ": r"$\lambda$",
+}  # fmt: skip
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", _one_line(text))
+
+
+def escape_latex(text: str) -> str:
+    return "".join(_LATEX.get(sign, sign) for sign in _one_line(text))
+
+
+def _one_line(text: str) -> str:
+    return " ".join("".join(" " if unicodedata.category(sign) == "Cc" else sign for sign in text).split())
+
+
+def _shown(field: Field, text: str) -> str:
+    return " ".join(filter(None, [text, field.mark, field.published and f"({field.published})"]))
+
+
+def as_text(table: Table) -> str:
+    lines = [["", *map(_one_line, table.header)]]
+    for name, row in zip(table.row_names, table.rows, strict=True):
+        lines.append([_one_line(name), *(_shown(field, field.text) for field in row)])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    body = [
+        "   ".join(text.ljust(width) for text, width in zip(line, widths, strict=True)).rstrip()
+        for line in lines
+    ]
+    notes = [table.caption, *(f"Failed: {_one_line(reason)}" for reason in table.failures)]
+    return "\n".join([*body, "", *(textwrap.fill(note, 100) for note in notes)])
+
+
+def as_markdown(table: Table, repeatable: bool = True) -> str:
+    lines = [["Method", *map(escape_markdown, table.header)], ["---"] * (len(table.header) + 1)]
+    for name, row in zip(table.row_names, table.rows, strict=True):
+        texts = (_shown(field, f"**{field.text}**" if field.best else field.text) for field in row)
+        lines.append([escape_markdown(name), *texts])
+    parts = ["\n".join(f"| {' | '.join(line)} |" for line in lines), escape_markdown(table.caption)]
+    parts += [f"Failed: {escape_markdown(reason)}" for reason in table.failures]
+    if repeatable:
+        # An indented block is literal whatever the names hold; a fence could be closed by one.
+        details = "\n".join(f"    {line}" for line in how_to_repeat(table.comparison))
+        parts.append(
+            f"<details><summary>What is needed to repeat this run</summary>\n\n{details}\n\n</details>"
+        )
+    return "\n\n".join(parts) + "\n"
+
+
+def as_latex(table: Table, repeatable: bool = True) -> str:
+    """A `table` environment that needs only the booktabs package."""
+
+    def line(name: str, texts: list[str]) -> str:
+        return "    " + " & ".join([escape_latex(name), *texts]) + r" \\"
+
+    def entry(field: Field) -> str:
+        text = escape_latex(field.text)
+        rest = escape_latex(_shown(field, ""))
+        return " ".join(filter(None, [rf"\textbf{{{text}}}" if field.best else text, rest]))
+
+    notes = [f"Failed: {_one_line(reason)}" for reason in table.failures]
+    notes += how_to_repeat(table.comparison) if repeatable else []
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        r"\begin{table}",
+        r"  \centering",
+        rf"  \caption{{{escape_latex(table.caption)}}}",
+        rf"  \begin{{tabular}}{{{'l' * (len(table.header) + 1)}}}",
+        r"    \toprule",
+        line("Method", [escape_latex(name) for name in table.header]),
+        r"    \midrule",
+        *(line(name, list(map(entry, row))) for name, row in zip(table.row_names, table.rows, strict=True)),
+        r"    \bottomrule",
+        r"  \end{tabular}",
+        r"\end{table}",
+        # TeX reads a line whole, comment or not, into a buffer of limited size.
+        *(f"% {part}" for note in notes for part in textwrap.wrap(note, 1000)),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def versions_in_words() -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions().items())
+
+
+def how_to_repeat(comparison: Comparison) -> list[str]:
+    protocol = comparison.protocol
+    lines = [f"Protocol: {protocol}, seed {protocol.random_state}", f"Versions: {versions_in_words()}"]
+    for entry, name in zip(comparison.entries, comparison.row_names, strict=True):
+        described = entry.as_dict(protocol.random_state)
+        tuned = f"; tuned in each training part: {described['tune']}" if entry.tune else ""
+        lines.append(f"{name}: {entry.method} with {in_words(described['settings'])}{tuned}")
+    for column in comparison.columns:
+        lines.append(f"{column.name}: SHA-256 {column.checksum}")
+        lines += [
+            f"{column.name}, {protocol.name_of(index)}, test bags counted from 0: {' '.join(map(str, test))}"
+            for index, (_, test) in enumerate(column.splits)
+        ]
+    return [_one_line(line) for line in lines]

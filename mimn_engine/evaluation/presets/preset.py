@@ -1,0 +1,70 @@
+"""A published table, ready to run again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.source import Source
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.cells import Cell, Column
+from mimn_engine.evaluation.comparison import Comparison, Data, Opened, columns_of, open_data
+from mimn_engine.evaluation.entries import Entry
+from mimn_engine.evaluation.presets.known_sets import published_sets
+from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.evaluation.statistics import Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Preset:
+    name: str
+    citation: str  # of the published figures
+    entries: Sequence[Entry]
+    protocol: Protocol
+    figures: Mapping[tuple[str, str], Estimate]  # by row and data set
+    measure: str = "accuracy"
+    generated: Mapping[str, Source] = field(default_factory=dict)  # the data sets that need no file
+    # Settings for the columns of generated data, where the experiment tells the method the true rule.
+    told: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    quoted: Sequence[str] = ()  # published rows that are shown but not run
+    shares_distances: bool = False
+    swept: str | None = None  # the parameter that the rows step through
+
+    @property
+    def sets(self) -> list[str]:
+        return list(self.generated or dict.fromkeys(column for _, column in self.figures))
+
+    def cell(self, column: Column, entry: Entry, row: str) -> Cell:
+        entry = replace(entry, settings={**entry.settings, **self.told.get(column.name, {})})
+        return Cell(column, entry, row, self.figures.get((row, column.name)))
+
+    def recognise(self, source: Source | None, dataset: Dataset) -> dict[str, Opened]:
+        """This table's data sets that the data holds or, failing any, the data under a name of its own."""
+        known = {
+            name: opened for name, opened in published_sets(source, dataset).items() if name in self.sets
+        }
+        own = dataset.name or "Data"
+        return known or {f"{own} (other)" if own in self.sets else own: (source, dataset)}
+
+    def comparison(
+        self,
+        files: Sequence[Data] = (),
+        named: Mapping[str, Data] | None = None,
+        protocol: Protocol | None = None,
+    ) -> Comparison:
+        """Set it up on `files`, which are recognised by content, and on those that `named` vouches for."""
+        found = [(name, open_data(source)) for name, source in self.generated.items()]
+        found += [(self._set_named(name), open_data(data)) for name, data in (named or {}).items()]
+        found += [pair for data in files for pair in self.recognise(*open_data(data)).items()]
+        if not found:
+            raise MimnError(
+                f"The preset {self.name} needs a file of at least one of: {', '.join(self.sets)}."
+            )
+        found.sort(key=lambda pair: self.sets.index(pair[0]) if pair[0] in self.sets else len(self.sets))
+        return Comparison(columns_of(found, protocol or self.protocol), self.entries, self)
+
+    def _set_named(self, name: str) -> str:
+        for known in self.sets:
+            if known.casefold() == name.casefold():
+                return known
+        raise MimnError(f"The preset {self.name} has no data set {name!r}. It has: {', '.join(self.sets)}.")

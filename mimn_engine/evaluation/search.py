@@ -1,0 +1,155 @@
+"""Which settings a tuning run tries, and how it judges them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.metrics import MEASURES
+from mimn_engine.markov.settings import THESIS_GRID
+from mimn_engine.methods import find_method
+from mimn_engine.parameters import Choice, Integer, check_settings, parameters_of
+
+MAX_CANDIDATES = 10_000
+
+# Names, or each name with its values (None for the usual ones). None is every parameter that has a grid.
+Wanted = Sequence[str] | Mapping[str, Sequence[Any] | None] | None
+
+
+@dataclass(frozen=True)
+class Search:
+    """`Search()`, `Search(["C", "rho"])` or `Search({"C": [0.1, 1, 10]}, strategy="grid")`."""
+
+    parameters: Wanted = None
+    strategy: Annotated[
+        str,
+        Choice(
+            "Search",
+            "One at a time keeps each parameter's best value and goes on to the next, as the thesis does.",
+            {"sequential": "One at a time", "grid": "Full grid"},
+        ),
+    ] = "sequential"
+    values: Annotated[
+        str,
+        Choice(
+            "Values",
+            "Each parameter's usual values, or those of the thesis's Table 9 for the Markov network.",
+            {"usual": "Usual", "thesis": "Thesis, Table 9"},
+        ),
+    ] = "usual"
+    measure: Annotated[
+        str,
+        Choice(
+            "Judge by",
+            "Automatic is accuracy, or balanced accuracy where a class has under half of an even share.",
+            {"auto": "Automatic"}
+            | {name: MEASURES[name] for name in ("accuracy", "balanced_accuracy", "auc")},
+        ),
+    ] = "auto"
+    folds: Annotated[int, Integer("Folds", "The folds that judge each setting.", 2, 1000)] = 5
+    only_fold: Annotated[
+        int | None,
+        Integer(
+            "Only fold", "Run just this fold, for a quick look. Auto runs them all.", 1, 1000, automatic=True
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        declared = parameters_of(Search)
+        check_settings(declared, {name: getattr(self, name) for name in declared}, "Search")
+        if self.only_fold is not None and self.only_fold > self.folds:
+            raise MimnError(
+                f"There is no fold {self.only_fold} among {self.folds}. Choose 1 to {self.folds}."
+            )
+
+    def measure_for(self, labels: np.ndarray) -> str:
+        """Plain accuracy would reward a model that never answers with a rare class."""
+        if self.measure != "auto":
+            return self.measure
+        sizes = np.bincount(labels)
+        return "balanced_accuracy" if sizes.min() < sizes.mean() / 2 else "accuracy"
+
+    def grid(self, method: str, settings: Mapping[str, Any]) -> dict[str, tuple[Any, ...]]:
+        """The checked values of each parameter, in the order of tuning."""
+        declared = find_method(method).parameters
+        in_force = find_method(method).defaults | dict(settings)
+        if self.values == "thesis" and method != "mimn":
+            raise MimnError(
+                f"The thesis's values are for the Markov network, not {method}. Use the usual ones."
+            )
+        wanted = usual_names(method, settings, self.values) if self.parameters is None else self.parameters
+        grid: dict[str, tuple[Any, ...]] = {}
+        for name in [wanted] if isinstance(wanted, str) else wanted:
+            given = wanted[name] if isinstance(wanted, Mapping) else None
+            if name not in declared:
+                raise MimnError(f"{method} has no setting {name!r}. Its settings are: {', '.join(declared)}.")
+            # An earlier parameter of the search may be the one that brings this one into play.
+            for other, allowed in declared[name].when.items():
+                if not set(grid.get(other, [in_force[other]])) & set(allowed):
+                    needed = " or ".join(map(str, allowed))
+                    raise MimnError(
+                        f"{name} has no effect unless {other} is {needed}, so it cannot be tuned."
+                    )
+            values = values_of(method, name, self.values) if given is None else np.array(given, object).flat
+            grid[name] = tuple(dict.fromkeys(plain(value) for value in values))
+            if not grid[name]:
+                raise MimnError(f"There are no values to try for {name}. List some.")
+            for value in grid[name]:
+                declared[name].check(value)
+        if not grid and self.parameters is None:
+            raise MimnError(
+                f"There is nothing to tune in {method} with these settings. Name a setting to try."
+            )
+        if (count := self.count(grid)) > MAX_CANDIDATES:
+            raise MimnError(
+                f"That search has {count:,} combinations; the limit is {MAX_CANDIDATES:,}. "
+                "Try fewer values, or one parameter at a time."
+            )
+        return grid
+
+    def count(self, grid: Mapping[str, Sequence[Any]]) -> int:
+        """The most settings that the search can try."""
+        sizes = [len(values) for values in grid.values()]
+        return math.prod(sizes) if self.strategy == "grid" else max(1, sum(sizes))
+
+
+def values_of(method: str, name: str, values: str = "usual") -> tuple[Any, ...]:
+    """What is tried for a parameter unless the user lists its values."""
+    parameter = find_method(method).parameters[name]
+    thesis = THESIS_GRID.get(name, ()) if method == "mimn" else ()
+    choices = tuple(parameter.titles) if isinstance(parameter, Choice) else ()
+    return (thesis if values == "thesis" else ()) or parameter.grid or thesis or choices
+
+
+def usual_names(method: str, settings: Mapping[str, Any], values: str = "usual") -> list[str]:
+    """What is tuned unless the user names the parameters; the thesis's come first, in its order."""
+    declared, in_force = find_method(method).parameters, find_method(method).defaults | dict(settings)
+    ordered = [name for name in dict.fromkeys([*THESIS_GRID, *declared]) if name in declared]
+    return [
+        name
+        for name in ordered
+        if (name in THESIS_GRID if values == "thesis" else declared[name].grid)
+        and declared[name].applies(in_force)
+    ]
+
+
+def parse_values(method: str, name: str, words: Sequence[str]) -> tuple[Any, ...]:
+    """The values that some typed words stand for."""
+    declared = find_method(method).parameters
+    if name not in declared:
+        raise MimnError(f"{method} has no setting {name!r}. Its settings are: {', '.join(declared)}.")
+    return tuple(declared[name].parse(word.strip()) for word in words)
+
+
+def plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def shown(value: Any) -> str:
+    """A setting's value as a person would type it."""
+    if isinstance(value, float):
+        return f"{value:g}" if float(f"{value:g}") == value else repr(value)
+    return "auto" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

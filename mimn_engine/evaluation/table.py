@@ -1,0 +1,166 @@
+"""One measure of a comparison, laid out once for the window, the terminal and every export."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.cells import SPREADS, Cell
+from mimn_engine.evaluation.comparison import Comparison
+from mimn_engine.evaluation.metrics import MEASURES
+from mimn_engine.evaluation.statistics import SIGNIFICANCE, Curve, Estimate, PairedTest
+from mimn_engine.methods import find_method
+
+TABLE_MEASURES = MEASURES | {"fit_time": "Fit time"}
+MARKS = {1: "▲", -1: "▼", 0: ""}
+
+
+@dataclass(frozen=True)
+class Field:
+    """What one place in the table shows."""
+
+    text: str = ""
+    estimate: Estimate | None = None  # only once every fold is in
+    test: PairedTest | None = None
+    best: bool = False
+    published: str = ""
+    cell: Cell | None = None
+
+    @property
+    def mark(self) -> str:
+        return MARKS[self.test.verdict] if self.test else ""
+
+
+class Table:
+    """Methods down, data sets across; then the mean and the count of significant differences."""
+
+    def __init__(
+        self,
+        comparison: Comparison,
+        measure: str | None = None,
+        baseline: int | str | None = 0,
+        spread: str = "folds",
+    ) -> None:
+        self.comparison, self.spread, preset = comparison, spread, comparison.preset
+        self.measure = measure or (preset.measure if preset else "accuracy")
+        for name, value, allowed in (("measure", self.measure, TABLE_MEASURES), ("spread", spread, SPREADS)):
+            if value not in allowed:
+                raise MimnError(f"{name} must be one of {', '.join(allowed)}; got {value!r}.")
+        self.baseline = None if baseline is None or len(comparison.rows) == 1 else comparison.row_of(baseline)
+        self._preset = preset if preset and preset.measure == self.measure else None
+        self.header = [column.name for column in comparison.columns]
+        self.row_names = list(comparison.row_names)
+        self.rows = [[self._field(cell, at) for at, cell in enumerate(row)] for row in comparison.rows]
+        self._add_quoted_rows()
+        if len(comparison.columns) > 1:
+            self._add_summaries()
+        self._mark_best()
+
+    def _number(self, estimate: Estimate) -> str:
+        if self.measure != "fit_time":
+            return estimate.percent()
+        digits = 1 if estimate.mean >= 10 else 2 if estimate.mean >= 1 else 3
+        return f"{estimate.mean:.{digits}f}" + (
+            "" if estimate.spread is None else f" ± {estimate.spread:.{digits}f}"
+        )
+
+    def _field(self, cell: Cell, column: int) -> Field:
+        published = cell.published.percent() if cell.published and self._preset else ""
+        complete, estimate = cell.complete, cell.estimate(self.measure, self.spread)
+        if cell.error or not complete:
+            so_far = f"{self._number(Estimate(estimate.mean))} " if estimate else ""
+            text = "failed" if cell.error else f"{so_far}({cell.n_done}/{len(cell.folds)})"
+            return Field(text, published=published, cell=cell)
+        test = None
+        if self.baseline is not None:
+            test = cell.test_against(self.comparison.rows[self.baseline][column], self.measure)
+        return Field(self._number(estimate) if estimate else "–", estimate, test, False, published, cell)
+
+    def _add_quoted_rows(self) -> None:
+        """Rows of the published table that no method here repeats."""
+        for name in self._preset.quoted if self._preset else ():
+            figures = [self._published(name, column) for column in self.header]
+            if any(figures):
+                self.row_names.append(name)
+                self.rows.append([Field(published=figure.percent() if figure else "") for figure in figures])
+
+    def _published(self, row: str, column: str) -> Estimate | None:
+        return self._preset.figures.get((row, column)) if self._preset else None
+
+    def _add_summaries(self) -> None:
+        tested = any(field.test for row in self.rows for field in row)
+        for index, (name, row) in enumerate(zip(self.row_names, self.rows, strict=True)):
+            ours = _mean([field.estimate for field in row])
+            theirs = _mean([self._published(name, column.name) for column in self.comparison.columns])
+            verdicts = [field.test.verdict for field in row if field.test]
+            row.append(
+                Field(self._number(ours) if ours else "", ours, published=theirs.percent() if theirs else "")
+            )
+            if tested:
+                counts = "/".join(str(verdicts.count(verdict)) for verdict in (1, 0, -1)) if verdicts else ""
+                row.append(Field("baseline" if index == self.baseline else counts))
+        self.header += ["Mean", "▲/=/▼"] if tested else ["Mean"]
+
+    def _mark_best(self) -> None:
+        sign = -1 if self.measure == "fit_time" else 1
+        for at in range(len(self.header)):
+            merits = {
+                index: round(sign * estimate.mean, 12)
+                for index, row in enumerate(self.rows)
+                if (estimate := row[at].estimate)
+            }
+            top = [index for index, merit in merits.items() if merit == max(merits.values())]
+            for index in top if len(top) < len(merits) else ():
+                self.rows[index][at] = replace(self.rows[index][at], best=True)
+
+    @cached_property
+    def caption(self) -> str:
+        unit = "in seconds" if self.measure == "fit_time" else "in %"
+        protocol, fields = self.comparison.protocol, [field for row in self.rows for field in row]
+        spread = SPREADS[self.spread] if protocol.kind == "kfold" else "standard deviation over splits"
+        text = f"{TABLE_MEASURES[self.measure]} {unit} under {protocol}: mean ± {spread}."
+        if self.baseline is not None and any(field.test for field in fields):
+            text += (
+                f" ▲ and ▼: above and below {self.row_names[self.baseline]} "
+                f"(corrected resampled t-test, p < {SIGNIFICANCE})."
+            )
+        if self._preset and any(field.published for field in fields):
+            text += f" In brackets: {self._preset.citation}."
+        if self.measure == "fit_time" and self.comparison.preset and self.comparison.preset.shares_distances:
+            text += " Rows with one dissimilarity share its matrices, so the first of them bears the cost."
+        return text
+
+    @property
+    def failures(self) -> list[str]:
+        reasons = (
+            cell.column.error or f"{cell.name} on {cell.column.name}: {cell.error}"
+            for cell in self.comparison.cells
+            if cell.error
+        )
+        return list(dict.fromkeys(reasons))
+
+    def curves(self, column: int) -> list[Curve]:
+        """For a preset that sweeps one parameter: one curve for each setting of the others."""
+        name = self.comparison.preset.swept if self.comparison.preset else None
+        series: dict[str, list[Cell]] = {}
+        for row in self.comparison.rows if name else ():
+            series.setdefault(row[column].name.rpartition(",")[0], []).append(row[column])
+        return [
+            Curve(
+                find_method(cells[0].entry.method).parameters[str(name)],
+                [cell.entry.settings[str(name)] for cell in cells],
+                [cell.estimate(self.measure, self.spread) for cell in cells],
+                title,
+            )
+            for title, cells in series.items()
+        ]
+
+    def __repr__(self) -> str:
+        from mimn_engine.evaluation.markup import as_text
+
+        return as_text(self)
+
+
+def _mean(estimates: list[Estimate | None]) -> Estimate | None:
+    """None unless every data set has a figure, so that all rows' means cover the same sets."""
+    known = [estimate.mean for estimate in estimates if estimate]
+    return Estimate(sum(known) / len(known)) if len(known) == len(estimates) else None

@@ -1,0 +1,199 @@
+"""Choose a method's settings by cross-validation."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.folds import FoldResult
+from mimn_engine.evaluation.metrics import MEASURES
+from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.evaluation.search import Search, Wanted, shown
+from mimn_engine.evaluation.statistics import Curve, Estimate
+from mimn_engine.evaluation.workers import Task, Workers, start_workers
+from mimn_engine.methods import find_method, make_method
+from mimn_engine.parameters import check_settings
+from mimn_engine.progress import report
+
+if TYPE_CHECKING:
+    from mimn_engine.base import BagClassifier
+
+
+def fit_method(
+    method: str, settings: Mapping[str, Any], data: Dataset
+) -> tuple["BagClassifier", dict[str, Any]]:
+    """A `folds.Trainer`, once its first two arguments are bound."""
+    model = make_method(method, **settings)
+    return model.fit(data.bags, data.required_labels(), groups=data.groups), dict(settings)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One combination of values, and its folds so far."""
+
+    values: dict[str, Any]
+    folds: list[FoldResult | None]
+
+    @property
+    def error(self) -> str | None:
+        return next((fold.error for fold in self.folds if fold and fold.error), None)
+
+    def estimate(self, measure: str) -> Estimate | None:
+        return None if self.error else Estimate.of(fold.values[measure] for fold in self.folds if fold)
+
+
+class Tuning:
+    """A search and what it has found so far. Another thread may read it while `steps` runs."""
+
+    def __init__(
+        self, data: Dataset, method: str, settings: Mapping[str, Any], search: Search, random_state: int = 0
+    ) -> None:
+        self.parameters = find_method(method).parameters
+        check_settings(self.parameters, settings, method)
+        self.data, self.method, self.search = data, method, search
+        self.settings = find_method(method).defaults | seeded(settings, random_state)
+        self.grid = search.grid(method, settings)
+        splits = Protocol(folds=search.folds, random_state=random_state).splits(data)
+        self.splits = splits if search.only_fold is None else [splits[search.only_fold - 1]]
+        self.measure = search.measure_for(data.required_labels())
+        self.trials: list[Trial] = []
+        self.best: Trial | None = None
+        self._by_values: dict[tuple[Any, ...], Trial] = {}
+        self._sweeps: dict[str, list[Trial]] = {}
+
+    def steps(self, n_jobs: int | None = 1, scheduler: str | None = None) -> Iterator[FoldResult]:
+        """Yield each fold as it finishes. Closing the generator stops the search."""
+        with start_workers([self.data], n_jobs, scheduler, reuse=True) as workers:
+            for step in self._search(workers):
+                done = sum(fold is not None for trial in self.trials for fold in trial.folds)
+                report(done / (self.search.count(self.grid) * len(self.splits)), f"{done} fits")
+                yield step
+
+    def run(self, n_jobs: int | None = 1, scheduler: str | None = None) -> "Tuning":
+        for _ in self.steps(n_jobs, scheduler):
+            pass
+        return self
+
+    def _search(self, workers: Workers) -> Iterator[FoldResult]:
+        if self.search.strategy == "grid" or not self.grid:
+            combinations = itertools.product(*self.grid.values())
+            trials = [self._trial(dict(zip(self.grid, values, strict=True))) for values in combinations]
+            yield from self._run(trials, workers)
+            self.best = self._best_of(trials)
+            return
+        best = self._trial_values({})
+        for name, values in self.grid.items():
+            if self.parameters[name].applies(self.settings | best):
+                self._sweeps[name] = trials = [self._trial(best | {name: value}) for value in values]
+                yield from self._run(trials, workers)
+                self.best = self._best_of(trials)
+                best = self.best.values
+
+    def _trial_values(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """A value that has no effect keeps its first setting, so that equal models are fitted once."""
+        settings = self.settings | dict(changes)
+        return {
+            name: (settings if self.parameters[name].applies(settings) else self.settings)[name]
+            for name in self.grid
+        }
+
+    def _trial(self, changes: Mapping[str, Any]) -> Trial:
+        values = self._trial_values(changes)
+        key = tuple(values.values())
+        if key not in self._by_values:
+            self._by_values[key] = Trial(values, [None] * len(self.splits))
+            self.trials.append(self._by_values[key])
+        return self._by_values[key]
+
+    def _run(self, trials: list[Trial], workers: Workers) -> Iterator[FoldResult]:
+        # Fold by fold, so that the settings of one fold find its distances still in the cache.
+        trials = list(dict.fromkeys(trials))
+        tasks = (
+            Task(
+                (number, index),
+                self.method,
+                0,
+                split,
+                partial(fit_method, self.method, self.settings | trial.values),
+            )
+            for index, split in enumerate(self.splits)
+            for number, trial in enumerate(trials)
+            if trial.folds[index] is None and not trial.error
+        )
+        for (number, index), result in workers.run(tasks):
+            trials[number].folds[index] = result
+            yield result
+
+    def _best_of(self, trials: list[Trial]) -> Trial:
+        best = max(trials, key=self._merit)
+        if best.error:
+            raise MimnError(f"Every setting that was tried failed. The first reason: {trials[0].error}")
+        return best
+
+    def _merit(self, trial: Trial) -> tuple[float, ...]:
+        """Few bags make many ties: AUC settles them, and then the fewest changes to the settings."""
+        estimates = (trial.estimate(measure) for measure in (self.measure, "auc"))
+        kept = sum(value == self.settings[name] for name, value in trial.values.items())
+        return (*(round(estimate.mean, 12) if estimate else -1 for estimate in estimates), kept)
+
+    @property
+    def best_settings(self) -> dict[str, Any]:
+        """All the method's settings, with the best values found."""
+        return self.settings | (self.best.values if self.best else {})
+
+    def fit(self) -> "BagClassifier":
+        """The model with the best settings, fitted on all the bags."""
+        return fit_method(self.method, self.best_settings, self.data)[0]
+
+    def curve(self, name: str, measure: str | None = None) -> Curve:
+        """The measure along one parameter. On a full grid, the others are at their best for each value."""
+        if self.search.strategy == "grid":
+            rivals = [
+                [trial for trial in self.trials if trial.values[name] == value] for value in self.grid[name]
+            ]
+            trials = [max(each, key=self._merit, default=None) for each in rivals]
+        else:
+            trials = [*self._sweeps.get(name, [None] * len(self.grid[name]))]
+        estimates = [trial.estimate(measure or self.measure) if trial else None for trial in trials]
+        return Curve(self.parameters[name], self.grid[name], estimates)
+
+    def __repr__(self) -> str:
+        estimate = self.best.estimate(self.measure) if self.best else None
+        if not (self.best and estimate):
+            return f"Tuning of {self.method}, not finished"
+        return f"Best: {in_words(self.best.values)} ({MEASURES[self.measure]} {estimate.percent()})"
+
+
+def seeded(settings: Mapping[str, Any], random_state: int) -> dict[str, Any]:
+    """No fit of an experiment goes without a seed, or it could not be repeated."""
+    return dict(settings) | ({"random_state": random_state} if settings.get("random_state") is None else {})
+
+
+def in_words(values: Mapping[str, Any], names: Iterable[str] | None = None) -> str:
+    return ", ".join(f"{name}={shown(values[name])}" for name in (values if names is None else names))
+
+
+def tune(
+    data: Dataset,
+    method: str = "mimn",
+    parameters: Wanted = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    random_state: int = 0,
+    n_jobs: int = 1,
+    scheduler: str | None = None,
+    **search: Any,
+) -> Tuning:
+    """Search for the best settings; `search` takes the other fields of `Search`.
+
+    The best score flatters the method, having been chosen on the bags that it is measured on. For a figure
+    to report, compare a tuned `Entry`.
+
+    >>> tune(data, "mimn", ["C", "rho"], {"potential": "rmimn"}).best_settings  # doctest: +SKIP
+    """
+    return Tuning(data, method, settings or {}, Search(parameters, **search), random_state).run(
+        n_jobs, scheduler
+    )

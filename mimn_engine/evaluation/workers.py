@@ -1,0 +1,226 @@
+"""Where folds run: in this process, in joblib's worker processes or on a Dask cluster.
+
+Every fold gets one BLAS thread wherever it runs. That keeps the cores from being oversubscribed, and keeps
+rounding, and so the results, the same for any number of workers.
+"""
+
+import os
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.dissimilarity.reuse import reusing_matrices
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.folds import FoldResult, Trainer, run_fold
+from mimn_engine.evaluation.splits import Split
+from mimn_engine.methods import find_method
+from mimn_engine.progress import report, watching
+
+_POLL_SECONDS = 0.02
+_MEMORY_BUDGET, _IDLE_WORKER_BYTES = 4e9, 2e8
+_ONE_THREAD = dict.fromkeys(
+    "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS VECLIB_MAXIMUM_THREADS LOKY_MAX_CPU_COUNT".split(),
+    "1",
+)
+_WORKER_DIED = "Its worker process died, most likely for lack of memory. Use fewer workers or less data."
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    key: tuple[int, int]  # the caller's name for it
+    method: str
+    dataset: int  # an index into the workers' data sets
+    split: Split
+    train: Trainer
+
+
+class Workers:
+    """Runs tasks one by one in this process."""
+
+    def __init__(self, datasets: Sequence[Dataset]) -> None:
+        self.datasets = [replace(dataset, pictures=None, coordinates=None) for dataset in datasets]
+
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[tuple[int, int], FoldResult]]:
+        """Yield each task's key and result as it finishes. A task is drawn only when a worker is free."""
+        for task in tasks:
+            report()
+            yield task.key, run_task(self.datasets[task.dataset], task)
+
+
+class ParallelWorkers(Workers):
+    """Keeps one task running in each of `size` slots."""
+
+    size: int
+
+    def submit(self, slot: int, task: Task) -> Future[FoldResult]:
+        raise NotImplementedError
+
+    def result_of(self, slot: int, future: Future[FoldResult]) -> FoldResult:
+        raise NotImplementedError
+
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[tuple[int, int], FoldResult]]:
+        waiting, free = iter(tasks), list(range(self.size))[::-1]
+        running: dict[Future[FoldResult], tuple[int, Task]] = {}
+        while True:
+            report()
+            while free and (task := next(waiting, None)) is not None:
+                slot = free.pop()
+                running[self.submit(slot, task)] = slot, task
+            if not running:
+                return
+            for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                slot, finished = running.pop(future)
+                free.append(slot)
+                yield finished.key, self.result_of(slot, future)
+
+
+class ProcessWorkers(ParallelWorkers):
+    """One executor per process, so that a crash fails the task that caused it and no other.
+
+    `joblib.Parallel` blocks until a result arrives; its executor can be polled, and so stopped at once.
+    """
+
+    def __init__(self, datasets: Sequence[Dataset], size: int, reuse: bool) -> None:
+        super().__init__(datasets)
+        self.size, self._reuse = size, reuse
+        self._executors: dict[int, Any] = {}
+        self._folder = Path(tempfile.mkdtemp(prefix="mimn-workers-"))
+
+    def submit(self, slot: int, task: Task) -> Future[FoldResult]:
+        import joblib
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        if slot not in self._executors:
+            self._executors[slot] = ProcessPoolExecutor(
+                1,
+                initializer=_start_worker,
+                initargs=(os.getpid(), self._folder, self._reuse),
+                env=_ONE_THREAD,
+            )
+        path = self._folder / str(task.dataset)
+        if not path.exists():
+            try:
+                joblib.dump(self.datasets[task.dataset], path)
+            except OSError as error:
+                raise MimnError(
+                    f"Could not share the data with the workers through {self._folder.parent}: "
+                    f"{error.strerror or error}. Free some space there."
+                ) from error
+        return self._executors[slot].submit(_run_in_worker, path, task)
+
+    def result_of(self, slot: int, future: Future[FoldResult]) -> FoldResult:
+        try:
+            return future.result()
+        except BrokenExecutor:
+            self._executors.pop(slot).shutdown(kill_workers=True)
+            return FoldResult(error=_WORKER_DIED)
+
+    def close(self) -> None:
+        stoppers = [
+            threading.Thread(target=executor.shutdown, kwargs={"kill_workers": True})
+            for executor in self._executors.values()
+        ]
+        for stopper in stoppers:
+            stopper.start()
+        for stopper in stoppers:
+            stopper.join()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+@contextmanager
+def start_workers(
+    datasets: Sequence[Dataset],
+    n_jobs: int | None = 1,
+    scheduler: str | None = None,
+    isolated: bool = False,
+    reuse: bool = False,
+) -> Iterator[Workers]:
+    """`n_jobs` is a number of processes, −1 for one per core, or None for `affordable_jobs`.
+
+    `isolated` gives even one job a process. With `reuse`, a task takes distance matrices from earlier tasks on the same bags, and so seems quicker.
+    """
+    n_jobs = affordable_jobs(datasets) if n_jobs is None else n_jobs
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, int) or (n_jobs < 1 and n_jobs != -1):
+        raise MimnError(f"The number of workers must be at least 1, or -1 for one per core; got {n_jobs!r}.")
+    if n_jobs == -1:
+        from joblib import cpu_count
+
+        n_jobs = cpu_count()
+    with ExitStack() as stack:
+        if scheduler is not None:
+            from mimn_engine.evaluation.cluster import cluster_workers
+
+            yield stack.enter_context(cluster_workers(datasets, scheduler))
+        elif n_jobs > 1 or isolated:
+            processes = ProcessWorkers(datasets, n_jobs, reuse)
+            stack.callback(processes.close)
+            yield processes
+        else:
+            if reuse:
+                stack.enter_context(reusing_matrices())
+            yield Workers(datasets)
+
+
+def affordable_jobs(datasets: Sequence[Dataset]) -> int:
+    """One for each core, within a modest budget of memory: a worker holds a few copies of a data set."""
+    from joblib import cpu_count
+
+    largest = max(dataset.bags.instances.nbytes for dataset in datasets)
+    return max(1, min(cpu_count(), int(_MEMORY_BUDGET // (_IDLE_WORKER_BYTES + 4 * largest))))
+
+
+def run_task(dataset: Dataset, task: Task) -> FoldResult:
+    _ = find_method(task.method).estimator  # its import must not count as fit time
+    # A fit may be stopped, but its own fractions would make the whole run's progress bar jump.
+    outer = copy_context()
+    with _thread_pools().limit(limits=1), watching(lambda *_: outer.run(report)):
+        return run_fold(dataset, task.split, task.train)
+
+
+@cache
+def _thread_pools() -> Any:
+    """Only libraries that are loaded can be limited. cvxopt has a BLAS of its own."""
+    import cvxopt.lapack  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+_for_life = ExitStack()
+
+
+def _start_worker(parent: int, folder: Path, reuse: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which then ends its workers
+    if reuse:
+        _for_life.enter_context(reusing_matrices())
+    threading.Thread(target=_leave_with_parent, args=(parent, folder), daemon=True).start()
+
+
+def _leave_with_parent(parent: int, folder: Path) -> None:
+    """A run that is killed cannot stop its workers, so they look for themselves."""
+    while os.name == "nt" or os.getppid() == parent:
+        time.sleep(0.2)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(1)
+
+
+@cache
+def _shared_dataset(path: Path) -> Dataset:
+    import joblib
+
+    return joblib.load(path, mmap_mode="r")
+
+
+def _run_in_worker(path: Path, task: Task) -> FoldResult:
+    return run_task(_shared_dataset(path), task)
