@@ -12,7 +12,8 @@ from mimn_engine.errors import MimnError
 from mimn_engine.markov.explanation import BagExplanation, explain
 from mimn_engine.markov.formula import formula
 from mimn_engine.markov.inference import Network
-from mimn_engine.markov.objective import Objective, bag_costs
+from mimn_engine.markov.kernels import FeatureMap
+from mimn_engine.markov.objective import Objective, automatic_cost, bag_costs
 from mimn_engine.markov.potentials import SIZE_POWERS, Potential
 from mimn_engine.markov.settings import MarkovSettings, learns_cardinality, penalty_of
 from mimn_engine.markov.training import train
@@ -43,8 +44,10 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         self.potential_ = Potential(
             self.potential, float(self.rho), int(self.kappa), SIZE_POWERS[self.normalize], typical_size
         )
-        self.C_ = self.C or 1.0
-        network = Network(bags, self.potential_)
+        zero = -self.scaling_.centre * self.scaling_.factor
+        self.feature_map_ = None if self.kernel == "linear" else FeatureMap.fit(bags, self, zero)
+        network = Network(self._embed(bags), self.potential_)
+        self.C_ = float(self.C or automatic_cost(network, penalty_of(self.optimizer, self.penalty)))
         n_classes = len(self.classes_)
         targets = [labels] if n_classes == 2 else [(labels == k).astype(np.int64) for k in range(n_classes)]
         yield from train([self._objective(network, target) for target in targets], self)
@@ -58,6 +61,9 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
             penalty_of(self.optimizer, self.penalty),
             learns_cardinality(self.potential, self.optimizer, self.cardinality),
         )
+
+    def _embed(self, bags: Bags) -> Bags:
+        return bags if self.feature_map_ is None else self.feature_map_.apply(bags)
 
     def _infer(self, embedded: Bags) -> Prediction:
         network = Network(embedded, self.potential_)

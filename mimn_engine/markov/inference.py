@@ -5,6 +5,7 @@ then the positive label's. A labelling's score is that vector times its joint fe
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -56,6 +57,12 @@ class Network:
         self._empty = np.nonzero(self.low > self.high)
         simple = (self.low <= 1) & ((self.high == 0) | (self.high == sizes))
         self._rank = Ranking if simple.all() else SortedRanking
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        """Each feature's variance, from a sample of the instances."""
+        instances = self.bags.instances
+        return instances[:: max(1, len(instances) // 500)].var(axis=0, dtype=np.float64)
 
     def cardinality_weights(self, weights: np.ndarray) -> np.ndarray:
         return weights[self.n_features + 1 :].reshape(2, -1)

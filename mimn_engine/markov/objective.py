@@ -59,7 +59,12 @@ class Objective:
         pulls = -self.signs * self.costs * (point.shortfalls > 0)
         gradient = self.network.decision_gradient(point.inference, pulls)
         w = point.weights[: self.n_features]
-        gradient[: self.n_features] += w / self.C if self.norm == "l2" else np.sign(w) / (2 * self.C)
+        if self.norm == "l2":
+            gradient[: self.n_features] += w / self.C
+        else:  # at the kink, the subgradient nearest to zero
+            slope = 1 / (2 * self.C)
+            nearest = -gradient[: self.n_features].clip(-slope, slope)
+            gradient[: self.n_features] += np.where(w == 0, nearest, slope * np.sign(w))
         gradient[self.n_learned :] = 0
         return gradient
 
@@ -76,3 +81,12 @@ def bag_costs(labels: np.ndarray, class_weight: str) -> np.ndarray:
         return np.ones(len(labels))
     tally = np.bincount(labels, minlength=2)
     return len(labels) / (np.count_nonzero(tally) * tally[labels])
+
+
+K = {"l2": 4.0, "l1": 1.0}
+
+
+def automatic_cost(network: Network, norm: str) -> float:
+    """A C that does not depend on the features' unit."""
+    spread = float(network.variances.sum()) or 1.0
+    return K[norm] / spread if norm == "l2" else K[norm] / np.sqrt(network.variances.max() or 1.0)

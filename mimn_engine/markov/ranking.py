@@ -50,7 +50,7 @@ class Ranking:
         positive = np.add.reduceat(np.maximum(self.scores, 0), self.layout.starts)
         return np.where(counts > 0, np.where(self.n_positive > 0, positive, self._peaks), np.float64(0))
 
-    def _cutoffs(self, counts: np.ndarray) -> np.ndarray:
+    def cutoffs(self, counts: np.ndarray) -> np.ndarray:
         """Per bag, a value that its `count` highest scores reach and only their ties share."""
         return np.where(self.n_positive > 0, np.finfo(self.scores.dtype).smallest_subnormal, self._peaks)
 
@@ -58,7 +58,7 @@ class Ranking:
         """A mask of each bag's `count` highest instances. Among equals, the earlier ones are taken."""
         if not counts.any():
             return np.zeros(len(self.scores), bool)
-        cutoffs = np.repeat(np.where(counts > 0, self._cutoffs(counts), np.inf), self.layout.sizes)
+        cutoffs = np.repeat(np.where(counts > 0, self.cutoffs(counts), np.inf), self.layout.sizes)
         chosen = self.scores >= cutoffs
         if np.count_nonzero(chosen) > counts.sum():
             starts = self.layout.starts
@@ -92,5 +92,5 @@ class SortedRanking(Ranking):
     def sums(self, counts: np.ndarray) -> np.ndarray:
         return np.where(counts > 0, -self._running[self._firsts - 1 + counts], 0.0)
 
-    def _cutoffs(self, counts: np.ndarray) -> np.ndarray:
+    def cutoffs(self, counts: np.ndarray) -> np.ndarray:
         return -self._negated[self._firsts - 1 + counts]

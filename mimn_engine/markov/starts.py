@@ -1,9 +1,18 @@
 """First weights. The objective is not convex, so where an optimizer ends depends on where it starts."""
 
-import numpy as np
+from collections.abc import Iterator
 
+import numpy as np
+from scipy.sparse import csr_array
+
+from mimn_engine.classic.threshold import best_threshold
 from mimn_engine.markov.objective import Objective, Point
 from mimn_engine.markov.ranking import SortedRanking
+from mimn_engine.progress import report
+
+RIDGE = 1.0
+RAMP = 1.0
+SC = 1.0
 
 
 def random_start(objective: Objective, rng: np.random.Generator) -> Point:
@@ -11,26 +20,58 @@ def random_start(objective: Objective, rng: np.random.Generator) -> Point:
     weights = np.zeros(objective.network.n_weights)
     weights[: objective.n_features] = rng.standard_normal(objective.n_features)
     scores = objective.network.scores(weights)
-    weights[objective.n_features] = -scores.mean()
-    return objective.at(weights / (scores.std() or 1))
+    weights[objective.n_features] = -scores.mean(dtype=np.float64)
+    return objective.at(weights / (scores.std(dtype=np.float64) or 1))
 
 
 def data_start(objective: Objective) -> Point:
     """The direction of a ridge fit to the bags' means, cut where it best separates the bags."""
-    network, n_features = objective.network, objective.n_features
-    weights = np.zeros(network.n_weights)
-    weights[:n_features] = _ridge_direction(objective)
-    scores = network.scores(weights)
-    deciding = SortedRanking(scores, network.layout)._cutoffs(network.low[1, 0].clip(1))
-    positive = objective.labels == 1
-    weights[n_features] = -(np.median(deciding[positive]) + np.median(deciding[~positive])) / 2
-    return objective.at(weights / (scores.std() or 1))
+    _, weights = min(_cuts_along(objective, _ridge_direction(objective)), key=lambda cut: cut[0])
+    return objective.at(weights)
+
+
+def _cuts_along(objective: Objective, direction: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+    """(J, weights) for each count from which the potential could call a bag positive."""
+    network, n_bins = objective.network, objective.network.potential.n_bins
+    scores = network.scores(np.append(direction, 0))
+    spread = float(scores.std()) or 1.0
+    scores /= spread
+    ranking = SortedRanking(scores, network.layout)
+    for first_bin in range(n_bins):
+        report()
+        deciding = ranking.cutoffs(np.minimum(network.low[1, first_bin], network.layout.sizes))
+        weights = np.zeros(network.n_weights)
+        bias = -best_threshold(deciding, objective.labels)
+        if network.potential.name == "gmimn":
+            # Weights that lean to the negative label below this bin, and to the positive one from it on.
+            lean = RAMP * (np.arange(n_bins) - first_bin + 0.5)
+            network.cardinality_weights(weights)[:] = -lean.clip(0), lean.clip(None, 0)
+            bias -= float(lean[0]) if first_bin == 0 else 0
+        weights[: len(direction) + 1] = *(direction / spread), bias
+        yield _best_multiple(objective, objective.at(weights, scores + bias))
+
+
+def _best_multiple(objective: Objective, point: Point) -> tuple[float, np.ndarray]:
+    """Decisions are proportional to the weights, so trying a multiple of them needs no inference."""
+    margins = 1 - point.shortfalls
+    multiples = 2.0 ** np.arange(-2, 5)
+    losses = [
+        objective.costs @ np.maximum(1 - multiple * margins, 0) + objective.penalty(multiple * point.weights)
+        for multiple in multiples
+    ]
+    return min(losses), SC * multiples[np.argmin(losses)] * point.weights
 
 
 def _ridge_direction(objective: Objective) -> np.ndarray:
-    bags = objective.network.bags
-    means = np.add.reduceat(bags.instances, bags.starts) / bags.sizes[:, None]
-    means -= means.mean(axis=0)
-    gram = means.T @ means
-    gram[np.diag_indices_from(gram)] += np.trace(gram) / len(gram) + 1e-12
-    return np.linalg.solve(gram, means.T @ objective.signs)
+    bags, costs = objective.network.bags, objective.costs
+    ones = np.ones(bags.n_instances, bags.instances.dtype)
+    means = (
+        csr_array((ones, np.arange(bags.n_instances), bags.offsets)) @ bags.instances / bags.sizes[:, None]
+    )
+    means -= costs @ means / costs.sum()
+    means *= np.sqrt(costs)[:, None] / (np.abs(means).max() or 1)
+    targets = objective.signs * np.sqrt(costs)
+    wide = means.shape[1] > len(means)
+    gram = means @ means.T if wide else means.T @ means
+    gram[np.diag_indices_from(gram)] += RIDGE * np.trace(gram) / len(gram) + 1e-12
+    return np.linalg.solve(gram, targets) @ means if wide else np.linalg.solve(gram, targets @ means)

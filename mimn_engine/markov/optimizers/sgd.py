@@ -1,0 +1,37 @@
+"""Stochastic subgradient descent on mini-batches of bags. An iteration visits every bag once."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mimn_engine.markov.objective import Objective, Point
+from mimn_engine.markov.optimizers.descent import Stepper, descend
+from mimn_engine.markov.settings import MarkovSettings
+from mimn_engine.progress import report
+from mimn_engine.results import Snapshot
+
+_BATCHES = 8
+_LARGEST_BATCH = 1024
+
+
+def optimize(
+    objective: Objective, start: Point, settings: MarkovSettings, rng: np.random.Generator
+) -> Iterator[Snapshot]:
+    n_bags = len(objective.labels)
+    batch_size = settings.batch_size or min(math.ceil(n_bags / _BATCHES), _LARGEST_BATCH)
+    n_batches = math.ceil(n_bags / batch_size)
+
+    def one_pass(stepper: Stepper, point: Point) -> np.ndarray:
+        weights = point.weights
+        for chosen in np.array_split(rng.permutation(n_bags), n_batches):
+            report()
+            batch = objective.on_bags(chosen)
+            seen = batch.at(weights)
+            if not np.isfinite(seen.loss):
+                break
+            # Steps in random directions add up to the root of their number.
+            weights = stepper.move(weights, batch.gradient(seen), n_batches**-0.5)
+        return weights
+
+    return descend(objective, start, settings, one_pass)
