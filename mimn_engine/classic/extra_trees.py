@@ -99,7 +99,7 @@ def bag_statistics(bags: Bags) -> np.ndarray:
 
 @estimator
 class ExtraTreesBagClassifier(BagClassifier):
-    """A bag goes to the class whose share of its leaves most exceeds that class's share of the training bags."""
+    """A bag goes to the class whose share of its leaves most exceeds its share of the training bags."""
 
     handles_many_classes: ClassVar[bool] = True
 

@@ -38,7 +38,10 @@ class SetKernelClassifier(BagClassifier):
         sample = bags.instances[:: 1 + bags.n_instances // 2000]
         self.gamma_ = self.sharpness / (float(sample.var(axis=0, dtype=np.float64).sum()) or 1.0)
         weights = self._instance_weights(bags)
-        sums = self._sums(bags, None, weights, weights)
+        # Once centred and on the kernel's scale, float32 is far more precise than the SVM's tolerance.
+        compact = bags.instances - sample.mean(axis=0)
+        compact *= self.gamma_**0.5
+        sums = self._sums(bags.with_instances(compact.astype(np.float32)), None, 1.0, weights, weights)
         own = sums.diagonal()
         coefficients, self.biases_ = fit_svm_per_class(normalised(sums, own, own), labels, self.C)
         used = np.flatnonzero(coefficients.any(axis=1))
@@ -47,17 +50,20 @@ class SetKernelClassifier(BagClassifier):
 
     def _infer(self, embedded: Bags) -> Prediction:
         weights = self._instance_weights(embedded)
-        sums = self._sums(embedded, self.support_, weights, self.support_weights_)
+        sums = self._sums(embedded, self.support_, self.gamma_, weights, self.support_weights_)
         kernel = normalised(sums, own_kernel_sums(embedded, [self.gamma_], weights)[0], self.own_sums_)
         return prediction_from(kernel @ self.coefficients_ + self.biases_)
 
     def _sums(
-        self, bags: Bags, others: Bags | None, weights: np.ndarray | None, their_weights: np.ndarray | None
+        self,
+        bags: Bags,
+        others: Bags | None,
+        gamma: float,
+        weights: np.ndarray | None,
+        their_weights: np.ndarray | None,
     ) -> np.ndarray:
         both = None if weights is None or their_weights is None else (weights, their_weights)
-        return reused(
-            (type(self), self.gamma_), bags, others, lambda: kernel_sums(bags, others, [self.gamma_], both)[0]
-        )
+        return reused((type(self), gamma), bags, others, lambda: kernel_sums(bags, others, [gamma], both)[0])
 
 
 @estimator

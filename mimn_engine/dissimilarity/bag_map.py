@@ -10,7 +10,7 @@ _DENSE_BAGS = 200  # above this only the two leading eigenvectors are computed
 
 
 def bag_map(distances: np.ndarray) -> np.ndarray:
-    """bags × 2 by classical scaling. Like the bag distances themselves, the entries count as squared lengths."""
+    """bags × 2 by classical scaling. The entries count as squared lengths, as bag distances are."""
     distances = np.asarray(distances, dtype=np.float64)
     if distances.ndim != 2 or len(distances) != distances.shape[1] or not np.isfinite(distances).all():
         raise MimnError("A map needs a square matrix of finite distances, such as bag_distances(bags) gives.")

@@ -45,12 +45,13 @@ class Piece:
             self._kept[left] = ready
         return ready
 
-    def distances_to(self, other: "Piece") -> np.ndarray:
+    def distances_to(self, other: "Piece", tolerance: float) -> np.ndarray:
         (left, left_norm), (right, right_norm) = self.factor(True), other.factor(False)
         tile = left @ right.T
         # Cancellation spoils entries far below the norms, so those are taken again from the differences.
-        floor = float(np.finfo(tile.dtype).eps) ** 0.4 * (left_norm + right_norm)
-        if tile.min() < floor:
+        epsilon, norms = float(np.finfo(tile.dtype).eps), left_norm + right_norm
+        floor = epsilon**0.4 * norms
+        if epsilon * norms > tolerance and tile.min() < floor:
             close = np.flatnonzero(tile < floor)
             if len(close) > tile.size // 8:
                 tile[:] = cdist(self.source[self.rows], other.source[other.rows], "sqeuclidean")
@@ -101,12 +102,15 @@ class Block:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def tiles(first: Block, second: Block) -> Iterator[tuple[slice, slice, np.ndarray]]:
-    """Each tile of squared distances between two blocks, after its rows' and columns' place in them."""
+def tiles(first: Block, second: Block, tolerance: float = 0) -> Iterator[tuple[slice, slice, np.ndarray]]:
+    """Each tile of squared distances between two blocks, after its rows' and columns' place in them.
+
+    `tolerance` is an absolute error that the caller can bear. Without one, equal instances are at exactly 0.
+    """
     for left in first.pieces:
         for right in second.pieces:
             report()
-            yield left.span, right.span, left.distances_to(right)
+            yield left.span, right.span, left.distances_to(right, tolerance)
 
 
 def whole_tile(first: Block, second: Block) -> np.ndarray:
@@ -149,7 +153,6 @@ def over_bag_pairs(
     n_layers: int = 1,
     message: str = "Comparing bags",
     in_parallel: bool = True,
-    max_rows: int = BLOCK_ROWS,
 ) -> np.ndarray:
     """A layers × bags × others array, filled with `summarise(first, second)` for each pair of blocks.
 
@@ -158,8 +161,8 @@ def over_bag_pairs(
     columns = bags if others is None else others
     check_pair_count(len(bags), len(columns))
     centre = centre_of(bags, columns)
-    firsts = pack(bags, centre, max_rows)
-    seconds = firsts if others is None else pack(others, centre, max_rows)
+    firsts = pack(bags, centre)
+    seconds = firsts if others is None else pack(others, centre)
     result = np.empty((n_layers, len(bags), len(columns)))
 
     def fill(task: int) -> None:

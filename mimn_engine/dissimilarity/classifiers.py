@@ -27,7 +27,7 @@ Neighbours = Annotated[
 Prototypes = Annotated[
     int,
     Integer(
-        "Prototypes", "A bag is described by its distances to at most this many training bags, drawn at random.",
+        "Prototypes", "Distances to at most this many training bags, drawn at random, describe a bag.",
         1, 20_000, advanced=True,
     ),
 ]  # fmt: skip

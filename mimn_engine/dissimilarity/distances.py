@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.bags import Bags, as_bags
-from mimn_engine.dissimilarity.blocks import BLOCK_ROWS, over_bag_pairs
+from mimn_engine.dissimilarity.blocks import over_bag_pairs
 from mimn_engine.dissimilarity.mahalanobis import mahalanobis_distances
 from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_engine.dissimilarity.minima import MINIMUM_METRICS, minimum_distances
@@ -69,7 +69,7 @@ def _compute(bags: Bags, others: Bags | None, metric: str) -> np.ndarray:
         return over_bag_pairs(bags, others, partial(minimum_distances, metrics=[metric]), 1, message)[0]
     summarise = partial(solved_distances, solve=transport_costs if metric == "emd" else matching_costs)
     in_parallel = _solvers_share_cores(bags, bags if others is None else others)
-    return over_bag_pairs(bags, others, summarise, 1, message, in_parallel, BLOCK_ROWS)[0]
+    return over_bag_pairs(bags, others, summarise, 1, message, in_parallel)[0]
 
 
 def _solvers_share_cores(bags: Bags, others: Bags) -> bool:

@@ -9,6 +9,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.dissimilarity.blocks import Block, centre_of, over_bag_pairs, pack, tiles
 from mimn_engine.dissimilarity.threads import run_all
 
+_EXPONENT_ERROR = 1e-4
 _SMALLEST_EXPONENT = -60  # below this, float32 sums meet denormal numbers, which are slow
 
 
@@ -71,7 +72,7 @@ def _block_sums(
     first: Block, second: Block, gammas: Sequence[float], weights: tuple[np.ndarray, np.ndarray] | None
 ) -> np.ndarray:
     sums = np.zeros((len(gammas), len(first.members), len(second.members)))
-    for rows, columns, tile in tiles(first, second):
+    for rows, columns, tile in tiles(first, second, _EXPONENT_ERROR / max(gammas)):
         similar, largest = tile if len(gammas) == 1 else np.empty_like(tile), float(tile.max())
         for layer, gamma in zip(sums, gammas, strict=True):
             np.multiply(tile, -float(gamma), out=similar)

@@ -11,6 +11,8 @@ MINIMUM_METRICS = ("minmin", "meanmin", "hausdorff")
 
 def minimum_distances(first: Block, second: Block, metrics: Sequence[str]) -> np.ndarray:
     """metrics × first's bags × second's bags, all from one pass over the tiles."""
+    if first is second and len(first.members) == 1:
+        return np.zeros((len(metrics), 1, 1))
     two_way = any(metric != "minmin" for metric in metrics)
     to_first = np.full((len(first.members), len(second.rows)), np.inf)
     to_second = np.full((len(second.members), len(first.rows)), np.inf)

@@ -51,7 +51,9 @@ def solved_distances(first: Block, second: Block, solve: Callable[[np.ndarray], 
 
 def transport_plan(costs: np.ndarray) -> np.ndarray:
     """The cheapest flows between uniform weights on the rows and on the columns."""
-    return next(_transport(costs[None]))[0] / costs.size
+    stack = costs[None].copy()
+    _to_unit_scale(stack)
+    return next(_transport(stack))[0] / costs.size
 
 
 def _transport(costs: np.ndarray) -> "map[tuple]":
@@ -77,10 +79,21 @@ def transport_costs(costs: np.ndarray) -> np.ndarray:
         return (ranked[:, 0] @ share + ranked[:, 1] @ (1 - share)) / m
     if n == m:
         return matching_costs(costs) / n
-    # The solver's tolerances are absolute, so it gets costs near 1 whatever the features' unit.
+    # The solver is quickest on a tall matrix, less the part of each cost that no choice of flows changes.
+    row_floors = costs.min(axis=2, keepdims=True)
+    reduced = np.subtract(costs.mT, row_floors.mT, order="C")
+    column_floors = reduced.min(axis=2, keepdims=True)
+    reduced -= column_floors
+    unit = _to_unit_scale(reduced)
+    solved = np.fromiter(map(itemgetter(1), _transport(reduced)), float, count)
+    return solved * unit / (n * m) + row_floors.mean(axis=(1, 2)) + column_floors.mean(axis=(1, 2))
+
+
+def _to_unit_scale(costs: np.ndarray) -> np.ndarray:
+    """The solver's tolerances are absolute, so each matrix is divided, in place, by the unit returned."""
     unit = np.maximum(costs.max(axis=(1, 2)), np.finfo(float).tiny)
-    solved = _transport(costs / unit[:, None, None])
-    return np.fromiter(map(itemgetter(1), solved), float, count) * unit / (n * m)
+    costs /= unit[:, None, None]
+    return unit
 
 
 def matching_costs(costs: np.ndarray) -> np.ndarray:
