@@ -1,0 +1,95 @@
+"""The window's set-up as a short Python script that prints the same numbers."""
+
+import os
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.data.generators import GENERATORS
+from mimn_engine.data.source import Source
+from mimn_engine.methods import find_method
+from mimn_engine.parameters import Parameter
+
+_WIDTH = 100
+_REPORT = """\
+for title, part in [("Training", train), ("Held-out", test)]:
+    if len(part):
+        bags = data.subset(part)
+        scores = evaluate(bags, model.predict_all(bags.bags))
+        print(f"{title} bags")
+        for measure, value in scores.as_dict().items():
+            if value is not None:
+                print(f"  {measure}:", f"{value:.3f}" if isinstance(value, float) else value)
+"""
+
+
+def python_script(
+    source: Source,
+    method: str,
+    settings: Mapping[str, Any],
+    test_share: float,
+    split_seed: int,
+    test_indices: Sequence[int] | np.ndarray | None = None,
+) -> str:
+    """A script that opens the data, trains and prints the scores. `test_indices` replace the random split."""
+    if source.is_generated:
+        generator = GENERATORS[source.location]
+        opener, arguments = generator.make.__name__, _changed(generator.parameters, source.options)
+    else:
+        opener = "load"
+        arguments = [_literal(source.location), *(f"{k}={_literal(v)}" for k, v in source.options.items())]
+    imports = [
+        f"from mimn_engine import {', '.join(sorted([opener, 'make_method']))}",
+        "from mimn_engine.evaluation.metrics import evaluate",
+    ]
+    if test_indices is None:
+        imports.append("from mimn_engine.evaluation.splits import holdout_split")
+        shares = ["data", f"test_share={_literal(test_share)}", f"random_state={_literal(split_seed)}"]
+        split = [_call("train, test = holdout_split", shares)]
+    else:
+        imports.insert(0, "import numpy as np\n")
+        split = [
+            _call("test = np.array", [_literal(sorted(map(int, test_indices))), "dtype=int"], reflow=True),
+            "train = np.setdiff1d(np.arange(len(data.bags)), test)",
+        ]
+    lines = [
+        '"""Made by MIMN Explorer. Run it with the Python in which mimn-explorer is installed."""\n',
+        *imports,
+        "",
+        _call(f"data = {opener}", arguments),
+        *split,
+        "training = data.subset(train)\n",
+        _call("model = make_method", [_literal(method), *_changed(find_method(method).parameters, settings)]),
+        "model.fit(training.bags, training.labels, groups=training.groups)",
+        "print(model.stop_reason_)\n",
+        _REPORT,
+    ]
+    return "\n".join(lines)
+
+
+def _changed(parameters: Mapping[str, Parameter], settings: Mapping[str, Any]) -> list[str]:
+    """The seed, and the settings that differ from their defaults, as keyword arguments."""
+    return [
+        f"{name}={_literal(value)}"
+        for name, value in settings.items()
+        if name == "random_state" or name not in parameters or value != parameters[name].default
+    ]
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_literal(key)}: {_literal(item)}" for key, item in value.items()) + "}"
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    text = repr(value.item() if isinstance(value, np.generic) else value)
+    return f'"{text[1:-1]}"' if text.startswith("'") and '"' not in text else text
+
+
+def _call(start: str, arguments: list[str], reflow: bool = False) -> str:
+    """One line if it fits. Only numbers may be reflowed: a break inside text would change it."""
+    line = f"{start}({', '.join(arguments)})"
+    if len(line) <= _WIDTH:
+        return line
+    rows = textwrap.wrap(", ".join(arguments), _WIDTH - 4) if reflow else [f"{word}," for word in arguments]
+    return "\n".join([f"{start}(", *(f"    {row}" for row in rows), ")"])

@@ -1,0 +1,87 @@
+"""A plot on the screen as a `Figure`."""
+
+import math
+
+import pyqtgraph as pg
+from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
+from PySide6.QtGui import QTextDocumentFragment, QTextLayout
+
+from mimn_gui import theme
+from mimn_gui.export.conversions import marker_of
+from mimn_gui.export.figure import Axis, Figure, Text
+from mimn_gui.export.items import layers_of
+
+_SMALLEST = (400, 250)  # a plot from a side panel gets more room on paper
+_PIXELS_PER_TICK = {"bottom": 55, "left": 30}
+_FIRST_FOREIGN_LETTER = "\u0530"  # matplotlib's own font has Latin, Greek and Cyrillic
+
+
+def capture(plot: pg.PlotWidget) -> Figure:
+    """Describe what the plot shows now. The result shares nothing with it, and is safe on any thread.
+
+    The title is `plot.caption` and the legend `plot.legend_entries`. An item with `exported = False` is left
+    out, and an image with `smooth = True` is interpolated.
+    """
+    view, scale = plot.getPlotItem().getViewBox(), theme.current().scale
+    plot.scene().prepareForPaint()  # a plot that is out of sight has not caught up with its data
+    (left, right), (bottom, top) = view.viewRange()
+    width, height = max(view.width(), _SMALLEST[0] * scale), max(view.height(), _SMALLEST[1] * scale)
+    if ratio := view.state["aspectLocked"]:
+        height = width * (top - bottom) / (right - left) / ratio
+    x = _axis(plot, "bottom", (right, left) if view.xInverted() else (left, right), width / scale)
+    y = _axis(plot, "left", (top, bottom) if view.yInverted() else (bottom, top), height / scale)
+    layers = list(layers_of(view.childGroup, view))
+    title, legend = getattr(plot, "caption", ""), tuple(getattr(plot, "legend_entries", ()))
+    markers = {entry.symbol: marker_of(entry.symbol) for entry in legend if entry.symbol in Symbols}
+    words = [title, x.label, y.label, *(label for _, label in x.ticks + y.ticks)]
+    words += [part.text for part in (*legend, *(layer for layer in layers if isinstance(layer, Text)))]
+    return Figure(title, (width, height), x, y, layers, legend, markers, _fonts(words), theme.current())
+
+
+def _axis(plot: pg.PlotWidget, side: str, limits: tuple[float, float], length: float) -> Axis:
+    axis = plot.getPlotItem().getAxis(side)
+    low, high = sorted(limits)
+    if not (axis.isVisible() and axis.style["showValues"]):
+        ticks = []
+    elif axis._tickLevels is not None:
+        ticks = [(value, str(label)) for level in axis._tickLevels for value, label in level]
+    else:
+        ticks = _log_ticks(low, high) if axis.logMode else _linear_ticks(axis, low, high, length)
+    label = QTextDocumentFragment.fromHtml(axis.labelString()).toPlainText() if axis.label.isVisible() else ""
+    shown = tuple(sorted(tick for tick in ticks if low <= tick[0] <= high))
+    return Axis(limits, axis.isVisible(), label.strip(), shown, axis.grid is not False)
+
+
+def _linear_ticks(axis: pg.AxisItem, low: float, high: float, length: float) -> list[tuple[float, str]]:
+    """The axis's own ticks, since it may count in whole numbers or word them its own way."""
+    values: list[float] = []
+    step = 1.0
+    for spacing, level in axis.tickValues(low, high, length):
+        inside = [value for value in level if low <= value <= high]
+        crowded = len(values + inside) > length / _PIXELS_PER_TICK[axis.orientation]
+        if len(values) >= 4 or (len(values) >= 2 and crowded):
+            break
+        values, step = values + inside, spacing
+    labels = axis.tickStrings(values, axis.autoSIPrefixScale * axis.scale, step)
+    signed = ["−" + label[1:] if label.startswith("-") else label for label in labels]
+    return list(zip(values, signed, strict=True))
+
+
+def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:
+    """In log mode the view's coordinates are exponents."""
+    named = (1,) if high - low > 2.5 else (1, 2, 5) if high - low > 0.8 else range(1, 10)
+    stride = math.ceil((high - low) / 8)
+    return [
+        (power + math.log10(digit), f"{float(f'{digit}e{power}'):g}" if digit in named else "")
+        for power in range(math.floor(low), math.ceil(high) + 1)
+        if power % stride == 0
+        for digit in (range(1, 10) if stride == 1 else (1,))
+    ]
+
+
+def _fonts(words: list[str]) -> tuple[str, ...]:
+    layout = QTextLayout(" ".join(sorted(c for c in set("".join(words)) if c >= _FIRST_FOREIGN_LETTER)))
+    layout.beginLayout()
+    layout.createLine()
+    layout.endLayout()
+    return tuple(sorted({run.rawFont().familyName() for run in layout.glyphRuns()}))
