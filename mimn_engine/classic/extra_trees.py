@@ -94,7 +94,10 @@ class Forest:
 def bag_statistics(bags: Bags) -> np.ndarray:
     """Each feature's mean, minimum and maximum in each bag, in the precision that the trees compare in."""
     limit = np.finfo(np.float32).max
-    return np.hstack([bag_means(bags), bag_extremes(bags)]).clip(-limit, limit).astype(np.float32, order="C")
+    extremes = bag_extremes(bags)
+    # Rounding must not give a bag of equal values a mean that depends on its size.
+    means = bag_means(bags).clip(*np.hsplit(extremes, 2))
+    return np.hstack([means, extremes]).clip(-limit, limit).astype(np.float32, order="C")
 
 
 @estimator

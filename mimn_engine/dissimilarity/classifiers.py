@@ -7,6 +7,7 @@ from scipy.special import logsumexp
 
 from mimn_engine.base import BagClassifier, estimator
 from mimn_engine.classic.svm import LinearModel
+from mimn_engine.classic.threshold import best_threshold
 from mimn_engine.data.bags import Bags
 from mimn_engine.dissimilarity.blocks import check_pair_count, squared_distances
 from mimn_engine.dissimilarity.decisions import fit_svm_per_class, prediction_from
@@ -47,6 +48,7 @@ Cost = Annotated[
 ]  # fmt: skip
 
 _BATCH_PAIRS = 1 << 22
+_LEFT_OUT_BAGS = 2001
 
 
 @estimator
@@ -115,20 +117,33 @@ class DissimilarityKNNClassifier(_SpaceClassifier):
 
 @estimator
 class DissimilarityParzenClassifier(_SpaceClassifier):
-    """Compares the classes' Gaussian kernel densities in the dissimilarity space, with equal priors."""
+    """Compares the classes' Gaussian kernel densities in the dissimilarity space."""
 
     width: Width = 1.0
 
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         self.vectors_ = self._training_vectors(bags, labels)
-        self.variance_ = self.width**2 * _likeliest_variance(self.vectors_)
+        sample = np.argsort(labels, kind="stable")[:: 1 + len(bags) // _LEFT_OUT_BAGS]
+        gaps = squared_distances(self.vectors_[sample], self.vectors_)
+        self.variance_ = self.width**2 * _likeliest_variance(gaps, self.vectors_.shape[1])
+        self.threshold_ = 0.0
+        counts = np.bincount(labels[sample], minlength=2)
+        if labels.max() == 1 and counts.min() >= 2 and counts.max() >= 2 * counts.min():
+            # In so many dimensions a density is its nearest bag's, which equal priors cannot make up for:
+            # the larger class has more chances to be near. Bags left out one at a time show the fair cut.
+            gaps[np.arange(len(sample)), sample] = np.inf
+            self.threshold_ = best_threshold(self._log_densities(gaps) @ [-1, 1], labels[sample])
 
     def _class_scores(self, distances: np.ndarray) -> np.ndarray:
-        # Logarithms, because the densities underflow in a space with one dimension per bag.
-        exponents = squared_distances(distances, self.vectors_) / (-2 * self.variance_)
+        scores = self._log_densities(squared_distances(distances, self.vectors_))
+        scores[:, 0] += self.threshold_
+        return scores
+
+    def _log_densities(self, gaps: np.ndarray) -> np.ndarray:
+        """Logarithms, because the densities underflow in a space with one dimension per bag."""
         return np.column_stack(
             [
-                logsumexp(exponents[:, self.labels_ == k], axis=1) - np.log(count)
+                logsumexp(gaps[:, self.labels_ == k] / (-2 * self.variance_), axis=1) - np.log(count)
                 for k, count in enumerate(np.bincount(self.labels_))
             ]
         )
@@ -174,21 +189,21 @@ def neighbour_votes(distances: np.ndarray, labels: np.ndarray, n_neighbors: int)
     return votes / votes.sum(axis=1, keepdims=True) - 0.01 / k * remoteness
 
 
-def _likeliest_variance(vectors: np.ndarray) -> float:
+def _likeliest_variance(gaps: np.ndarray, n_dimensions: int) -> float:
     """The kernel variance with the greatest leave-one-out likelihood, by its fixed-point iteration."""
-    gaps = squared_distances(vectors[:: 1 + len(vectors) // 500], vectors)
+    gaps = gaps[:: 1 + len(gaps) // 300]
     # Copies of a bag are left out with it, or the likelihood would grow without limit as the width shrinks.
     distinct = gaps > 1e-18 * gaps.max()
     if not distinct.any(axis=1).all():
         return 1.0
     nearest = np.where(distinct, gaps, np.inf).min(axis=1, keepdims=True)
-    excess, variance = np.maximum(gaps - nearest, 0), nearest.mean() / vectors.shape[1]
+    excess, variance = np.maximum(gaps - nearest, 0), nearest.mean() / n_dimensions
     for _ in range(20):
         report()
         weights = np.exp(np.maximum(excess / (-2 * variance), -50)) * distinct
         before, variance = (
             variance,
-            np.mean(np.vecdot(weights, gaps) / weights.sum(axis=1)) / vectors.shape[1],
+            np.mean(np.vecdot(weights, gaps) / weights.sum(axis=1)) / n_dimensions,
         )
         if variance < 1.001 * before:
             break

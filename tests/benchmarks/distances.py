@@ -5,6 +5,7 @@ python -m tests.benchmarks.distances [metric or "large" or "kernel" ...]
 
 import sys
 import time
+from functools import partial
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def large():
     many = Bags.from_sizes(rng.standard_normal((sizes.sum(), 9)), sizes)
     for bags in (slides, many):
         for metric in ("meanmin", "mahalanobis")[: 1 + (bags is slides)]:
-            job = lambda bags=bags, metric=metric: bag_distances(bags, metric=metric)  # noqa: E731
+            job = partial(bag_distances, bags, metric=metric)
             yield Row(
                 f"{metric}, {bags}", seconds(job, 1), "s", estimated_seconds(bags, None, metric), "estimate"
             )
@@ -90,10 +91,12 @@ def fits():
     names = ["nearest-bags", "dissimilarity-parzen", "dissimilarity-knn", "dissimilarity-svm"]
     for data in map(public_set, ("musk2", "african")):
         for name in [*names, "set-kernel", "mi-graph", "extra-trees"]:
-            job = lambda name=name, data=data: (
-                make_method(name).fit(data.bags, data.labels).predict(data.bags)
-            )
-            yield Row(f"{name}, fit and predict, {len(data.bags):,} bags", seconds(job, 1))
+            took = seconds(partial(fit_and_predict, name, data), 1)
+            yield Row(f"{name}, fit and predict, {len(data.bags):,} bags", took)
+
+
+def fit_and_predict(name, data):
+    make_method(name).fit(data.bags, data.labels).predict(data.bags)
 
 
 def run():

@@ -1,0 +1,1 @@
+"""The automatic method: a blend across the families, weighted by inner cross-validation."""

@@ -1,0 +1,52 @@
+"""What keeps a fit bounded: fixed limits on the bags and instances that its costly parts see."""
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+
+_MAX_BAGS = 2000
+_FEWEST_BAGS = 60
+_MAX_VALUES = 40_000_000  # instances × features that are fitted again for every inner fold
+_STATISTICS_WORK = 3e9  # bags² × features
+_INSTANCE_WORK = 1e11  # instances² × (features + the fixed cost of a pair, counted as features)
+_PAIR_COST = 300
+_FEWEST_INSTANCES = 8
+
+
+def bags_to_validate(bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The indices of all bags or, if those are too many, of a sample that spares the rare classes."""
+    limit = min(
+        _MAX_BAGS, (_STATISTICS_WORK / bags.n_features) ** 0.5, _MAX_VALUES * len(bags) / bags.instances.size
+    )
+    order = rng.permutation(len(bags))
+    order = order[np.argsort(labels[order], kind="stable")]
+    counts = np.bincount(labels)
+    place_in_class = np.arange(len(bags)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.sort(
+        order[np.argsort(place_in_class, kind="stable")[: max(int(limit), _FEWEST_BAGS, len(counts))]]
+    )
+
+
+def instances_per_bag(bags: Bags) -> int:
+    """The largest size to which bags can be thinned so that all pairs of instances stay affordable."""
+    budget, sizes = (_INSTANCE_WORK / (bags.n_features + _PAIR_COST)) ** 0.5, np.sort(bags.sizes)
+    # If the k smallest bags stay whole, the others share what is left.
+    shares = (budget - np.cumsum(sizes) + sizes) / np.arange(len(sizes), 0, -1)
+    return max(_FEWEST_INSTANCES, int(shares.max()))
+
+
+def thinned(bags: Bags, limit: int, direction: np.ndarray) -> Bags:
+    """At most `limit` instances of each bag, evenly spaced along a direction, whatever their order."""
+    sizes = bags.sizes
+    if sizes.max() <= limit:
+        return bags
+    kept = Bags.from_sizes(
+        np.empty((np.minimum(sizes, limit).sum(), bags.n_features), bags.instances.dtype),
+        np.minimum(sizes, limit),
+    )
+    direction, places = direction.astype(bags.instances.dtype), (np.arange(limit) + 0.5) / limit
+    for bag, target in zip(bags, kept, strict=True):
+        target[:] = (
+            bag if len(bag) <= limit else bag[np.argsort(bag @ direction)[(places * len(bag)).astype(int)]]
+        )
+    return kept
