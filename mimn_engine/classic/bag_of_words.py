@@ -7,12 +7,13 @@ from scipy.sparse import csr_array
 from sklearn.cluster import kmeans_plusplus
 
 from mimn_engine.base import estimator
-from mimn_engine.classic.blocks import map_rows, squared_distances
+from mimn_engine.classic.blocks import map_rows
 from mimn_engine.classic.instance_method import UnitScaleClassifier
-from mimn_engine.classic.kernels import Cost
 from mimn_engine.classic.sampling import sample_instances
 from mimn_engine.classic.svm import fit_linear_svm
 from mimn_engine.data.bags import Bags
+from mimn_engine.dissimilarity.blocks import squared_distances
+from mimn_engine.dissimilarity.classifiers import Cost
 from mimn_engine.parameters import Integer
 from mimn_engine.results import Prediction
 

@@ -32,21 +32,9 @@ def bag_blocks(bags: Bags, width: int = 0) -> Iterator[tuple[slice, Bags]]:
         first = stop
 
 
-def squared_distances(a, b):
-    d = a @ (-2 * b.T)
-    d += np.einsum("ij,ij->i", a, a)[:, None]
-    d += np.einsum("ij,ij->i", b, b)
-    return np.maximum(d, 0, out=d)
-
-
-def reduce_bags(ufunc, values, bags):
-    return ufunc.reduceat(values, bags.starts, axis=0)
-
-
-def nearest_in_bags(bags, points):
-    out = np.empty((len(bags), len(points)), np.result_type(bags.instances, points))
-    for s in range(0, len(points), 512):
-        p = points[s : s + 512]
-        for place, block in bag_blocks(bags, len(p)):
-            out[place, s : s + 512] = reduce_bags(np.minimum, squared_distances(block.instances, p), block)
-    return out
+def reduce_bags(
+    ufunc: np.ufunc, bags: Bags, function: Callable[[np.ndarray], np.ndarray] = np.asarray, width: int = 0
+) -> np.ndarray:
+    """One row per bag: `ufunc` reduced over the rows of `function(bag)`."""
+    blocks = bag_blocks(bags, width)
+    return np.concatenate([ufunc.reduceat(function(block.instances), block.starts) for _, block in blocks])

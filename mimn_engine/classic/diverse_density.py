@@ -90,7 +90,7 @@ class EMDDClassifier(DiverseDensityClassifier):
     ) -> tuple[np.ndarray, np.ndarray]:
         for done in range(0, steps, _M_STEPS):
             misfit = partial(closest_misfit, bags.instances, _closest(bags, concepts), labels)
-            concepts, losses = _descend(misfit, concepts, min(_M_STEPS, steps - done))
+            concepts, _ = _descend(misfit, concepts, min(_M_STEPS, steps - done))
         return concepts, closest_misfit(bags.instances, _closest(bags, concepts), labels, concepts)[0]
 
 

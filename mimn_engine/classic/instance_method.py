@@ -20,6 +20,7 @@ class UnitScaleClassifier(BagClassifier):
 
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         self.unit_ = Scaling.fit(bags, "shared" if self.scaling == "none" else "none")
+        self.n_varying_ = max(1, int(np.count_nonzero(self.scaling_.factor * self.unit_.factor)))
         self._learn(self.unit_.apply(bags), labels, np.random.default_rng(self.random_state))
 
     def _embed(self, bags: Bags) -> Bags:

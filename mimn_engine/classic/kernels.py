@@ -1,12 +1,19 @@
 """Similarities between instances, and the settings that the SVM-like methods share."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 
-from mimn_engine.classic.blocks import squared_distances
+from mimn_engine.classic.blocks import map_rows, reduce_bags
+from mimn_engine.classic.svm import LinearModel
+from mimn_engine.data.bags import Bags
+from mimn_engine.dissimilarity.blocks import nearest_in_bags, squared_distances
 from mimn_engine.parameters import Choice, Real
+from mimn_engine.storage import storable
 
+_POINTS_AT_ONCE = 512
 _LEAST_EXPONENT = -60.0  # beyond it float32 turns subnormal, which is very slow
 
 Kernel = Annotated[
@@ -24,20 +31,36 @@ Gamma = Annotated[
         1e-6, 1e6, log=True, slider=(0.03, 30), grid=(0.1, 0.3, 1.0, 3.0, 10.0), when={"kernel": ("rbf",)},
     ),
 ]  # fmt: skip
-Cost = Annotated[
-    float,
-    Real(
-        "C", "The cost of a training error. Lower is smoother.", 1e-6, 1e6,
-        log=True, slider=(0.01, 1000), grid=(0.1, 1.0, 10.0, 100.0),
-    ),
-]  # fmt: skip
 
 
-def similarities(a: np.ndarray, b: np.ndarray, kernel: str, gamma: float) -> np.ndarray:
-    """The kernel between two sets of instances, per feature so that settings carry over between data sets."""
-    if kernel == "linear":
-        return a @ (b.T / a.shape[1])
-    return gaussian(squared_distances(a, b), gamma / a.shape[1])
+@storable
+@dataclass(frozen=True)
+class InstanceKernel:
+    """Taken per varying feature, so that one setting suits data of any width."""
+
+    kind: str
+    gamma: float
+    n_features: int
+
+    def __call__(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        if self.kind == "linear":
+            return points @ (others.T / self.n_features)
+        return gaussian(squared_distances(points, others), self.gamma / self.n_features)
+
+    def greatest_in_bags(self, bags: Bags, points: np.ndarray) -> np.ndarray:
+        """Bags × points: the greatest similarity of any of the bag's instances to the point."""
+        if self.kind == "rbf":
+            return gaussian(nearest_in_bags(bags, points), self.gamma / self.n_features)
+        return np.hstack(
+            [
+                reduce_bags(np.maximum, bags, partial(self, others=part), len(part))
+                for part in np.array_split(points, 1 + len(points) // _POINTS_AT_ONCE)
+            ]
+        )
+
+    def weighted_sums(self, instances: np.ndarray, points: np.ndarray, model: LinearModel) -> np.ndarray:
+        """The model's decision on each instance's similarities to the points."""
+        return map_rows(lambda block: model.decision(self(block, points)), instances, len(points))
 
 
 def gaussian(squared: np.ndarray, rate: float = 1.0) -> np.ndarray:

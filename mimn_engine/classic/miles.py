@@ -5,9 +5,8 @@ from typing import Annotated
 import numpy as np
 
 from mimn_engine.base import estimator
-from mimn_engine.classic.blocks import bag_blocks, map_rows, nearest_in_bags, reduce_bags
 from mimn_engine.classic.instance_method import UnitScaleClassifier
-from mimn_engine.classic.kernels import Gamma, Kernel, gaussian, similarities
+from mimn_engine.classic.kernels import Gamma, InstanceKernel, Kernel
 from mimn_engine.classic.sampling import balanced_sample, sample_instances
 from mimn_engine.classic.sparse_svm import fit_sparse_svm
 from mimn_engine.classic.svm import LinearModel
@@ -38,7 +37,7 @@ class MILESClassifier(UnitScaleClassifier):
 
     kernel: Kernel = "rbf"
     penalty: Penalty = 0.03
-    gamma: Gamma = 1.0
+    gamma: Gamma = 0.5
     max_prototypes: Prototypes = 2000
 
     def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
@@ -46,36 +45,24 @@ class MILESClassifier(UnitScaleClassifier):
             [sample_instances(bags, np.flatnonzero(labels == k), self.max_prototypes, rng) for k in (0, 1)]
         )
         rows = rows[balanced_sample(bags.spread(labels)[rows], self.max_prototypes, rng)]
-        candidates = bags.instances[rows]
-        single = bags.with_instances(bags.instances.astype(np.float32, copy=False))
-        model = fit_sparse_svm(self._describe(single, candidates.astype(np.float32)), labels, self.penalty)
-        kept = np.flatnonzero(model.weights) if model.weights.any() else [0]
-        self.prototypes_, self.model_ = candidates[kept], LinearModel(model.weights[kept], model.bias)
-        self.instance_threshold_ = best_threshold(bag_maxima(bags, self._score(bags.instances)), labels)
-
-    def _describe(self, bags: Bags, prototypes: np.ndarray) -> np.ndarray:
-        """Bags × prototypes: the bag's greatest similarity to the prototype."""
-        if self.kernel == "rbf":
-            return gaussian(nearest_in_bags(bags, prototypes), self.gamma / bags.n_features)
-        return np.concatenate(
-            [
-                reduce_bags(np.maximum, similarities(block.instances, prototypes, "linear", 0), block)
-                for _, block in bag_blocks(bags, len(prototypes))
-            ]
+        self.kernel_ = InstanceKernel(self.kernel, self.gamma, self.n_varying_)
+        # Single precision halves the time, and is far finer than the solver's tolerance.
+        compact = bags.with_instances(bags.instances.astype(np.float32, copy=False))
+        features = self.kernel_.greatest_in_bags(compact, compact.instances[rows])
+        model = fit_sparse_svm(features.astype(np.float32, copy=False), labels, self.penalty)
+        kept = np.flatnonzero(model.weights) if model.weights.any() else np.arange(1)
+        self.prototypes_, self.model_ = (
+            bags.instances[rows[kept]],
+            LinearModel(model.weights[kept], model.bias),
         )
+        self.instance_threshold_ = best_threshold(bag_maxima(bags, self._score(bags.instances)), labels)
 
     def _score(self, instances: np.ndarray) -> np.ndarray:
         """The decision on each instance as a bag of one."""
-        return map_rows(
-            lambda block: self.model_.decision(
-                similarities(block, self.prototypes_, self.kernel, self.gamma)
-            ),
-            instances,
-            len(self.prototypes_),
-        )
+        return self.kernel_.weighted_sums(instances, self.prototypes_, self.model_)
 
     def _infer(self, embedded: Bags) -> Prediction:
-        decision = self.model_.decision(self._describe(embedded, self.prototypes_))
+        decision = self.model_.decision(self.kernel_.greatest_in_bags(embedded, self.prototypes_))
         return instance_prediction(
             embedded, self._score(embedded.instances) - self.instance_threshold_, decision
         )

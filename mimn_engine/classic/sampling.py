@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from mimn_engine.classic.blocks import nearest_in_bags
 from mimn_engine.data.bags import Bags
+from mimn_engine.dissimilarity.blocks import nearest_in_bags
 
 _CANDIDATES = 500  # instances weighed as starting points
 
@@ -47,4 +47,4 @@ def starting_points(
     judges = balanced_sample(labels, _CANDIDATES, rng)
     distances = nearest_in_bags(bags if len(judges) == len(bags) else bags[judges], bags.instances[rows])
     best = np.argsort(separation(distances, labels[judges]), kind="stable")[:count]
-    return bags.instances[rows[best]], distances[:, best].mean(axis=0)
+    return bags.instances[rows[best]], distances[:, best].mean(axis=0).astype(bags.instances.dtype)

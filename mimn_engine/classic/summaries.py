@@ -3,23 +3,19 @@
 import numpy as np
 
 from mimn_engine.base import BagClassifier, estimator
-from mimn_engine.classic.blocks import bag_blocks, reduce_bags
+from mimn_engine.classic.blocks import reduce_bags
 from mimn_engine.classic.lda import Shrinkage, fit_lda
 from mimn_engine.data.bags import Bags
 from mimn_engine.results import Prediction
 
 
 def bag_means(bags: Bags) -> np.ndarray:
-    return _per_bag(np.add, bags) / bags.sizes[:, None]
+    return reduce_bags(np.add, bags) / bags.sizes[:, None]
 
 
 def bag_extremes(bags: Bags) -> np.ndarray:
     """Per bag, each feature's minimum and then each feature's maximum."""
-    return np.hstack([_per_bag(np.minimum, bags), _per_bag(np.maximum, bags)])
-
-
-def _per_bag(ufunc: np.ufunc, bags: Bags) -> np.ndarray:
-    return np.concatenate([reduce_bags(ufunc, block.instances, block) for _, block in bag_blocks(bags)])
+    return np.hstack([reduce_bags(np.minimum, bags), reduce_bags(np.maximum, bags)])
 
 
 @estimator
