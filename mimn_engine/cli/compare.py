@@ -113,6 +113,7 @@ def run(args: argparse.Namespace) -> int:
     _write(table, args)
     if not (args.resume or table.failures):
         journal.forget(comparison.cells)
+        journal.forget_old()
     return int(bool(table.failures))
 
 
@@ -155,7 +156,7 @@ def _set_up(args: argparse.Namespace) -> Comparison:
     for column in comparison.columns:
         if column.name not in preset.sets:
             notice(
-                f"{column.name} is none of {', '.join(preset.sets)}, so it has no published figures. See --as."
+                f"{column.name} is none of {', '.join(preset.sets)}, so no figures are published. See --as."
             )
     return comparison
 

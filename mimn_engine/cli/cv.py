@@ -16,7 +16,8 @@ from mimn_engine.evaluation.tuning import Trial, Tuning, in_words
 
 EPILOG = "Example: mimn cv gaussian --rule rmimn --potential rmimn --tune rho --plot rho.png"
 _SEARCH_FLAGS = {
-    "strategy": "--search", "values": "--values", "measure": "--measure", "folds": "--folds", "only_fold": "--fold",
+    "strategy": "--search", "values": "--values", "measure": "--measure", "folds": "--folds",
+    "only_fold": "--fold",
 }  # fmt: skip
 
 

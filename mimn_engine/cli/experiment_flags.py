@@ -30,6 +30,6 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     where = parser.add_argument_group("where the folds run").add_mutually_exclusive_group()
     where.add_argument(
         "--jobs", type=int, metavar="N",
-        help="Worker processes; the results do not depend on it. Default: one per core, fewer for large data.",
+        help="Worker processes; any number gives the same results. Default: one per core, memory allowing.",
     )  # fmt: skip
     where.add_argument("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")

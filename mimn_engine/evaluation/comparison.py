@@ -15,6 +15,7 @@ from mimn_engine.evaluation.entries import Entry, as_entry
 from mimn_engine.evaluation.journal import Journal
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.workers import Task, start_workers
+from mimn_engine.parameters import check_settings, parameters_of
 from mimn_engine.progress import report
 
 if TYPE_CHECKING:
@@ -82,12 +83,6 @@ class Comparison:
             else _find(method, self.row_names, "method")
         )
 
-    def adopt(self, earlier: "Comparison") -> None:
-        """Take over the folds that an earlier comparison has in common with this one."""
-        known = {cell.key: cell.folds for cell in earlier.cells}
-        for cell in self.cells:
-            cell.folds = [None if fold and fold.error else fold for fold in known.get(cell.key, cell.folds)]
-
     def steps(
         self,
         n_jobs: int | None = 1,
@@ -95,13 +90,14 @@ class Comparison:
         journal: Journal | None = None,
         isolated: bool = False,
     ) -> Generator[tuple[Cell, int], None, None]:
-        """Run the missing folds, and yield each one's cell and split as it finishes.
+        """Run the missing and failed folds, and yield each one's cell and split as it finishes.
 
         Closing the generator, or a `Cancelled` from the watcher, ends the workers and keeps what is done.
         """
         cells = self.cells
-        if journal:
-            for cell in cells:
+        for cell in cells:
+            cell.folds[:] = [None if fold and fold.error else fold for fold in cell.folds]
+            if journal:
                 journal.restore(cell)
         # Shared matrices would make later methods look quicker than they are, so only presets ask for them.
         reuse = self.preset is not None and self.preset.shares_distances
@@ -174,6 +170,7 @@ def compare(
 
     >>> print(compare(["clean1.data"], ["mimn", "miles"], folds=10, repeats=5, n_jobs=-1))  # doctest: +SKIP
     """
+    check_settings(parameters_of(Protocol), protocol_settings, "compare")
     if protocol is not None and protocol_settings:
         raise MimnError("Give a Protocol or its settings, not both.")
     if protocol is not None and not isinstance(protocol, Protocol):

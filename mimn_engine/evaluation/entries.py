@@ -17,7 +17,7 @@ STARTING_METHODS = ("mimn", "miles", "set-kernel", "extra-trees")
 
 @dataclass(frozen=True)
 class Entry:
-    """`Entry("mimn", {"potential": "rmimn"}, tune=Search(["C", "rho"]))` is tuned inside each training part."""
+    """`Entry("mimn", {"potential": "rmimn"}, tune=Search(["C", "rho"]))` is tuned in each training part."""
 
     method: str
     settings: Mapping[str, Any] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,8 @@ import numpy as np
 
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.folds import FoldResult
+
+_KEPT_SECONDS = 30 * 24 * 3600
 
 
 def default_folder() -> Path:
@@ -54,6 +57,13 @@ class Journal:
             self.problem = (
                 f"This run cannot be resumed, since {self.folder} cannot be written ({error.strerror})."
             )
+
+    def forget_old(self) -> None:
+        """For the default folder, where runs that were given up would otherwise pile up."""
+        with suppress(OSError):
+            for path in self.folder.glob("*.jsonl"):
+                if time.time() - path.stat().st_mtime > _KEPT_SECONDS:
+                    path.unlink()
 
     def forget(self, cells: Iterable[Cell]) -> None:
         for cell in cells:

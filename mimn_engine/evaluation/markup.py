@@ -13,7 +13,8 @@ _LATEX = {sign: "\\" + sign for sign in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$",
     "|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$", "×": r"$\times$", "▲": r"$\uparrow$",
     "▼": r"$\downarrow$", "–": "--", "²": "$^2$", "√": r"$\surd$", "ρ": r"$\rho$", "κ": r"$\kappa$",
-    "τ": r"$\tau$", "η": r"$\eta$", "α": r"$\alpha$", "χ": r"$\chi$", "ε": r"$\varepsilon$", "λ": r"$\lambda$",
+    "τ": r"$\tau$", "η": r"$\eta$", "α": r"$\alpha$", "χ": r"$\chi$", "ε": r"$\varepsilon$",
+    "λ": r"$\lambda$",
 }  # fmt: skip
 
 

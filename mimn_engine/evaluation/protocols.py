@@ -91,6 +91,6 @@ class Protocol:
             unit = ("bag" if dataset.groups is None else "group") + ("" if available == 1 else "s")
             remedy = f"Use {available} folds or fewer." if available >= 2 else "Add bags of that class."
             raise MimnError(
-                f"{name} has {available} {unit} of class {dataset.class_names[rarest]!r}, too few for {self}, "
-                f"which needs {needed} of each class. {remedy}"
+                f"{name} has {available} {unit} of class {dataset.class_names[rarest]!r}, too few for "
+                f"{self}, which needs {needed} of each class. {remedy}"
             )

@@ -124,16 +124,17 @@ def values_of(method: str, name: str, values: str = "usual") -> tuple[Any, ...]:
     return (thesis if values == "thesis" else ()) or parameter.grid or thesis or choices
 
 
-def usual_names(method: str, settings: Mapping[str, Any], values: str = "usual") -> list[str]:
-    """What is tuned unless the user names the parameters; the thesis's come first, in its order."""
+def tunable_names(method: str, settings: Mapping[str, Any]) -> list[str]:
+    """The parameters that have values to try and apply here; the thesis's come first, in its order."""
     declared, in_force = find_method(method).parameters, find_method(method).defaults | dict(settings)
-    ordered = [name for name in dict.fromkeys([*THESIS_GRID, *declared]) if name in declared]
-    return [
-        name
-        for name in ordered
-        if (name in THESIS_GRID if values == "thesis" else declared[name].grid)
-        and declared[name].applies(in_force)
-    ]
+    names = [*(THESIS_GRID if method == "mimn" else ()), *(name for name in declared if declared[name].grid)]
+    return [name for name in dict.fromkeys(names) if declared[name].applies(in_force)]
+
+
+def usual_names(method: str, settings: Mapping[str, Any], values: str = "usual") -> list[str]:
+    """What is tuned unless the user names the parameters."""
+    declared, names = find_method(method).parameters, tunable_names(method, settings)
+    return [name for name in names if (name in THESIS_GRID if values == "thesis" else declared[name].grid)]
 
 
 def parse_values(method: str, name: str, words: Sequence[str]) -> tuple[Any, ...]:

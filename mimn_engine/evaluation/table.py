@@ -45,7 +45,7 @@ class Table:
         for name, value, allowed in (("measure", self.measure, TABLE_MEASURES), ("spread", spread, SPREADS)):
             if value not in allowed:
                 raise MimnError(f"{name} must be one of {', '.join(allowed)}; got {value!r}.")
-        self.baseline = None if baseline is None or len(comparison.rows) == 1 else comparison.row_of(baseline)
+        self.baseline = None if baseline is None else comparison.row_of(baseline)
         self._preset = preset if preset and preset.measure == self.measure else None
         self.header = [column.name for column in comparison.columns]
         self.row_names = list(comparison.row_names)
@@ -124,7 +124,7 @@ class Table:
                 f"(corrected resampled t-test, p < {SIGNIFICANCE})."
             )
         if self._preset and any(field.published for field in fields):
-            text += f" In brackets: {self._preset.citation}."
+            text += f" In brackets: {self._preset.citation.rstrip('.')}."
         if self.measure == "fit_time" and self.comparison.preset and self.comparison.preset.shares_distances:
             text += " Rows with one dissimilarity share its matrices, so the first of them bears the cost."
         return text

@@ -148,7 +148,8 @@ def start_workers(
 ) -> Iterator[Workers]:
     """`n_jobs` is a number of processes, −1 for one per core, or None for `affordable_jobs`.
 
-    `isolated` gives even one job a process. With `reuse`, a task takes distance matrices from earlier tasks on the same bags, and so seems quicker.
+    `isolated` gives even one job a process. With `reuse`, a task takes distance matrices from earlier tasks
+    on the same bags, and so seems quicker.
     """
     n_jobs = affordable_jobs(datasets) if n_jobs is None else n_jobs
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, int) or (n_jobs < 1 and n_jobs != -1):

@@ -11,7 +11,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation.comparison import Opened
 
-# Bags, instances, features and positive bags. SIVAL’s problems all have the same, so AjaxOrange must be named.
+# Bags, instances, features and positive bags. SIVAL's problems share theirs, so AjaxOrange must be named.
 _COUNTS = {
     (92, 476, 166, 47): "Musk1",
     (102, 6598, 166, 39): "Musk2",

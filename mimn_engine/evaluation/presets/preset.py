@@ -34,8 +34,13 @@ class Preset:
     def sets(self) -> list[str]:
         return list(self.generated or dict.fromkeys(column for _, column in self.figures))
 
+    def place_of(self, name: str) -> int:
+        """Columns stand in the published order, and other data after them."""
+        return self.sets.index(name) if name in self.sets else len(self.sets)
+
     def cell(self, column: Column, entry: Entry, row: str) -> Cell:
-        entry = replace(entry, settings={**entry.settings, **self.told.get(column.name, {})})
+        if (row, column.name) in self.figures:
+            entry = replace(entry, settings={**entry.settings, **self.told.get(column.name, {})})
         return Cell(column, entry, row, self.figures.get((row, column.name)))
 
     def recognise(self, source: Source | None, dataset: Dataset) -> dict[str, Opened]:
@@ -60,7 +65,7 @@ class Preset:
             raise MimnError(
                 f"The preset {self.name} needs a file of at least one of: {', '.join(self.sets)}."
             )
-        found.sort(key=lambda pair: self.sets.index(pair[0]) if pair[0] in self.sets else len(self.sets))
+        found.sort(key=lambda pair: self.place_of(pair[0]))
         return Comparison(columns_of(found, protocol or self.protocol), self.entries, self)
 
     def _set_named(self, name: str) -> str:

@@ -1,0 +1,133 @@
+"""Under the table: the selected cell's curves, folds and misclassified bags."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QWidget
+
+from mimn_engine.evaluation.cells import Cell
+from mimn_engine.evaluation.table import TABLE_MEASURES, Field, Table
+from mimn_engine.evaluation.tuning import in_words
+from mimn_gui.compare.plots import FoldPlot, RocPlot, measure_axis
+from mimn_gui.compare.setup import FoldCase
+from mimn_gui.compare.table_view import MOST_COLOURED_ROWS
+from mimn_gui.dialogs.tune_plot import CurvePlot
+from mimn_gui.widgets import Line, button, column, describe, framed, label, row, tooltip
+
+_MOST_NAMED_BAGS = 12
+
+
+class Details(QWidget):
+    explore_requested = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[Table, int, int] | None = None
+        self._cell: Cell | None = None
+        self._listed: list[object] = []  # the fold results that the list shows
+        self._picked = False  # whether the user has chosen a fold of this cell
+        self.roc, self.sweep, self.by_fold = RocPlot(), CurvePlot("Sweep"), FoldPlot()
+        self._sweep_frame = self.sweep.with_legend()
+        self._left_title, self._middle_title = Line(role="strong"), Line(role="strong")
+        self._title, self.summary = Line(role="strong"), label(role="muted", wrap=True)
+        self.folds = QListWidget(frameShape=QFrame.Shape.NoFrame, minimumHeight=30, uniformItemSizes=True)
+        describe(self.folds, "Misclassified bags by fold")
+        self.folds.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.folds.currentRowChanged.connect(self._pick)
+        self.folds.itemActivated.connect(lambda: self.explore())
+        self.by_fold.fold_clicked.connect(self.folds.setCurrentRow)
+        self.open = button(
+            "Show in Explore", "See the misclassified bags under this fold's model", self.explore
+        )
+        cards = [
+            column(self._left_title, row(self.roc, self._sweep_frame), margin=8, spacing=2, grow=1),
+            column(self._middle_title, self.by_fold, margin=8, spacing=2, grow=1),
+            column(self._title, self.summary, self.folds, self.open, margin=8, spacing=4, grow=2),
+        ]
+        layout = row()
+        for card, share in zip(cards, (4, 5, 5), strict=True):
+            layout.addWidget(framed(card, "card"), share)
+        self.setLayout(layout)
+
+    def show_cell(self, table: Table, at_row: int, at_column: int) -> None:
+        field = table.rows[at_row][at_column]
+        if (cell := field.cell) is None:
+            return
+        self._shown = table, at_row, at_column
+        curves = table.curves(at_column)
+        self.roc.setVisible(not curves)
+        self._sweep_frame.setVisible(bool(curves))
+        if curves:
+            axis, unit = measure_axis(table.measure)
+            self.sweep.show_curves(curves, axis, unit=unit)
+        else:
+            self.roc.show_column(table, at_row, at_column)
+        self._left_title.setText(f"{'Sweep' if curves else 'Mean ROC'} on {cell.column.name}")
+        crowded = len(table.comparison.rows) > MOST_COLOURED_ROWS and table.baseline not in (None, at_row)
+        self._middle_title.setText("Fold by fold" + (", with the baseline in grey" if crowded else ""))
+        self._title.setText(f"{cell.name} on {cell.column.name}")
+        self.summary.setText(_summary(table, field, cell))
+        self._list_folds(cell)
+        self._show_fold()
+
+    def _list_folds(self, cell: Cell) -> None:
+        self.folds.blockSignals(True)
+        if cell is not self._cell:
+            self._cell, self._picked, self._listed = cell, False, [self] * len(cell.folds)
+            self.folds.clear()
+            for _ in cell.folds:
+                QListWidgetItem(self.folds)
+        for split, fold in enumerate(list(cell.folds)):
+            if fold is not self._listed[split]:
+                self._listed[split], item = fold, self.folds.item(split)
+                item.setText(_fold_text(cell, split))
+                item.setToolTip(tooltip(item.text()))
+        if not self._picked and cell.folds:
+            accuracies = [2 if value is None else value for value in cell.values("accuracy")]
+            self.folds.setCurrentRow(accuracies.index(min(accuracies)))
+        self.folds.blockSignals(False)
+
+    def _pick(self) -> None:
+        self._picked = True
+        self._show_fold()
+
+    def _case(self) -> FoldCase | None:
+        split = self.folds.currentRow()
+        return FoldCase.of(self._cell, split) if self._cell and split >= 0 else None
+
+    def _show_fold(self) -> None:
+        if self._shown:
+            self.by_fold.show_column(*self._shown, self.folds.currentRow())
+        self.open.setEnabled(self._case() is not None)
+
+    def explore(self) -> None:
+        if case := self._case():
+            self.explore_requested.emit(case)
+
+
+def _summary(table: Table, field: Field, cell: Cell) -> str:
+    if cell.error:
+        return cell.error[:400]
+    if not cell.n_done:
+        return "Not run yet."
+    parts = [
+        f"{title} {estimate.mean:.3g} s" if measure == "fit_time" else f"{title} {100 * estimate.mean:.1f}"
+        for measure, title in TABLE_MEASURES.items()
+        if (estimate := cell.estimate(measure))
+    ]
+    text = " · ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
+    if test := field.test:
+        difference = (
+            f"{test.difference:+.3g} s" if table.measure == "fit_time" else f"{100 * test.difference:+.1f}"
+        )
+        chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
+        text += f"\n{TABLE_MEASURES[table.measure]} against the baseline: {difference}, {chance}"
+    return text
+
+
+def _fold_text(cell: Cell, split: int) -> str:
+    name, fold = cell.column.protocol.name_of(split).capitalize(), cell.folds[split]
+    if fold is None or fold.error:
+        return f"{name}: {'not run' if fold is None else 'failed'}"
+    wrong, ids = cell.misclassified(split), cell.column.dataset.bag_ids
+    tuned = f" ({in_words(fold.settings, cell.entry.grid)})" if cell.entry.tune else ""
+    names = ", ".join(ids[bag] for bag in wrong[:_MOST_NAMED_BAGS]) + ", …" * (len(wrong) > _MOST_NAMED_BAGS)
+    return f"{name}{tuned}: {len(wrong)} of {len(fold.decision)} wrong" + (f"  ·  {names}" if names else "")

@@ -1,0 +1,90 @@
+"""The plots under the table, for the selected cell's data set."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Signal
+
+from mimn_engine.evaluation.cells import Cell
+from mimn_engine.evaluation.table import TABLE_MEASURES, Table
+from mimn_gui import theme
+from mimn_gui.compare.table_view import MOST_COLOURED_ROWS
+from mimn_gui.dialogs.tune_plot import RedrawnPlot
+from mimn_gui.views.legend import LegendEntry
+
+_MOST_LABELLED_FOLDS = 12
+
+
+def measure_axis(measure: str) -> tuple[str, float]:
+    """The axis's label, and the factor that turns a value into its unit."""
+    return (
+        (f"{TABLE_MEASURES[measure]}, s", 1)
+        if measure == "fit_time"
+        else (f"{TABLE_MEASURES[measure]}, %", 100)
+    )
+
+
+def _coloured(table: Table, row: int, column: int) -> list[tuple[Cell, str, bool]]:
+    """The cells to draw, each with its colour and whether it is the selected one."""
+    rows, colours = table.comparison.rows, theme.current()
+    if len(rows) <= MOST_COLOURED_ROWS:
+        colour_of = {index: colours.colour(index) for index in range(len(rows))}
+    else:
+        colour_of = ({} if table.baseline is None else {table.baseline: colours.muted}) | {
+            row: colours.accent
+        }
+    return [(rows[index][column], colour, index == row) for index, colour in colour_of.items()]
+
+
+class RocPlot(RedrawnPlot):
+    def __init__(self) -> None:
+        super().__init__("ROC curves", "False positive rate", "True positive rate")
+        self.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.03)
+
+    def show_column(self, table: Table, row: int, column: int) -> None:
+        self.wipe()
+        self.line([0, 1], [0, 1], theme.current().border, 1, dashed=True)
+        cells = _coloured(table, row, column)
+        for cell, colour, selected in cells:
+            if curve := cell.roc():
+                self.line(*curve, colour, 2.5 if selected else 1, z=selected)
+        self.set_legend([LegendEntry(cell.name, colour) for cell, colour, _ in cells])
+
+
+class FoldPlot(RedrawnPlot):
+    """Every method meets the same bags in a fold, so hard folds show as dips in all the lines."""
+
+    fold_clicked = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__("Results by fold")
+        self._count = 0
+        self.scene().sigMouseClicked.connect(self._clicked)
+
+    def show_column(self, table: Table, row: int, column: int, split: int | None) -> None:
+        self.wipe()
+        (label, unit), protocol = measure_axis(table.measure), table.comparison.protocol
+        self._count, heights = protocol.n_splits, [np.empty(0)]
+        cells = _coloured(table, row, column)
+        for cell, colour, selected in cells:
+            values = unit * np.array([] if cell.error else cell.values(table.measure), dtype=float)
+            known = np.flatnonzero(~np.isnan(values))
+            heights.append(values[known])
+            if len(known):
+                faded = colour if selected else theme.current().tint(colour, 0.55)
+                self.line(known + 1, values[known], faded, 2 if selected else 1, z=2 * selected)
+                if len(known) <= 100:
+                    self.dots(known + 1, values[known], faded, size=7 if selected else 4, z=2 * selected + 1)
+            if selected and split in known:
+                self.ring(split + 1, values[split])
+        every_fold = [[(fold, str(fold)) for fold in range(1, self._count + 1)]]
+        self.plotItem.getAxis("bottom").setTicks(every_fold if self._count <= _MOST_LABELLED_FOLDS else None)
+        self.setXRange(0.5, self._count + 0.5, padding=0)
+        self.fit_height(np.concatenate(heights), 10 if unit == 100 else 0.01)
+        self.set_axis_labels("Fold" if protocol.kind == "kfold" else "Split", label)
+        self.set_legend([LegendEntry(cell.name, colour) for cell, colour, _ in cells])
+
+    def _clicked(self, event: Any) -> None:
+        fold = round(self.plotItem.vb.mapSceneToView(event.scenePos()).x())
+        if 1 <= fold <= self._count:
+            self.fold_clicked.emit(fold - 1)

@@ -1,0 +1,89 @@
+"""What the user has chosen to compare, and what the tab hands to Explore. No Qt."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.source import Source
+from mimn_engine.evaluation.cells import Cell
+from mimn_engine.evaluation.comparison import Comparison, Opened, columns_of, open_data
+from mimn_engine.evaluation.entries import Entry
+from mimn_engine.evaluation.presets.preset import Preset
+from mimn_engine.evaluation.protocols import Protocol
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    data: tuple[tuple[str, Opened], ...] = ()  # each with the name of its column
+    entries: tuple[Entry, ...] = ()
+    protocol: Protocol = field(default_factory=Protocol)
+    preset: Preset | None = None
+
+    @classmethod
+    def of(cls, comparison: Comparison) -> "Setup":
+        data = tuple((column.name, (column.source, column.dataset)) for column in comparison.columns)
+        return cls(data, tuple(comparison.entries), comparison.protocol, comparison.preset)
+
+    @classmethod
+    def of_preset(cls, preset: Preset, files: Iterable[Opened]) -> "Setup":
+        """With its generated data or, if it needs files, with those among `files` that it knows."""
+        data = [(name, open_data(source)) for name, source in preset.generated.items()]
+        known = {name: opened for each in files for name, opened in preset.recognise(*each).items()}
+        data = data or [(name, known[name]) for name in preset.sets if name in known]
+        return cls(tuple(data), tuple(preset.entries), preset.protocol, preset)
+
+    def with_data(self, opened: Opened) -> "Setup":
+        """Data that is there already is not added twice."""
+        source, dataset = opened
+        dataset.required_labels()
+        named = self.preset.recognise(source, dataset) if self.preset else {dataset.name or "Data": opened}
+        present = {each.checksum() for name, (_, each) in self.data if name in named}
+        data = [
+            *self.data,
+            *(pair for pair in named.items() if not present or pair[1][1].checksum() not in present),
+        ]
+        if preset := self.preset:
+            data.sort(key=lambda pair: preset.place_of(pair[0]))
+        return replace(self, data=tuple(data))
+
+    @property
+    def missing_sets(self) -> list[str]:
+        names = [name for name, _ in self.data]
+        return [name for name in self.preset.sets if name not in names] if self.preset else []
+
+    def comparison(self) -> Comparison | None:
+        if not (self.data and self.entries):
+            return None
+        return Comparison(columns_of(self.data, self.protocol), self.entries, self.preset)
+
+
+@dataclass(frozen=True, eq=False)
+class FoldCase:
+    """One fold of one cell. The indices are of bags in `dataset`."""
+
+    source: Source | None
+    dataset: Dataset
+    method: str
+    settings: dict[str, Any]  # all of them, as fitted in this fold, with the seed and any tuned values
+    train: np.ndarray
+    test: np.ndarray
+    misclassified: np.ndarray
+    title: str
+
+    @classmethod
+    def of(cls, cell: Cell, split: int) -> "FoldCase | None":
+        column, fold = cell.column, cell.folds[split]
+        if fold is None or fold.error or not cell.entry.refittable:
+            return None
+        return cls(
+            column.source,
+            column.dataset,
+            cell.entry.method,
+            dict(fold.settings),
+            *column.splits[split],
+            cell.misclassified(split),
+            f"{cell.name} on {column.name}, {column.protocol.name_of(split)}",
+        )

@@ -1,0 +1,232 @@
+"""The left side of the Compare tab: preset, data sets, methods and protocol."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QMenu, QToolButton, QWidget
+
+from mimn_engine.data.generators import GENERATORS
+from mimn_engine.data.source import Source
+from mimn_engine.evaluation.comparison import Opened
+from mimn_engine.evaluation.entries import Entry
+from mimn_engine.evaluation.presets import PRESET_TITLES
+from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.methods import METHODS
+from mimn_engine.parameters import Integer, parameters_of
+from mimn_gui.compare.entry_dialog import EntryDialog
+from mimn_gui.compare.state import CompareState
+from mimn_gui.panels.form import ParameterForm
+from mimn_gui.widgets import STRETCH, Chooser, column, describe, label, row, tool_button, tooltip
+
+_OWN = "own"
+_PROTOCOL_FORM = parameters_of(Protocol) | {
+    "n_jobs": Integer(
+        "Workers", "Processes that run folds side by side; any number gives the same results. "
+        "Auto is one per core, memory allowing.", 1, 256, automatic=True, name="n_jobs",
+    )
+}  # fmt: skip
+
+
+class SetupPanel(QWidget):
+    edited = Signal()  # by the user
+
+    def __init__(self, state: CompareState) -> None:
+        super().__init__()
+        self._state = state
+        self.current: tuple[Opened, str, dict[str, Any]] | None = None  # what Explore holds
+        self.presets = Chooser(
+            "Experiment", "Your own comparison, or a published table to run again beside its figures.",
+            {_OWN: "Your own comparison"} | PRESET_TITLES, self._choose_preset,
+        ).shrinkable()  # fmt: skip
+        self.data_list = self._list("Data sets", "data")
+        self.method_list = self._list("Methods", "entries")
+        self.method_list.itemActivated.connect(lambda: self.edit_entry())
+        self.data_menu, self.method_menu, self.set_menu = QMenu(self), QMenu(self), QMenu(self)
+        self.data_menu.aboutToShow.connect(self._fill_data_menu)
+        self.method_menu.aboutToShow.connect(self._fill_method_menu)
+        self.set_menu.aboutToShow.connect(self._fill_set_menu)
+        self.name_set = _menu_button(
+            "This is ▾", "Say which published data set the selected one is", self.set_menu
+        )
+        self.remove_data = tool_button(
+            "Remove", "Remove the selected data set", partial(self._remove, "data")
+        )
+        self.remove_method = tool_button(
+            "Remove", "Remove the selected method", partial(self._remove, "entries")
+        )
+        self.edit_method = tool_button(
+            "Edit…", "Change the selected method's settings, or tune it", self.edit_entry
+        )
+        self._missing = label(role="muted", wrap=True)
+        self.protocol = ParameterForm()
+        self.protocol.changed.connect(self._set_protocol)
+        self.protocol.rejected.connect(state.problem)
+        add_data = _menu_button("Add ▾", "Add a data set", self.data_menu)
+        add_method = _menu_button("Add ▾", "Add a method", self.method_menu)
+        layout = column(
+            self.presets,
+            row(label("DATA", "section"), STRETCH, self.name_set, add_data, self.remove_data, spacing=4),
+            self.data_list,
+            self._missing,
+            row(
+                label("METHODS", "section"),
+                STRETCH,
+                add_method,
+                self.edit_method,
+                self.remove_method,
+                spacing=4,
+            ),
+            self.method_list,
+            self.protocol,
+        )
+        layout.setStretchFactor(self.data_list, 2)
+        layout.setStretchFactor(self.method_list, 3)
+        self.setLayout(layout)
+        state.setup_changed.connect(self._show)
+        self._show()
+
+    def _list(self, name: str, field: str) -> QListWidget:
+        made = QListWidget(minimumHeight=40)
+        describe(made, name)
+        made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        made.setStyleSheet("QListView::item { padding: 2px; }")
+        made.currentRowChanged.connect(self._enable_buttons)
+        shortcut = QShortcut(QKeySequence.StandardKey.Delete, made, context=Qt.ShortcutContext.WidgetShortcut)
+        shortcut.activated.connect(partial(self._remove, field))
+        return made
+
+    def _show(self) -> None:
+        setup = self._state.setup
+        self.presets.show_value(setup.preset.name if setup.preset else _OWN)
+        data = [
+            (
+                f"{name}  ·  {len(dataset.bags):,} bags",
+                "\n".join([repr(dataset.bags)[5:-1], *dataset.notices]),
+            )
+            for name, (_, dataset) in setup.data
+        ]
+        _fill(self.data_list, data)
+        _fill(self.method_list, [(entry.title, METHODS[entry.method].help) for entry in setup.entries])
+        self._missing.setText(f"Add your files for: {', '.join(setup.missing_sets)}.")
+        self._missing.setVisible(bool(setup.missing_sets))
+        self.name_set.setVisible(bool(setup.missing_sets))
+        self.protocol.show_settings(_PROTOCOL_FORM, asdict(setup.protocol) | {"n_jobs": self._state.n_jobs})
+        self._enable_buttons()
+
+    def _selected(self, field: str) -> Any:
+        items = getattr(self._state.setup, field)
+        index = (self.data_list if field == "data" else self.method_list).currentRow()
+        return items[index] if 0 <= index < len(items) else None
+
+    def _enable_buttons(self) -> None:
+        for each in (self.remove_data, self.name_set):
+            each.setEnabled(self._selected("data") is not None)
+        for each in (self.remove_method, self.edit_method):
+            each.setEnabled(self._selected("entries") is not None)
+
+    def _replace(self, field: str, old: object, *new: object) -> None:
+        self.edited.emit()
+        self._state.replace_item(field, old, new)
+
+    def _remove(self, field: str) -> None:
+        if (selected := self._selected(field)) is not None:
+            self._replace(field, selected)
+
+    def _choose_preset(self, name: str) -> None:
+        self.edited.emit()
+        self._state.choose_preset(None if name == _OWN else name)
+
+    def _set_protocol(self, name: str, value: Any) -> None:
+        if name == "n_jobs":
+            self._state.n_jobs = value
+        else:
+            self._state.set_protocol(name, value)
+
+    def _add_data(self, data: Any) -> None:
+        self.edited.emit()
+        self._state.add_data(data)
+
+    def choose_files(self) -> None:
+        dialog = QFileDialog(self, "Add data sets", fileMode=QFileDialog.FileMode.ExistingFiles)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.filesSelected.connect(self._add_data)
+        dialog.open()
+
+    def _choose_record(self) -> None:
+        dialog = QFileDialog(self, "Repeat a comparison", filter="Exported comparisons (*.json)")
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.fileSelected.connect(self.edited)
+        dialog.fileSelected.connect(self._state.open_setup)
+        dialog.open()
+
+    def _fill_data_menu(self) -> None:
+        menu = self.data_menu
+        menu.clear()
+        _add_action(menu, "Files…", self.choose_files)
+        if self.current:
+            opened = self.current[0]
+            _add_action(menu, f"From Explore: {opened[1].name[:60]}", partial(self._add_data, [opened]))
+        menu.addSeparator()
+        for name, generator in GENERATORS.items():
+            _add_action(menu, generator.title, partial(self._add_data, [Source(name)]))
+        menu.addSeparator()
+        _add_action(menu, "Everything from an Exported Run…", self._choose_record)
+
+    def _fill_method_menu(self) -> None:
+        menu = self.method_menu
+        menu.clear()
+        if self.current:
+            _add_action(menu, "From Explore, with its settings", partial(self.add_method, *self.current[1:]))
+        family = None
+        for method in METHODS.values():
+            if method.family != family:
+                menu.addSeparator()
+            family = method.family
+            _add_action(menu, method.title, partial(self.add_method, method.name, {}), method.help)
+
+    def _fill_set_menu(self) -> None:
+        self.set_menu.clear()
+        if (selected := self._selected("data")) is not None:
+            for name in self._state.setup.missing_sets:
+                _add_action(
+                    self.set_menu, name, partial(self._replace, "data", selected, (name, selected[1]))
+                )
+
+    def add_method(self, method: str, settings: dict[str, Any]) -> None:
+        self._replace("entries", None, Entry(method, settings))
+
+    def edit_entry(self) -> EntryDialog | None:
+        if (entry := self._selected("entries")) is None:
+            return None
+        dialog = EntryDialog(entry, self)
+        dialog.accepted.connect(lambda: self._replace("entries", entry, dialog.entry))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+        return dialog
+
+
+def _menu_button(text: str, name: str, menu: QMenu) -> QToolButton:
+    made = tool_button(text, name, lambda: None)
+    made.setMenu(menu)
+    made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    menu.setToolTipsVisible(True)
+    return made
+
+
+def _add_action(menu: QMenu, text: str, act: Callable[[], object], help: str = "") -> None:
+    action = menu.addAction(text.replace("&", "&&"), lambda: act())
+    action.setToolTip(tooltip(help))
+
+
+def _fill(widget: QListWidget, items: list[tuple[str, str]]) -> None:
+    """A new item becomes the selected one, ready to be edited."""
+    selected = len(items) - 1 if len(items) == widget.count() + 1 else max(0, widget.currentRow())
+    widget.clear()
+    for text, help in items:
+        QListWidgetItem(text, widget).setToolTip(tooltip(f"{text}\n{help}"))
+    widget.setCurrentRow(min(selected, len(items) - 1))

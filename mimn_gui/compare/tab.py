@@ -1,0 +1,239 @@
+"""The Compare tab: the set-up on the left, the table and its details on the right."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFileDialog, QProgressBar, QSplitter, QStackedLayout, QWidget
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.source import Source
+from mimn_engine.evaluation.exports import export, export_summary
+from mimn_engine.evaluation.table import TABLE_MEASURES, Table
+from mimn_gui import theme
+from mimn_gui.compare.details import Details
+from mimn_gui.compare.setup import FoldCase
+from mimn_gui.compare.setup_panel import SetupPanel
+from mimn_gui.compare.state import CompareState, unfinished_setup
+from mimn_gui.compare.table_view import ResultsView
+from mimn_gui.widgets import STRETCH, Banner, Chooser, Line, button, column, framed, label, row
+from mimn_gui.workers.runner import Runner
+
+__all__ = ["CompareTab", "FoldCase"]
+
+_RUN, _STOP, _NO_BASELINE = "▶ Run", "■ Stop", "none"
+_FORMATS: dict[str, tuple[str, Callable[[Table, str], None]]] = {
+    "LaTeX table (*.tex)": ("tex", export),
+    "Markdown table (*.md)": ("md", export),
+    "CSV, a row for each fold (*.csv)": ("csv", export),
+    "CSV, a row for each cell (*.csv)": ("csv", export_summary),
+    "JSON, to repeat the run (*.json)": ("json", export),
+}
+
+
+class CompareTab(QWidget):
+    explore_requested = Signal(object)  # a FoldCase
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.state, self.writer = CompareState(self), Runner(self)
+        self._follows_explore = True  # until the user changes or runs something here
+        self._followed: object = None
+        self._offered_resume = False
+        self._started = 0.0
+        self.panel, self.results, self.details = SetupPanel(self.state), ResultsView(), Details()
+        self.banner = Banner()
+        self._build()
+        self.panel.edited.connect(self._take_over)
+        self.results.selectionModel().currentChanged.connect(self._show_details)
+        self.results.activated.connect(lambda: self.details.explore())
+        self.details.explore_requested.connect(self.explore_requested)
+        self.state.table_changed.connect(self._show_table)
+        self.state.activity_changed.connect(self._show_activity)
+        self.state.problem.connect(self.banner.show_error)
+        self.state.notice.connect(self.banner.show_info)
+        self.state.runner.progress.connect(self._show_progress)
+        theme.changes.changed.connect(self._show_table)
+        self._show_table()
+
+    def _build(self) -> None:
+        view = self.state.set_view
+        self.measure = Chooser(
+            "Measure", "What the table shows.", TABLE_MEASURES, lambda name: view(measure=name)
+        )
+        self.baseline = Chooser(
+            "Baseline", "The method that the others are tested against, fold by fold.", {},
+            lambda chosen: view(baseline=None if chosen == _NO_BASELINE else int(chosen)),
+        ).shrinkable(18)  # fmt: skip
+        self.spread = Chooser(
+            "Spread", "What the standard deviation after ± is taken over.",
+            {"folds": "over folds", "repeats": "over repeats"}, lambda name: view(spread=name),
+        )  # fmt: skip
+        self.export_button = button("Export Table…", "Save as LaTeX, Markdown, CSV or JSON", self.export)
+        self.run_button = button(_RUN, "Run the folds that are missing, or stop", self.toggle_run, "primary")
+        self.run_button.setMinimumWidth(90)
+        self.progress, self.status = QProgressBar(maximum=1000), Line(role="muted")
+        self.progress.setFixedWidth(190)
+        self.caption, self.hint = label(role="muted", wrap=True), label(role="caption", wrap=True)
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        choices = row(
+            label("Show"), self.measure, label("  Baseline"), self.baseline, label("  Spread"), self.spread,
+            STRETCH, self.export_button,
+        )  # fmt: skip
+        outcome = _splitter(
+            Qt.Orientation.Vertical,
+            framed(column(self.results, self.caption, margin=8, grow=0), "card"),
+            self.details,
+        )
+        outcome.setSizes([1000, 900])
+        self._pages = QStackedLayout()
+        self._pages.addWidget(framed(column(self.hint, margin=40), "card"))
+        self._pages.addWidget(framed(column(choices, outcome, grow=1)))
+        sides = _splitter(
+            Qt.Orientation.Horizontal, self.panel, framed(column(self.banner, self._pages, grow=1))
+        )
+        sides.setStretchFactor(1, 1)
+        sides.setSizes([285, 980])
+        self.setLayout(
+            column(
+                sides, row(self.run_button, self.progress, self.status, spacing=10, grow=2), margin=8, grow=0
+            )
+        )
+
+    def set_current(
+        self, source: Source | None, dataset: Dataset, method: str, settings: dict[str, Any]
+    ) -> None:
+        """What Explore holds. It is the first thing compared, and can be added later from the menus."""
+        self.panel.current = (source, dataset), method, dict(settings)
+        if self.isVisible():
+            self._follow_explore()
+
+    def add_files(self, paths: Sequence[str | Path]) -> None:
+        self._follow_explore()
+        self._take_over()
+        self.state.add_data([Source(str(path)) for path in paths])
+
+    def has_unsaved_results(self) -> bool:
+        return self.state.has_unsaved_results()
+
+    def shutdown(self) -> None:
+        """A file that is being written is finished first."""
+        self.writer.shutdown()
+        self.state.shutdown()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._follow_explore()
+        if not self._offered_resume:
+            self._offered_resume = True
+            with suppress(OSError):
+                if unfinished_setup().exists():
+                    self.banner.show_info("The last comparison did not finish.", ("Resume It", self._resume))
+
+    def _follow_explore(self) -> None:
+        current = self.panel.current
+        if self._follows_explore and current and current != self._followed:
+            self._followed = current
+            self.state.start_with(*current)
+
+    def _take_over(self) -> None:
+        self._follows_explore = False
+        self.banner.clear()
+
+    def _resume(self) -> None:
+        self.state.open_setup(unfinished_setup(), then_run=True)
+        self._take_over()
+
+    def toggle_run(self) -> None:
+        if self.state.running:
+            self.state.stop()
+        else:
+            self._take_over()
+            self.state.run()
+
+    def export(self) -> QFileDialog | None:
+        """Ask for a file, and write the table as it is shown."""
+        if self.state.table is None:
+            self.banner.show_info("There is no table to export yet.")
+            return None
+        dialog = QFileDialog(self, "Export the table", acceptMode=QFileDialog.AcceptMode.AcceptSave)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setNameFilters(list(_FORMATS))
+        dialog.setDefaultSuffix("tex")
+        dialog.selectFile("comparison")
+        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(_FORMATS[chosen][0]))
+        dialog.fileSelected.connect(lambda path: self.export_to(path, dialog.selectedNameFilter()))
+        dialog.open()
+        return dialog
+
+    def export_to(self, path: str, chosen_format: str = "") -> None:
+        """The name's ending decides the format; `chosen_format` only tells the two kinds of CSV apart."""
+        if (table := self.state.table) is None:
+            return
+        suffix, write = _FORMATS.get(chosen_format, ("", export))
+        write = write if Path(path).suffix.lower() == f".{suffix}" else export
+        self.state.save(partial(write, table, path), self.writer, f"Saved {Path(path).name}.")
+
+    def _show_table(self) -> None:
+        table, state = self.state.table, self.state
+        self._pages.setCurrentIndex(table is not None)
+        self.results.show_table(table)
+        self._show_activity()
+        if table is None:
+            return
+        names = {str(index): name for index, name in enumerate(table.comparison.row_names)}
+        self.baseline.offer(names | {_NO_BASELINE: "No tests"})
+        self.baseline.show_value(_NO_BASELINE if state.view.baseline is None else str(state.view.baseline))
+        self.measure.show_value(table.measure)
+        self.spread.show_value(table.spread)
+        protocol = table.comparison.protocol
+        self.spread.setEnabled(protocol.kind == "kfold" and protocol.repeats > 1)
+        self.caption.setText(table.caption.replace("p < ", "p\N{NO-BREAK SPACE}<\N{NO-BREAK SPACE}"))
+        self._show_details()
+
+    def _show_details(self) -> None:
+        index, table = self.results.currentIndex(), self.results.results.table
+        if table and index.isValid():
+            self.details.show_cell(table, index.row(), index.column())
+
+    def _show_activity(self) -> None:
+        state = self.state
+        cells = state.comparison.cells if state.comparison else []
+        waiting = sum(len(cell.folds) - cell.n_done for cell in cells if not cell.error)
+        failed = sum(bool(cell.error) for cell in cells)
+        if state.running and self.progress.isHidden():
+            self._started = time.monotonic()
+            self.progress.setValue(0)
+            self.status.setText("Starting the workers…")
+        self.progress.setVisible(state.running)
+        self.run_button.setText(_STOP if state.running else _RUN)
+        self.run_button.setEnabled(state.running or state.editing or bool(waiting or failed))
+        self.export_button.setEnabled(any(cell.n_done for cell in cells))
+        missing = (
+            "Add a data set on the left, or drop files here." if not state.setup.data else "Add a method."
+        )
+        self.hint.setText("Reading…" if state.editing else state.obstacle or missing)
+        if not state.running:
+            done = "Finished. Double-click a cell to see its misclassified bags." if cells else ""
+            text = f"{waiting:,} fold{'s' * (waiting != 1)} to run." if waiting else done
+            failures = f" {failed} failed: select one to see why." if failed else ""
+            self.status.setText("Reading…" if state.editing else text + failures)
+
+    def _show_progress(self, fraction: float | None, message: str) -> None:
+        if fraction is not None:
+            self.progress.setValue(round(1000 * fraction))
+        if message:
+            minutes, seconds = divmod(round(time.monotonic() - self._started), 60)
+            self.status.setText(f"{self.progress.value() // 10} %  ·  {minutes}:{seconds:02}  ·  {message}")
+
+
+def _splitter(orientation: Qt.Orientation, *parts: QWidget) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=8)
+    for part in parts:
+        splitter.addWidget(part)
+    return splitter
