@@ -43,6 +43,13 @@ class Prediction:
             (self.decision > 0).astype(np.int64) if self.decision.ndim == 1 else self.decision.argmax(axis=1)
         )
 
+    def margins(self, labels: np.ndarray) -> np.ndarray:
+        """How far each bag's true class is ahead of its best rival; below 0 if it is misclassified."""
+        if self.decision.ndim == 1:
+            return np.where(labels == 1, self.decision, -self.decision)
+        own = np.arange(self.decision.shape[1]) == labels[:, None]
+        return self.decision[own] - np.where(own, -np.inf, self.decision).max(axis=1)
+
 
 @dataclass(frozen=True, eq=False)
 class Region:

@@ -5,6 +5,7 @@ import math
 import os
 import secrets
 import shutil
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -85,7 +86,7 @@ def read_document(path: str | Path, kind: str) -> Any:
         raise MimnError(f"Could not read {path}: {error.strerror or error}.") from error
     except (
         zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, TypeError, ValueError,
-        AttributeError, MemoryError,
+        AttributeError, MemoryError, OverflowError, SyntaxError, tokenize.TokenError,
     ) as error:  # fmt: skip
         raise MimnError(
             f"{name} is cut short, damaged or not a MIMN Explorer {kind} ({error}). "
@@ -130,6 +131,8 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
     if "dict" not in value:
         with archive.open(f"{value.get('array', value.get('scalar'))}.npy") as member:
             array = np.lib.format.read_array(member, allow_pickle=False)
+            if member.read(1):  # zipfile checks a member's CRC only on reaching its end
+                raise ValueError("an array is longer than its header says")
         return array if "array" in value else array[()]
     state = {key: _decode(item, archive) for key, item in value["dict"].items()}
     if "class" not in value:

@@ -1,4 +1,4 @@
-"""Colours and sizes, light and dark. `current()` is the theme in use, and `changes.changed` announces a new one."""
+"""Colours and sizes. `current()` is the theme in use, and `changes.changed` announces a new one."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QApplication
 
 from mimn_gui.assets import asset
 
-PRESENTATION_SCALE = 1.4
 FONT_PIXELS = 12
 # pyqtgraph's marker names. Their count shares no factor with the colours', so that pairs rarely repeat.
 SYMBOLS = ("o", "t1", "s", "d", "t", "p", "star")
@@ -49,11 +48,11 @@ class Theme:
 
 LIGHT = Theme(
     "light", "#f1f3f6", "#ffffff", "#1c2430", "#5d6877", "#d5dae2", "#2563c9", "#c0262d",
-    ("#1f77b8", "#e8820c", "#009e73", "#c4569b", "#6f56c9", "#8c6d31", "#2bb3d4", "#b9a700", "#a33a2a", "#66717f"),
+    tuple("#1f77b8 #e8820c #009e73 #c4569b #6f56c9 #8c6d31 #2bb3d4 #b9a700 #a33a2a #66717f".split()),
 )  # fmt: skip
 DARK = Theme(
     "dark", "#14181e", "#1d232c", "#e4e9f0", "#98a3b3", "#343d4a", "#3b78e0", "#ff7a7a",
-    ("#56b4e9", "#ffa62b", "#2fc79a", "#e58bc3", "#a796f5", "#c9a66b", "#8fe3f0", "#f0e442", "#e8705a", "#aab4c2"),
+    tuple("#56b4e9 #ffa62b #2fc79a #e58bc3 #a796f5 #c9a66b #8fe3f0 #f0e442 #e8705a #aab4c2".split()),
 )  # fmt: skip
 THEMES = {theme.name: theme for theme in (LIGHT, DARK)}
 

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
@@ -17,12 +18,20 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+W = TypeVar("W", bound=QWidget)
+
 STRETCH = None  # in `row` and `column`: empty space that takes what is left
 
 
 def tooltip(text: str) -> str:
     """Plain text as a tooltip that wraps."""
     return "<p>" + html.escape(text).replace("\n", "<br>") + "</p>" if text else ""
+
+
+def named(widget: W, name: str) -> W:
+    """The widget, with its name for screen readers."""
+    widget.setAccessibleName(name)
+    return widget
 
 
 def describe(widget: QWidget, name: str, help: str = "") -> None:
@@ -75,7 +84,8 @@ def button(text: str, help: str, clicked: Callable[[], object], role: str = "") 
 
 def tool_button(text: str, name: str, clicked: Callable[[], object], role: str = "") -> QToolButton:
     """A small button. `role` is "flat" for one without a frame."""
-    made = QToolButton(text=text)
+    made = QToolButton()
+    made.setText(text)
     made.setProperty("role", role)
     describe(made, name)
     made.clicked.connect(lambda: clicked())

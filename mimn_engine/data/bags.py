@@ -69,6 +69,9 @@ class Bags(Sequence[np.ndarray]):
         sizes = self.sizes[chosen]
         return np.repeat(self.starts[chosen] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
 
+    def bag_of(self, row: int) -> int:
+        return int(np.searchsorted(self.offsets, row, side="right")) - 1
+
     def with_instances(self, instances: np.ndarray) -> "Bags":
         """The same bags with other features."""
         return Bags(instances, self.offsets)
@@ -94,8 +97,9 @@ def as_bags(bags: Any) -> Bags:
         raise MimnError("The instances have no features. Every instance needs at least one number.")
     dtype = np.float32 if bags.instances.dtype == np.float32 else np.float64
     instances = np.ascontiguousarray(bags.instances, dtype=dtype)
-    _check_finite(instances, bags.offsets)
-    return bags if instances is bags.instances else bags.with_instances(instances)
+    bags = bags if instances is bags.instances else bags.with_instances(instances)
+    _check_finite(bags)
+    return bags
 
 
 def _stack(bags: Any) -> Bags:
@@ -130,17 +134,17 @@ def _as_matrix(bag: Any, index: int) -> np.ndarray:
     return array
 
 
-def _check_finite(instances: np.ndarray, offsets: np.ndarray) -> None:
+def _check_finite(bags: Bags) -> None:
     # One BLAS pass and no mask the size of the data: any NaN or infinity spoils the sum of squares.
-    flat = instances.reshape(-1)
+    flat = bags.instances.reshape(-1)
     with np.errstate(all="ignore"):
         if np.isfinite(flat @ flat):
             return
     bad = ~np.isfinite(flat)
     position = int(bad.argmax() if bad.any() else np.abs(flat).argmax())
-    row, feature = divmod(position, instances.shape[1])
-    bag = int(np.searchsorted(offsets, row, side="right")) - 1
-    place = f"Bag {bag}, instance {row - offsets[bag]}, feature {feature}"
+    row, feature = divmod(position, bags.n_features)
+    bag = bags.bag_of(row)
+    place = f"Bag {bag}, instance {row - bags.offsets[bag]}, feature {feature}"
     if bad.any():
         value = "NaN" if np.isnan(flat[position]) else "infinite"
         raise MimnError(f"{place} is {value}. Fill in or remove missing and infinite values.")

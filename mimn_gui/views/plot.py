@@ -4,6 +4,7 @@ import html
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QFont, QPen
@@ -107,3 +108,26 @@ def pen(colour: str, width: float = 2, dashed: bool = False) -> QPen:
     """A pen that thickens for presenting."""
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
     return pg.mkPen(colour, width=width * theme.current().scale, style=style)
+
+
+class BarPlot(Plot):
+    def __init__(self, caption: str, x_label: str = "", y_label: str = "") -> None:
+        super().__init__(caption, x_label, y_label)
+        self.bars = [self.add(pg.BarGraphItem(x=[0], height=[0], width=0)) for _ in range(2)]
+
+    def show_bars(self, x: np.ndarray, heights: np.ndarray, positive: np.ndarray, width: float) -> None:
+        """Bars in the colours of the negative and the positive class."""
+        for k, bars in enumerate(self.bars):
+            chosen = positive == k
+            bars.setVisible(bool(chosen.any()))
+            if chosen.any():
+                brush = theme.current().series[k]
+                bars.setOpts(
+                    x=x[chosen], height=heights[chosen], width=width, pen=pg.mkPen(None), brush=brush
+                )
+        low, high = min(0.0, float(heights.min())), max(0.0, float(heights.max()))
+        self.setXRange(x.min() - 0.6, x.max() + 0.6, padding=0)
+        self.setYRange(*((low, high) if low < high else (-1, 1)), padding=0.1)
+
+    def show_signed(self, heights: np.ndarray) -> None:
+        self.show_bars(np.arange(len(heights)), heights, heights > 0, 0.8 if len(heights) < 50 else 1)

@@ -1,0 +1,20 @@
+"""The `mimn-gui` command."""
+
+import argparse
+import sys
+
+from mimn_gui.system_libraries import missing_libraries_message
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="mimn-gui", description="Explore multiple instance learning.")
+    parser.add_argument(
+        "file", nargs="?", metavar="FILE", help="data, a model, a workspace or a lesson to open"
+    )
+    args = parser.parse_args(argv)
+    if message := missing_libraries_message():
+        print(message, file=sys.stderr)
+        return 1
+    from mimn_gui.launch import run  # Qt cannot even be imported without those libraries
+
+    return run(args.file)

@@ -1,0 +1,56 @@
+"""The Explore tab: its panels and views, laid out."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter, QWidget
+
+from mimn_gui import theme
+from mimn_gui.panels.details import Details
+from mimn_gui.panels.lesson_bar import LessonBar
+from mimn_gui.panels.setup import SetupPanel
+from mimn_gui.panels.stage import Stage
+from mimn_gui.panels.transport import Transport
+from mimn_gui.state.explorer import Explorer
+from mimn_gui.views.curves import Curves
+from mimn_gui.widgets import column
+
+_SIDE_WIDTH = 250
+
+
+class ExploreTab(QWidget):
+    def __init__(self, explorer: Explorer) -> None:
+        super().__init__()
+        self._lessons = explorer.lessons
+        self.setup, self.stage = SetupPanel(explorer), Stage(explorer)
+        self.curves, self.details = Curves(explorer), Details(explorer)
+        self.transport, self.lesson_bar = Transport(explorer.session), LessonBar(explorer.lessons)
+        self._right = _splitter(Qt.Orientation.Vertical, (self.curves, 2), (self.details, 3))
+        self._columns = _splitter(
+            Qt.Orientation.Horizontal, (self.setup, 0), (self.stage, 3), (self._right, 2)
+        )
+        layout = column(self.lesson_bar, self._columns, self.transport, grow=1)
+        layout.setContentsMargins(8, 6, 8, 8)
+        self.setLayout(layout)
+        self._scale = 0.0
+        self._share_out()
+        theme.changes.changed.connect(self._share_out)
+        explorer.lessons.changed.connect(self._show_setup)
+
+    def _show_setup(self) -> None:
+        controls = self._lessons.controls
+        self.setup.setVisible(controls is None or bool(set(controls) - {"tools"}))
+
+    def _share_out(self) -> None:
+        if self._scale != theme.current().scale:
+            self._scale = theme.current().scale
+            side = round(_SIDE_WIDTH * self._scale)
+            self.setup.setMinimumWidth(round(0.92 * side))
+            self._columns.setSizes([side, 6000, 4000])
+            self._right.setSizes([3700, 6300])
+
+
+def _splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter:
+    splitter = QSplitter(orientation, handleWidth=6, childrenCollapsible=False)
+    for index, (widget, share) in enumerate(parts):
+        splitter.addWidget(widget)
+        splitter.setStretchFactor(index, min(share, 1))
+    return splitter

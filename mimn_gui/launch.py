@@ -1,0 +1,82 @@
+"""Shows the window as early as possible, and keeps the interpreter from stalling it afterwards."""
+
+import gc
+import signal
+import sys
+from importlib import import_module
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from mimn_engine.progress import report
+from mimn_engine.trained_model import import_estimators
+from mimn_gui import preferences, theme
+from mimn_gui.dialogs.crash import CrashReporter
+from mimn_gui.window import SMALLEST, MainWindow
+from mimn_gui.workers import runner
+
+_SOON_NEEDED = (
+    "contourpy",
+    "mimn_engine.data.loading",
+    "mimn_gui.compare.tab",
+    "mimn_gui.dialogs.import_dialog",
+    "mimn_gui.dialogs.tune_dialog",
+)
+_COLLECT_MS = 500
+
+
+def run(path: str | None) -> int:
+    app = QApplication(sys.argv[:1])
+    window = open_window(app)
+    sys.excepthook = CrashReporter(window).hook
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    if path:
+        window.open_path(path)
+    status = app.exec()
+    runner.end_all_threads()
+    return status
+
+
+def open_window(app: QApplication) -> MainWindow:
+    # The GUI thread takes the interpreter lock many times a frame, and waits this long for it each time.
+    sys.setswitchinterval(0.0002)
+    # Automatic collection could destroy a widget on a worker thread, so a timer does it on this one.
+    gc.disable()
+    app.setApplicationName("MIMN Explorer")
+    system = "dark" if app.styleHints().colorScheme() == Qt.ColorScheme.Dark else "light"
+    chosen = preferences.recall("theme")
+    theme.apply(chosen if chosen in theme.THEMES else system)
+    window = MainWindow()
+    screen = window.screen().availableSize()
+    window.resize(
+        *(
+            min(whole, max(least, round(0.8 * whole)))
+            for least, whole in zip(SMALLEST, (screen.width(), screen.height()), strict=True)
+        )
+    )
+    window.show()
+    app.processEvents()
+    collector = QTimer(window, interval=_COLLECT_MS)
+    collector.timeout.connect(_collect)
+
+    def preloaded(_: object) -> None:
+        gc.freeze()  # a full collection of everything that the libraries hold would take 200 ms
+        collector.start()
+
+    runner.Runner(window).start(_preload, preloaded)
+    return window
+
+
+def _preload() -> None:
+    with runner.importing:
+        import_estimators()
+    for name in _SOON_NEEDED:
+        report()
+        with runner.importing:
+            import_module(name)
+
+
+def _collect() -> None:
+    young, middle, old = gc.get_count()
+    if young > 500:
+        gc.collect(2 if old > 5 else 1 if middle > 5 else 0)

@@ -1,0 +1,130 @@
+"""The data on show: where it came from, which bags are held out, and what the views need to draw it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.editing import is_drawable, is_paintable
+from mimn_engine.data.projection import Plane, plane_of
+from mimn_engine.data.source import Source
+from mimn_engine.data.summary import Summary, summarize
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.metrics import Scores, score
+from mimn_engine.evaluation.splits import holdout_split
+from mimn_engine.parameters import Integer, Real
+from mimn_engine.results import Prediction
+from mimn_engine.trained_model import TrainedModel
+
+TestShare = Annotated[
+    float, Real("Held out", "The share of bags kept from training, to test on.", 0, 0.9, advanced=True)
+]
+DataSeed = Annotated[
+    int,
+    Integer("Seed", "Decides the generated bags and which bags are held out.", 0, 2**31 - 1, advanced=True),
+]
+
+
+@dataclass(frozen=True)
+class DataChoice:
+    """Everything that decides the data and its split."""
+
+    source: Source | None = field(default_factory=lambda: Source("gaussian"))
+    drawing: Dataset | None = None  # the bags themselves, where they have no source
+    test_share: TestShare = 0.25
+    seed: DataSeed = 0
+    test_bags: tuple[int, ...] | None = None  # a fixed split, which overrides the share and the seed
+
+    @property
+    def seeded_source(self) -> Source | None:
+        if self.source is None or not self.source.is_generated:
+            return self.source
+        return replace(self.source, options={"random_state": self.seed} | self.source.options)
+
+    @property
+    def is_file(self) -> bool:
+        return self.source is not None and not self.source.is_generated
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some of the bags, with their instances' rows."""
+
+    bags: np.ndarray
+    rows: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    choice: DataChoice
+    dataset: Dataset
+    checksum: str  # of the bags as their file gave them; empty for other sources
+    held_out: np.ndarray  # per bag
+    parts: dict[str, Part]  # "all", "train" and "test"
+    owner: np.ndarray  # per instance, its bag
+    summary: Summary
+    plane: Plane
+
+    @cached_property
+    def drawable(self) -> bool:
+        return is_drawable(self.dataset)
+
+    @cached_property
+    def paintable(self) -> bool:
+        return is_paintable(self.dataset)
+
+    def scores(self, prediction: Prediction, part: str, instances: bool = True) -> Scores | None:
+        """How good the prediction is on one part; None where that has no labelled bags."""
+        dataset, chosen = self.dataset, self.parts[part]
+        if dataset.labels is None or len(chosen.bags) == 0:
+            return None
+        labels, truth = None, None
+        if instances and dataset.truth is not None and prediction.instance_labels is not None:
+            labels, truth = prediction.instance_labels[chosen.rows], dataset.truth[chosen.rows]
+        own = Prediction(prediction.decision[chosen.bags], None, labels)
+        return score(dataset.labels[chosen.bags], own, truth, len(dataset.class_names))
+
+
+def opener(
+    choice: DataChoice,
+    opened: Dataset | None = None,
+    checksum: str = "",
+    model: TrainedModel | None = None,
+) -> Callable[[], Data]:
+    """The job that gets the data ready.
+
+    `opened` spares reading the source again. Otherwise a `checksum` is what the file must still have.
+    The features and classes are put in the order that `model` knows.
+    """
+
+    def open_data() -> Data:
+        source = choice.seeded_source
+        dataset = opened or (source.open() if source else choice.drawing)
+        assert dataset is not None
+        found = (checksum if opened and checksum else dataset.checksum()) if choice.is_file else ""
+        if checksum and found and found != checksum:
+            raise MimnError(
+                f"{dataset.name} is not the data that was saved: its bags, features or labels differ."
+            )
+        return _prepare(choice, model.align(dataset) if model else dataset, found)
+
+    return open_data
+
+
+def _prepare(choice: DataChoice, dataset: Dataset, checksum: str) -> Data:
+    bags = dataset.bags
+    held_out = np.zeros(len(bags), dtype=bool)
+    if choice.test_bags is not None:
+        held_out = np.isin(np.arange(len(bags)), choice.test_bags)
+    elif dataset.labels is not None:
+        held_out[holdout_split(dataset, choice.test_share, choice.seed)[1]] = True
+    masks = {"all": np.ones_like(held_out), "train": ~held_out, "test": held_out}
+    parts = {
+        name: Part(np.flatnonzero(mask), np.flatnonzero(bags.spread(mask))) for name, mask in masks.items()
+    }
+    plane = plane_of(dataset, parts["all" if held_out.all() else "train"].bags)
+    owner = bags.spread(np.arange(len(bags), dtype=np.int32))
+    return Data(choice, dataset, checksum, held_out, parts, owner, summarize(dataset), plane)

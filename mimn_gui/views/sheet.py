@@ -1,0 +1,95 @@
+"""A page of bags laid out side by side in one raster, with the instance behind each pixel."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+
+_MOST_PER_PAGE = 240
+_PAGE_PIXELS = 280_000  # of screen, in the smallest window
+_LARGEST_PATCH_GRID = 320
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    bags: np.ndarray
+    boxes: np.ndarray  # per bag: left, top, right, bottom
+    gap: int
+    rows: np.ndarray  # the instances on the page
+    place: np.ndarray  # height × width: an index into `rows`, or −1
+    picture: np.ndarray | None  # height × width × 3, for bags that are pictures
+    pixel: np.ndarray | None  # per instance its flat pixel, for patches, of which several may share one
+
+
+def bags_per_page(dataset: Dataset, patches: bool) -> int:
+    """As many as leave each instance a few pixels of screen."""
+    if patches or dataset.pictures is None:
+        area = 20 * dataset.bags.n_instances / len(dataset.bags)
+    else:
+        area = min(4 * dataset.pictures.images[0][..., 0].size, 11_000)
+    return int(np.clip(_PAGE_PIXELS // area, 4, _MOST_PER_PAGE))
+
+
+def lay_out(dataset: Dataset, bags: np.ndarray, patches: bool, aspect: float) -> Sheet:
+    rows = dataset.bags.rows_of(bags)
+    on_page = np.repeat(np.arange(len(bags)), dataset.bags.sizes[bags])
+    if patches or dataset.pictures is None:
+        assert dataset.coordinates is not None
+        cells = [
+            _patch_cells(dataset.coordinates[slice(*dataset.bags.offsets[bag : bag + 2])]) for bag in bags
+        ]
+        boxes, gap, shape = _grid(np.array([each.max(axis=0) + 1 for each in cells]), aspect)
+        x, y = (np.concatenate(cells) + boxes[on_page, :2]).T
+        place = np.full(shape, -1, np.intp)
+        place[y, x] = np.arange(len(rows))
+        return Sheet(bags, boxes, gap, rows, place, None, y * shape[1] + x)
+    images = [dataset.pictures.images[bag] for bag in bags]
+    boxes, gap, shape = _grid(np.array([image.shape[1::-1] for image in images]), aspect)
+    picture, place = np.zeros((*shape, 3), np.uint8), np.full(shape, -1, np.intp)
+    for image, (left, top, right, bottom) in zip(images, boxes, strict=True):
+        picture[top:bottom, left:right] = image
+    left, top, width, height = dataset.pictures.boxes[rows].astype(np.intp).T
+    areas = width * height
+    index = np.repeat(np.arange(len(rows)), areas)
+    down, across = np.divmod(np.arange(areas.sum()) - (np.cumsum(areas) - areas)[index], width[index])
+    place[(boxes[on_page, 1] + top)[index] + down, (boxes[on_page, 0] + left)[index] + across] = index
+    return Sheet(bags, boxes, gap, rows, place, picture, None)
+
+
+def _grid(sizes: np.ndarray, aspect: float) -> tuple[np.ndarray, int, tuple[int, int]]:
+    """Centre each size in a cell of the grid that fills a view of this aspect best."""
+    gap = max(3, round(0.16 * sizes.max()))
+    cell, count = sizes.max(axis=0) + gap, len(sizes)
+    across = min(range(1, count + 1), key=lambda n: max(n * cell[0] / aspect, math.ceil(count / n) * cell[1]))
+    corners = np.column_stack(np.divmod(np.arange(count), across)[::-1]) * cell + (cell - sizes + 1) // 2
+    return np.hstack([corners, corners + sizes]), gap, (math.ceil(count / across) * cell[1], across * cell[0])
+
+
+def _patch_cells(coordinates: np.ndarray) -> np.ndarray:
+    """Whole-number cells, one patch wide."""
+    points = coordinates.astype(np.float64) - coordinates.min(axis=0)
+    steps = []
+    for along, level in (points.T, points.T[::-1]):
+        order = np.lexsort((along, level))
+        gaps = np.diff(along[order])[np.diff(level[order]) == 0]
+        steps.append(gaps[gaps > 0])
+    neighbours = np.concatenate(steps)
+    # Patches cut on a grid have neighbours in line; scattered points get cells that about fill their area.
+    on_grid = len(neighbours) > len(points) / 2
+    step = np.quantile(neighbours, 0.25) if on_grid else points.max() / math.sqrt(len(points))
+    return np.round(points / (max(step, points.max() / _LARGEST_PATCH_GRID) or 1)).astype(np.intp)
+
+
+def outline(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The starts and ends of the straight lines round the true pixels."""
+    starts, ends = [], []
+    for flip in (1, -1):
+        padded = np.pad(mask if flip == 1 else mask.T, 1)
+        edges = padded[1:] != padded[:-1]
+        line, place = np.divmod(np.flatnonzero(edges[:, 1:] != edges[:, :-1]), edges.shape[1] - 1)
+        points = np.column_stack([place, line])[:, ::flip]
+        starts.append(points[::2])
+        ends.append(points[1::2])
+    return np.concatenate(starts), np.concatenate(ends)
