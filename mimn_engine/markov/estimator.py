@@ -15,7 +15,7 @@ from mimn_engine.markov.inference import Network
 from mimn_engine.markov.kernels import FeatureMap
 from mimn_engine.markov.objective import Objective, automatic_cost, bag_costs
 from mimn_engine.markov.potentials import SIZE_POWERS, Potential
-from mimn_engine.markov.settings import MarkovSettings, learns_cardinality, penalty_of
+from mimn_engine.markov.settings import MarkovSettings, cardinality_of, penalty_of
 from mimn_engine.markov.training import train
 from mimn_engine.results import Prediction, Snapshot
 
@@ -59,7 +59,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
             bag_costs(labels, self.class_weight),
             self.C_,
             penalty_of(self.optimizer, self.penalty),
-            learns_cardinality(self.potential, self.optimizer, self.cardinality),
+            cardinality_of(self.potential, self.optimizer, self.cardinality),
         )
 
     def _embed(self, bags: Bags) -> Bags:
@@ -104,6 +104,11 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         """Bag label (negative, positive) × bin. With more than two classes, one such table per class."""
         n_bins = self.potential_.n_bins
         return self._per_class(self.weights_[:, -2 * n_bins :].reshape(-1, 2, n_bins))
+
+    @property
+    def squared_norm_(self) -> float:
+        """‖w‖², summed over the classes: it puts runs with different penalties on one objective."""
+        return float(np.square(self.weights_[:, : -1 - 2 * self.potential_.n_bins]).sum())
 
     @property
     def coef_(self) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mimn_engine.markov.settings import MarkovSettings, learns_cardinality, penalty_of
+from mimn_engine.markov.settings import MarkovSettings, cardinality_of, penalty_of
 
 _DIVISORS = {"none": "", "sqrt": "√(m₀/m) ", "size": "(m₀/m) "}
 _KERNELS = {
@@ -18,7 +18,7 @@ def formula(settings: Mapping[str, Any]) -> str:
     """The score, potential and loss under these settings; missing ones take their defaults."""
     chosen = vars(MarkovSettings()) | dict(settings)
     potential, optimizer, kernel = chosen["potential"], chosen["optimizer"], chosen["kernel"]
-    learned = learns_cardinality(potential, optimizer, chosen["cardinality"])
+    learned = cardinality_of(potential, optimizer, chosen["cardinality"]) != "held"
     positive, negative = ("c⁺", "c⁻") if learned else ("0", "0")
     if potential == "gmimn":
         rules = [f"C₊(t) = c⁺ₖ if t ≥ 1, where t/m is in bin k of {chosen['kappa']}", "C₋(t) = c⁻ₖ if t < m"]

@@ -7,6 +7,8 @@ import numpy as np
 from mimn_engine.markov.inference import Inference, Network
 from mimn_engine.results import Snapshot
 
+RESTRAINT = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class Point:
@@ -22,27 +24,29 @@ class Point:
     def loss(self) -> float:
         return self.hinge + self.penalty
 
-    def snapshot(
-        self, iteration: int, stop_reason: str | None = None, changes: int | None = None
-    ) -> Snapshot:
-        return Snapshot(iteration, self.weights, self.hinge, self.penalty, changes, stop_reason)
+    def snapshot(self, iteration: int, reason: str | None = None, changes: int | None = None) -> Snapshot:
+        return Snapshot(iteration, self.weights, self.hinge, self.penalty, changes, reason)
 
 
 class Objective:
+    """The penalty is Σ ½ curvature × z² + slope × |z| over the weights z. Only the first ones are learned."""
+
     def __init__(
-        self,
-        network: Network,
-        labels: np.ndarray,
-        costs: np.ndarray,
-        C: float,
-        norm: str,
-        learns_counts: bool,
+        self, network: Network, labels: np.ndarray, costs: np.ndarray, C: float, norm: str, cardinality: str
     ) -> None:
         self.network, self.labels, self.costs = network, labels, costs
-        self.C, self.norm, self.learns_counts = C, norm, learns_counts
+        self.C, self.norm, self.cardinality = C, norm, cardinality
         self.signs = 2.0 * labels - 1
-        self.n_features = network.n_features
-        self.n_learned = network.n_weights if learns_counts else self.n_features + 1
+        self.n_features = d = network.n_features
+        self.n_learned = {"held": d + 1, "restrained": d + 2, "free": network.n_weights}[cardinality]
+        self.curvatures, self.slopes = np.zeros((2, network.n_weights))
+        if norm == "l2":
+            self.curvatures[:d] = 1 / C
+        else:
+            self.slopes[:d] = 1 / (2 * C)
+        if cardinality == "restrained":  # only c⁻ − c⁺ matters, so c⁺ stays at zero
+            self.slopes[d + 1] = RESTRAINT * len(labels)
+        self.kinked = np.flatnonzero(self.slopes)
 
     def at(self, weights: np.ndarray, scores: np.ndarray | None = None) -> Point:
         inference = self.network.infer(weights, scores)
@@ -51,20 +55,16 @@ class Objective:
         return Point(weights, inference, shortfalls, hinge, self.penalty(weights))
 
     def penalty(self, weights: np.ndarray) -> float:
-        w = weights[: self.n_features]
-        return float(w @ w if self.norm == "l2" else np.abs(w).sum()) / (2 * self.C)
+        return float(self.curvatures @ weights**2 / 2 + self.slopes @ np.abs(weights))
 
     def gradient(self, point: Point) -> np.ndarray:
         """A subgradient of J, with zeros for the weights that are held."""
         pulls = -self.signs * self.costs * (point.shortfalls > 0)
         gradient = self.network.decision_gradient(point.inference, pulls)
-        w = point.weights[: self.n_features]
-        if self.norm == "l2":
-            gradient[: self.n_features] += w / self.C
-        else:  # at the kink, the subgradient nearest to zero
-            slope = 1 / (2 * self.C)
-            nearest = -gradient[: self.n_features].clip(-slope, slope)
-            gradient[: self.n_features] += np.where(w == 0, nearest, slope * np.sign(w))
+        gradient += self.curvatures * point.weights
+        if self.kinked.size:  # at a kink, the subgradient nearest to zero
+            nearest = np.minimum(np.maximum(-gradient, -self.slopes), self.slopes)
+            gradient += np.where(point.weights == 0, nearest, self.slopes * np.sign(point.weights))
         gradient[self.n_learned :] = 0
         return gradient
 
@@ -72,7 +72,7 @@ class Objective:
         """These bags' share of J: the shares of a partition add up to the whole."""
         network = Network(self.network.bags[chosen], self.network.potential)
         C = self.C * len(self.labels) / len(chosen)
-        return Objective(network, self.labels[chosen], self.costs[chosen], C, self.norm, self.learns_counts)
+        return Objective(network, self.labels[chosen], self.costs[chosen], C, self.norm, self.cardinality)
 
 
 def bag_costs(labels: np.ndarray, class_weight: str) -> np.ndarray:
@@ -83,7 +83,7 @@ def bag_costs(labels: np.ndarray, class_weight: str) -> np.ndarray:
     return len(labels) / (np.count_nonzero(tally) * tally[labels])
 
 
-K = {"l2": 4.0, "l1": 1.0}
+K = {"l2": 8.0, "l1": 0.2}
 
 
 def automatic_cost(network: Network, norm: str) -> float:

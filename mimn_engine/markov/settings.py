@@ -129,10 +129,10 @@ class MarkovSettings(MethodSettings):
         str,
         Choice(
             "Count weights", "Learned cardinality weights trade against the intercept, which can leave bags "
-            "right and instances wrong. GMIMN always learns them.", {"held": "Held at zero", "free": "Learned"},
+            "right and instances wrong. GMIMN always learns them.", {"auto": "Automatic", "held": "Held at zero", "restrained": "Restrained", "free": "Free"},
             advanced=True, when={"potential": ("mimn", "rmimn"), "optimizer": ("bgd", "sgd", "lp", "qp")},
         ),
-    ] = "held"  # fmt: skip
+    ] = "auto"  # fmt: skip
     normalize: Annotated[
         str,
         Choice(
@@ -176,5 +176,12 @@ def penalty_of(optimizer: str, penalty: str) -> str:
     return {"lp": "l1", "qp": "l2", "svm": "l2"}.get(optimizer, penalty)
 
 
-def learns_cardinality(potential: str, optimizer: str, cardinality: str) -> bool:
-    return optimizer != "svm" and (potential == "gmimn" or cardinality == "free")
+def cardinality_of(potential: str, optimizer: str, cardinality: str) -> str:
+    """How the cardinality weights are treated: the SVM learns none, and GMIMN is nothing without them."""
+    if optimizer == "svm":
+        return "held"
+    if potential == "gmimn":
+        return "free"
+    if cardinality == "auto":  # under RMIMN any learned weight blurs what ρ means
+        return "restrained" if potential == "mimn" else "held"
+    return cardinality

@@ -13,7 +13,5 @@ from mimn_engine.results import Snapshot
 def optimize(
     objective: Objective, start: Point, settings: MarkovSettings, rng: np.random.Generator
 ) -> Iterator[Snapshot]:
-    def one_step(stepper: Stepper, point: Point) -> np.ndarray:
-        return stepper.move(point.weights, objective.gradient(point))
-
-    return descend(objective, start, settings, one_step)
+    stepper = Stepper(objective, settings, steps_per_pass=1)
+    return descend(objective, start, stepper, lambda point: stepper.move(point.weights, objective.gradient(point)))

@@ -31,8 +31,9 @@ class Program:
     offsets: np.ndarray
     groups: np.ndarray
     n_groups: int
-    n_penalised: int  # the first weights; the others are free
-    C: float
+    n_features: int  # how many of the weights are w
+    curvatures: np.ndarray  # the penalty is Σ ½ curvature × z² + slope × |z|
+    slopes: np.ndarray
     kept: np.ndarray  # which of the previous program's cuts these start with
 
 
@@ -135,10 +136,9 @@ class _Cuts:
         )
         self.idle = np.pad(self.idle[kept], (0, n_new))
         self.rows, self.offsets = self.rivals - self.members @ self.truths, self.members.sum(axis=1)
-        objective = self.objective
-        return Program(
-            self.rows, self.offsets, self.groups, self.n_groups, objective.n_features, objective.C, kept
-        )
+        objective, learned = self.objective, slice(self.objective.n_learned)
+        penalty = objective.curvatures[learned], objective.slopes[learned]
+        return Program(self.rows, self.offsets, self.groups, self.n_groups, objective.n_features, *penalty, kept)
 
     def move_to(self, solution: np.ndarray) -> float:
         """Note the program's solution, and return the hinge term that the cuts give it."""

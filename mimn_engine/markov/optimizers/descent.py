@@ -9,78 +9,66 @@ from mimn_engine.markov.objective import Objective, Point
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.results import Snapshot
 
-_REACH = 0.3  # an automatic step moves the weights by about this share of their length
-_PATIENCE = 8  # iterations without a better loss before the step is halved
-_HALVINGS = 7
+_REACH = 0.5  # the first automatic steps move the weights by about this share of their length
+_SHRINK = 0.95  # of the step, after each iteration that finds no better loss
+_STALLS = 90  # such iterations end the run: the step is then a hundredth of the first
 _GAIN = 1e-3  # a smaller relative gain is no better loss
 _DIVERGED = 1e3
-CU = 1.0
-MEM = 0.8
 
 
 class Stepper:
     """v ← αv − η∇J, then z ← z + v."""
 
-    def __init__(self, objective: Objective, start: Point, settings: MarkovSettings) -> None:
-        self.objective, self.step, self.momentum = objective, settings.step, settings.momentum
-        self.velocity = np.zeros_like(start.weights)
-        self.share = 1.0  # of the first step size
-        self._mean_square = 0.0
-        # The size of the feature that each weight multiplies, so that an automatic step suits them all.
+    def __init__(self, objective: Objective, settings: MarkovSettings, steps_per_pass: int) -> None:
         network = objective.network
+        self.step, self.momentum, self.steps_per_pass = settings.step, settings.momentum, steps_per_pass
+        self.velocity = np.zeros(network.n_weights)
+        self.share = 1.0  # of the first step size
+        self._kinked, self._mean_square = objective.kinked, 0.0
+        # How large each weight is expected to be, so that one automatic step suits them all.
         self._units = np.ones(network.n_weights)
         self._units[: network.n_features] = 1 / np.sqrt(network.variances.max() or 1)
-        self._units[network.n_features + 1 :] = CU * np.sqrt(
-            network.potential.typical_size / network.potential.n_bins
-        )
+        potential = network.potential
+        self._units[network.n_features + 1 :] = np.sqrt(potential.typical_size / potential.n_bins)
 
-    def move(self, weights: np.ndarray, gradient: np.ndarray, fraction: float = 1.0) -> np.ndarray:
-        change = self._automatic(weights, gradient) * fraction if self.step is None else self.step * gradient
+    def move(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        change = self._automatic(weights, gradient) if self.step is None else self.step * gradient
         self.velocity = self.momentum * self.velocity - self.share * change
         moved = weights + self.velocity
-        if self.objective.norm == "l1":  # a weight stops at the penalty's kink rather than jump over it
-            crossed = np.flatnonzero((moved * weights)[: self.objective.n_features] < 0)
-            moved[crossed] = self.velocity[crossed] = 0
+        # A weight with an L1 penalty stops at zero rather than jump over it.
+        crossed = self._kinked[(moved * weights)[self._kinked] < 0]
+        moved[crossed] = self.velocity[crossed] = 0
         return moved
 
     def _automatic(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        direction = gradient * self._units
+        """A step whose length follows the weights' own, whatever the size of the gradient."""
+        direction, position = gradient * self._units, weights / self._units
         square = float(direction @ direction)
-        self._mean_square = MEM * (self._mean_square or square) + (1 - MEM) * square
-        length = max(float(np.linalg.norm(weights / self._units)), 0.5)
-        return (
-            _REACH
-            * (1 - self.momentum)
-            * length
-            / (np.sqrt(self._mean_square) or 1)
-            * direction
-            * self._units
-        )
+        # Averaged over a pass: giving every mini-batch the same length would bias their sum.
+        known = self._mean_square or square
+        self._mean_square = known + (square - known) / self.steps_per_pass
+        length = _REACH * (1 - self.momentum) * max(float(position @ position) ** 0.5, 0.5)
+        return length / ((self._mean_square * self.steps_per_pass) ** 0.5 or 1) * direction * self._units
 
 
 def descend(
-    objective: Objective,
-    point: Point,
-    settings: MarkovSettings,
-    advance: Callable[[Stepper, Point], np.ndarray],
+    objective: Objective, point: Point, stepper: Stepper, one_pass: Callable[[Point], np.ndarray]
 ) -> Iterator[Snapshot]:
-    """`advance` makes one pass over the bags and returns the new weights."""
-    stepper = Stepper(objective, point, settings)
+    """`one_pass` visits every bag and returns the new weights."""
     ceiling = _DIVERGED * max(point.loss, len(objective.labels))
-    lowest, waited, halvings = np.inf, 0, 0
+    lowest, stalls = np.inf, 0
     for iteration in count(1):
         with np.errstate(over="ignore", invalid="ignore"):
-            moved = objective.at(advance(stepper, point))
+            moved = objective.at(one_pass(point))
         if not moved.loss < ceiling:  # a step far too long is taken back
             stepper.share /= 10
             stepper.velocity[:] = 0
             yield point.snapshot(iteration)
             continue
         point = moved
-        waited += 1
-        if point.loss < lowest * (1 - _GAIN):
-            lowest, waited = point.loss, 0
-        elif waited == _PATIENCE:
-            stepper.share /= 2
-            waited, halvings = 0, halvings + 1
-        yield point.snapshot(iteration, "The loss stopped falling." if halvings == _HALVINGS else None)
+        # J is not smooth, so a rise is no reason to stop: it only shortens the steps.
+        if point.loss >= lowest * (1 - _GAIN):
+            stepper.share *= _SHRINK
+            stalls += 1
+        lowest = min(lowest, point.loss)
+        yield point.snapshot(iteration, "The loss stopped falling." if stalls == _STALLS else None)

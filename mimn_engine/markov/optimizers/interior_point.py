@@ -1,6 +1,7 @@
 """The programs solved by cvxopt, with a linear solver that uses their structure."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,48 +18,32 @@ _FREE_CURVATURE = 1e-8  # keeps a free weight that the cuts do not pin down from
 _MAX_L1_FEATURES = 2000
 
 
-def solve_l2(program: Program) -> np.ndarray | None:
-    n_features, rows = program.n_penalised, program.rows
-    if 0 < len(rows) < 0.7 * n_features:
-        # The best w lies in the span of the cuts, which is the smaller space to search.
-        span, triangle = qr(rows[:, :n_features].T, mode="economic", check_finite=False)
-        solution = _solve_l2(np.column_stack([triangle.T, rows[:, n_features:]]), len(rows), program)
-        return None if solution is None else np.append(span @ solution[: len(rows)], solution[len(rows) :])
-    return _solve_l2(rows, n_features, program)
-
-
-def _solve_l2(rows: np.ndarray, n_penalised: int, program: Program) -> np.ndarray | None:
-    curvature = np.where(np.arange(rows.shape[1]) < n_penalised, 1 / program.C, 0)
-    return _minimise(curvature, *_with_floors(rows, program))
-
-
-def solve_l1(program: Program) -> np.ndarray | None:
-    n_features, n_weights = program.n_penalised, program.rows.shape[1]
-    if n_features > _MAX_L1_FEATURES:
+def solve_by_cvxopt(program: Program) -> np.ndarray | None:
+    rows, n_features = program.rows, program.n_features
+    is_quadratic = program.curvatures.any()
+    if not is_quadratic and n_features > _MAX_L1_FEATURES:
         raise MimnError(
             f"cvxopt's linear programs are limited to {_MAX_L1_FEATURES:,} features; these have "
             f"{n_features:,}. Set lp_solver to 'highs'."
         )
-    rows, offsets, groups = _with_floors(program.rows, program)
-    # |wⱼ| / 2C is one more group: the greater of two rows.
-    slopes = np.eye(n_features, n_weights) / (2 * program.C)
-    return _minimise(
-        np.zeros(n_weights),
-        np.concatenate([rows, slopes, -slopes]),
-        np.pad(offsets, (0, 2 * n_features)),
-        np.append(groups, groups.max(initial=-1) + 1 + np.tile(np.arange(n_features), 2)),
-    )
+    if not (is_quadratic and 0 < len(rows) < 0.7 * n_features):
+        return _minimise(program.curvatures, *_all_rows(program))
+    # The best w lies in the span of the cuts, which is the smaller space to search.
+    span, triangle = qr(rows[:, :n_features].T, mode="economic", check_finite=False)
+    rest = slice(n_features - len(rows), None)
+    smaller = replace(program, rows=np.column_stack([triangle.T, rows[:, n_features:]]), slopes=program.slopes[rest])
+    solution = _minimise(program.curvatures[rest], *_all_rows(smaller))
+    return None if solution is None else np.append(span @ solution[: len(rows)], solution[len(rows) :])
 
 
-def _with_floors(rows: np.ndarray, program: Program) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows, offsets and groups, with a row of zeros for each group that has a cut."""
+def _all_rows(program: Program) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows, offsets and groups: the cuts, a floor of zero under each group, and ± slope for each |z|."""
     used, groups = np.unique(program.groups, return_inverse=True)
-    floors = (0, len(used))
-    return (
-        np.pad(rows, (floors, (0, 0))),
-        np.pad(program.offsets, floors),
-        np.append(groups, range(len(used))),
-    )
+    kinks = np.diag(program.slopes)[program.slopes > 0]
+    rows = np.concatenate([program.rows, np.zeros((len(used), len(program.slopes))), kinks, -kinks])
+    added = np.arange(len(used) + len(kinks))
+    offsets = np.pad(program.offsets, (0, len(rows) - len(groups)))
+    return rows, offsets, np.concatenate([groups, added, added[len(used) :]])
 
 
 def _minimise(

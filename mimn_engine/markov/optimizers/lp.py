@@ -19,9 +19,9 @@ def optimize(
 def _solver(name: str) -> Solver:
     # Imported here, so that only the chosen solver's library loads.
     if name == "cvxopt":
-        from mimn_engine.markov.optimizers.interior_point import solve_l1
+        from mimn_engine.markov.optimizers.interior_point import solve_by_cvxopt
 
-        return solve_l1
+        return solve_by_cvxopt
     from mimn_engine.markov.optimizers.simplex import WarmSimplex
 
     return WarmSimplex().solve

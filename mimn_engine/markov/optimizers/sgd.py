@@ -21,8 +21,9 @@ def optimize(
     n_bags = len(objective.labels)
     batch_size = settings.batch_size or min(math.ceil(n_bags / _BATCHES), _LARGEST_BATCH)
     n_batches = math.ceil(n_bags / batch_size)
+    stepper = Stepper(objective, settings, n_batches)
 
-    def one_pass(stepper: Stepper, point: Point) -> np.ndarray:
+    def one_pass(point: Point) -> np.ndarray:
         weights = point.weights
         for chosen in np.array_split(rng.permutation(n_bags), n_batches):
             report()
@@ -30,8 +31,7 @@ def optimize(
             seen = batch.at(weights)
             if not np.isfinite(seen.loss):
                 break
-            # Steps in random directions add up to the root of their number.
-            weights = stepper.move(weights, batch.gradient(seen), n_batches**-0.5)
+            weights = stepper.move(weights, batch.gradient(seen))
         return weights
 
-    return descend(objective, start, settings, one_pass)
+    return descend(objective, start, stepper, one_pass)

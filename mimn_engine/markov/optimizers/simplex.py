@@ -16,7 +16,7 @@ OPT = {}
 class WarmSimplex:
     """Solves the dual, which has a multiplier α in [0, 1] for each cut:
 
-        maximise α · offsets  with  |α @ rows| ≤ 1/2C (0 for a free weight)  and  Σ α ≤ 1 in each group.
+        maximise α · offsets  with  |α @ rows| ≤ slopes  and  Σ α ≤ 1 in each group.
 
     It needs no split of w into two signs, and as every variable is boxed, the dual simplex method can go on
     from any basis, even after the frozen labellings have changed the matrix. The weights are its row duals.
@@ -39,8 +39,9 @@ class WarmSimplex:
         if n_cuts == 0:
             return np.zeros(n_weights)
         # HiGHS refuses huge coefficients and drops tiny ones.
-        units = np.abs(program.rows).max(axis=0).clip(1e-6 / program.C)
-        limits = np.where(np.arange(n_weights) < program.n_penalised, 0.5 / program.C / units, 0)
+        units = np.abs(program.rows).max(axis=0).clip(1e-6 * program.slopes)
+        units[units == 0] = 1
+        limits = program.slopes / units
         entries = np.column_stack([program.rows / units, np.ones(n_cuts)])
         places = np.column_stack([np.tile(np.arange(n_weights), (n_cuts, 1)), n_weights + program.groups])
         lower, upper = np.pad(-limits, (0, program.n_groups)), np.append(limits, np.ones(program.n_groups))
