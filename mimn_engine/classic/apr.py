@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from mimn_engine.base import estimator
-from mimn_engine.classic.blocks import map_rows
+from mimn_engine.classic.blocks import bag_blocks, map_rows
 from mimn_engine.classic.instance_method import BestInstanceClassifier
 from mimn_engine.classic.sampling import separation, starting_points
 from mimn_engine.classic.threshold import bag_maxima, best_instances
@@ -100,12 +100,16 @@ def tighten(positives: Bags, rows: np.ndarray) -> np.ndarray:
         ordered = np.sort(witnesses, axis=0)
         low = np.where(witnesses == ordered[0], ordered[1], ordered[0])
         high = np.where(witnesses == ordered[-1], ordered[-2], ordered[-1])
-        growth = (
-            _outside(positives.instances, positives.spread(low), positives.spread(high)).clip(0).sum(axis=1)
+        growth = np.concatenate(
+            [
+                _outside(block.instances, block.spread(low[place]), block.spread(high[place]))
+                .clip(0)
+                .sum(axis=1)
+                for place, block in bag_blocks(positives)
+            ]
         )
         swapped = np.where(growth[rows] > 0, best_instances(positives, -growth), rows)
         new_size = np.ptp(positives.instances[swapped], axis=0).sum()
-        report()
         if new_size >= size:
             break
         rows, size = swapped, new_size
