@@ -1,17 +1,23 @@
-"""Which of two labels is the positive one."""
+"""Classes: their order, and which one is positive."""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
+
 _NEGATIVE_WORDS = frozenset(
     "no non not without false f n neg negative normal benign healthy control absent inactive background "
-    "other others rest none clean ham free - −".split()
+    "other others rest none clean ham free nein falsch negativ faux - −".split()
 )
 _POSITIVE_WORDS = frozenset(
     "yes y true t pos positive tumor tumour cancer malignant abnormal present active case disease "
-    "diseased sick target spam +".split()
+    "diseased sick target spam ja wahr positiv oui vrai +".split()
 )
+_NUMBER = re.compile(r"[-−+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?")
+_PAIRS = ("0 1", "-1 1", "negative positive", "neg pos", "false true", "no yes", "- +")
 
 
 def expected_positive(pair: Sequence[Any]) -> int:
@@ -24,11 +30,74 @@ def expected_positive(pair: Sequence[Any]) -> int:
     try:
         return int(float(second) > float(first))
     except ValueError:
-        return int((_leaning(second, first), second) >= (_leaning(first, second), first))
+        return int((leaning(second, first), second) >= (leaning(first, second), first))
 
 
-def _leaning(label: str, other: str) -> int:
+def arrange_classes(
+    labels: np.ndarray, names: Sequence[str], positive_class: Any = None
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Renumber labels, which index `names`: two classes as negative and positive, more in natural order.
+
+    With a `positive_class`, all other classes become one. A lone class gets an empty opposite.
+    """
+    present = sorted((names[index] for index in np.unique(labels)), key=natural_order)
+    if positive_class is not None:
+        positive = _find_class(present, positive_class)
+        others = [name for name in present if name != positive] or [_opposite(positive)]
+        classes = (others[0] if len(others) == 1 else f"not {positive}", positive)
+        return np.array([name == positive for name in names], np.int64)[labels], classes
+    if len(present) == 1:
+        present.append(_opposite(present[0]))
+    if len(present) == 2 and not expected_positive(present):
+        present.reverse()
+    place = {name: index for index, name in enumerate(present)}
+    return np.array([place.get(name, -1) for name in names], np.int64)[labels], tuple(present)
+
+
+def class_key(label: Any) -> str:
+    """The same for all spellings of one class: `1`, `1.0` and `+1`, or `Tumour` and `tumour.`."""
+    text = str(label).strip().casefold()
+    if _NUMBER.fullmatch(text):
+        return f"{float(text.replace(',', '.').replace('−', '-')) + 0.0:.15g}"
+    return text.removesuffix(".")
+
+
+def natural_order(text: str) -> tuple:
+    """A sort key that puts -1 before 1, and `class 2` before `class 10`."""
+    if _NUMBER.fullmatch(text):
+        return (0, float(class_key(text)), text)
+    return (1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold()), text)
+
+
+def _find_class(present: list[str], wanted: Any) -> str:
+    keys = [class_key(wanted), class_key(int(wanted))] if isinstance(wanted, bool) else [class_key(wanted)]
+    for name in present:
+        if class_key(name) in keys:
+            return name
+    if len(present) == 1:  # data to test on may hold negative bags only
+        return str(wanted)
+    raise NeedsChoice(
+        f"No bag has the class {quoted(str(wanted))}. The classes are {listed(map(quoted, present), 20)}.",
+        f"Give one of them as {setting('positive_class')}.",
+    )
+
+
+def _opposite(name: str) -> str:
+    for pair in map(str.split, _PAIRS):
+        if name.casefold() in pair:
+            return pair[1 - pair.index(name.casefold())]
+    return "positive" if leaning(name.casefold(), "") < 0 else f"not {name}"
+
+
+def leaning(label: str, other: str) -> int:
+    """-1 if a lower-case label sounds negative beside the other, 1 if positive, else 0."""
     words = set(re.findall(r"[^\W_]+", label)) or {label}
-    if words & _NEGATIVE_WORDS or label in (prefix + other for prefix in ("non", "no", "not", "un", "in")):
+    if _negates(other, label):
+        return 1
+    if words & _NEGATIVE_WORDS or _negates(label, other):
         return -1
     return int(bool(words & _POSITIVE_WORDS))
+
+
+def _negates(label: str, other: str) -> bool:
+    return bool(other and re.fullmatch(rf"(non|not?|un|in)[\W_]*{re.escape(other)}", label))

@@ -1,61 +1,138 @@
-"""The one way in for users' files."""
+"""The one way in for users' files: Python, the command line and the window all call `load`."""
 
+import os
+import re
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import io
-from scipy.io import arff
 
-from mimn_engine.data.bags import Bags, as_bags
-from mimn_engine.data.classes import expected_positive
+from mimn_engine.data.bags import as_bags
+from mimn_engine.data.classes import arrange_classes, natural_order
+from mimn_engine.data.copies import copies_notice
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.options import checked_options
+from mimn_engine.data.questions import quoted
+from mimn_engine.data.readers import archives
+from mimn_engine.data.readers.cells import file_name_text
+from mimn_engine.data.readers.formats import format_of
+from mimn_engine.data.readers.reading import Reading, errors_named
+from mimn_engine.errors import MimnError
+
+# Each format's module and function. They are imported on use, as each brings a slow library of its own.
+_READERS = {
+    "arff": ("arff", "read_arff"),
+    "delimited": ("delimited", "read_delimited"),
+    "folder": ("folders", "read_folder"),
+    "hdf5": ("hdf5", "read_hdf5"),
+    "matlab": ("matlab", "read_matlab"),
+    "npy": ("numpy_files", "read_npy"),
+    "npz": ("numpy_files", "read_npz"),
+    "picture": ("pictures", "read_picture"),
+    "svmlight": ("svmlight", "read_svmlight"),
+    "workbook": ("workbook", "read_workbook"),
+}
+_DEEPEST_PACKING = 2
+_NOT_DATA = (".names", ".md", ".info", ".pdf", ".xml", ".html")
 
 
-def load(path: str | Path, positive_class: Any = None) -> Dataset:
-    start = Path(path).read_bytes()[:100]
-    reader = _matlab if start.startswith(b"MATLAB") else _arff if start.startswith(b"@rel") else _table
-    features, ids, labels, truth = reader(path)
-    codes, names = pd.factorize(np.asarray(ids))
-    order = np.argsort(codes, kind="stable")
-    bags = as_bags(Bags.from_sizes(np.asarray(features, float)[order], np.bincount(codes)))
-    classes, labels = np.unique(np.asarray(labels)[order][bags.starts], return_inverse=True)
-    words = tuple(f"{c:g}" if isinstance(c, float) else str(c) for c in classes.tolist())
-    if positive_class is not None:
-        labels, words = labels == words.index(str(positive_class)), ("rest", str(positive_class))
-    elif len(words) == 2 and not expected_positive(words):
-        labels, words = 1 - labels, words[::-1]
-    truth = None if truth is None else truth[order].astype(np.int8)
-    ids = [str(name).strip() for name in names]
-    return Dataset(bags, labels.astype(np.int64), ids, words, Path(path).stem, truth=truth)
+def load(path: str | Path, **options: Any) -> Dataset:
+    """Read a file or a folder of bags. The format is told by content.
+
+    The options are the fields of `LoadOptions`; the usual ones are `bag_column`, `label_column`,
+    `positive_class`, `labels` (a second table) and `roles`. Where two readings are plausible, `NeedsChoice`
+    names the option that decides.
+    """
+    return read(path, Reading(checked_options(options)))
 
 
-def _matlab(path: str | Path) -> tuple:
-    file = io.loadmat(path)
-    if "features" in file:
-        return file["features"].toarray(), file["bag_ids"].ravel(), file["labels"].toarray().ravel(), None
-    if "D" in file:
-        ids = np.repeat(np.arange(file["D"].size), [bag.shape[1] for bag in file["D"].flat])
-        return np.hstack(list(file["D"].flat)).T, ids + 1, file["L"].ravel()[ids], None
-    x = file["x"][0, 0]
-    return x["data"], x["ident"][0, 0]["milbag"].ravel(), x["lablist"][0, 0][x["nlab"].ravel() - 1], None
+def read(path: str | Path, reading: Reading) -> Dataset:
+    """`load`, for callers who also want what `reading` gathers on the way."""
+    if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
+        raise MimnError(f"load needs the path of a file or folder; got {path!r:.60}.")
+    path = Path(os.path.normpath(Path(path).expanduser().absolute()))
+    with errors_named(file_name_text(path.name)):
+        if not path.exists():
+            raise MimnError(f"There is no such file or folder in {path.parent}. Check the path.")
+        if not (path.is_dir() or path.is_file()):
+            raise MimnError("It is a pipe or a device. Save the data to a file first.")
+        dataset = _with_classes(_read_any(path, reading), reading)
+        _check_values(dataset)
+        if reading.preview is None and (reading.options.roles or reading.options.bag_column is not None):
+            reading.notices.append(
+                "This format has no columns, so the roles given for columns were not used."
+            )
+        notices = [*reading.notices, *filter(None, [copies_notice(dataset)])]
+    name = path.name if path.is_dir() else Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name)).stem
+    return replace(dataset, name=file_name_text(name), notices=tuple(dict.fromkeys(notices)))
 
 
-def _arff(path: str | Path) -> tuple:
-    rows = arff.loadarff(path)[0].tolist()
-    at = np.repeat(np.arange(len(rows)), [len(row[1]) for row in rows])
-    ids, labels = (np.array([row[i].decode() for row in rows])[at] for i in (0, 2))
-    return np.vstack([row[1].tolist() for row in rows]), ids, labels, None
+def _read_any(path: Path, reading: Reading, depth: int = 0) -> Dataset:
+    kind = "folder" if path.is_dir() else format_of(path)
+    if kind not in _READERS:
+        if depth == _DEEPEST_PACKING:
+            raise MimnError("It is packed several times over. Unpack it first.")
+        with TemporaryDirectory() as scratch:
+            if kind == "zip":
+                inside = _data_in(archives.unpack_zip(path, Path(scratch)), reading)
+            else:
+                inside = archives.unpack_stream(path, kind, Path(scratch))
+            return _read_any(inside, reading, depth + 1)
+    module, function = _READERS[kind]
+    content = getattr(import_module(f"mimn_engine.data.readers.{module}"), function)(path, reading)
+    if not isinstance(content, Dataset):
+        from mimn_engine.data.readers.tables.assembly import dataset_from_table
+
+        content = dataset_from_table(content, reading)
+    if reading.options.labels is not None and kind != "folder":
+        from mimn_engine.data.readers.label_table import LabelTable
+
+        content = LabelTable(reading.options.labels, reading).applied_to(content)
+    return content
 
 
-def _table(path: str | Path) -> tuple:
-    text = Path(path).read_text()
-    if text.startswith("%"):
-        table = np.loadtxt(path, comments="%")
-        return table[:, 4:], table[:, 0].astype(int), table[:, 1], table[:, 3]
-    if text.startswith("bag"):
-        frame = pd.read_csv(path)
-        return frame.iloc[:, 2:], frame["bag"], frame["label"], None
-    frame = pd.read_csv(path, header=None)
-    return frame.iloc[:, 2:-1], frame[0], frame.iloc[:, -1], None
+def _data_in(folder: Path, reading: Reading) -> Path:
+    """An unpacked zip holds one data set, several to choose from, or one file for each bag."""
+    from mimn_engine.data.readers.folders import files_in, holds_bag_files
+
+    files = {file.relative_to(folder).as_posix(): file for file in files_in(folder)}
+    likely = [
+        name
+        for name, file in files.items()
+        if file.suffix.lower() not in _NOT_DATA and file.stem.casefold() not in ("readme", "license", "index")
+    ]
+    if reading.options.sheet not in files and len(likely) == 1:
+        return files[likely[0]]  # `sheet` may then name a sheet of the workbook inside
+    if reading.options.sheet is None and holds_bag_files([files[name] for name in likely], reading):
+        return folder
+    chosen = files[reading.choose_sheet(list(files), likely, "file in the zip")]
+    reading.options = replace(reading.options, sheet=None)
+    return chosen
+
+
+def _with_classes(dataset: Dataset, reading: Reading) -> Dataset:
+    if dataset.labels is None:
+        return dataset
+    reading.classes = sorted((dataset.class_names[at] for at in np.unique(dataset.labels)), key=natural_order)
+    positive = reading.options.positive_class
+    if positive is None and reading.stated_positive is not None and len(dataset.class_names) <= 2:
+        if dataset.class_names[1:] == (reading.stated_positive,):
+            return dataset
+        positive = reading.stated_positive
+    labels, class_names = arrange_classes(dataset.labels, dataset.class_names, positive)
+    return replace(dataset, labels=labels, class_names=class_names)
+
+
+def _check_values(dataset: Dataset) -> None:
+    """As every estimator will, but naming the place by the user's own bag id, and counting from 1."""
+    try:
+        as_bags(dataset.bags)
+    except MimnError as error:
+        if (place := re.match(r"Bag (\d+), instance (\d+), feature (\d+)", str(error))) is None:
+            raise
+        bag, row, feature = map(int, place.groups())
+        where = f"Bag {quoted(dataset.bag_ids[bag])}, row {row + 1}, column {feature + 1}"
+        raise MimnError(where + str(error)[place.end() :]) from None

@@ -1,14 +1,54 @@
 """Errors that an option of `load` can mend. The window answers them with the import dialog."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
 
 from mimn_engine.errors import MimnError
 
+_LONGEST_QUOTE = 40
+
 
 class NeedsChoice(MimnError):
-    """The data can be read once the user decides something. `choices` are sensible values for `option`."""
+    """The data can be read once the user decides something.
 
-    def __init__(self, message: str, option: str = "roles", choices: Sequence[object] = ()) -> None:
-        super().__init__(message)
-        self.option = option
-        self.choices = tuple(choices)
+    `problem` is the message without its advice on options. `choices` maps each likely answer, in words,
+    to the options that give it.
+    """
+
+    def __init__(
+        self, problem: str, remedy: str = "", choices: dict[str, dict[str, Any]] | None = None
+    ) -> None:
+        super().__init__(f"{problem} {remedy}".strip())
+        self.problem = problem
+        self.choices = choices or {}
+
+
+class NoBags(NeedsChoice):
+    """No column of a table groups its rows."""
+
+
+def setting(option: str, value: str | None = None) -> str:
+    """An option as Python and the command line spell it."""
+    flag = "--" + option.replace("_", "-")
+    return f"{option} ({flag})" if value is None else f"{option}={value!r} ({flag} {_word(value)})"
+
+
+def role_setting(column: str, role: str) -> str:
+    return f"roles={{{column!r}: {role!r}}} (--roles {_word(f'{column}={role}')})"
+
+
+def quoted(text: str) -> str:
+    """Users' text, cut to a length that suits a message."""
+    return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…")
+
+
+def listed(items: Iterable[str], most: int = 8) -> str:
+    remaining = iter(items)
+    shown = ", ".join(islice(remaining, most))
+    more = sum(1 for _ in remaining)
+    return f"{shown} and {more:,} more" if more else shown
+
+
+def _word(text: str) -> str:
+    return f'"{text}"' if " " in text else text

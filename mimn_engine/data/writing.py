@@ -1,14 +1,155 @@
 """Tables and data sets written for other programs."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
+import orjson
 
+from mimn_engine.data.classes import expected_positive
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.readers.cells import FORMULA
+from mimn_engine.data.readers.tables.column_names import FEATURE_PREFIX, hint_of
+from mimn_engine.errors import MimnError
+from mimn_engine.progress import report
 from mimn_engine.storage import atomic_write
+
+_CELLS_PER_STEP = 100_000
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n|]|^[#%]')
 
 
 def write_csv(path: str | Path, columns: Mapping[str, Sequence | np.ndarray]) -> None:
-    with atomic_write(path) as scratch:
-        pd.DataFrame(columns).to_csv(scratch, index=False)
+    """Write equally long columns. Numbers keep every digit, and NaN and None leave their cell empty.
+
+    Text that a spreadsheet would run as a formula gets an apostrophe in front, which `load` takes off.
+    """
+    arrays = [_as_array(values) for values in columns.values()]
+    if len({len(array) for array in arrays}) > 1:
+        raise ValueError("The columns differ in length.")
+    _write_table(path, list(columns), arrays)
+
+
+def save_dataset(dataset: Dataset, path: str | Path) -> None:
+    """Write .csv (one row per instance) or .npz, such that `load` gives the data set back."""
+    writer = {".csv": _save_csv, ".npz": _save_npz}.get(Path(path).suffix.lower())
+    if writer is None:
+        raise MimnError(f"A data set is saved as .csv or .npz, so end {Path(path).name} in one of those.")
+    writer(dataset, path)
+
+
+def _save_npz(dataset: Dataset, path: str | Path) -> None:
+    is_labelled = dataset.labels is not None
+    known: dict[str, Any] = {
+        "features": dataset.bags.instances,
+        "bag_sizes": dataset.bags.sizes,
+        "bag_ids": dataset.bag_ids,
+        "labels": dataset.labels,
+        "class_names": dataset.class_names if is_labelled else None,
+        "positive_class": dataset.class_names[1] if is_labelled and len(dataset.class_names) == 2 else None,
+        "feature_names": dataset.feature_names,
+        "groups": dataset.groups,
+        "instance_labels": dataset.truth,
+        "instance_ids": dataset.instance_ids,
+        "coordinates": dataset.coordinates,
+    }
+    arrays = {name: np.asarray(value) for name, value in known.items() if value is not None}
+    plain: dict[str, Any] = {name: a.astype(str) if a.dtype == object else a for name, a in arrays.items()}
+    with atomic_write(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, **plain)
+
+
+def _save_csv(dataset: Dataset, path: str | Path) -> None:
+    bags, classes = dataset.bags, dataset.class_names
+    columns: dict[str, Any] = {"bag": bags.spread(np.array(dataset.bag_ids, object))}
+    if dataset.labels is not None:
+        is_expected = len(classes) != 2 or expected_positive(classes)
+        heading = "label" if is_expected else f"label (positive: {classes[1]})"
+        columns[heading] = bags.spread(np.array(classes, object)[dataset.labels])
+    if dataset.groups is not None:
+        columns["group_id"] = bags.spread(dataset.groups.astype(object))
+    columns |= {"instance": dataset.instance_ids, "instance_label": dataset.truth}
+    if dataset.coordinates is not None:
+        columns["coord_x"], columns["coord_y"] = dataset.coordinates.T
+    columns = {name: values for name, values in columns.items() if values is not None}
+    _write_table(path, [*columns, *_feature_headings(dataset)], [*columns.values(), bags.instances])
+
+
+def _feature_headings(dataset: Dataset) -> Iterator[str]:
+    """A feature is marked as one wherever `load` could take it for an id or a label."""
+    if dataset.feature_names is None:
+        yield from (f"feature_{number}" for number in range(1, dataset.bags.n_features + 1))
+        return
+    top = dataset.bags.instances[:500]
+    is_whole = (top == top.round()).all(axis=0)
+    for at, name in enumerate(dataset.feature_names):
+        kind = hint_of(name).kind
+        is_at_edge = at in (0, 1, len(is_whole) - 2, len(is_whole) - 1)
+        is_doubtful = kind not in ("", "numbered") or (not kind and is_whole[at] and is_at_edge)
+        yield FEATURE_PREFIX * bool(is_doubtful) + name
+
+
+def _as_array(values: Sequence | np.ndarray) -> np.ndarray:
+    is_text = not isinstance(values, np.ndarray) and len(values) and isinstance(next(iter(values)), str)
+    return np.asarray(values, object if is_text else None)
+
+
+def _write_table(path: str | Path, headings: list[str], arrays: list[np.ndarray]) -> None:
+    """Each array is one column, or a matrix of several."""
+    n_rows = len(arrays[0]) if arrays else 0
+    step = max(1, _CELLS_PER_STEP // max(1, len(headings)))
+    with atomic_write(path) as scratch, scratch.open("wb") as file:
+        header = b",".join(map(_cell, headings)) + b"\n"
+        # Excel takes UTF-8 for what it is only after a byte order mark; other programs are best without.
+        file.write(b"" if header.isascii() and all(map(_is_ascii, arrays)) else b"\xef\xbb\xbf")
+        file.write(header)
+        for start in range(0, n_rows, step):
+            report(start / n_rows, "Writing")
+            runs = groupby((array[start : start + step] for array in arrays), key=lambda part: part.dtype)
+            parts = [cells for _, run in runs for cells in _run_of_cells(list(run))]
+            file.write(b"\n".join(map(b",".join, zip(*parts, strict=True))) + b"\n")
+
+
+def _is_ascii(array: np.ndarray) -> bool:
+    if array.dtype.kind not in "OU":
+        return True
+    for start in range(0, len(array), _CELLS_PER_STEP):
+        report()
+        if not "".join(map(str, set(array[start : start + _CELLS_PER_STEP].tolist()))).isascii():
+            return False
+    return True
+
+
+def _run_of_cells(columns: list[np.ndarray]) -> list[list[bytes]]:
+    """For neighbouring columns of one type: lists of each row's text, in one column or in all of them."""
+    if columns[0].dtype.kind not in "fiu":
+        return [_text_cells(column.tolist()) for column in columns]
+    matrix = np.ascontiguousarray(np.column_stack(columns), columns[0].dtype.newbyteorder("="))
+    if np.isinf(matrix).any():  # JSON has no word for it
+        return [_text_cells(column.tolist()) for column in matrix.T]
+    # orjson prints the shortest exact digits some twenty times as fast as Python and pandas do.
+    text = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+    return [text.replace(b"null", b"").split(b"],[")]
+
+
+def _text_cells(values: list) -> list[bytes]:
+    if set(map(type, values)) != {str}:
+        return list(map(_cell, values))
+    cells = {value: _cell(value) for value in set(values)}
+    return list(map(cells.__getitem__, values))
+
+
+def _cell(value: Any) -> bytes:
+    if not isinstance(value, str):
+        if value is None or value != value:
+            return b""
+        if isinstance(value, int | float | np.number):
+            return str(value).encode()
+        value = str(value)
+    if FORMULA.match(value.lstrip(" ")):
+        value = "'" + value
+    if _NEEDS_QUOTES.search(value):
+        value = '"' + value.replace('"', '""') + '"'
+    return value.encode(errors="replace")

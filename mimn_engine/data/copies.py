@@ -1,0 +1,67 @@
+"""Bags that are exact copies of each other, which flatter or spoil a test."""
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.questions import listed, quoted
+from mimn_engine.progress import report
+
+_SCREENED_FEATURES = 8
+_VALUES_PER_STEP = 1 << 18
+
+
+def copied_bags(bags: Bags) -> list[np.ndarray]:
+    """The sets of bags that hold the same instances, in any order."""
+    suspects = np.arange(len(bags))
+    prints = bags.sizes
+    # Sizes, then a few features, clear most bags; only the rest are hashed in full.
+    for step in (max(1, bags.n_features // _SCREENED_FEATURES), 1):
+        suspects = suspects[_is_repeated(prints)]
+        if not len(suspects):
+            return []
+        prints = _fingerprints(bags, suspects, step)
+    repeated = _is_repeated(prints)
+    order = np.argsort(prints[repeated], kind="stable")
+    suspects, prints = suspects[repeated][order], prints[repeated][order]
+    sets = np.split(suspects, np.flatnonzero(np.diff(prints)) + 1) if len(suspects) else []
+    return sorted(sets, key=lambda members: members[0])
+
+
+def copies_notice(dataset: Dataset) -> str | None:
+    sets = copied_bags(dataset.bags)
+    if not sets:
+        return None
+    notice = f"Some bags are exact copies: {sum(map(len, sets)) - len(sets):,} repeat an earlier bag"
+    labels = dataset.labels
+    if labels is not None and (mixed := sum(len(set(labels[members].tolist())) > 1 for members in sets)):
+        notice += (
+            f", and {mixed:,} appear under {'both' if len(dataset.class_names) == 2 else 'several'} labels"
+        )
+    example = listed((quoted(dataset.bag_ids[index]) for index in sets[0]), 3)
+    return f"{notice} (such as bags {example}). Copies that fall on both sides of a split distort a test."
+
+
+def _is_repeated(values: np.ndarray) -> np.ndarray:
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return counts[inverse] > 1
+
+
+def _fingerprints(bags: Bags, chosen: np.ndarray, step: int) -> np.ndarray:
+    """A 64-bit hash per bag of every `step`th feature. Integer sums do not depend on the rows' order."""
+    features, rows, sizes = bags.instances[:, ::step], bags.rows_of(chosen), bags.sizes[chosen]
+    weights = np.random.default_rng(0).integers(1 << 63, size=features.shape[1], dtype=np.uint64) * 2 + 1
+    hashes = np.empty(len(rows), np.uint64)
+    chunk = max(1, _VALUES_PER_STEP // features.shape[1])
+    for start in range(0, len(rows), chunk):
+        report()
+        bits = features[rows[start : start + chunk]].astype(np.float64, copy=False).view(np.uint64)
+        hashes[start : start + chunk] = _scrambled(_scrambled(bits) @ weights)
+    return np.add.reduceat(hashes, np.cumsum(sizes) - sizes)
+
+
+def _scrambled(bits: np.ndarray) -> np.ndarray:
+    bits ^= bits >> 32
+    bits *= 0x9E3779B97F4A7C15
+    bits ^= bits >> 29
+    return bits

@@ -1,0 +1,91 @@
+"""CSV and its kin: text with commas, semicolons, tabs, bars or spaces between the cells."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from mimn_engine.data.questions import listed
+from mimn_engine.data.readers.cells import Notation, is_missing, is_numeral, notation_of
+from mimn_engine.data.readers.limits import check_size
+from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.readers.tables.column_names import hint_of, names_a_role
+from mimn_engine.data.readers.tables.layout import Layout, find_layout
+from mimn_engine.data.readers.tables.parsing import Dialect, parse_blocks
+from mimn_engine.data.readers.tables.roles import EDGE, given_roles
+from mimn_engine.data.readers.tables.table import Table
+from mimn_engine.data.readers.text import BLOCK, next_line, open_text, text_blocks
+
+_HEAD_ROWS = 100
+_HEAD_CHARACTERS = 50_000
+_FEWEST_HEAD_ROWS = 12
+_TOTALS = re.compile(r'\W*(grand total|totals?|sum)[:"]*[\t ]*[,;|\t].*|```', re.IGNORECASE)
+
+
+def read_delimited(path: Path, reading: Reading, keep_spelling: bool = False) -> Table:
+    """`keep_spelling` keeps every cell as it is written, which suits a small table of labels."""
+    reading.applicable |= {"header", "separator", "decimal"}
+    with open_text(path, reading) as file:
+        lines = _head(file)
+        layout = find_layout(lines, reading.options)
+        if layout.skipped:
+            rows = listed(str(line + 1) for line in layout.skipped)
+            reading.notices.append(f"Skipped as a title or units above the data: row {rows}.")
+        head = "".join(lines[layout.first_line :])
+        if layout.body:
+            rows_in_all = len(layout.body) * path.stat().st_size / len(head.encode())
+            check_size(16 * layout.width * rows_in_all, "Reading the table would take")
+        cells = (cell for row in layout.body for cell in row[:200])
+        notation = Notation() if keep_spelling else notation_of(cells, reading.options.decimal)
+        spelled = range(layout.width) if keep_spelling else _spelled_columns(layout, reading)
+        dialect = Dialect(layout.separator, layout.width, frozenset(spelled), notation)
+        # pandas spends some microseconds on each column of each block, so wide tables get long blocks.
+        blocks = text_blocks(file, head, min(8 * BLOCK, max(BLOCK, layout.width << 14)))
+        pieces = parse_blocks(_without_totals(blocks, reading), dialect, layout.first_line + 1)
+    return Table(pieces, layout.names, notation)
+
+
+def _head(file: TextIO) -> list[str]:
+    lines: list[str] = []
+    rows = characters = 0
+    while rows < _HEAD_ROWS and (characters < _HEAD_CHARACTERS or rows < _FEWEST_HEAD_ROWS):
+        if not (line := next_line(file)) or len(lines) > 100_000:
+            return [*lines, line]
+        lines.append(line)
+        if line.strip(",;|\t\n ") and not line.startswith(("#", "%")):
+            rows, characters = rows + 1, characters + len(line)
+    return lines
+
+
+def _spelled_columns(layout: Layout, reading: Reading) -> Iterator[int]:
+    """Text, and whatever may name bags or classes: to them `007` and `7` differ."""
+    given = given_roles(Table.of_numbers(np.empty((0, layout.width)), layout.names), reading.options)
+    for index, cells in enumerate(zip(*layout.body, strict=True)):
+        name = layout.names[index] if layout.names else ""
+        present = [cell for cell in cells[:20] if not is_missing(cell)]
+        if given.get(index) in ("bag", "label", "group") or 2 * sum(map(is_numeral, present)) < len(present):
+            yield index
+        elif names_a_role(name) or min(index, layout.width - 1 - index) < EDGE:
+            whole = all(re.fullmatch(r"[-+]?\d*\.?", cell) for cell in present)
+            is_odd = any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in cells)
+            kind = hint_of(name).kind
+            may_be_bag = kind in ("bag", "unit", "group") or (
+                whole and kind != "numbered" and len(set(cells)) < len(cells)
+            )
+            if is_odd or may_be_bag or (not present and names_a_role(name)):
+                yield index
+
+
+def _without_totals(blocks: Iterator[str], reading: Reading) -> Iterator[str]:
+    """A spreadsheet's last row may sum the columns; it must not become a bag."""
+    last = next(blocks, "")
+    for block in blocks:
+        yield last
+        last = block
+    above, _, final = last.rstrip(",;|\t\n ").rpartition("\n")
+    if _TOTALS.fullmatch(final) and not _TOTALS.fullmatch(above[above.rfind("\n") + 1 :]):
+        reading.notices.append("The last row was skipped as a total or a footer.")
+        last = above
+    yield last

@@ -1,0 +1,102 @@
+"""HDF5 files: a slide's patch features, a whole data set, or a MATLAB file of version 7.3.
+
+Values of variable length are never read: one wrong byte in their heap hangs or crashes the HDF5 library.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.questions import quoted
+from mimn_engine.data.readers.arrays import by_kind, dataset_from_arrays
+from mimn_engine.data.readers.limits import check_size
+from mimn_engine.data.readers.mat5 import rows_of_text
+from mimn_engine.data.readers.reading import Reading, damage_reported
+from mimn_engine.errors import MimnError
+from mimn_engine.progress import report
+
+_VALUES_PER_STEP = 1 << 21
+
+
+def read_hdf5(path: Path, reading: Reading) -> Dataset:
+    with opened(path) as members:
+        names = by_kind(list(members))
+        if "features" not in names and "coordinates" in names:
+            raise MimnError(
+                "It has coordinates but no `features`, so it is not a bag. Open the slide's feature file."
+            )
+        check_size(sum(member.nbytes for member in members.values()))
+        arrays = {
+            name: _contents(member)
+            for name, member in members.items()
+            if name in names.values() or member.dtype.kind in "fiub"
+        }
+    return dataset_from_arrays(arrays, reading, path.stem)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[dict[str, h5py.Dataset]]:
+    """The arrays at the top of the file and one group down. Links to other files are not followed."""
+    with damage_reported("HDF5 file"), h5py.File(path, "r", locking=False) as file:
+        members = _members(file)
+        for name, group in list(members.items()):
+            if isinstance(group, h5py.Group) and not name.startswith("#"):
+                members |= {f"{name}/{inner}": member for inner, member in _members(group).items()}
+        yield {
+            name: member
+            for name, member in members.items()
+            if isinstance(member, h5py.Dataset) and member.shape is not None
+        }
+
+
+def _members(group: h5py.Group) -> dict[str, h5py.HLObject]:
+    return {name: group[name] for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink)}
+
+
+def read_array(member: h5py.Dataset, out: np.ndarray | None = None) -> np.ndarray:
+    """In steps, so that Cancel is heard; into `out`, converting on the way, if that is given."""
+    if member.dtype.kind not in "fiubS" and not h5py.check_ref_dtype(member.dtype):
+        raise MimnError(f"{quoted(member.name)} must hold numbers or text of fixed length (NumPy's S type).")
+    if member.external or member.is_virtual:
+        raise MimnError(f"{quoted(member.name)} is stored in other files. Save it into this one.")
+    check_size(member.nbytes + member.dtype.itemsize * math.prod(member.chunks or ()))
+    if member.size and not member.id.get_storage_size():
+        raise MimnError(f"{quoted(member.name)} was never written. Save the file again.")
+    if not member.ndim or not member.size or member.dtype.kind in "OS":
+        return np.asarray(member[()])
+    _check_written(member)
+    out = np.empty(member.shape, member.dtype) if out is None else out.reshape(member.shape)
+    rows = member.chunks[0] if member.chunks else 1
+    rows *= max(1, _VALUES_PER_STEP * len(member) // (member.size * rows))
+    for start in range(0, len(member), rows):
+        report()
+        member.read_direct(out, np.s_[start : start + rows], np.s_[start : start + rows])
+    return out
+
+
+def _check_written(member: h5py.Dataset) -> None:
+    """HDF5 gives zeros for whatever a stopped job did not write."""
+    if member.chunks:
+        needed = math.prod(-(-size // chunk) for size, chunk in zip(member.shape, member.chunks, strict=True))
+        if member.id.get_num_chunks() < needed:
+            raise MimnError(f"Part of {quoted(member.name)} was never written. Save the file again.")
+
+
+def _contents(member: h5py.Dataset, may_be_cells: bool = True) -> np.ndarray:
+    array = read_array(member)
+    if "MATLAB_class" not in member.attrs or member.attrs.get_id("MATLAB_class").dtype.kind != "S":
+        return array
+    array = array.T  # MATLAB's axes are in the opposite order
+    if "MATLAB_empty" in member.attrs:
+        return np.empty((0, 0))
+    if member.attrs["MATLAB_class"] == b"char":
+        return rows_of_text(array)
+    if array.dtype == object and may_be_cells:
+        for at in np.ndindex(array.shape):
+            array[at] = _contents(member.file[array[at]], may_be_cells=False)
+    return array

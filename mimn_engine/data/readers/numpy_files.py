@@ -1,0 +1,82 @@
+"""NumPy's .npy and .npz files."""
+
+import math
+import zipfile
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.readers.archives import check_unpacked_size
+from mimn_engine.data.readers.arrays import dataset_from_arrays
+from mimn_engine.data.readers.limits import check_size
+from mimn_engine.data.readers.reading import Reading, damage_reported
+from mimn_engine.errors import MimnError
+from mimn_engine.progress import report
+
+_BYTES_PER_STEP = 1 << 22
+
+
+def read_npy(path: Path, reading: Reading) -> Dataset:
+    array = npy_array(path)
+    if array.dtype.names:
+        raise MimnError("It holds a structured array. Save it as a CSV file, or as a plain matrix.")
+    return dataset_from_arrays({"features": array}, reading, path.stem)
+
+
+def read_npz(path: Path, reading: Reading) -> Dataset:
+    return dataset_from_arrays(npz_arrays(path), reading, path.stem)
+
+
+def npy_array(path: Path, out: np.ndarray | None = None) -> np.ndarray:
+    with damage_reported("NumPy file"), path.open("rb") as file:
+        return _array(file, path.stat().st_size, out)
+
+
+def npy_header(path: Path) -> tuple[tuple[int, ...], np.dtype]:
+    with damage_reported("NumPy file"), path.open("rb") as file:
+        shape, _, dtype = _header(file, path.stat().st_size)
+    return shape, dtype
+
+
+def npz_arrays(path: Path) -> dict[str, np.ndarray]:
+    check_unpacked_size(path)
+    arrays = {}
+    with damage_reported("NumPy file"), zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                arrays[member.filename.removesuffix(".npy")] = _array(file, member.file_size)
+    return arrays
+
+
+def _header(file: IO[bytes], length: int) -> tuple[tuple[int, ...], bool, np.dtype]:
+    is_first_version = np.lib.format.read_magic(file) == (1, 0)
+    read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+    shape, is_fortran, dtype = read(file)
+    if dtype.hasobject:
+        raise MimnError(
+            "It holds pickled Python objects, which can run code and so are never opened. If you trust it, "
+            "load it in Python and save plain arrays: np.savez('data.npz', features=np.vstack(bags), "
+            "bag_sizes=[len(bag) for bag in bags], labels=labels)."
+        )
+    check_size(size := math.prod(shape) * max(1, dtype.itemsize))
+    if size > length:
+        raise ValueError("an array ends early")
+    return shape, is_fortran, dtype
+
+
+def _array(file: IO[bytes], length: int, out: np.ndarray | None = None) -> np.ndarray:
+    """Unlike `np.load`, this checks the size first, hears Cancel, and can fill part of a larger array."""
+    shape, is_fortran, dtype = _header(file, length)
+    is_direct = out is not None and out.dtype == dtype and not is_fortran
+    flat = out.reshape(-1) if is_direct and out is not None else np.empty(math.prod(shape), dtype)
+    raw = flat.view(np.uint8)
+    for start in range(0, len(raw), _BYTES_PER_STEP):
+        report(None if out is not None else start / len(raw))
+        if file.readinto(part := raw[start : start + _BYTES_PER_STEP]) != len(part):  # type: ignore[attr-defined]
+            raise ValueError("an array ends early")
+    array = flat.reshape(shape, order="F" if is_fortran else "C")
+    if out is not None and not is_direct:
+        out[:] = array.reshape(out.shape)
+    return array

@@ -1,0 +1,183 @@
+"""From a matrix of instances, and arrays that describe its rows or bags, to a data set."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.data.classes import arrange_classes
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.questions import listed, quoted
+from mimn_engine.data.readers.cells import as_classes, distinct, number_text
+from mimn_engine.data.readers.limits import check_size
+from mimn_engine.data.readers.reading import Reading
+from mimn_engine.errors import MimnError
+
+
+def dataset_from_rows(features: np.ndarray, known: dict[str, np.ndarray], reading: Reading) -> Dataset:
+    """`known` has the kinds of `arrays.NAMES`, among them `sizes` or one of `bag_ids` for each row."""
+    vectors = {kind: _vector(array, kind) for kind, array in known.items() if kind != "coordinates"}
+    given_ids = vectors.get("bag_ids", np.empty(0))
+    if (sizes := vectors.get("sizes")) is not None:
+        if (
+            sizes.dtype.kind not in "fiu"
+            or not ((sizes >= 1) & (sizes <= len(features))).all()
+            or sizes.astype(np.int64).sum() != len(features)
+        ):
+            raise MimnError(
+                f"The bag sizes must be at least 1 and add up to the {len(features):,} instances."
+            )
+        codes = np.repeat(np.arange(len(sizes)), sizes.astype(np.int64))
+        bag_ids = _texts(given_ids if len(given_ids) == len(sizes) else np.arange(1, len(sizes) + 1))
+    else:
+        if len(given_ids) != len(features) and len(given_ids) == features.shape[1]:
+            features = features.T
+        codes, bag_ids = _factorized(_sized(given_ids, len(features), "bag_ids"))
+        if "" in bag_ids:
+            raise MimnError(f"Row {(codes == bag_ids.index('')).argmax() + 1} has no bag id. Fill it in.")
+    rows = slice(None) if (np.diff(codes) >= 0).all() else np.argsort(codes, kind="stable")
+    bags = Bags.from_sizes(as_floats(features[rows]), np.bincount(codes))
+
+    def per_row(kind: str) -> np.ndarray:
+        """A vector with one value per row, in the bags' order, from one with a value per row or per bag."""
+        vector = vectors[kind]
+        if len(vector) == len(codes) or len(vector) != len(bags) or kind in ("truth", "instance_ids"):
+            return _sized(vector, len(codes), kind)[rows]
+        if sizes is not None:
+            return bags.spread(vector)
+        ranks = np.unique(given_ids, return_inverse=True)[1]
+        if given_ids.dtype.kind == "U" and (ranks != codes).any():
+            raise MimnError(
+                f"It is unclear in which order the {_words(kind)} list the bags. Give one for each row."
+            )
+        return vector[ranks[rows]]
+
+    dataset = Dataset(
+        bags,
+        None,
+        distinct(bag_ids),
+        coordinates=_coordinates(known.get("coordinates"), len(codes), rows, reading),
+    )
+    if "truth" in vectors:
+        dataset = replace(dataset, truth=_binary(per_row("truth")))
+    if "labels" in vectors:
+        dataset = _labelled(dataset, per_row("labels"), vectors, reading)
+    if "groups" in vectors:
+        dataset = replace(dataset, groups=np.array(_texts(per_row("groups")[bags.starts])))
+    if "instance_ids" in vectors:
+        dataset = replace(dataset, instance_ids=per_row("instance_ids"))
+    if "feature_names" in vectors:
+        names = _texts(_sized(vectors["feature_names"], bags.n_features, "feature_names"))
+        dataset = replace(dataset, feature_names=tuple(distinct(names)))
+    return dataset
+
+
+def as_floats(matrix: np.ndarray) -> np.ndarray:
+    dtype = float_type(matrix.dtype)
+    check_size(matrix.size * dtype.itemsize)
+    with np.errstate(all="ignore"):
+        return np.require(matrix, dtype, ["C_CONTIGUOUS", "ALIGNED", "WRITEABLE"])
+
+
+def float_type(dtype: np.dtype) -> np.dtype:
+    return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
+
+
+def _vector(array: np.ndarray, kind: str) -> np.ndarray:
+    if array.dtype == object and all(np.size(cell) == 1 for cell in array.flat):
+        array = np.array([np.ravel(cell)[0] for cell in array.flat])
+    elif array.dtype == object and kind in ("truth", "labels"):  # one vector for each bag
+        array = np.concatenate([np.ravel(cell) for cell in array.flat])
+    if array.dtype.kind not in "fiubUS" or (np.squeeze(array).ndim > 1 and kind != "truth"):
+        raise MimnError(
+            f"The {_words(kind)} must be one list of numbers or words, not an array of {array.shape}."
+        )
+    return np.char.decode(array.ravel(), errors="replace") if array.dtype.kind == "S" else array.ravel()
+
+
+def _words(kind: str) -> str:
+    return {"truth": "instance labels", "sizes": "bag sizes"}.get(kind, kind.replace("_", " "))
+
+
+def _factorized(vector: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Codes in order of first appearance, and each one's text."""
+    values, first, codes = np.unique(vector, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return np.argsort(order)[codes], _texts(values[order])
+
+
+def _texts(vector: np.ndarray) -> list[str]:
+    return [
+        number_text(value) if isinstance(value, float) else str(value).strip() for value in vector.tolist()
+    ]
+
+
+def _coordinates(
+    coordinates: np.ndarray | None, n_rows: int, rows: slice | np.ndarray, reading: Reading
+) -> np.ndarray | None:
+    if coordinates is None:
+        return None
+    if not are_coordinates(coordinates, n_rows):
+        reading.notices.append(
+            f"There is no patch map, as coordinates {coordinates.shape} do not suit {n_rows:,} instances."
+        )
+        return None
+    return as_floats(coordinates[rows, :2])
+
+
+def are_coordinates(array: np.ndarray, n_rows: int) -> bool:
+    fits = array.ndim == 2 and len(array) == n_rows and array.shape[1] >= 2
+    return fits and array.dtype.kind in "fiu" and bool(np.isfinite(array).all())
+
+
+def _sized(vector: np.ndarray, length: int, kind: str) -> np.ndarray:
+    if len(vector) != length:
+        raise MimnError(
+            f"There are {len(vector):,} {_words(kind)}, but {length:,} are needed. Save matching arrays."
+        )
+    return vector
+
+
+def _classes(vector: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    codes, names = as_classes(*_factorized(vector))
+    if codes.min() < 0:
+        raise MimnError(
+            f"Instance {codes.argmin() + 1} has no label. Fill it in, or save the data without labels."
+        )
+    if len(names) > 2 and vector.dtype.kind == "f" and (vector != vector.round()).any():
+        raise MimnError(
+            "The labels are continuous numbers, but a bag label names a class. Turn them into classes."
+        )
+    return codes, names
+
+
+def _binary(vector: np.ndarray) -> np.ndarray:
+    codes, names = _classes(vector)
+    if len(names) > 2:
+        raise MimnError(
+            f"Labels that vary within a bag must have two values, not {listed(map(quoted, names))}."
+        )
+    return arrange_classes(codes, names)[0]
+
+
+def _labelled(
+    dataset: Dataset, per_row: np.ndarray, vectors: dict[str, np.ndarray], reading: Reading
+) -> Dataset:
+    if "class_names" in vectors and per_row.dtype.kind in "iu":
+        if per_row.min() < 0 or per_row.max() >= len(vectors["class_names"]):
+            raise MimnError(f"The labels must count the {len(vectors['class_names'])} class names from 0.")
+        codes, names = per_row.astype(np.int64), distinct(_texts(vectors["class_names"]))
+    else:
+        codes, names = _classes(per_row)
+    if len(vectors.get("positive_class", ())) == 1:
+        reading.stated_positive = _texts(vectors["positive_class"])[0]
+    labels = codes[dataset.bags.starts]
+    if (codes != dataset.bags.spread(labels)).any():
+        truth = _binary(np.array(names)[codes])
+        labels = np.where(np.maximum.reduceat(truth, dataset.bags.starts), codes[truth.argmax()], labels)
+        dataset = replace(dataset, truth=truth)
+        reading.notices.append(
+            "Labels vary within bags, so they were taken as true instance labels. A bag is positive if any "
+            "of its instances is."
+        )
+    return replace(dataset, labels=labels, class_names=tuple(names))

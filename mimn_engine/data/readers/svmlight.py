@@ -1,0 +1,72 @@
+"""Sparse text: `instance:bag:label index:value ...` after Andrews, or SVMlight's `label qid:bag ...`."""
+
+import io
+import re
+from itertools import repeat
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.readers.arrays import dataset_from_arrays
+from mimn_engine.data.readers.limits import check_size
+from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.readers.text import open_text, text_blocks
+from mimn_engine.errors import MimnError
+
+_ROW = re.compile(
+    r"^[ \t]*(?:([^\s:#]+):([^\s:#]+):([^\s:#]+)|([^\s:#]+)[ \t]+qid:([^\s:#]+)|([^\s#]+))?([^#\n]*).*\n?",
+    re.MULTILINE,
+)
+_PAIRS = re.compile(r"(?:[ \t]++\d{1,9}:[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)*+[ \t]*")
+
+
+def read_svmlight(path: Path, reading: Reading) -> Dataset:
+    heads, entries, lines_before = [], [], 0
+    with open_text(path, reading) as file:
+        for block in text_blocks(file, size=1 << 20):
+            cells = np.array(_ROW.findall(block), object)
+            used = np.flatnonzero((cells[:, :6] != "").any(axis=1))
+            if len(used):
+                entries.append(_entries(cells[used], used + lines_before + 1))
+                heads.append(cells[used, :5])
+            lines_before += block.count("\n")
+    if not any(len(indices) for _, indices, _ in entries):
+        raise MimnError("No row has any index:value pair. Every instance needs features.")
+    # Indices count from 1, unless a 0 shows otherwise.
+    first = min(indices.min(initial=1) for _, indices, _ in entries)
+    width = int(max(indices.max(initial=0) for _, indices, _ in entries) + 1 - first)
+    instance, bag, label, other_label, other_bag = np.concatenate(heads).T
+    check_size(8 * len(bag) * width, "Made dense, the features would take")
+    features, stop = np.zeros((len(bag), width)), 0
+    for counts, indices, values in entries:
+        rows = np.arange(stop, stop := stop + len(counts))
+        features[np.repeat(rows, counts), indices - first] = values
+    arrays = {"features": features, "bag_ids": bag + other_bag, "labels": label + other_label}
+    if instance.all():
+        arrays["instance_ids"] = instance
+    return dataset_from_arrays(
+        {name: array.astype(str) if array.ndim == 1 else array for name, array in arrays.items()}, reading
+    )
+
+
+def _entries(cells: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """How many pairs each row has, then all their indices and values."""
+    if (bare := cells[:, 5] != "").any():
+        raise MimnError(
+            f"Row {numbers[bare.argmax()]} names no bag. Start each row with instance:bag:label, or with "
+            "its label and qid:bag."
+        )
+    pairs = cells[:, 6].tolist()
+    if None in (matches := list(map(_PAIRS.fullmatch, pairs))):
+        raise MimnError(
+            f"Row {numbers[matches.index(None)]} holds something other than index:value pairs of numbers. "
+            "Correct it, and fill in any missing value."
+        )
+    counts = np.fromiter(map(str.count, pairs, repeat(":")), np.int64)
+    if not counts.any():
+        return counts, np.empty(0, np.int64), np.empty(0)
+    text = "".join(pairs).replace("\t", " ").replace(" ", "\n").encode()
+    frame = pd.read_csv(io.BytesIO(text), sep=":", header=None, dtype={0: np.int64, 1: np.float64})
+    return counts, frame[0].to_numpy(), frame[1].to_numpy()

@@ -1,0 +1,1 @@
+"""What all tables share: parsing their rows, and finding the role of each column."""

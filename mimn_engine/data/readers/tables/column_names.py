@@ -1,0 +1,76 @@
+"""What a column's name suggests about its role."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+# Marks a feature whose name or values would otherwise pass for an id or a label.
+FEATURE_PREFIX = "feature:"
+# A label column's name may say which class is positive.
+POSITIVE_NOTE = re.compile(r"label \(positive: (.+)\)", re.DOTALL)
+
+_ID = "(ids?|names?|number|num|no|nr|idx|index|key)"
+_UNIT = "(slide|wsi|image|img|picture|molecule|mol|compound|document|doc|file|sample|video|scan|recording)"
+_GROUP = "(patient|case|subject|participant|donor|person|group)"
+_PART = "(instance|inst|patch|tile|conformation|conformer|cell|segment|region)"
+_LABEL = "(class)?(labels?|class|target)"
+_AXIS = "(coords?|coordinate|pos|position|patch|tile|centroid|cent(er|re))"
+
+
+class Hint(NamedTuple):
+    kind: str = ""
+    is_sure: bool = False  # otherwise the name could as well be a word that some feature counts
+
+
+# The first pattern that matches the name, without its spaces and signs, decides.
+_HINTS = [
+    (Hint("index", True), r"|unnamed\d+|level0|row(id|number|names?)"),
+    (Hint("index"), r"index|idx|row|no|nr"),
+    (Hint("bag", True), rf"(mil)?bag{_ID}?|.*bagids?"),
+    (Hint("bag"), "bags"),
+    (Hint("instance_label", True), rf"(true)?{_PART}(true)?({_LABEL}|truth|y)"),
+    (Hint("bag_label", True), rf"(bag|{_UNIT}|{_GROUP})({_LABEL}|y)|labelpositive.*"),
+    (Hint("label", True), rf"(true)?{_LABEL}"),
+    (Hint("outcome", True), rf"(label|class){_ID}|(ground)?truth|diagnosis|ytrue"),
+    (Hint("outcome"), r"outcome|category|status|response|activity|klasse|clase|classe"),
+    (Hint("unit", True), _UNIT + _ID),
+    (Hint("unit"), _UNIT),
+    (Hint("group", True), _GROUP + _ID),
+    (Hint("group"), _GROUP),
+    (Hint("instance", True), rf"{_PART}{_ID}|instance"),
+    (Hint("instance"), _PART),
+    (Hint("x", True), rf"x{_AXIS}|{_AXIS}x"),
+    (Hint("y", True), rf"y{_AXIS}|{_AXIS}y"),
+    (Hint("x"), "x"),
+    (Hint("y"), "y"),
+    (Hint("id", True), "id"),
+    (Hint("id"), "name"),
+    (Hint("split"), "k?fold|split"),
+]
+_PATTERN = re.compile("|".join(f"(?P<h{at}>{pattern})" for at, (_, pattern) in enumerate(_HINTS)))
+
+
+@lru_cache(4096)
+def hint_of(name: str) -> Hint:
+    if name.startswith(FEATURE_PREFIX):
+        return Hint("feature", True)
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    if match := _PATTERN.fullmatch("".join(words)):
+        return _HINTS[int(str(match.lastgroup)[1:])][0]
+    if words[-1] in ("id", "ids") or words[0] == "id":
+        return Hint("id", True)
+    if any(re.fullmatch(r"(label|class)\d*", word) for word in words):
+        return Hint("outcome")
+    return Hint("numbered") if name[-1].isdigit() else Hint()
+
+
+def names_a_role(name: str) -> bool:
+    return hint_of(name).kind not in ("", "index", "numbered", "feature")
+
+
+def are_placeholders(names: list[str]) -> bool:
+    """Whether the names only count columns, as `0, 1, 2`, R's `V1, V2` and our `feature_1` do."""
+    first = re.fullmatch(r"(|V|X|Column ?|Var|col_?|feature_)(\d{1,6})", names[0])
+    return first is not None and all(
+        name == f"{first[1]}{number}" for number, name in enumerate(names, int(first[2]))
+    )

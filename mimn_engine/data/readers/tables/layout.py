@@ -1,0 +1,192 @@
+"""The top of a delimited file: its separator, its header and where the data start."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from mimn_engine.data.options import SEPARATORS, LoadOptions
+from mimn_engine.data.questions import NeedsChoice, setting
+from mimn_engine.data.readers.cells import is_missing, is_numeral, tidied
+from mimn_engine.data.readers.limits import check_columns
+from mimn_engine.data.readers.tables.column_names import are_placeholders, names_a_role
+
+_COMMENT_MARKS = ("#", "%", "```")
+_PROFILED_ROWS = 30
+
+
+@dataclass
+class Layout:
+    separator: str
+    width: int
+    names: list[str] | None
+    first_line: int  # of the data, from 0
+    skipped: list[int]  # lines above the data that are neither the header, a comment nor empty
+    body: list[list[str]]  # the first rows of data, padded to the width
+
+
+@dataclass
+class _Row:
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith(_COMMENT_MARKS)
+
+
+def find_layout(lines: list[str], options: LoadOptions) -> Layout:
+    separator = options.separator or _find_separator(lines)
+    rows = _split(lines, separator)
+    if not rows:
+        raise NeedsChoice("The file holds no data. Export it again.")
+    sample = _plain_rows(rows)
+    width = _usual_width(sample)
+    check_columns(width)
+    for row in rows:  # leaves an overlong row for the parser to report
+        row.cells += [""] * (width - len(row.cells))
+    profile = _Profile(rows, sample, width, separator)
+    header, start = profile.header_and_start(options.header)
+    names = None if header is None else _names(lines, header, separator, width)
+    width = max(width, len(names or ()))
+    skipped = [row.line for row in rows[:start] if row is not header and not row.is_comment]
+    body = [(row.cells + [""] * width)[:width] for row in rows[start:]]
+    return Layout(separator, width, names, rows[start].line if body else len(lines), skipped, body)
+
+
+class _Profile:
+    """Tells rows of data from what stands above them, by what each column usually holds."""
+
+    def __init__(self, rows: list[_Row], sample: list[_Row], width: int, separator: str) -> None:
+        self.rows, self.width, self.separator = rows, width, separator
+        columns = list(zip(*(row.cells for row in sample), strict=False))
+        self.numeric = [
+            at for at, cells in enumerate(columns) if 2 * sum(map(is_numeral, cells)) > len(cells)
+        ]
+        self.textual = sorted(set(range(width)) - set(self.numeric))
+        self.counts = {at: Counter(row.cells[at] for row in rows) for at in self.textual}
+        self.usually_filled = max(row.filled for row in sample)
+
+    def header_and_start(self, has_header: bool | None) -> tuple[_Row | None, int]:
+        start = next((at for at, row in enumerate(self.rows) if self._is_data(row)), len(self.rows))
+        above = [row for row in self.rows[:start] if self._could_be_header(row)]
+        if has_header is False:
+            return None, self.rows.index(above[0]) if above else start
+        if above:
+            return max(above, key=lambda row: (self._role_names(row), row.filled, row.line)), start
+        return (self.rows[start], start + 1) if has_header and start < len(self.rows) else (None, start)
+
+    def _could_be_header(self, row: _Row) -> bool:
+        if row.is_comment and (row.filled > self.width + 1 or not self._role_names(row)):
+            return False
+        if row.is_comment and self.separator == " ":
+            return row.filled == self.width + (row.cells[0] in _COMMENT_MARKS) and ":" not in "".join(
+                row.cells
+            )
+        return row.filled >= self.usually_filled - 1 - self.usually_filled // 4 and row.filled > (
+            self.width > 1
+        )
+
+    def _role_names(self, row: _Row) -> int:
+        return sum(
+            names_a_role(cell) and not any(map(str.isdigit, cell)) and not self._recurs(at, cell)
+            for at, cell in enumerate(row.cells)
+            if cell and not is_numeral(cell)
+        )
+
+    def _recurs(self, at: int, cell: str) -> bool:
+        return bool(cell) and at in self.counts and self.counts[at][cell] > 1
+
+    def _is_data(self, row: _Row) -> bool:
+        cells = [row.cells[at] for at in self.numeric]
+        numbers = [cell for cell in cells if is_numeral(cell)]
+        if row.is_comment and (len(numbers) < max(1, len(cells)) or row.filled > self.width):
+            return False
+        if any(self._recurs(at, row.cells[at]) for at in self.textual):
+            return not self._role_names(row)
+        if self._role_names(row) or self._counts_columns(row, numbers):
+            return False
+        if 2 * row.filled <= self.usually_filled and not is_numeral(row.cells[0]):
+            return False
+        if not cells:
+            return True
+        return 2 * len(numbers) >= len(cells) or (row.filled > 1 and all(map(is_missing, cells)))
+
+    def _counts_columns(self, row: _Row, numbers: list[str]) -> bool:
+        """A header can be numbers: `0,1,2,3` from pandas, or rising wavelengths after a few names."""
+        if row is not self.rows[0] or len(numbers) < 3 or not all(map(str.isdecimal, numbers)):
+            return False
+        if len(numbers) == row.filled:
+            return int(numbers[0]) < 2 and len(numbers) > 3 and are_placeholders(numbers)
+        rises = all(int(left) < int(right) for left, right in pairwise(numbers))
+        later = [other.cells[at] for other in self.rows[1:4] for at in self.numeric[-3:]]
+        return rises and (len(numbers) >= 8 or not all(map(str.isdecimal, later)))
+
+
+def _names(lines: list[str], header: _Row, separator: str, width: int) -> list[str]:
+    cells = header.cells
+    if header.is_comment and (separator == " " or cells[0] not in _COMMENT_MARKS):  # as numpy.savetxt writes
+        cells = [cell for cell in [cells[0].lstrip("#% "), *cells[1:]] if cell]
+    elif (
+        len(_split(lines[header.line :][:1], separator)[0].cells) == width - 1
+        and lines[header.line][0] == '"'
+    ):
+        cells = ["", *cells[:-1]]  # R gives its row names no heading
+    while len(cells) > width and not cells[-1]:
+        cells = cells[:-1]
+    check_columns(len(cells))
+    return list(tidied(cells + [""] * (width - len(cells))))
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The mark that cuts most rows to one width and leaves the most numbers. Spaces are the last resort."""
+    lines = [line for line in lines if line.strip()]
+    lines = ([line for line in lines if not line.startswith(_COMMENT_MARKS)] or lines)[-_PROFILED_ROWS:]
+    scores = {}
+    for separator in SEPARATORS.values():
+        if rows := _split(lines, separator) if separator == " " or separator in "".join(lines) else []:
+            width = _usual_width(rows)
+            usual = [row for row in rows if len(row.cells) == width]
+            if width > 1 and 2 * sum(len(row.cells) > 1 for row in rows) >= len(rows):
+                scores[separator] = sum(map(is_numeral, usual[-1].cells[:200])), len(usual)
+    spaced = scores.pop(" ", None)
+    cells = lines[-1].split() if lines else []
+    commas_are_decimal = len(cells) > 2 and all(is_numeral(cell) for cell in cells if "," in cell)
+    if spaced and (not scores or (list(scores) == [","] and commas_are_decimal and spaced[0] > 1)):
+        return " "
+    return max(scores, key=scores.__getitem__, default=",")
+
+
+def _split(lines: list[str], separator: str) -> list[_Row]:
+    if separator == " ":
+        lines = [re.sub(r"[ \t]+", " ", line.strip()) + "\n" for line in lines]
+    reader, rows, line = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "), [], 0
+    try:
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                rows.append(_Row(line, cells))
+            line = reader.line_num
+    except csv.Error as error:
+        if separator == " ":  # a long row that another separator divides
+            return []
+        raise NeedsChoice(
+            f"Row {line + 1} cannot be split into cells ({error}). Check its quotation marks.",
+            f"Or give the {setting('separator')}.",
+        ) from error
+    return rows
+
+
+def _plain_rows(rows: list[_Row]) -> list[_Row]:
+    """The rows least likely to be a title or a header."""
+    plain = [row for row in rows if not row.is_comment] or rows
+    return plain[len(plain) // 2 :][-_PROFILED_ROWS:]
+
+
+def _usual_width(rows: list[_Row]) -> int:
+    counts = Counter(len(row.cells) for row in rows)
+    return max(counts, key=lambda width: (counts[width], width))

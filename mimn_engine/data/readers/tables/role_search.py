@@ -1,0 +1,114 @@
+"""Which role each column has: as the user says, else by its name, else by its values."""
+
+from mimn_engine.data.options import ROLES
+from mimn_engine.data.questions import listed
+from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.readers.tables import evidence
+from mimn_engine.data.readers.tables.bag_search import find_bag
+from mimn_engine.data.readers.tables.label_search import LABEL_HINTS, find_named_label, find_unnamed_roles
+from mimn_engine.data.readers.tables.roles import Roles
+from mimn_engine.data.readers.tables.table import Column, Table
+
+_MANY_FEATURES = 8
+_MANY_WORDS = 10
+
+
+def find_roles(table: Table, reading: Reading, single_bag: bool = False) -> Roles:
+    """With `single_bag` the table is one slide, so nothing need group its rows."""
+    reading.applicable.add("roles")
+    reading.preview = table.preview()
+    roles = Roles(table, reading.options)
+    try:
+        _search(roles, reading, single_bag)
+    finally:
+        reading.preview.roles = [roles.of.get(column.index, "feature") for column in table.columns]
+    if roles.guessed:
+        guessed = sorted(roles.guessed, key=lambda column: column.index)
+        told = (f"{column} is the {ROLES[roles.of[column.index]].lower()}" for column in guessed)
+        reading.notices.append(f"Judging by the values, {listed(told)}.")
+    ignored = [
+        str(column)
+        for column in roles.having("ignore")
+        if column.index not in roles.given and (column.name or not column.is_empty)
+    ]
+    if ignored:
+        reading.notices.append(f"Not used as features: {listed(ignored)}.")
+    return roles
+
+
+def _search(roles: Roles, reading: Reading, single_bag: bool) -> None:
+    for column in roles.open_columns():
+        if column.is_empty:
+            roles.assign(column, "ignore")
+        elif roles.hints[column.index].kind == "feature":
+            roles.assign(column, "feature")
+    bag = roles.only("bag") or (None if single_bag else find_bag(roles))
+    if bag is not None:
+        find_named_label(roles, bag)
+    _find_coordinates(roles, reading)
+    _place_other_labels(roles, bag)
+    _place_ids(roles, bag)
+    if bag is not None:
+        find_unnamed_roles(roles, bag, needs_label=reading.options.labels is None)
+    _ignore_leftovers(roles, bag)
+
+
+def _find_coordinates(roles: Roles, reading: Reading) -> None:
+    axes = [roles.having(axis) or roles.open_columns(axis) for axis in "xy"]
+    if not all(axes):
+        return
+    x, y = axes[0][0], axes[1][0]
+    if not all(roles.hints[axis.index].is_sure or axis.index in roles.of for axis in (x, y)):
+        # Plain x and y are also the usual names of a toy problem's features.
+        needed = _MANY_FEATURES if x.is_fractional or y.is_fractional else 2
+        if "z" in roles.table.by_name or len(roles.open_columns("", "numbered")) < needed:
+            return
+        reading.notices.append("Columns x and y were taken as places on a slide, not as features.")
+    roles.of |= {x.index: "x", y.index: "y"}
+
+
+def _place_other_labels(roles: Roles, bag: Column | None) -> None:
+    for column in roles.open_columns("instance_label"):
+        roles.assign(column, "instance_label")
+    for column in roles.open_columns(*LABEL_HINTS):
+        if column.is_fractional:
+            continue
+        if column.n_values == 1 if bag is None else evidence.is_constant_within(column, bag):
+            roles.assign(column, "ignore")
+        elif roles.hints[column.index].is_sure:
+            roles.assign(column, "instance_label" if evidence.class_count(column) == 2 else "ignore")
+
+
+def _place_ids(roles: Roles, bag: Column | None) -> None:
+    label = roles.only("label")
+    for column in roles.open_columns("group"):
+        is_id = roles.hints[column.index].is_sure
+        if bag is None or (label and not is_id and _is_study_arm(column, label, bag)):
+            roles.assign(column, "ignore")
+        elif is_id or column.is_text or evidence.is_constant_within(column, bag):
+            roles.assign(column, "group")  # a bag that straddles two groups is reported later, by its row
+    for kind in ("instance", "id", "unit"):
+        for column in roles.open_columns(kind):
+            if not evidence.repeats(column) or (bag and evidence.is_unique_within(column, bag)):
+                roles.assign(column, "instance")
+            elif roles.hints[column.index].is_sure or (bag and evidence.is_constant_within(column, bag)):
+                roles.assign(column, "ignore")
+    for column in roles.open_columns("bag", "split", "index"):
+        roles.assign(column, "ignore")
+
+
+def _is_study_arm(column: Column, label: Column, bag: Column) -> bool:
+    """A "group" that is the label in other words; keeping it together would leave one class to train on."""
+    return column.n_values < bag.n_values and evidence.are_equivalent(column, label)
+
+
+def _ignore_leftovers(roles: Roles, bag: Column | None) -> None:
+    """Remarks and names are dropped. Text that could be a feature stays, to be reported by its row."""
+    for column in roles.open_columns():
+        if column.index in roles.table.nominal:
+            roles.assign(column, "ignore")
+        elif column.is_text and roles.hints[column.index].kind != "numbered":
+            has_few_words = 1 < column.n_values <= max(_MANY_WORDS, len(column.codes) / 2)
+            describes_bags = bag is not None and evidence.is_constant_within(column, bag)
+            if describes_bags or not has_few_words or "" in column.spellings:
+                roles.assign(column, "ignore")
