@@ -7,6 +7,7 @@ from mimn_engine.cli.experiment_flags import add_declared, add_workers, given
 from mimn_engine.cli.inputs import add_inputs, flag_of, input_paths, method_settings, open_data
 from mimn_engine.cli.output import check_outputs, print_fields, print_json, print_table, progress_bar
 from mimn_engine.cli.reports import data_field
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.exports import check_suffix, write_rows
 from mimn_engine.evaluation.figures import FIGURE_SUFFIXES, save_curves
@@ -48,14 +49,15 @@ def run(args: argparse.Namespace) -> int:
     for path, suffixes in ((args.out, (".csv",)), (args.plot, FIGURE_SUFFIXES)):
         if path:
             check_suffix(path, suffixes)
-    tuning = Tuning(open_data(args), args.method, settings, search, args.seed)
+    dataset = open_data(args)
+    tuning = Tuning(dataset, args.method, settings, search, args.seed)
     with progress_bar(args, "Cross-validating"):
         tuning.run(args.jobs, args.scheduler)
     rows = [_row(trial) for trial in tuning.trials]
     if args.json:
         print_json({"measure": tuning.measure, "best_settings": tuning.best_settings, "trials": rows})
     else:
-        _print(tuning)
+        _print(tuning, dataset)
     if args.out:
         write_rows(args.out, rows)
     if args.plot:
@@ -84,12 +86,12 @@ def _row(trial: Trial) -> dict[str, Any]:
     return row | {"error": trial.error}
 
 
-def _print(tuning: Tuning) -> None:
+def _print(tuning: Tuning, dataset: Dataset) -> None:
     assert tuning.best is not None
     search, best = tuning.search, tuning.best
     folds = f"{search.folds} folds; mean ± standard deviation, in %"
     folds = folds if search.only_fold is None else f"fold {search.only_fold} of {search.folds}; in %"
-    print_fields([data_field(tuning.data), ("Method", tuning.method), ("Scored on", folds)])
+    print_fields([data_field(dataset), ("Method", tuning.method), ("Scored on", folds)])
     measures = [measure for measure in MEASURES if best.estimate(measure)]
     rows = [["", *(MEASURES[measure] for measure in measures)]]
     for trial in tuning.trials:
@@ -103,5 +105,5 @@ def _print(tuning: Tuning) -> None:
             print(f"Failed with {in_words(trial.values)}: {trial.error}")
     if tuning.grid:
         flags = " ".join(f"{flag_of(name)} {shown(value)}" for name, value in best.values.items())
-        print(f"\n* Best by {MEASURES[tuning.measure].replace('Acc', 'acc').replace('Bal', 'bal')}: {flags}")
+        print(f"\n* Best by {tuning.measure.replace('_', ' ')}: {flags}")
         print("Its score was used to choose it, and so flatters it. 'mimn compare' gives one to report.")

@@ -14,7 +14,7 @@ from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.metrics import against_the_rest, roc_curve
 from mimn_engine.evaluation.protocols import Protocol
-from mimn_engine.evaluation.splits import Split
+from mimn_engine.evaluation.splits import Split, with_copies_grouped
 from mimn_engine.evaluation.statistics import Estimate, PairedTest, corrected_t_test
 from mimn_engine.evaluation.versions import versions
 from mimn_engine.results import Prediction
@@ -28,11 +28,11 @@ class Column:
 
     def __init__(self, dataset: Dataset, name: str, protocol: Protocol, source: Source | None = None) -> None:
         self.dataset, self.name, self.protocol, self.source = dataset, name, protocol, source
-        self.checksum = dataset.checksum()
+        self.checksum, self.grouped = dataset.checksum(), with_copies_grouped(dataset)
         self.splits: list[Split] = []
         self.error: str | None = None
         try:
-            self.splits = protocol.splits(dataset)
+            self.splits = protocol.splits(self.grouped)
         except MimnError as error:
             self.error = str(error)
 

@@ -115,7 +115,7 @@ class Comparison:
         total = sum(len(cell.folds) for cell in cells)
         left = {cell: len(cell.folds) - cell.n_done for cell in cells}
         report(1 - sum(left.values()) / total)
-        datasets = [column.dataset for column in self.columns]
+        datasets = [column.grouped for column in self.columns]
         with start_workers(datasets, n_jobs, scheduler, isolated, reuse) as workers:
             for (number, index), result in workers.run(tasks):
                 cell = cells[number]

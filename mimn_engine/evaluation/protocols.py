@@ -89,8 +89,9 @@ class Protocol:
         needed = self.folds if self.kind == "kfold" else 2
         if available < needed:
             unit = ("bag" if dataset.groups is None else "group") + ("" if available == 1 else "s")
+            note = "" if dataset.groups is None else " A group is a patient's bags, or copies of one bag."
             remedy = f"Use {available} folds or fewer." if available >= 2 else "Add bags of that class."
             raise MimnError(
                 f"{name} has {available} {unit} of class {dataset.class_names[rarest]!r}, too few for "
-                f"{self}, which needs {needed} of each class. {remedy}"
+                f"{self}, which needs {needed} of each class.{note} {remedy}"
             )

@@ -1,7 +1,10 @@
-"""Stratified splits over bags that keep each group (patient) whole. NumPy only."""
+"""Stratified splits over bags that keep each group (a patient, or copies of a bag) whole. NumPy only."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from mimn_engine.data.copies import copied_bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 
@@ -14,12 +17,32 @@ def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Rand
     if not 0 <= test_share < 1:
         raise MimnError(f"test_share must be at least 0 and below 1; got {test_share!r}.")
     labels, rng = dataset.required_labels(), np.random.default_rng(random_state)
+    dataset = with_copies_grouped(dataset)
     if dataset.groups is None:
         held_out = _hold_out_bags(labels, test_share, rng)
     else:
         group_of, counts = _group_counts(labels, dataset.groups)
         held_out = _hold_out_groups(counts, test_share, rng)[group_of]
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+
+def with_copies_grouped(dataset: Dataset) -> Dataset:
+    """Join bags that are exact copies into one group, since a model that has seen one knows the others."""
+    copies = copied_bags(dataset.bags)
+    if not copies:
+        return dataset
+    groups = np.arange(len(dataset.bags)) if dataset.groups is None else dataset.groups
+    group_of = np.unique(groups, return_inverse=True)[1]
+    members = group_of[np.concatenate(copies)]
+    sizes = np.array([len(each) for each in copies])
+    # Copies can chain patients together, so the lowest number spreads until nothing changes.
+    joined = np.arange(group_of.max() + 1)
+    while True:
+        lowest = np.repeat(np.minimum.reduceat(joined[members], np.cumsum(sizes) - sizes), sizes)
+        if (joined[members] == lowest).all():
+            return replace(dataset, groups=joined[group_of])
+        np.minimum.at(joined, members, lowest)
+        joined = joined[joined]
 
 
 def stratified_folds(

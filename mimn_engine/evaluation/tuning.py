@@ -12,6 +12,7 @@ from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.metrics import MEASURES
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.search import Search, Wanted, shown
+from mimn_engine.evaluation.splits import with_copies_grouped
 from mimn_engine.evaluation.statistics import Curve, Estimate
 from mimn_engine.evaluation.workers import Task, Workers, start_workers
 from mimn_engine.methods import find_method, make_method
@@ -53,10 +54,10 @@ class Tuning:
     ) -> None:
         self.parameters = find_method(method).parameters
         check_settings(self.parameters, settings, method)
-        self.data, self.method, self.search = data, method, search
+        self.data, self.method, self.search = with_copies_grouped(data), method, search
         self.settings = find_method(method).defaults | seeded(settings, random_state)
         self.grid = search.grid(method, settings)
-        splits = Protocol(folds=search.folds, random_state=random_state).splits(data)
+        splits = Protocol(folds=search.folds, random_state=random_state).splits(self.data)
         self.splits = splits if search.only_fold is None else [splits[search.only_fold - 1]]
         self.measure = search.measure_for(data.required_labels())
         self.trials: list[Trial] = []

@@ -1,7 +1,7 @@
 """Under the table: the selected cell's curves, folds and misclassified bags."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.table import TABLE_MEASURES, Field, Table
@@ -28,7 +28,9 @@ class Details(QWidget):
         self._sweep_frame = self.sweep.with_legend()
         self._left_title, self._middle_title = Line(role="strong"), Line(role="strong")
         self._title, self.summary = Line(role="strong"), label(role="muted", wrap=True)
-        self.folds = QListWidget(frameShape=QFrame.Shape.NoFrame, minimumHeight=30, uniformItemSizes=True)
+        self.folds = QListWidget()
+        self.folds.setMinimumHeight(30)
+        self.folds.setUniformItemSizes(True)
         describe(self.folds, "Misclassified bags by fold")
         self.folds.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.folds.currentRowChanged.connect(self._pick)

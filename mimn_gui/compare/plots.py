@@ -61,7 +61,7 @@ class FoldPlot(RedrawnPlot):
         self._count = 0
         self.scene().sigMouseClicked.connect(self._clicked)
 
-    def show_column(self, table: Table, row: int, column: int, split: int | None) -> None:
+    def show_column(self, table: Table, row: int, column: int, split: int) -> None:
         self.wipe()
         (label, unit), protocol = measure_axis(table.measure), table.comparison.protocol
         self._count, heights = protocol.n_splits, [np.empty(0)]

@@ -11,14 +11,16 @@ from PySide6.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QMenu, 
 
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.source import Source
-from mimn_engine.evaluation.comparison import Opened
+from mimn_engine.evaluation.comparison import Data, Opened
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.presets import PRESET_TITLES
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.methods import METHODS
 from mimn_engine.parameters import Integer, parameters_of
+from mimn_gui import preferences
 from mimn_gui.compare.entry_dialog import EntryDialog
 from mimn_gui.compare.state import CompareState
+from mimn_gui.dialogs import prompts
 from mimn_gui.panels.form import ParameterForm
 from mimn_gui.widgets import STRETCH, Chooser, column, describe, label, row, tool_button, tooltip
 
@@ -90,7 +92,8 @@ class SetupPanel(QWidget):
         self._show()
 
     def _list(self, name: str, field: str) -> QListWidget:
-        made = QListWidget(minimumHeight=40)
+        made = QListWidget()
+        made.setMinimumHeight(40)
         describe(made, name)
         made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         made.setStyleSheet("QListView::item { padding: 2px; }")
@@ -146,28 +149,41 @@ class SetupPanel(QWidget):
         else:
             self._state.set_protocol(name, value)
 
-    def _add_data(self, data: Any) -> None:
+    def _add_data(self, data: list[Data]) -> None:
         self.edited.emit()
         self._state.add_data(data)
 
     def choose_files(self) -> None:
         dialog = QFileDialog(self, "Add data sets", fileMode=QFileDialog.FileMode.ExistingFiles)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.filesSelected.connect(self._add_data)
+        dialog.setDirectory(preferences.recall("folder"))
+        dialog.filesSelected.connect(lambda paths: self._add_data([Source(path) for path in paths]))
+        dialog.open()
+
+    def _choose_folder(self) -> None:
+        if path := prompts.folder_to_open(self, "Add a folder of slides or pictures"):
+            self._add_data([Source(path)])
+
+    def ask_how_to_read(self, source: Source) -> None:
+        from mimn_gui.dialogs.import_dialog import ImportDialog  # imports pandas
+
+        dialog = ImportDialog(source.location, dict(source.options), self)
+        dialog.accepted.connect(
+            lambda: self._add_data([(Source(source.location, dialog.options), dialog.dataset)])
+        )
+        dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
     def _choose_record(self) -> None:
-        dialog = QFileDialog(self, "Repeat a comparison", filter="Exported comparisons (*.json)")
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.fileSelected.connect(self.edited)
-        dialog.fileSelected.connect(self._state.open_setup)
-        dialog.open()
+        if path := prompts.file_to_open(self, "Repeat a comparison", "Exported comparisons (*.json)"):
+            self.edited.emit()
+            self._state.open_setup(path)
 
     def _fill_data_menu(self) -> None:
         menu = self.data_menu
         menu.clear()
         _add_action(menu, "Files…", self.choose_files)
+        _add_action(menu, "Folder…", self._choose_folder)
         if self.current:
             opened = self.current[0]
             _add_action(menu, f"From Explore: {opened[1].name[:60]}", partial(self._add_data, [opened]))

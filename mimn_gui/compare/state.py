@@ -11,6 +11,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.comparison import Comparison, Data, Opened, open_data
@@ -20,7 +21,6 @@ from mimn_engine.evaluation.journal import Journal, default_folder
 from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.records import read_setup, setup_of
 from mimn_engine.evaluation.table import Table
-from mimn_engine.methods import METHODS
 from mimn_engine.storage import atomic_write
 from mimn_gui.compare.setup import Setup
 from mimn_gui.workers.runner import Runner
@@ -49,6 +49,7 @@ class CompareState(QObject):
     activity_changed = Signal()
     problem = Signal(str)
     notice = Signal(str)
+    needs_choice = Signal(object)  # a source that only the import dialog can open
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -126,8 +127,6 @@ class CompareState(QObject):
         """A first comparison that is one click from running: Explore's data and method, and some rivals."""
 
         def start(setup: Setup) -> Setup:
-            for each in METHODS.values():
-                _ = each.parameters  # imported here, so that the menus and forms need not wait for it
             rivals = (Entry(name) for name in STARTING_METHODS if name != method)
             setup = replace(setup, data=(), entries=(Entry(method, settings), *rivals))
             return setup if opened[1].labels is None else setup.with_data(opened)
@@ -136,7 +135,13 @@ class CompareState(QObject):
 
     def add_data(self, given: Sequence[Data]) -> None:
         def add(data: Data, setup: Setup) -> Setup:
-            source, _ = opened = open_data(data)
+            try:
+                source, dataset = opened = open_data(data)
+            except NeedsChoice:
+                self.needs_choice.emit(data)
+                return setup
+            if dataset.notices:
+                self.notice.emit(f"{dataset.name}: {' '.join(dataset.notices)}")
             if source and not source.is_generated:
                 self._files = [*(each for each in self._files if each[0] != source), opened]
             return setup.with_data(opened)
@@ -145,7 +150,7 @@ class CompareState(QObject):
             self.change(partial(add, data))
 
     def replace_item(self, field: str, old: object, new: Sequence[object]) -> None:
-        """In the set-up's `data` or `entries`: put `new` in the place of `old`, or at the end if that is None."""
+        """In the set-up's `data` or `entries`, put `new` in place of `old`; None is the end."""
 
         def change(setup: Setup) -> Setup:
             items = [kept for item in getattr(setup, field) for kept in (new if item is old else [item])]
@@ -191,7 +196,9 @@ class CompareState(QObject):
     def _refresh(self) -> None:
         self._refresh_timer.stop()
         view = self.view
-        self.table = self.comparison and self.comparison.table(view.measure, view.baseline, view.spread)
+        self.table = (
+            self.comparison.table(view.measure, view.baseline, view.spread) if self.comparison else None
+        )
         self.table_changed.emit()
 
     def run(self) -> None:

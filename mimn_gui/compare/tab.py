@@ -15,7 +15,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation.exports import export, export_summary
 from mimn_engine.evaluation.table import TABLE_MEASURES, Table
-from mimn_gui import theme
+from mimn_gui import preferences, theme
 from mimn_gui.compare.details import Details
 from mimn_gui.compare.setup import FoldCase
 from mimn_gui.compare.setup_panel import SetupPanel
@@ -56,6 +56,7 @@ class CompareTab(QWidget):
         self.state.table_changed.connect(self._show_table)
         self.state.activity_changed.connect(self._show_activity)
         self.state.problem.connect(self.banner.show_error)
+        self.state.needs_choice.connect(self.panel.ask_how_to_read)
         self.state.notice.connect(self.banner.show_info)
         self.state.runner.progress.connect(self._show_progress)
         theme.changes.changed.connect(self._show_table)
@@ -116,7 +117,7 @@ class CompareTab(QWidget):
     def add_files(self, paths: Sequence[str | Path]) -> None:
         self._follow_explore()
         self._take_over()
-        self.state.add_data([Source(str(path)) for path in paths])
+        self.state.add_data([Source(str(Path(path).absolute())) for path in paths])
 
     def has_unsaved_results(self) -> bool:
         return self.state.has_unsaved_results()
@@ -165,6 +166,7 @@ class CompareTab(QWidget):
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setNameFilters(list(_FORMATS))
         dialog.setDefaultSuffix("tex")
+        dialog.setDirectory(preferences.recall("folder"))
         dialog.selectFile("comparison")
         dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(_FORMATS[chosen][0]))
         dialog.fileSelected.connect(lambda path: self.export_to(path, dialog.selectedNameFilter()))

@@ -135,9 +135,7 @@ class _FieldPainter(QStyledItemDelegate):
 
 class ResultsView(QTableView):
     def __init__(self) -> None:
-        super().__init__(
-            showGrid=False, alternatingRowColors=False, wordWrap=False, cornerButtonEnabled=False
-        )
+        super().__init__(showGrid=False, wordWrap=False, cornerButtonEnabled=False)
         self.results = ResultsModel(self)
         self.setModel(self.results)
         self.setItemDelegate(_FieldPainter(self))

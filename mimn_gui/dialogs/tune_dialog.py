@@ -23,7 +23,7 @@ _START, _STOP = "▶ Search", "■ Stop"
 
 
 class TuneDialog(QDialog):
-    """The search starts when it opens. Once it is accepted, `best_settings` holds all the method's settings."""
+    """The search starts at once. On acceptance, `best_settings` is `settings` with the best values."""
 
     def __init__(
         self, training_data: Dataset, method: str, settings: dict[str, Any], parent: QWidget | None = None

@@ -62,7 +62,9 @@ class SearchForm(QWidget):
             parameter = find_method(method).parameters[name]
             values = (grid or {}).get(name) or values_of(method, name, kind)
             checked, text = kept.get(name, (name in ticked, " ".join(map(shown, values))))
-            box, line = QCheckBox(parameter.label, checked=checked), QLineEdit(text, enabled=checked)
+            box, line = QCheckBox(parameter.label), QLineEdit(text)
+            box.setChecked(checked)
+            line.setEnabled(checked)
             line.setCursorPosition(0)
             describe(box, f"Tune {parameter.label}", parameter.help)
             describe(line, f"Values of {parameter.label}", "The values to try, with spaces between them.")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mimn_engine import MimnError, make_gaussian_bags
-from mimn_engine.evaluation.splits import holdout_split, most_folds, stratified_folds
+from mimn_engine.evaluation.splits import holdout_split, most_folds, stratified_folds, with_copies_grouped
 
 
 def labelled(labels, groups=None):
@@ -59,3 +59,14 @@ def test_folds_test_each_bag_once_with_every_class_and_whole_groups(seed):
         assert np.ptp(counts, axis=0).max() <= 1
     else:
         assert not any(set(groups[train]) & set(groups[test]) for train, test in folds)
+
+
+def test_copies_join_their_patients_and_stay_on_one_side():
+    data = make_gaussian_bags(n_bags=8).subset(np.array([0, 1, 2, 1, 2, 3, 4, 5]))
+    groups = with_copies_grouped(replace(data, groups=np.array(list("abcddaee")))).groups
+    assert (
+        groups[0] == groups[5] != groups[1] == groups[2] == groups[3] == groups[4] != groups[6] == groups[7]
+    )
+    twice = make_gaussian_bags(n_bags=40).subset(np.tile(np.arange(40), 2))
+    train, test = holdout_split(twice)
+    assert len(test) == 20 and not set(train % 40) & set(test % 40)
