@@ -39,7 +39,7 @@ def copies_notice(dataset: Dataset) -> str | None:
             f", and {mixed:,} appear under {'both' if len(dataset.class_names) == 2 else 'several'} labels"
         )
     example = listed((quoted(dataset.bag_ids[index]) for index in sets[0]), 3)
-    return f"{notice} (such as bags {example}). Copies that fall on both sides of a split distort a test."
+    return f"{notice} (such as bags {example}). Splits keep copies together."
 
 
 def _is_repeated(values: np.ndarray) -> np.ndarray:
@@ -61,6 +61,7 @@ def _fingerprints(bags: Bags, chosen: np.ndarray, step: int) -> np.ndarray:
 
 
 def _scrambled(bits: np.ndarray) -> np.ndarray:
+    bits += 1  # or rows of zeros would add nothing
     bits ^= bits >> 32
     bits *= 0x9E3779B97F4A7C15
     bits ^= bits >> 29

@@ -47,7 +47,5 @@ def _ends_in_labels(bags: Bags, labels: np.ndarray) -> bool:
         return False
     highest = np.maximum.reduceat(last, bags.starts)
     gives_labels_away = (highest == labels).all() or ((highest > 0) == (labels > 0)).all()
-    return bool(
-        gives_labels_away
-        or (not np.isin(bags.instances[:, -2], [-1, 0, 1]).all() and len(np.unique(last)) > 1)
-    )
+    stands_out = len(np.unique(last)) > 1 and not np.isin(bags.instances[:, -2], [-1, 0, 1]).all()
+    return bool(gives_labels_away or stands_out)

@@ -15,13 +15,13 @@ from mimn_engine.data.readers.tables.column_names import hint_of, names_a_role
 from mimn_engine.data.readers.tables.layout import Layout, find_layout
 from mimn_engine.data.readers.tables.parsing import Dialect, parse_blocks
 from mimn_engine.data.readers.tables.roles import EDGE, given_roles
-from mimn_engine.data.readers.tables.table import Table
+from mimn_engine.data.readers.tables.table import Piece, Table
 from mimn_engine.data.readers.text import BLOCK, next_line, open_text, text_blocks
 
 _HEAD_ROWS = 100
 _HEAD_CHARACTERS = 50_000
 _FEWEST_HEAD_ROWS = 12
-_TOTALS = re.compile(r'\W*(grand total|totals?|sum)[:"]*[\t ]*[,;|\t].*|```', re.IGNORECASE)
+_TOTALS = re.compile(r"\W*(grand total|totals?|summ?e?|gesamt)\b", re.IGNORECASE)
 
 
 def read_delimited(path: Path, reading: Reading, keep_spelling: bool = False) -> Table:
@@ -42,8 +42,11 @@ def read_delimited(path: Path, reading: Reading, keep_spelling: bool = False) ->
         spelled = range(layout.width) if keep_spelling else _spelled_columns(layout, reading)
         dialect = Dialect(layout.separator, layout.width, frozenset(spelled), notation)
         # pandas spends some microseconds on each column of each block, so wide tables get long blocks.
-        blocks = text_blocks(file, head, min(8 * BLOCK, max(BLOCK, layout.width << 14)))
-        pieces = parse_blocks(_without_totals(blocks, reading), dialect, layout.first_line + 1)
+        blocks = text_blocks(file, head, BLOCK * min(8, 1 + layout.width // 256))
+        footer: list[str] = []
+        pieces = parse_blocks(_footer_apart(blocks, footer), dialect, layout.first_line + 1)
+    if footer and _sums_the_rest(pieces):
+        reading.notices.append(f"Row {pieces.pop().row_numbers[0]} was skipped, as it holds the totals.")
     return Table(pieces, layout.names, notation)
 
 
@@ -78,14 +81,20 @@ def _spelled_columns(layout: Layout, reading: Reading) -> Iterator[int]:
                 yield index
 
 
-def _without_totals(blocks: Iterator[str], reading: Reading) -> Iterator[str]:
-    """A spreadsheet's last row may sum the columns; it must not become a bag."""
+def _footer_apart(blocks: Iterator[str], footer: list[str]) -> Iterator[str]:
+    """A last row that starts with "Total" becomes a block of its own, and is added to `footer`."""
     last = next(blocks, "")
     for block in blocks:
         yield last
         last = block
     above, _, final = last.rstrip(",;|\t\n ").rpartition("\n")
-    if _TOTALS.fullmatch(final) and not _TOTALS.fullmatch(above[above.rfind("\n") + 1 :]):
-        reading.notices.append("The last row was skipped as a total or a footer.")
-        last = above
-    yield last
+    if above and _TOTALS.match(final):
+        footer.append(final)
+        yield from (above + "\n", final)
+    else:
+        yield above if final == "```" else last  # as copied from a chat or a README
+
+
+def _sums_the_rest(pieces: list[Piece]) -> bool:
+    sums = sum(np.nansum(piece.numbers, axis=0) for piece in pieces[:-1])
+    return len(pieces) > 1 and bool((np.isclose(pieces[-1].numbers[0], sums, rtol=1e-3) & (sums != 0)).any())

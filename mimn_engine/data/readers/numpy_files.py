@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz files."""
 
+import io
 import math
 import zipfile
 from pathlib import Path
@@ -16,6 +17,7 @@ from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
 
 _BYTES_PER_STEP = 1 << 22
+_LONGEST_HEADER = 10_240
 
 
 def read_npy(path: Path, reading: Reading) -> Dataset:
@@ -51,9 +53,11 @@ def npz_arrays(path: Path) -> dict[str, np.ndarray]:
 
 
 def _header(file: IO[bytes], length: int) -> tuple[tuple[int, ...], bool, np.dtype]:
-    is_first_version = np.lib.format.read_magic(file) == (1, 0)
+    head = io.BytesIO(file.read(_LONGEST_HEADER))  # NumPy would make room for any length that is stated
+    is_first_version = np.lib.format.read_magic(head) == (1, 0)
     read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
-    shape, is_fortran, dtype = read(file)
+    shape, is_fortran, dtype = read(head)
+    file.seek(head.tell())
     if dtype.hasobject:
         raise MimnError(
             "It holds pickled Python objects, which can run code and so are never opened. If you trust it, "

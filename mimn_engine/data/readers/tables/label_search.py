@@ -20,6 +20,9 @@ def find_named_label(roles: Roles, bag: Column) -> None:
         return
     tiers = [roles.open_columns(kind) for kind in LABEL_HINTS]
     tiers.append([y for y in roles.open_columns("y") if _is_plain_y(roles, y, bag)])
+    tiers.append(
+        [col for col in roles.open_columns("group") if col.name.casefold() == "group" and col.n_values == 2]
+    )
     for tier in tiers:
         if constant := [
             col for col in tier if not col.is_fractional and evidence.is_constant_within(col, bag)

@@ -85,7 +85,7 @@ def _place_ids(roles: Roles, bag: Column | None) -> None:
         is_id = roles.hints[column.index].is_sure
         if bag is None or (label and not is_id and _is_study_arm(column, label, bag)):
             roles.assign(column, "ignore")
-        elif is_id or column.is_text or evidence.is_constant_within(column, bag):
+        else:
             roles.assign(column, "group")  # a bag that straddles two groups is reported later, by its row
     for kind in ("instance", "id", "unit"):
         for column in roles.open_columns(kind):

@@ -175,7 +175,8 @@ class Column:
     @cached_property
     def is_fractional(self) -> bool:
         """Whether it holds measurements, judging by a sample, and so is neither an id nor a label."""
-        return not self.is_text and bool((self._sample[np.isfinite(self._sample)] % 1).any())
+        numbers = self._sample[np.isfinite(self._sample)]
+        return len(numbers) >= 0.8 * len(self._sample) and bool((numbers % 1).any())
 
     @cached_property
     def looks_two_valued(self) -> bool:
