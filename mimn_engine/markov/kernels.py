@@ -47,7 +47,7 @@ class FeatureMap:
         elif settings.kernel == "intersection":
             size = landmarks.sum(axis=1).mean()
         else:
-            size = landmarks.var(axis=0).sum() * (settings.width**2 if settings.kernel == "rbf" else 1)
+            size = landmarks.var(axis=0).sum() * (settings.width**2 / 2 if settings.kernel == "rbf" else 1)
         gamma, nothing = float(1 / size) if size > 1e-300 else 1.0, np.empty(0)
         unfitted = cls(settings.kernel, landmarks, origin, gamma, int(settings.degree), nothing, nothing)
         gram = np.concatenate(

@@ -87,7 +87,7 @@ class MarkovSettings(MethodSettings):
             "Momentum α", "The share of each step that is carried into the next.", 0, 1, open_high=True,
             advanced=True, when=_DESCENT,
         ),
-    ] = 0.7  # fmt: skip
+    ] = 0.9  # fmt: skip
     penalty: Annotated[
         str,
         Choice(

@@ -12,16 +12,17 @@ from mimn_engine.progress import report
 
 RIDGE = 1.0
 RAMP = 1.0
-SC = 1.0
+SC = 0.1
 
 
 def random_start(objective: Objective, rng: np.random.Generator) -> Point:
-    """A random direction through the middle of the instances, whose scores have a spread of 1."""
+    """A random direction through the middle of the instances, scaled so that decisions are about ±1."""
     weights = np.zeros(objective.network.n_weights)
     weights[: objective.n_features] = rng.standard_normal(objective.n_features)
     scores = objective.network.scores(weights)
     weights[objective.n_features] = -scores.mean(dtype=np.float64)
-    return objective.at(weights / (scores.std(dtype=np.float64) or 1))
+    decisions = objective.network.infer(weights).decision
+    return objective.at(weights / (np.abs(decisions).mean() or scores.std(dtype=np.float64) or 1))
 
 
 def data_start(objective: Objective) -> Point:

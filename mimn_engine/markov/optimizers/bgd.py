@@ -14,4 +14,8 @@ def optimize(
     objective: Objective, start: Point, settings: MarkovSettings, rng: np.random.Generator
 ) -> Iterator[Snapshot]:
     stepper = Stepper(objective, settings, steps_per_pass=1)
-    return descend(objective, start, stepper, lambda point: stepper.move(point.weights, objective.gradient(point)))
+
+    def one_step(weights: np.ndarray, tried: Point) -> np.ndarray:
+        return stepper.move(weights, objective.gradient(tried))
+
+    return descend(objective, start, stepper, one_step)

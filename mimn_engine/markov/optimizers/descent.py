@@ -1,4 +1,9 @@
-"""What batch and stochastic gradient descent share: momentum, the step size and when to stop."""
+"""What batch and stochastic gradient descent share: momentum, the step size and when to stop.
+
+J is not smooth, so insisting that every step lowers it would end the run at the first kink. A step is taken
+if its loss is below a running average of the losses so far (Zhang and Hager, 2004), which never rises. A
+refused step still lends its gradient to the momentum, and so turns the next step along the kink.
+"""
 
 from collections.abc import Callable, Iterator
 from itertools import count
@@ -9,22 +14,23 @@ from mimn_engine.markov.objective import Objective, Point
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.results import Snapshot
 
-_REACH = 0.5  # the first automatic steps move the weights by about this share of their length
-_SHRINK = 0.95  # of the step, after each iteration that finds no better loss
-_STALLS = 90  # such iterations end the run: the step is then a hundredth of the first
-_GAIN = 1e-3  # a smaller relative gain is no better loss
-_DIVERGED = 1e3
+_REACH = 0.5  # the longest automatic step moves the weights by this share of their length
+_MEMORY = 0.5  # of the running average
+_AFTER_RECORD, _AFTER_ACCEPTED, _AFTER_REFUSED = 1.5, 0.95, 0.7  # what the step is multiplied by
+_SHORTEST_STEP = 2e-3  # as a share of the longest
+_GAIN = 2e-4  # a smaller relative gain is no record
+_DIVERGED = 1e4
 
 
 class Stepper:
-    """v ← αv − η∇J, then z ← z + v."""
+    """v ← αv − η∇J, then z ← z + share × v."""
 
     def __init__(self, objective: Objective, settings: MarkovSettings, steps_per_pass: int) -> None:
         network = objective.network
         self.step, self.momentum, self.steps_per_pass = settings.step, settings.momentum, steps_per_pass
         self.velocity = np.zeros(network.n_weights)
-        self.share = 1.0  # of the first step size
-        self._kinked, self._mean_square = objective.kinked, 0.0
+        self.share = 1.0
+        self._kinked, self._mean_square, self._caution = objective.kinked, 0.0, 1.0
         # How large each weight is expected to be, so that one automatic step suits them all.
         self._units = np.ones(network.n_weights)
         self._units[: network.n_features] = 1 / np.sqrt(network.variances.max() or 1)
@@ -33,12 +39,17 @@ class Stepper:
 
     def move(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         change = self._automatic(weights, gradient) if self.step is None else self.step * gradient
-        self.velocity = self.momentum * self.velocity - self.share * change
-        moved = weights + self.velocity
+        self.velocity = self.momentum * self.velocity - self._caution * change
+        moved = weights + self.share * self.velocity
         # A weight with an L1 penalty stops at zero rather than jump over it.
         crossed = self._kinked[(moved * weights)[self._kinked] < 0]
         moved[crossed] = self.velocity[crossed] = 0
         return moved
+
+    def back_off(self) -> None:
+        """Start again with a tenth of a step that was far too long."""
+        self.velocity[:] = 0
+        self._mean_square, self._caution = 0.0, self._caution / 10
 
     def _automatic(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         """A step whose length follows the weights' own, whatever the size of the gradient."""
@@ -52,23 +63,22 @@ class Stepper:
 
 
 def descend(
-    objective: Objective, point: Point, stepper: Stepper, one_pass: Callable[[Point], np.ndarray]
+    objective: Objective, point: Point, stepper: Stepper, one_pass: Callable[[np.ndarray, Point], np.ndarray]
 ) -> Iterator[Snapshot]:
-    """`one_pass` visits every bag and returns the new weights."""
-    ceiling = _DIVERGED * max(point.loss, len(objective.labels))
-    lowest, stalls = np.inf, 0
+    """`one_pass(weights, last point tried)` visits every bag and returns the next weights to try."""
+    tried = point
+    lowest = average = point.loss
     for iteration in count(1):
         with np.errstate(over="ignore", invalid="ignore"):
-            moved = objective.at(one_pass(point))
-        if not moved.loss < ceiling:  # a step far too long is taken back
-            stepper.share /= 10
-            stepper.velocity[:] = 0
-            yield point.snapshot(iteration)
-            continue
-        point = moved
-        # J is not smooth, so a rise is no reason to stop: it only shortens the steps.
-        if point.loss >= lowest * (1 - _GAIN):
-            stepper.share *= _SHRINK
-            stalls += 1
-        lowest = min(lowest, point.loss)
-        yield point.snapshot(iteration, "The loss stopped falling." if stalls == _STALLS else None)
+            tried = objective.at(one_pass(point.weights, tried))
+        if not tried.loss < _DIVERGED * max(average, len(objective.labels)):
+            stepper.back_off()
+            tried = point
+        elif tried.loss > average:
+            stepper.share *= _AFTER_REFUSED
+        else:
+            is_record = tried.loss < lowest * (1 - _GAIN)
+            stepper.share = min(1.0, stepper.share * (_AFTER_RECORD if is_record else _AFTER_ACCEPTED))
+            point, lowest = tried, min(lowest, tried.loss)
+            average = _MEMORY * average + (1 - _MEMORY) * point.loss
+        yield point.snapshot(iteration, "The loss stopped falling." if stepper.share < _SHORTEST_STEP else None)

@@ -23,8 +23,7 @@ def optimize(
     n_batches = math.ceil(n_bags / batch_size)
     stepper = Stepper(objective, settings, n_batches)
 
-    def one_pass(point: Point) -> np.ndarray:
-        weights = point.weights
+    def one_pass(weights: np.ndarray, _: Point) -> np.ndarray:
         for chosen in np.array_split(rng.permutation(n_bags), n_batches):
             report()
             batch = objective.on_bags(chosen)
