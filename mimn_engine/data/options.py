@@ -18,6 +18,7 @@ ROLES = {
     "y": "y on the slide",
     "ignore": "Ignore",
 }
+SHARED_ROLES = ("feature", "ignore")  # each of the others belongs to one column at most
 SEPARATORS = {"tab": "\t", ";": ";", ",": ",", "|": "|", "space": " "}
 DEFAULT_TILES, MOST_TILES = 8, 64
 

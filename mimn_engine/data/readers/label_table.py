@@ -61,9 +61,13 @@ class LabelTable:
                 f"table starts with {listed(map(quoted, key.spellings), 3)}. Use the same names in both."
             )
         with errors_named(self.name):
-            labels, names = bag_labels(self._label_column(key), key, may_lack=True)
-            group = next((col for col in self._others(key) if _is_group(col)), None)
-            groups = None if group is None else bag_groups(group, key)
+            label = self._label_column(key)
+            group = next((col for col in self._others(key) if _is_group(col) and col is not label), None)
+            try:
+                labels, names = bag_labels(label, key, may_lack=True)
+                groups = None if group is None else bag_groups(group, key)
+            except NeedsChoice as question:  # its advice is about roles, which only the bags' own table has
+                raise NeedsChoice(question.problem) from None
         kept = np.flatnonzero((codes >= 0) & (labels[codes] >= 0))
         if not len(kept):
             raise MimnError(f"{self.name} names the bags but gives none a label. Fill in the labels.")

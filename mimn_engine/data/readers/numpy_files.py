@@ -2,6 +2,7 @@
 
 import io
 import math
+import warnings
 import zipfile
 from pathlib import Path
 from typing import IO
@@ -56,7 +57,8 @@ def _header(file: IO[bytes], length: int) -> tuple[tuple[int, ...], bool, np.dty
     head = io.BytesIO(file.read(_LONGEST_HEADER))  # NumPy would make room for any length that is stated
     is_first_version = np.lib.format.read_magic(head) == (1, 0)
     read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
-    shape, is_fortran, dtype = read(head)
+    with warnings.catch_warnings(action="ignore"):  # the header is Python source, and may be odd
+        shape, is_fortran, dtype = read(head)
     file.seek(head.tell())
     if dtype.hasobject:
         raise MimnError(

@@ -1,6 +1,6 @@
 """The roles of a table's columns while they are being worked out."""
 
-from mimn_engine.data.options import ROLES, LoadOptions
+from mimn_engine.data.options import ROLES, SHARED_ROLES, LoadOptions
 from mimn_engine.data.questions import NeedsChoice, listed
 from mimn_engine.data.readers.tables.column_names import Hint, are_placeholders, hint_of
 from mimn_engine.data.readers.tables.table import Column, Table
@@ -15,7 +15,7 @@ def given_roles(table: Table, options: LoadOptions) -> dict[int, str]:
     if options.label_column is not None and options.labels is None:  # else it names the other table's column
         pairs.append((options.label_column, "label"))
     roles = {column.index: role for key, role in pairs for column in table.find(key)}
-    for role in ROLES.keys() - {"feature", "ignore"}:
+    for role in ROLES.keys() - SHARED_ROLES:
         if len(holders := [table.columns[index] for index in roles if roles[index] == role]) > 1:
             raise NeedsChoice(f"Only one column can have the role {role!r}, not {listed(map(str, holders))}.")
     return roles
@@ -49,7 +49,7 @@ class Roles:
 
     def assign(self, column: Column, role: str, by_values: bool = False) -> None:
         """Give the role if it is free. A second id or label is ignored, and so stays out of the features."""
-        is_free = role in ("feature", "ignore") or role not in self.of.values()
+        is_free = role in SHARED_ROLES or role not in self.of.values()
         self.of[column.index] = role if is_free else "ignore"
         if by_values and is_free:
             self.guessed.append(column)

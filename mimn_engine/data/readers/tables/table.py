@@ -1,6 +1,7 @@
 """A table as every format delivers it, before its columns have roles."""
 
 import re
+import weakref
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -108,7 +109,8 @@ class Column:
     """One column, and facts about it that are worked out when first asked for."""
 
     def __init__(self, table: Table, index: int, name: str) -> None:
-        self.table, self.index, self.name = table, index, name
+        self.table: Table = weakref.proxy(table)  # a cycle would keep a big table until the next collection
+        self.index, self.name = index, name
         self.is_spelled = index in table.pieces[0].words
 
     @property
