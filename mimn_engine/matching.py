@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mimn_engine.data.classes import _leaning as leaning
+from mimn_engine.data.classes import class_key, leaning
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 
 _NAMES_SHOWN = 6
-_THE_REST = ("rest", "other", "others")
+_THE_REST = ("rest", "other", "others")  # beside "not X", which is what `load` calls it
 _YES, _NO = {"1"}, {"0", "-1"}
 
 
@@ -104,8 +104,10 @@ def _by_meaning(found: list[str], wanted: tuple[str, ...]) -> list[int] | None:
     if len(found) > 2:
         return None
     ours, theirs = _signs(found), _signs(wanted)
-    if theirs[1] <= theirs[0] or (ours[0] == 0 if len(found) == 1 else ours[0] == ours[1]):
+    if theirs[1] < 0 or theirs[1] <= theirs[0] or (ours[0] == 0 if len(found) == 1 else ours[0] == ours[1]):
         return None
+    if theirs[1] == 0 and all(map(_is_number, (*found, wanted[1]))):
+        return None  # to a model of class 2 against the rest, 0 and 1 may well be two of the rest
     if len(found) == 1:
         return [int(ours[0] > 0)]
     # "Tiger or the rest" is not "fox or the rest": one side must have a word such as 1, yes or tumour.
@@ -118,8 +120,9 @@ def _signs(names: Sequence[str]) -> list[int]:
     if set(keys) <= _YES | _NO and set(keys) != _NO:
         return [1 if key in _YES else -1 for key in keys]
     others = keys[::-1] if len(keys) == 2 else [""]
+    # "Nonmusk" beside "musk" means no, but "musk" by itself does not mean yes.
     return [
-        0 if _number(key) is not None else leaning(key, other)
+        0 if _is_number(key) else min(leaning(key, other), leaning(key, ""))
         for key, other in zip(keys, others, strict=True)
     ]
 
@@ -143,15 +146,11 @@ def _index_of(name: str, names: tuple[str, ...]) -> int | None:
 
 def _spelling(name: str) -> str:
     """One form for ' Tumor' and 'tumor', and for '1', '+1' and '1.0'."""
-    number = _number(name)
-    return " ".join(name.casefold().split()) if number is None else f"{number:.17g}"
+    return " ".join(class_key(name).split())
 
 
-def _number(text: str) -> float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return None
+def _is_number(name: str) -> bool:
+    return _spelling(name).lstrip("-").replace(".", "", 1).isdecimal()
 
 
 def _repeated(keys: list[str]) -> list[str]:

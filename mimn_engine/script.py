@@ -40,24 +40,20 @@ def python_script(
     else:
         opener = "load"
         arguments = [_literal(source.location), *(f"{k}={_literal(v)}" for k, v in source.options.items())]
-    imports = [
-        f"from mimn_engine import {', '.join(sorted([opener, 'make_method']))}",
-        "from mimn_engine.evaluation.metrics import evaluate",
-    ]
+    names = [opener, "evaluate", "make_method"]
     if test_indices is None:
-        imports.append("from mimn_engine.evaluation.splits import holdout_split")
+        names.append("holdout_split")
         shares = ["data", f"test_share={_literal(test_share)}", f"random_state={_literal(split_seed)}"]
         split = [_call("train, test = holdout_split", shares)]
     else:
-        imports.insert(0, "import numpy as np\n")
         split = [
             _call("test = np.array", [_literal(sorted(map(int, test_indices))), "dtype=int"], reflow=True),
             "train = np.setdiff1d(np.arange(len(data.bags)), test)",
         ]
     lines = [
         '"""Made by MIMN Explorer. Run it with the Python in which mimn-explorer is installed."""\n',
-        *imports,
-        "",
+        *([] if test_indices is None else ["import numpy as np\n"]),
+        f"from mimn_engine import {', '.join(sorted(names))}\n",
         _call(f"data = {opener}", arguments),
         *split,
         "training = data.subset(train)\n",

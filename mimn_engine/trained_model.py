@@ -120,17 +120,11 @@ def save_model(model: Any, path: str | Path) -> None:
 
 def load_model(path: str | Path) -> TrainedModel:
     """Open a file from `save_model`. It is never a pickle, so opening it runs none of its author's code."""
-    import_estimators()
     model = read_document(path, _KIND)
     if not isinstance(model, TrainedModel):
         raise MimnError(f"{Path(path).name} is damaged: it holds no model. Restore it from a copy.")
     model.check(Path(path).name)
     return model
-
-
-def import_estimators() -> "list[type[BagClassifier]]":
-    """Make every method's classes known to `storage`, before a file that may hold any of them is read."""
-    return [method.estimator for method in METHODS.values()]
 
 
 def _method_of(estimator: Any) -> str:

@@ -11,7 +11,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from mimn_engine.errors import MimnError
 
@@ -28,9 +28,16 @@ COMMANDS = {
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
+class _BriefUsage(argparse.HelpFormatter):
+    """The usage line names only what must be given; the flags are listed below it anyway."""
+
+    def add_usage(self, usage: Any, actions: Any, groups: Any, prefix: str | None = None) -> None:
+        needed = [action for action in actions if action.required or not action.option_strings]
+        super().add_usage(usage, needed, [], prefix)
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        # The usage of a command with forty flags would bury the message.
         self.exit(2, f"{self.prog}: error: {message}\nSee '{self.prog} --help'.\n")
 
 
@@ -74,6 +81,7 @@ def _dispatch(argv: list[str]) -> int:
         f"mimn {name}",
         description=COMMANDS[name],
         epilog=getattr(command, "EPILOG", None),
+        formatter_class=_BriefUsage,
         allow_abbrev=False,
     )
     parser.add_argument("--json", action="store_true", help="Print the result as JSON, and nothing else.")

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from mimn_engine.cli.inputs import flag_of, method_settings
+from mimn_engine.cli.inputs import flag_of
 from mimn_engine.cli.output import progress_bar
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.summary import counted
@@ -55,9 +55,9 @@ class Fit:
         return {name: value for name, value in values.items() if parameters[name].applies(values)}
 
 
-def fit(args: argparse.Namespace, dataset: Dataset) -> Fit:
+def fit(args: argparse.Namespace, settings: dict[str, Any], dataset: Dataset) -> Fit:
     labels = dataset.required_labels()
-    estimator = make_method(args.method, **method_settings(args))
+    estimator = make_method(args.method, **settings)
     most_steps = getattr(estimator, "max_iter", None)
     start = time.perf_counter()
     with progress_bar(args, "Training") as show:

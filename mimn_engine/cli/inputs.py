@@ -75,10 +75,9 @@ def flag_of(name: str) -> str:
 
 def sources_of(args: argparse.Namespace) -> list[Source]:
     """One source for each DATA. A flag goes to those that have it, and is refused if none has."""
-    locations = [args.data] if isinstance(args.data, str) else list(args.data or ())
     of_files, of_generators = _given(args, "file"), _given(args, "data")
     sources = []
-    for location in locations:
+    for location in _locations(args):
         if location in GENERATORS:
             sources.append(Source(location, _parsed(GENERATORS[location].parameters, of_generators, args)))
         elif os.path.lexists(location):
@@ -97,8 +96,8 @@ def sources_of(args: argparse.Namespace) -> list[Source]:
 
 def input_paths(args: argparse.Namespace) -> list[str]:
     """The files and folders that the data is read from."""
-    files = [source for source in sources_of(args) if not source.is_generated]
-    return [path for source in files for path in (source.location, source.options.get("labels")) if path]
+    files = [location for location in _locations(args) if location not in GENERATORS]
+    return [path for path in (*files, getattr(args, "file.labels")) if path]
 
 
 def open_data(args: argparse.Namespace, source: Source | None = None) -> Dataset:
@@ -113,6 +112,10 @@ def open_data(args: argparse.Namespace, source: Source | None = None) -> Dataset
 def method_settings(args: argparse.Namespace) -> dict[str, Any]:
     """The settings given for `args.method`, with the seed, as `make_method` takes them."""
     return _parsed(find_method(args.method).parameters, _given(args, "method"), args)
+
+
+def _locations(args: argparse.Namespace) -> list[str]:
+    return [args.data] if isinstance(args.data, str) else list(args.data or ())
 
 
 def _method_in(argv: list[str]) -> str:
@@ -172,5 +175,5 @@ def _parsed(
     in_force = {name: parameter.default for name, parameter in parameters.items()} | settings
     for name in settings:
         if not parameters[name].applies(in_force):
-            raise MimnError(f"{flag_of(name)} has no effect without {_condition(parameters[name])}.")
+            notice(f"{flag_of(name)} has no effect without {_condition(parameters[name])}.")
     return settings | {"random_state": args.seed}

@@ -13,7 +13,12 @@ from mimn_engine.trained_model import load_model
 def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     parser.add_argument("model", metavar="MODEL", help="A file from 'mimn train' or from the window.")
     parser.add_argument(
-        "-o", "--output", metavar="CSV", help="Write the bags' predictions here instead of printing them."
+        "-o",
+        "--out",
+        "--output",
+        dest="output",
+        metavar="CSV",
+        help="Write the bags' predictions here instead of printing them.",
     )
     parser.add_argument("--instances", metavar="CSV", help="Also write each instance's label and score here.")
     add_inputs(parser, argv)

@@ -21,11 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    method_settings(args)  # a wrong setting should not wait for a large file
+    settings = method_settings(args)  # first: a wrong setting should not wait for a large file
     dataset = open_data(args)
     train, test = holdout_split(dataset, args.test_share, args.seed)
     training = dataset.subset(train)
-    fitted = fit(args, training)
+    fitted = fit(args, settings, training)
     model = fitted.model
     with progress_bar(args, "Scoring"):
         scores = {"train": model.evaluate(training)}

@@ -13,7 +13,9 @@ from mimn_engine.trained_model import MODEL_SUFFIX, save_model
 def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     parser.add_argument(
         "-o",
+        "--out",
         "--output",
+        dest="output",
         required=True,
         metavar="MODEL",
         help=f"The file to write, such as model{MODEL_SUFFIX}.",
@@ -22,10 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    method_settings(args)  # a wrong setting should not wait for a large file
+    settings = method_settings(args)  # first: a wrong setting should not wait for a large file
     check_outputs([args.output], input_paths(args))
     dataset = open_data(args)
-    fitted = fit(args, dataset)
+    fitted = fit(args, settings, dataset)
     save_model(fitted.model, args.output)
     with progress_bar(args, "Scoring"):
         scores = fitted.model.evaluate(dataset)

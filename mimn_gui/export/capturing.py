@@ -2,16 +2,18 @@
 
 import math
 
+import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtGui import QTextDocumentFragment, QTextLayout
 
 from mimn_gui import theme
 from mimn_gui.export.conversions import marker_of
-from mimn_gui.export.figure import Axis, Figure, Text
+from mimn_gui.export.figure import Axis, Figure, Layer, Points, Raster, Shape, Text
 from mimn_gui.export.items import layers_of
 
 _SMALLEST = (400, 250)  # a plot from a side panel gets more room on paper
+_MARGIN = 14  # pixels: room for a marker or a line of text
 _PIXELS_PER_TICK = {"bottom": 55, "left": 30}
 _FIRST_FOREIGN_LETTER = "\u0530"  # matplotlib's own font has Latin, Greek and Cyrillic
 
@@ -28,14 +30,38 @@ def capture(plot: pg.PlotWidget) -> Figure:
     width, height = max(view.width(), _SMALLEST[0] * scale), max(view.height(), _SMALLEST[1] * scale)
     if ratio := view.state["aspectLocked"]:
         height = width * (top - bottom) / (right - left) / ratio
+    layers = list(layers_of(view.childGroup, view))
+    if layers and not any(plot.getPlotItem().getAxis(side).isVisible() for side in _PIXELS_PER_TICK):
+        # Without axes, the empty part of the view would only be a margin.
+        per_unit = np.array([width / (right - left), height / (top - bottom)])
+        low, high = _content_box(layers, np.array([(left, bottom), (right, top)]), _MARGIN * scale / per_unit)
+        (left, bottom), (right, top), (width, height) = low, high, (high - low) * per_unit
     x = _axis(plot, "bottom", (right, left) if view.xInverted() else (left, right), width / scale)
     y = _axis(plot, "left", (top, bottom) if view.yInverted() else (bottom, top), height / scale)
-    layers = list(layers_of(view.childGroup, view))
     title, legend = getattr(plot, "caption", ""), tuple(getattr(plot, "legend_entries", ()))
     markers = {entry.symbol: marker_of(entry.symbol) for entry in legend if entry.symbol in Symbols}
     words = [title, x.label, y.label, *(label for _, label in x.ticks + y.ticks)]
     words += [part.text for part in (*legend, *(layer for layer in layers if isinstance(layer, Text)))]
     return Figure(title, (width, height), x, y, layers, legend, markers, _fonts(words), theme.current())
+
+
+def _content_box(layers: list[Layer], view: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """The lowest and the highest corner of the part of the view that has anything in it."""
+    places = np.vstack([_places(layer) for layer in layers])
+    places = places[np.isfinite(places).all(axis=1)]
+    if not len(places):
+        return view
+    box = np.clip([places.min(axis=0) - margin, places.max(axis=0) + margin], *view)
+    return box if (box[1] - box[0] >= (view[1] - view[0]) / 4).all() else view
+
+
+def _places(layer: Layer) -> np.ndarray:
+    if isinstance(layer, Raster):
+        rows, columns, _ = layer.pixels.shape
+        return np.array([(x, y, 1) for x in (0, columns) for y in (0, rows)]) @ layer.matrix[:2].T
+    if isinstance(layer, Shape):
+        return layer.outline.vertices
+    return layer.places if isinstance(layer, Points) else np.array([layer.place])
 
 
 def _axis(plot: pg.PlotWidget, side: str, limits: tuple[float, float], length: float) -> Axis:

@@ -15,7 +15,7 @@ _ELEMENT = np.dtype([("kind", ">i4"), ("place", ">f8", 2)])
 def outline_of(path: QPainterPath, transform: QTransform | None = None) -> Outline:
     # Qt's documented serialization gives all the elements at once: a count, then each type, x and y.
     buffer = QByteArray()
-    QDataStream(buffer, QIODevice.OpenModeFlag.WriteOnly) << path  # type: ignore[operator]
+    QDataStream(buffer, QIODevice.OpenModeFlag.WriteOnly) << path
     data = bytes(buffer.data())
     elements = np.frombuffer(data, _ELEMENT, count=int.from_bytes(data[:4]), offset=4)
     return Outline(mapped(elements["place"], transform or QTransform()), elements["kind"].astype(np.uint8))

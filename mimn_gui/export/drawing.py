@@ -4,6 +4,7 @@ import io
 import math
 import textwrap
 import threading
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -118,18 +119,18 @@ class _Page:
             return []
         fill = self._colour(shape.fill) if shape.fill[3] else "none"
         patch = PathPatch(_path(shape.outline), facecolor=fill, joinstyle="round", **self._line(shape.stroke))
+        patch.set_capstyle("butt" if shape.stroke.dashes else "projecting")  # boxes come as four segments
         return [self.axes.add_artist(patch)]
 
     def _points(self, points: Points) -> list[Any]:
         markers = [_path(marker, flip=True) for marker in points.markers]
         fills, edges = self._colour(points.fills), self._colour(points.edges)
         collections = []
-        for start in range(0, len(points.places), _POINTS_PER_CALL):
-            part = slice(start, start + _POINTS_PER_CALL)
-            indices = points.marker_indices[part]
+        for marker, part in _batches(points.marker_indices):
+            sizes = points.sizes[part]
             collection = _StoppablePoints(
-                [markers[index] for index in (indices if np.ptp(indices) else indices[:1])],
-                sizes=(points.sizes[part] * self.unit) ** 2,
+                [markers[marker]],
+                sizes=((sizes if np.ptp(sizes) else sizes[:1]) * self.unit) ** 2,
                 offsets=points.places[part],
                 offset_transform=self.axes.transData,
                 transform=IdentityTransform(),
@@ -222,10 +223,19 @@ class _Page:
         colour = self._colour(channels(entry.colour))
         if entry.symbol in ("line", "dash"):
             return Line2D([], [], color=colour, linestyle=(0, (2, 1)) if entry.symbol == "dash" else "solid")
-        if entry.symbol == "frame":
-            return Line2D([], [], color=colour, linestyle="none", marker="s", fillstyle="none")
+        if hollow := {"frame": "s", "ring": "o"}.get(entry.symbol):
+            return Line2D([], [], color=colour, linestyle="none", marker=hollow, fillstyle="none")
         marker: Any = _path(self.figure.legend_markers[entry.symbol], flip=True)
         return Line2D([], [], color=colour, linestyle="none", marker=marker, markeredgewidth=0)
+
+
+def _batches(markers: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Points that share a marker, which a file then stores once; in slices, so that none buries another."""
+    step = min(max(len(markers) // 16, 16), _POINTS_PER_CALL)
+    for start in range(0, len(markers), step):
+        part = markers[start : start + step]
+        for marker in np.unique(part):
+            yield marker, start + np.flatnonzero(part == marker)
 
 
 def _path(outline: Outline, flip: bool = False) -> Path:

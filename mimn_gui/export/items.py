@@ -206,10 +206,21 @@ def _text(placed: _Placed) -> Iterator[Layer]:
     )
 
 
+class _SharpPainter(QPainter):
+    """Qt never scales a cosmetic pen, which would leave hairlines in an enlarged picture."""
+
+    def setPen(self, pen: Any) -> None:
+        if isinstance(pen, QPen) and pen.isCosmetic():
+            pen = QPen(pen)
+            pen.setWidthF((pen.widthF() or 1) * _PAINTED_SHARPNESS)
+        super().setPen(pen)
+
+
 def _painted(placed: _Placed) -> Iterator[Layer]:
     """An item of any other kind paints itself into a sharp picture, so that nothing is left out."""
     item, view = placed.item, placed.view
-    area = placed.to_screen.mapRect(item.boundingRect()) & view.sceneBoundingRect()
+    # Bounds often leave out the width of the pen.
+    area = placed.to_screen.mapRect(item.boundingRect()).adjusted(-8, -8, 8, 8) & view.sceneBoundingRect()
     if area.isEmpty():
         return
     image = QImage((area.size() * _PAINTED_SHARPNESS).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
@@ -217,7 +228,7 @@ def _painted(placed: _Placed) -> Iterator[Layer]:
         return
     image.fill(0)
     to_image = QTransform.fromScale(_PAINTED_SHARPNESS, _PAINTED_SHARPNESS).translate(-area.x(), -area.y())
-    with QPainter(image) as painter:
+    with _SharpPainter(image) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setOpacity(placed.opacity)
         painter.setTransform(placed.to_screen * to_image)
