@@ -77,7 +77,7 @@ def test_a_failing_setting_is_left_out_and_says_why():
     tuning = tune(NOISY, "mimn", {"optimizer": ["svm", "bgd"]}, settings, folds=2)
     assert "cannot train GMIMN" in tuning.trials[0].error
     assert tuning.best_settings["optimizer"] == "bgd"
-    with pytest.raises(MimnError, match="Every setting.*cannot train GMIMN"):
+    with pytest.raises(MimnError, match=r"Every setting.*cannot train GMIMN"):
         tune(NOISY, "mimn", {"optimizer": ["svm"]}, settings, folds=2)
 
 
