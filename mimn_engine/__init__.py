@@ -14,6 +14,8 @@ _HOMES = {
     "TrainedModel": "trained_model",
     "bag_distances": "dissimilarity.distances",
     "compare": "evaluation.comparison",
+    "evaluate": "evaluation.metrics",
+    "holdout_split": "evaluation.splits",
     "load": "data.loading",
     "load_model": "trained_model",
     "make_concept_or_distribution": "data.generators",

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mimn_engine.errors import MimnError
+from mimn_engine.methods import METHODS
 
 FORMAT_VERSION = 1
 _DOCUMENT = "document.json"
@@ -64,7 +65,7 @@ def write_document(path: str | Path, kind: str, content: Any) -> None:
 
 
 def read_document(path: str | Path, kind: str) -> Any:
-    """The content that `write_document` saved. The modules of its `storable` classes must be imported."""
+    """The content that `write_document` saved."""
     name = Path(path).name
     try:
         with zipfile.ZipFile(path) as archive:
@@ -134,9 +135,16 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
             if member.read(1):  # zipfile checks a member's CRC only on reaching its end
                 raise ValueError("an array is longer than its header says")
         return array if "array" in value else array[()]
+    cls = _class_named(value["class"]) if "class" in value else None
     state = {key: _decode(item, archive) for key, item in value["dict"].items()}
-    if "class" not in value:
+    if cls is None:
         return state
-    restored: Any = object.__new__(_STORABLE[value["class"]])
+    restored: Any = object.__new__(cls)
     vars(restored).update(state)
     return restored
+
+
+def _class_named(name: str) -> type:
+    """An estimator's module, and with it the classes of its state, is imported when first needed."""
+    estimators = (method.estimator for method in METHODS.values() if method.location.endswith(f":{name}"))
+    return next(estimators, None) or _STORABLE[name]

@@ -13,7 +13,7 @@ from mimn_gui.state.explorer import Explorer
 from mimn_gui.views.curves import Curves
 from mimn_gui.widgets import column
 
-_SIDE_WIDTH = 250
+_SIDE_WIDTH = 266
 
 
 class ExploreTab(QWidget):

@@ -8,8 +8,8 @@ from importlib import import_module
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
+from mimn_engine.methods import METHODS
 from mimn_engine.progress import report
-from mimn_engine.trained_model import import_estimators
 from mimn_gui import preferences, theme
 from mimn_gui.dialogs.crash import CrashReporter
 from mimn_gui.window import SMALLEST, MainWindow
@@ -68,9 +68,8 @@ def open_window(app: QApplication) -> MainWindow:
 
 
 def _preload() -> None:
-    with runner.importing:
-        import_estimators()
-    for name in _SOON_NEEDED:
+    methods = ["mimn_engine." + method.location.partition(":")[0] for method in METHODS.values()]
+    for name in (*methods, *_SOON_NEEDED):
         report()
         with runner.importing:
             import_module(name)

@@ -57,6 +57,7 @@ class Recorder(QObject):
         self._frames.append(
             image.scaledToWidth(min(_WIDEST, image.width()), Qt.TransformationMode.SmoothTransformation)
         )
+        self._frames += self._frames[-1:] * (self._indices.count(index) - 1)
         if len(self._frames) == len(self._indices):
             frames = self._frames
             self.stop()

@@ -185,6 +185,11 @@ class Stage(QFrame):
         self._activity = ""
         self.progress.setRange(0, 0)
 
+    def _links_hint(self) -> str:
+        shown = self._session.shown
+        links = self._explorer.distances.links(shown) if shown.tool == "select" else None
+        return f"The distance is made by {links.description}." if links and not shown.stale else ""
+
     def _show_status(self) -> None:
         session = self._session
         working = session.busy and not session.following
@@ -193,7 +198,9 @@ class Stage(QFrame):
             ".…"
         ) + "…  Esc stops it."
         self.status.setText(
-            activity if working else self._hover or _hint(session.shown, session.playback.at_end)
+            activity
+            if working
+            else self._hover or self._links_hint() or _hint(session.shown, session.playback.at_end)
         )
 
 

@@ -10,7 +10,7 @@ from mimn_gui.state.playback import SPEEDS
 from mimn_gui.state.session import Session
 from mimn_gui.state.shown import Shown
 from mimn_gui.views.follow import Follower
-from mimn_gui.widgets import Chooser, Line, button, row, tool_button
+from mimn_gui.widgets import Chooser, Line, button, label, row, tool_button
 
 # Each icon is polygons on a 12 × 12 grid. Fonts differ too much in these signs to rely on them.
 _BAR = [(0, 1), (2.5, 1), (2.5, 11), (0, 11)]
@@ -49,7 +49,7 @@ class Transport(QWidget):
         self.forward = tool_button("", "One step forward (.)", lambda: session.step(1))
         self.scrubber = Slider("Step", "Drag to any step of the run.")
         self.scrubber.valueChanged.connect(self._playback.seek)
-        self.position, self.scores = Line(role="muted"), Line(role="strong")
+        self.position, self.scores = label(role="muted"), Line(role="strong")
         self.scores.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.speed = Chooser(
             "Playback speed",
@@ -100,6 +100,7 @@ class Transport(QWidget):
         if text != self.play.text():
             self.play.setText(text)
             self.play.setIcon(_icon("pause" if text == "Pause" else "play", "#ffffff"))
+        self.stop.setEnabled(session.busy or playback.playing)
         self.reset.setEnabled(session.run is not None)
         self.back.setEnabled(length > 1)
         self.forward.setEnabled(run is None or length != 1)

@@ -10,7 +10,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.storage import read_document, write_document
-from mimn_engine.trained_model import TrainedModel, import_estimators
+from mimn_engine.trained_model import TrainedModel
 from mimn_gui.state.data import DataChoice
 from mimn_gui.state.pins import Pin
 from mimn_gui.state.run import Step
@@ -49,7 +49,6 @@ def write_workspace(path: str, workspace: Workspace) -> None:
 
 
 def read_workspace(path: str) -> Workspace:
-    import_estimators()
     plain, name = read_document(path, "workspace"), Path(path).name
     try:
         scene = Scene.from_plain(plain["scene"])

@@ -9,7 +9,7 @@ from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_gui import theme
 from mimn_gui.state.distances import Matrix
 from mimn_gui.state.explorer import Explorer
-from mimn_gui.views.canvas import Canvas
+from mimn_gui.views.canvas import Canvas, without_outliers
 from mimn_gui.views.items import Points, rgb, show_boxes, show_segments
 from mimn_gui.views.legend import LegendEntry
 from mimn_gui.views.paint import bag_paint
@@ -68,7 +68,7 @@ class MatrixView(_DistanceCanvas):
         boxes = [] if row is None else [(0, row, count, row + 1)]
         boxes += [] if column is None else [(column, 0, column + 1, count)]
         show_boxes(self.marks, np.array(boxes).reshape(-1, 4), pen(colours.positive, 1))
-        self.set_legend([LegendEntry("by rank", ramp=ramp, ends=("near", "far"))])
+        self.set_legend([LegendEntry("(by rank)", ramp=ramp, ends=("near", "far"))])
 
     def _mark_classes(self, matrix: Matrix) -> None:
         dataset, count = self.shown.data.dataset, len(matrix.bags)
@@ -114,7 +114,7 @@ class MapView(_DistanceCanvas):
 
     def fit(self) -> None:
         if self.matrix is not None:
-            self.fit_to(self.matrix.points)
+            self.fit_to(without_outliers(self.matrix.points))
 
     def draw_matrix(self, matrix: Matrix) -> None:
         shown, colours = self.shown, theme.current()

@@ -123,3 +123,10 @@ class Canvas(Plot):
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
         self.hovered.emit("")
+
+
+def without_outliers(points: np.ndarray) -> np.ndarray:
+    """The points to zoom to: a few that lie very far out would squeeze the rest into a corner."""
+    low, high = np.quantile(points, [0.005, 0.995], axis=0)
+    reach = np.where(high > low, (high - low) / 2, np.inf)
+    return points[((points >= low - reach) & (points <= high + reach)).all(axis=1)]

@@ -176,7 +176,7 @@ def _why_no_curve(shown: Shown) -> str:
         summary = getattr(shown.frame.model, "summary_", "")
         if shown.run.applied:
             return summary or "This model was trained earlier, so it has no curves for these bags."
-        return summary or f"{method.title} fits in one go, so it has no loss curve. {method.help}"
+        return summary or f"{method.title} fits in one go, so it has no loss curve."
     if shown.run:
         return "Training…"
     return (

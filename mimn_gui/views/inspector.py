@@ -32,8 +32,11 @@ class CountPlot(Plot):
         self.titles = [self.add(pg.TextItem(anchor=(0.5, 0.1)), 4) for _ in range(2)]
 
     def show_totals(self, explanation: Any) -> None:
-        colours, totals = theme.current(), explanation.totals
-        size = totals.shape[1] - 1
+        colours, whole = theme.current(), explanation.totals.shape[1] - 1
+        # In a large bag, all that matters may happen in the first few counts.
+        size = min(whole, max(_MOST_MARKERS, 2 * max(explanation.best_counts)))
+        totals = explanation.totals[:, : size + 1]
+        self.set_axis_labels("count of positive instances" + f" (of {whole:,})" * (size < whole), "total")
         shift = 1.08 * (size + 1)
         best = np.array(
             [(k * shift + count, totals[k, count]) for k, count in enumerate(explanation.best_counts)]
@@ -76,8 +79,7 @@ class CountPlot(Plot):
         ticks = [
             (k * shift + count, f"{count:,}")
             for k in range(2)
-            for count in sorted({0, size // 2, size})
-            if (k, count) != (0, size) or size < 100
+            for count in sorted({0, size // 2, size if size <= _MOST_MARKERS else 0})
         ]
         self.plotItem.getAxis("bottom").setTicks([ticks])
 
@@ -133,7 +135,8 @@ def _sentence(shown: Shown, rows: slice) -> str:
     if labels is None:
         method = find_method(shown.model.method).title
         return f"It holds {size}. {method} judges whole bags, and gives single instances no score or label."
-    return f"Of its {size}, the model counts {np.count_nonzero(labels[rows]):,} as evidence for a class."
+    kind = "positive" if shown.frame.prediction.decision.ndim == 1 else "of that class"
+    return f"The model labels {np.count_nonzero(labels[rows]):,} of its {size} as {kind}."
 
 
 def _margin(shown: Shown, bag: int) -> str:

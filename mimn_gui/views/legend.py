@@ -15,7 +15,7 @@ from mimn_gui import theme
 class LegendEntry:
     text: str
     colour: str = ""
-    symbol: str = "line"  # "line", "dash", "frame" (an empty square) or one of pyqtgraph's markers
+    symbol: str = "line"  # or "dash", the empty "frame" and "ring", or one of pyqtgraph's markers
     ramp: tuple[str, ...] = ()  # a colour scale in place of the symbol, from `ends[0]` to `ends[1]`
     ends: tuple[str, str] = ("", "")
 
@@ -49,9 +49,8 @@ class Legend(QWidget):
         return metrics.height()
 
     def _text(self, entry: LegendEntry) -> str:
-        return self.fontMetrics().elidedText(
-            entry.text, Qt.TextElideMode.ElideMiddle, 22 * self.fontMetrics().height()
-        )
+        longest = 16 * self.fontMetrics().height()
+        return self.fontMetrics().elidedText(entry.text, Qt.TextElideMode.ElideMiddle, longest)
 
     def _places(self, width: int) -> Iterator[tuple[LegendEntry, QRectF]]:
         height = self.fontMetrics().height() + 2
@@ -81,6 +80,8 @@ class Legend(QWidget):
         painter.setPen(pen)
         if entry.symbol in ("line", "dash"):
             painter.drawLine(QPointF(key.left(), middle.y()), QPointF(key.right(), middle.y()))
+        elif entry.symbol == "ring":
+            painter.drawEllipse(middle, size / 2, size / 2)
         elif entry.symbol == "frame":
             painter.drawRect(QRectF(middle.x() - size / 2, middle.y() - size / 2, size, size))
         else:

@@ -119,7 +119,7 @@ class Mosaic(Canvas):
 
     def _patch_colour(self, style: Style, paint: Paint) -> str:
         faded = style.brightness < 1 and paint.score_range is None
-        return theme.current().tint(style.colour, 0.45) if faded else style.colour
+        return theme.current().tint(style.colour, 0.3) if faded else style.colour
 
     def _paint_pictures(self, sheet: Sheet, paint: Paint, codes: np.ndarray) -> None:
         assert sheet.picture is not None

@@ -40,6 +40,10 @@ class Paint:
         values = self.values[owner[rows] if self.per_bag else rows]
         return (self.to_codes(values) if self.to_codes else values).astype(np.intp)
 
+    def drawing_order(self, codes: np.ndarray) -> np.ndarray:
+        """Positives and errors are rare, so they go on top. Classes of equal standing stay mixed."""
+        return np.argsort(np.array([style.outlined for style in self.styles])[codes], kind="stable")
+
     def legend(self, symbol: str | None = None) -> list[LegendEntry]:
         if self.score_range is not None:
             ends = (f"−{self.score_range:g}", f"+{self.score_range:g}")
@@ -67,8 +71,9 @@ def bag_paint(shown: Shown, colour: str) -> Paint:
     """A colouring of whole bags: "predicted", "errors", or else their labels."""
     dataset, colours = shown.data.dataset, theme.current()
     two = len(dataset.class_names) == 2
+    labelled = "{} bag" if dataset.class_names == ("negative", "positive") else "bag: {}" if two else "{}"
     if shown.frame is not None and colour == "predicted":
-        styles = class_styles(shown, "bag predicted {}" if two else "{}")
+        styles = class_styles(shown, "predicted: {}" if two else "{}")
         return Paint("Predicted bag labels", styles, shown.frame.prediction.labels, True)
     if dataset.labels is None:
         return Paint(
@@ -78,7 +83,7 @@ def bag_paint(shown: Shown, colour: str) -> Paint:
         wrong = Style("bag misclassified", colours.error, "x", 1.2, outlined=True)
         styles = (_right("bag classified correctly"), wrong)
         return Paint("Misclassified bags", styles, shown.frame.prediction.labels != dataset.labels, True)
-    return Paint("Bag labels", class_styles(shown, "bag labelled {}" if two else "{}"), dataset.labels, True)
+    return Paint("Bag labels", class_styles(shown, labelled), dataset.labels, True)
 
 
 def paint_for(shown: Shown) -> Paint:

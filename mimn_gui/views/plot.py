@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QObject, QSize, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QFont, QPen
+from PySide6.QtGui import QContextMenuEvent, QFont, QFontMetrics, QPen
 from PySide6.QtWidgets import QMenu, QWidget
 
 from mimn_gui import theme
@@ -78,6 +78,8 @@ class Plot(pg.PlotWidget):
         return self.add(curve, z)
 
     def _restyle(self) -> None:
+        if self.plotItem is None:  # closed
+            return
         colours = theme.current()
         self.setBackground(colours.surface)
         for side, text in zip(("bottom", "left"), self._axis_labels, strict=True):
@@ -89,6 +91,9 @@ class Plot(pg.PlotWidget):
                 html.escape(text), color=colours.muted, **{"font-size": f"{plot_font().pixelSize()}px"}
             )
             axis.showLabel(bool(text))
+        line = QFontMetrics(plot_font()).height()
+        if (bottom := self.plotItem.getAxis("bottom")).isVisible():  # pyqtgraph leaves a wide gap of its own
+            bottom.setHeight(line + 5 + (line + 2) * bool(self._axis_labels[0]))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = QMenu(self)

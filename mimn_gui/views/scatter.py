@@ -6,7 +6,7 @@ import numpy as np
 
 from mimn_gui import theme
 from mimn_gui.state.explorer import Explorer
-from mimn_gui.views.canvas import Canvas
+from mimn_gui.views.canvas import Canvas, without_outliers
 from mimn_gui.views.items import Points
 from mimn_gui.views.paint import paint_for
 from mimn_gui.views.scatter_layers import ModelLayer, SelectionLayer
@@ -22,7 +22,7 @@ class Scatter(Canvas):
         self.model_layer, self.selection_layer = ModelLayer(self), SelectionLayer(self)
         self.tools = ScatterTools(self)
         self.rows = np.empty(0, np.intp)  # of the instances in the cloud
-        self._points = np.empty((0, 2))
+        self._points = self._core = np.zeros((1, 2))
         self._sampled: Any = None
         self._painted: Any = None
         self._fitted: Any = None
@@ -33,7 +33,7 @@ class Scatter(Canvas):
 
     def fit(self) -> None:
         self._moved = False
-        points = self._points if len(self._points) else self.shown.data.plane.points
+        points = self._core
         spans = np.ptp(points, axis=0)
         # Equal units on both axes keep distances honest, unless the features' scales are far apart.
         self.view_box.setAspectLocked(bool(not self.shown.data.plane.note and spans.max() < 4 * spans.min()))
@@ -51,12 +51,7 @@ class Scatter(Canvas):
         key = (shown.part, paint.styles, opacity, theme.current(), codes.tobytes())
         if key != self._painted:
             self._painted = key
-            # Positives and errors are rare, so they go on top; no class of bags has that right.
-            order = (
-                slice(None)
-                if paint.per_bag and shown.colour != "errors"
-                else np.argsort(codes, kind="stable")
-            )
+            order = paint.drawing_order(codes)
             self.cloud.show_points(self._points[order], codes[order], paint.styles, size, opacity)
         legend = paint.legend() + self.model_layer.draw(shown) + self.selection_layer.draw(shown, paint, size)
         self.set_legend(legend)
@@ -69,12 +64,11 @@ class Scatter(Canvas):
         if len(rows) > MOST_POINTS:
             notes.append(f"a random {MOST_POINTS:,} of {len(rows):,} instances")
             rows = rows[np.sort(np.random.default_rng(0).choice(len(rows), MOST_POINTS, replace=False))]
-        self._sampled, self.rows, self._points, self.note = (
-            shown.part,
-            rows,
-            plane.points[rows],
-            "; ".join(notes),
-        )
+        self._sampled, self.rows, self._points = shown.part, rows, plane.points[rows]
+        self._core = without_outliers(self._points)
+        if outliers := len(rows) - len(self._core):
+            notes.append(f"{outliers:,} far out")
+        self.note = "; ".join(notes)
         self.set_axis_labels(*plane.axis_names)
         # The canvas must hold still under the pen.
         edited = shown.data.choice.drawing is not None and shown.data.choice.test_bags is not None

@@ -79,19 +79,19 @@ class SelectionLayer:
         self.rows = self._mark(self.selected, shown, shown.selected, paint, size, colours.text)
         self.ties.setVisible(shown.partner is None)
         self.partner.setVisible(shown.partner is not None)
-        legend = [LegendEntry(f"bag {ids[shown.selected]}", colours.text, "frame")]
+        legend = [LegendEntry(f"bag {ids[shown.selected]}", colours.text, "ring")]
         if shown.partner is None:
             self._tie(shown.data.plane.points[self.rows])
         else:
             self._mark(self.partner, shown, shown.partner, paint, size, colours.series[3])
-            legend.append(LegendEntry(f"bag {ids[shown.partner]}", colours.series[3], "frame"))
+            legend.append(LegendEntry(f"bag {ids[shown.partner]}", colours.series[3], "ring"))
         return legend + self._link(shown)
 
     def _mark(self, item: Points, shown: Shown, bag: int, paint: Paint, size: float, edge: str) -> np.ndarray:
         start, stop = shown.data.dataset.bags.offsets[bag : bag + 2]
         rows = np.arange(start, stop, 1 + (stop - start) // _MOST_SELECTED)
         codes = paint.codes(rows, shown.data.owner)
-        order = np.argsort(codes, kind="stable")
+        order = paint.drawing_order(codes)
         few = len(rows) <= 5 * _MOST_SPOKES
         size += 4 if len(rows) <= _MOST_SPOKES else 2
         item.show_points(
@@ -114,7 +114,7 @@ class SelectionLayer:
             curve.setVisible(links is not None)
         if links is None or shown.partner is None:
             return []
-        colour, bags, points = theme.current().series[2], shown.data.dataset.bags, shown.data.plane.points
+        colour, bags, points = theme.current().series[4], shown.data.dataset.bags, shown.data.plane.points
         kept = np.argsort(-links.weights, kind="stable")[:_MOST_LINKS]
         starts = points[bags.offsets[shown.selected] + links.rows[kept]]
         ends = points[bags.offsets[shown.partner] + links.columns[kept]]
@@ -123,4 +123,4 @@ class SelectionLayer:
         for grade, (curve, width) in enumerate(zip(self.links, _LINK_WIDTHS, strict=True)):
             chosen = np.ceil(shares * len(_LINK_WIDTHS)) == grade + 1
             show_segments(curve, starts[chosen], ends[chosen], pen(colour, width))
-        return [LegendEntry(f"distance {links.distance:.3g}: {links.description}", colour)]
+        return [LegendEntry(f"distance {links.distance:.3g}", colour)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 
-_MOST_PER_PAGE = 240
+_MOST_ROWS = 15
 _PAGE_PIXELS = 280_000  # of screen, in the smallest window
 _LARGEST_PATCH_GRID = 320
 
@@ -29,7 +29,8 @@ def bags_per_page(dataset: Dataset, patches: bool) -> int:
         area = 20 * dataset.bags.n_instances / len(dataset.bags)
     else:
         area = min(4 * dataset.pictures.images[0][..., 0].size, 11_000)
-    return int(np.clip(_PAGE_PIXELS // area, 4, _MOST_PER_PAGE))
+    down = int(np.clip(math.sqrt(_PAGE_PIXELS / area) - 0.3, 2, _MOST_ROWS))
+    return down * (down + 1)
 
 
 def lay_out(dataset: Dataset, bags: np.ndarray, patches: bool, aspect: float) -> Sheet:

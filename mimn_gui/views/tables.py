@@ -9,6 +9,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
+from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_engine.evaluation.metrics import MEASURES
 from mimn_gui import theme
 from mimn_gui.state.explorer import Explorer
@@ -66,6 +67,7 @@ class Table(QTableView):
     def __init__(self, name: str) -> None:
         super().__init__(showGrid=False, wordWrap=False)
         self.setTabKeyNavigation(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # ids differ at their ends
         self.setAccessibleName(name)
         self.rows = _Model(self)
         self.setModel(self.rows)
@@ -177,7 +179,9 @@ class NearestBags(QWidget):
             return
         near = matrix.nearest(shown.selected, _NEAREST)
         self._bags = matrix.bags[near]
-        self.title.setText(f"Nearest to bag {shown.data.dataset.bag_ids[shown.selected]}, by {shown.metric}")
+        self.title.setText(
+            f"Nearest to bag {shown.data.dataset.bag_ids[shown.selected]}, by {METRIC.titles[shown.metric]}"
+        )
         columns = [
             *_bag_columns(shown, self._bags),
             Column("Distance", matrix.values[row, near], "{:.4g}".format),

@@ -95,7 +95,7 @@ class Runner(QObject):
     ) -> None:
         """Run `job`, superseding any earlier one. If it is a generator, `on_items` gets batches of its items.
 
-        An error other than `MimnError` is raised again on the GUI thread, where the app reports it.
+        An error other than `MimnError` is also raised again on the GUI thread, where the app reports it.
         """
         was_busy = self.busy
         self._let_go()
@@ -149,10 +149,11 @@ class Runner(QObject):
         _alive.discard(thread)
         on_done, on_error, _ = self._callbacks
         self.cancel()
-        if isinstance(thread.error, MimnError):
-            on_error(thread.error) if on_error else self.failed.emit(str(thread.error))
-        elif thread.error is not None:
-            raise thread.error
+        if (error := thread.error) is not None:
+            known = error if isinstance(error, MimnError) else MimnError(f"Unexpected error: {error!r}")
+            on_error(known) if on_error else self.failed.emit(str(known))
+            if known is not error:
+                raise error
         elif on_done:
             on_done(thread.result)
 

@@ -1,10 +1,14 @@
 import gc
 
 import pytest
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QCoreApplication, QEvent, QSettings
+from PySide6.QtWidgets import QFileDialog
 
 from mimn_gui import theme
+from mimn_gui.dialogs import prompts
+from mimn_gui.window import MainWindow
 from mimn_gui.workers import runner
+from tests.gui.driving import Driver
 
 
 @pytest.fixture(autouse=True)
@@ -20,3 +24,47 @@ def app_environment(qapp, tmp_path):
     gc.freeze()
     gc.enable()
     assert not uncancelled
+
+
+@pytest.fixture
+def answers(monkeypatch):
+    """What the user will say to the next file dialogs and questions. `asked` records the questions."""
+
+    class Answers(list):
+        asked = ()
+
+        def next(self, parent, question, *_):
+            self.asked += (question,)
+            return str(self.pop(0))
+
+    given = Answers()
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *args: (given.next(*args), ""))
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *args: (given.next(*args), ""))
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", given.next)
+    monkeypatch.setattr(prompts, "ask", given.next)
+    return given
+
+
+@pytest.fixture
+def launch(app_environment, qtbot, answers):
+    """Opens a new main window each time it is called."""
+    windows = []
+
+    def launch():
+        windows.append(MainWindow())
+        windows[-1].show()
+        driver = Driver(windows[-1])
+        driver.settle()
+        return driver
+
+    yield launch
+    for window in windows:
+        window.shutdown()
+        window.deleteLater()
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert not runner.running_threads()
+
+
+@pytest.fixture
+def app(launch):
+    return launch()

@@ -10,7 +10,7 @@ from mimn_engine.parameters import Real, Seed, checked
 
 _SPICES = 8  # clusters on the unit circle
 _SPREAD = 0.1
-_CHILLI_RADIUS = 1.7
+_CHILLI_RADIUS = 1.4
 
 Blend = Annotated[
     float,

@@ -1,0 +1,90 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import scale
+
+from mimn_engine import MimnError, make_digit_bags, make_gaussian_bags, make_noisy_images, make_slides
+from mimn_engine.data.generators import GENERATORS
+from mimn_engine.data.projection import plane_of
+from mimn_engine.ratio import ratio_threshold
+
+
+def test_the_ratio_threshold_equals_exact_arithmetic():
+    sizes = np.arange(1, 400)
+    for percent in range(1, 101):
+        exact = [max(1, -(-Fraction(percent, 100) * int(size) // 1)) for size in sizes]
+        assert ratio_threshold(percent / 100, sizes).tolist() == exact
+
+
+@pytest.mark.parametrize("make", [make_gaussian_bags, make_noisy_images])
+@pytest.mark.parametrize("seed", range(6))
+def test_bag_labels_follow_the_rule(make, seed):
+    rng = np.random.default_rng(seed)
+    share, ratio = [None, rng.random()][seed % 2], rng.uniform(0.2, 1)
+    plain = make(rule="mimn", positive_share=share, random_state=seed)
+    assert [bag.any() for bag in plain.instance_labels] == plain.labels.tolist() and plain.labels.sum() == 100
+    mixed = make(rule="rmimn", ratio=ratio, positive_share=share, contamination=share, random_state=seed)
+    assert [bag.mean() >= ratio for bag in mixed.instance_labels] == mixed.labels.tolist()
+    assert mixed.truth[mixed.bags.spread(mixed.labels) == 0].any()
+
+
+def test_gaussian_bags_have_the_stated_centres_spread_and_shares():
+    data = make_gaussian_bags(n_bags=2000, spread=0.2, positive_share=0.6, contamination=0.1)
+    points, positive_bag = data.bags.instances, data.bags.spread(data.labels) == 1
+    np.testing.assert_allclose(points[data.truth == 1].mean(axis=0), 1, atol=0.02)
+    assert (points - np.sign(points)).std() == pytest.approx(0.2, abs=0.01)
+    assert set(map(tuple, np.sign(points[data.truth == 0]))) == {(-1, 1), (-1, -1), (1, -1)}
+    assert [data.truth[side].mean() for side in (positive_bag, ~positive_bag)] == pytest.approx(
+        [0.6, 0.1], abs=0.02
+    )
+
+
+def test_images_hold_a_green_square_in_the_middle():
+    data = make_noisy_images()
+    assert (data.bags.instances[data.truth == 1] == (0, 1, 0)).all() and not data.bags.instances[
+        data.truth == 0, 1
+    ].any()
+    rows, columns = data.instance_labels[0].reshape(10, 10).nonzero()
+    assert (
+        len(rows) == (np.ptp(rows) + 1) ** 2
+        and abs(rows.mean() - 4.5) <= 0.5
+        and rows.mean() == columns.mean()
+    )
+
+
+def test_a_slides_tumour_is_one_small_region():
+    data = make_slides(n_bags=6, n_patches=2000, tumour_share=0.01)
+    assert data.bags.instances.dtype == np.float32 and data.bags.n_instances == 12_000
+    for label, places, tumour in zip(
+        data.labels, data.bags.split(data.coordinates), data.instance_labels, strict=True
+    ):
+        assert tumour.mean() == pytest.approx(0.01 * label, abs=0.001) and len(
+            np.unique(places, axis=0)
+        ) == len(places)
+        assert not label or np.ptp(places[tumour == 1], axis=0).max() < 10
+
+
+def test_no_digit_is_dealt_twice():
+    data = make_digit_bags()
+    assert len(np.unique(data.bags.instances, axis=0)) == data.bags.n_instances
+
+
+@pytest.mark.parametrize("name", GENERATORS)
+def test_the_seed_decides_the_data(name):
+    first, again, other = (
+        GENERATORS[name].make(n_bags=4, random_state=seed).checksum() for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+def test_absurd_sizes_are_refused():
+    with pytest.raises(MimnError, match="limit"):
+        make_slides(n_bags=100_000, n_patches=100_000)
+
+
+def test_the_projection_is_scikit_learns_pca():
+    data = make_digit_bags()
+    expected = PCA(2).fit_transform(scale(data.bags.instances))
+    np.testing.assert_allclose(np.abs(plane_of(data, np.arange(160)).points), np.abs(expected), atol=0.02)

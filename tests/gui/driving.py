@@ -1,0 +1,119 @@
+"""Uses the real window as a person would."""
+
+import numpy as np
+from PySide6.QtCore import QEvent, QEventLoop, QPointF, Qt, QTimer
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+PLAIN = Qt.KeyboardModifier.NoModifier
+
+
+def wait(milliseconds):
+    """Unlike QTest.qWait, this lets worker threads have the interpreter lock."""
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+class Driver:
+    def __init__(self, window):
+        self.window, self.session = window, window.session
+        self.explore, self.stage, self.transport = (
+            window.explore,
+            window.explore.stage,
+            window.explore.transport,
+        )
+        self.data_panel, self.model_panel = self.explore.setup.data, self.explore.setup.model
+
+    @property
+    def shown(self):
+        return self.session.shown
+
+    @property
+    def dataset(self):
+        return self.session.data.dataset
+
+    def until(self, condition, seconds=60):
+        for _ in range(seconds * 500):
+            if condition():
+                return
+            wait(2)
+        raise AssertionError("the window never got there")
+
+    def settle(self):
+        calm = 0
+        while calm < 3:  # drawing can start another job, such as the shading for a new range
+            calm = calm + 1 if self.window.settled else 0
+            self.until(lambda: self.window.settled)
+            wait(1)
+
+    def click(self, button):
+        assert button.isVisible() and button.isEnabled()
+        QTest.mouseClick(button, LEFT)
+        self.settle()
+
+    def choose(self, chooser, value):
+        assert chooser.isVisible() and chooser.findData(value) >= 0
+        chooser.setCurrentIndex(chooser.findData(value))
+        self.settle()
+
+    def field(self, panel, name):
+        if name not in panel.form.fields or not panel.form.fields[name].isVisible():
+            self.click(panel.form.more)
+        return panel.form.fields[name]
+
+    def set(self, panel, **settings):
+        for name, value in settings.items():
+            field = self.field(panel, name)
+            if hasattr(field, "box"):
+                field.box.selectAll()
+                QTest.keyClicks(field.box, str(value))
+                QTest.keyClick(field.box, Qt.Key.Key_Return)
+                self.settle()
+            else:
+                self.choose(field, value)
+
+    def generate(self, name, **settings):
+        self.choose(self.data_panel.source, name)
+        self.set(self.data_panel, **settings)
+
+    def train(self, method=None, **settings):
+        if method:
+            self.choose(self.model_panel.method, method)
+        self.set(self.model_panel, **settings)
+        self.choose(self.transport.speed, "inf")
+        if self.session.current_run is None:
+            self.click(self.transport.play)
+        assert self.shown.frame is not None, self.window.banner.text()
+
+    def menu(self, name):
+        action = self.window.menus.actions[name]
+        assert action.isEnabled(), name
+        action.trigger()
+        self.settle()
+
+    def open(self, path):
+        self.window.open_path(str(path))
+        self.settle()
+
+    def mouse(self, kind, point, buttons=NONE, modifiers=PLAIN, canvas=None):
+        """An event at a point given in the data's units."""
+        canvas = canvas or self.stage.canvas()
+        place = QPointF(canvas.mapFromScene(canvas.view_box.mapViewToScene(QPointF(*map(float, point)))))
+        button = NONE if kind == QEvent.Type.MouseMove else LEFT
+        event = QMouseEvent(kind, place, canvas.viewport().mapToGlobal(place), button, buttons, modifiers)
+        QApplication.sendEvent(canvas.viewport(), event)
+
+    def hover(self, point):
+        self.mouse(QEvent.Type.MouseMove, point)
+
+    def drag(self, start, end=None, modifiers=PLAIN, settle=True):
+        """With no end, a click."""
+        self.mouse(QEvent.Type.MouseButtonPress, start, LEFT, modifiers)
+        for point in [] if end is None else np.linspace(start, end, 12)[1:]:
+            self.mouse(QEvent.Type.MouseMove, point, LEFT, modifiers)
+        self.mouse(QEvent.Type.MouseButtonRelease, start if end is None else end, NONE, modifiers)
+        if settle:
+            self.settle()

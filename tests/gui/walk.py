@@ -1,0 +1,233 @@
+"""A seeded random walk through the real window. `python -m tests.gui.walk STEPS SEED` takes a long one."""
+
+import sys
+import tempfile
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import psutil
+from PySide6.QtCore import QEvent, QSettings, Qt, qInstallMessageHandler
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QSlider,
+    QTabBar,
+    QTableView,
+)
+
+from mimn_engine import make_digit_bags, make_gaussian_bags, save_dataset
+from mimn_engine.data.source import Source
+from mimn_gui.dialogs import prompts
+from mimn_gui.launch import open_window
+from mimn_gui.state.data import DataChoice
+from mimn_gui.views.paint import paint_for
+from mimn_gui.workers import runner
+from tests.gui.driving import Driver, wait
+
+SMALL = {
+    "gaussian": {"n_bags": 24, "bag_size": 5},
+    "images": {"n_bags": 12, "image_size": 5},
+    "slides": {"n_bags": 12, "n_patches": 60, "n_features": 4},
+    "spices": {"n_bags": 20},
+    "digits": {"n_bags": 16},
+}
+
+
+class Walker:
+    def __init__(self, app, folder, seed, patch, skipped=("Quit",)):
+        self.app, self.window, self.folder, self.rng, self.skipped = (
+            app,
+            app.window,
+            folder,
+            Random(seed),
+            skipped,
+        )
+        self.log = []
+        save_dataset(make_gaussian_bags(n_bags=16), folder / "plane.csv")
+        save_dataset(make_digit_bags(n_bags=12), folder / "digits.npz")
+        (folder / "bad.mat").write_bytes(b"\x00\x01" * 50)
+        (folder / "unlabelled.csv").write_text("bag,x₁,x₂\na,1,2\na,0,1\nb,3,1\n", encoding="utf-8")
+        (folder / "three.csv").write_text(
+            "bag,label,f\n" + "".join(f"{k // 2},{'abc'[k // 2 % 3]},{k * k % 7.5}\n" for k in range(24))
+        )
+        (folder / "doubt.csv").write_text("bag,label,class,f\n1,0,1,0.5\n2,1,1,0.7\n3,1,0,0.1\n")
+        patch(QFileDialog, "getOpenFileName", lambda *_: (self._any_file(), ""))
+        patch(
+            QFileDialog,
+            "getSaveFileName",
+            lambda *args: (str(folder / "saved"), self.rng.choice(args[3].split(";;"))),
+        )
+        patch(QFileDialog, "getExistingDirectory", lambda *_: str(folder))
+        patch(prompts, "ask", lambda parent, question, *answers: self.rng.choice([*answers, ""]))
+
+    def walk(self, steps):
+        moves = {
+            self.menu: 5,
+            self.button: 5,
+            self.chooser: 5,
+            self.slider: 4,
+            self.pointer: 4,
+            self.tab: 1,
+            self.row: 1,
+            self.small_data: 1.5,
+            self.open: 1,
+            self.resize: 0.3,
+            self.train: 2,
+        }
+        for step in range(steps):
+            move = self.rng.choices(list(moves), list(moves.values()))[0]
+            self.log.append((move.__name__, move()))
+            wait(self.rng.choice([0, 0, 1, 5, 20]))
+            for dialog in self.window.findChildren(QDialog):
+                dialog.reject()
+            if step % 10 == 9:
+                self.check()
+
+    def _any_file(self):
+        return str(self.rng.choice(sorted(path for path in self.folder.iterdir() if path.name[0] != ".")))
+
+    def _any(self, kind):
+        found = [
+            each
+            for each in self.window.centralWidget().findChildren(kind)
+            if each.isVisible() and each.isEnabled()
+        ]
+        return self.rng.choice(found) if found else None
+
+    def menu(self):
+        actions = self.window.menus.actions
+        name = self.rng.choice(
+            [name for name, action in actions.items() if action.isEnabled() and name not in self.skipped]
+        )
+        actions[name].trigger()
+        return name
+
+    def button(self):
+        button = self._any(QAbstractButton)
+        if button is None or getattr(button, "menu", lambda: None)() is not None:
+            return None
+        name = button.accessibleName()
+        button.click()
+        return name
+
+    def chooser(self):
+        if (
+            (box := self._any(QComboBox))
+            and box.count()
+            and box.itemText(index := self.rng.randrange(box.count()))
+        ):
+            name = box.itemText(index)
+            box.setCurrentIndex(index)
+            return name
+
+    def slider(self):
+        if slider := self._any(QSlider):
+            name = slider.accessibleName()
+            for _ in range(self.rng.randint(1, 3)):
+                slider.setValue(self.rng.randint(slider.minimum(), slider.maximum()))
+            return name
+
+    def tab(self):
+        if tabs := self._any(QTabBar):
+            tabs.setCurrentIndex(0 if tabs is self.window.tabs else self.rng.randrange(tabs.count()))
+
+    def row(self):
+        if (table := self._any(QTableView)) and table.model() and table.model().rowCount():
+            table.selectRow(self.rng.randrange(table.model().rowCount()))
+
+    def pointer(self):
+        canvas = self.app.stage.canvas()
+        if not canvas.isVisible():
+            return None
+        start, end = ([self.rng.uniform(*axis) for axis in canvas.view_box.viewRange()] for _ in range(2))
+        self.app.mouse(QEvent.Type.MouseMove, start)
+        shift = self.rng.choice([Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ShiftModifier])
+        self.app.drag(start, self.rng.choice([None, end]), shift, settle=False)
+        return canvas.shown.tool
+
+    def small_data(self):
+        name = self.rng.choice(list(SMALL))
+        self.app.session.open(DataChoice(Source(name, SMALL[name])))
+        return name
+
+    def open(self):
+        self.window.open_path(path := self._any_file())
+        return path
+
+    def resize(self):
+        self.window.resize(self.rng.randint(1100, 1900), self.rng.randint(600, 1000))
+
+    def train(self):
+        self.window.tabs.setCurrentIndex(0)
+        self.app.transport.play.click()
+
+    def check(self):
+        """Once all is quiet, what is drawn is what the state holds, and the state is what the model says."""
+        app, session = self.app, self.app.session
+        wait(30)
+        if not self.window.settled:
+            self.window.escape()
+            if not self.window.exploring:
+                self.window.compare_tab().shutdown()
+        self.window.tabs.setCurrentIndex(0)
+        app.settle()
+        shown, canvas = app.shown, app.stage.canvas()
+        assert (shown.data, shown.model, shown.look) == (session.data, session.model_choice, session.look)
+        assert session.data_choice == session.data.choice and shown.run is session.current_run
+        assert (shown.frame is None) == (shown.run is None)
+        assert (app.stage.view.currentData(), app.stage.colour.currentData()) == (shown.view, shown.colour)
+        assert canvas.shown is shown or not canvas.isVisible()
+        if app.model_panel.isVisible():
+            assert app.model_panel.form.values() == session.model_choice.settings
+        if shown.frame is not None:
+            assert shown.frame.request.index == session.playback.index == app.transport.scrubber.value()
+            expected = shown.frame.model.predict_all(shown.data.dataset.bags)
+            np.testing.assert_allclose(
+                shown.frame.prediction.decision, expected.decision, rtol=1e-5, atol=1e-6
+            )
+        if shown.view == "instances":
+            paint = paint_for(shown)
+            symbols = [paint.styles[code].symbol for code in paint.codes(canvas.rows, shown.data.owner)]
+            drawn = canvas.cloud.data
+            assert set(zip(drawn["x"], drawn["symbol"], strict=True)) == set(
+                zip(shown.data.plane.points[canvas.rows, 0].astype(float), symbols, strict=True)
+            )
+
+
+def main(steps, seed):
+    problems = []
+    with tempfile.TemporaryDirectory() as scratch:
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
+        (folder := Path(scratch) / "files").mkdir()
+        window = open_window(QApplication([]))
+        walker = Walker(Driver(window), folder, seed, setattr)
+
+        def problem(*details):
+            problems.append(details)
+            print(f"after action {len(walker.log)}: {walker.log[-5:]}", file=sys.stderr)
+
+        sys.excepthook = lambda *error: (problem(*error), sys.__excepthook__(*error))
+        qInstallMessageHandler(lambda kind, context, text: (problem(text), print(text, file=sys.stderr)))
+        try:
+            walker.walk(steps)
+        except AssertionError:
+            sys.excepthook(*sys.exc_info())
+        window.shutdown()
+        wait(500)
+    workers = [
+        child
+        for child in psutil.Process().children(recursive=True)
+        if "resource_tracker" not in " ".join(child.cmdline())
+    ]
+    print(
+        f"{len(walker.log)} actions, {len(problems)} problems, {runner.running_threads()} threads and {len(workers)} processes left"
+    )
+    return bool(problems or runner.running_threads() or workers)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
