@@ -87,7 +87,8 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    inputs = [*input_paths(args), *(args.named or {}).values(), *filter(None, [args.rerun])]
+    args.data = [*(args.named or {}).values(), *args.data]  # so that the flags for reading reach them too
+    inputs = [*input_paths(args), *filter(None, [args.rerun])]
     check_outputs([*args.out, args.summary, args.plot], inputs)
     outputs = [(path, SUFFIXES) for path in args.out] + [
         (args.summary, (".csv",)),
@@ -152,7 +153,8 @@ def _set_up(args: argparse.Namespace) -> Comparison:
     opened = [(source, open_data(args, source)) for source in sources_of(args)]
     if preset is None:
         return Comparison.of(opened, entries, protocol)
-    comparison = replace(preset, entries=entries).comparison(opened, args.named, protocol)
+    named = dict(zip(args.named or (), opened, strict=False))
+    comparison = replace(preset, entries=entries).comparison(opened[len(named) :], named, protocol)
     for column in comparison.columns:
         if column.name not in preset.sets:
             notice(

@@ -12,7 +12,7 @@ from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.folds import FoldResult
-from mimn_engine.evaluation.metrics import against_the_rest, roc_curve
+from mimn_engine.evaluation.metrics import ROC_GRID
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.splits import Split, with_copies_grouped
 from mimn_engine.evaluation.statistics import Estimate, PairedTest, corrected_t_test
@@ -20,7 +20,6 @@ from mimn_engine.evaluation.versions import versions
 from mimn_engine.results import Prediction
 
 SPREADS = {"folds": "standard deviation over folds", "repeats": "standard deviation over the repeats' means"}
-_ROC_POINTS = 201
 
 
 class Column:
@@ -115,15 +114,8 @@ class Cell:
 
     def roc(self) -> tuple[np.ndarray, np.ndarray] | None:
         """The mean of the folds' curves, since scores from different models do not share a scale."""
-        labels, grid = self.column.dataset.required_labels(), np.linspace(0, 1, _ROC_POINTS)
-        curves = [
-            np.interp(grid + 1e-12, *curve)  # just right of a vertical step, so that its top is taken
-            for fold, (_, test) in zip(self.folds, self.column.splits, strict=True)
-            if fold and not fold.error
-            for problem in against_the_rest(labels[test], fold.decision)
-            if (curve := roc_curve(*problem))
-        ]
-        return (np.r_[0, grid], np.r_[0, np.mean(curves, axis=0)]) if curves and not self.error else None
+        curves = [fold.roc for fold in self.folds if fold and fold.roc is not None]
+        return (np.r_[0, ROC_GRID], np.r_[0, np.mean(curves, axis=0)]) if curves and not self.error else None
 
 
 def _digest(*parts: bytes) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.metrics import MEASURES, evaluate
+from mimn_engine.evaluation.metrics import MEASURES, evaluate, sampled_roc
 from mimn_engine.evaluation.splits import Split
 from mimn_engine.results import Prediction
 
@@ -19,6 +19,7 @@ class FoldResult:
     settings: dict[str, Any] = field(default_factory=dict)  # as fitted, with the seed and any tuned values
     values: dict[str, float | None] = field(default_factory=dict)  # each measure, and "fit_time" in seconds
     decision: np.ndarray = field(default_factory=lambda: np.empty(0))  # for the test bags
+    roc: np.ndarray | None = None
     error: str | None = None
 
 
@@ -42,4 +43,5 @@ def run_fold(dataset: Dataset, split: Split, train: Trainer) -> FoldResult:
             error=str(error) if isinstance(error, MimnError) else f"{type(error).__name__}: {error}"
         )
     values = {name: getattr(scores, name) for name in MEASURES} | {"fit_time": seconds}
-    return FoldResult(settings, values, prediction.decision.astype(np.float64))
+    decision = prediction.decision.astype(np.float64)
+    return FoldResult(settings, values, decision, sampled_roc(test.required_labels(), decision))

@@ -11,6 +11,7 @@ import numpy as np
 
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.folds import FoldResult
+from mimn_engine.evaluation.metrics import sampled_roc
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -33,14 +34,17 @@ class Journal:
 
     def restore(self, cell: Cell) -> int:
         """Fill in the cell's missing folds, and return how many. A damaged line is only run again."""
-        before = cell.n_done
+        if cell.column.error or cell.complete:
+            return 0
+        before, labels = cell.n_done, cell.column.dataset.required_labels()
         with suppress(OSError), self._path(cell).open("rb") as file:
             for line in file:
                 with suppress(ValueError, LookupError, TypeError):
                     split, settings, values, decision = json.loads(line)
-                    if cell.folds[split] is None and len(decision) == len(cell.column.splits[split][1]):
+                    tested, decision = labels[cell.column.splits[split][1]], np.array(decision, float)
+                    if cell.folds[split] is None and len(decision) == len(tested):
                         cell.folds[split] = FoldResult(
-                            dict(settings), dict(values), np.array(decision, float)
+                            dict(settings), dict(values), decision, sampled_roc(tested, decision)
                         )
         return cell.n_done - before
 

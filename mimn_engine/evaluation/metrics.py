@@ -16,6 +16,7 @@ MEASURES = {
     "auc": "AUC",
     "instance_f1": "Instance F1",
 }
+ROC_GRID = np.linspace(0, 1, 201)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,15 @@ def roc_curve(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, 
     return false, true
 
 
-def against_the_rest(labels: np.ndarray, decision: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def sampled_roc(labels: np.ndarray, decision: np.ndarray) -> np.ndarray | None:
+    """The true positive rate at each point of `ROC_GRID`; with more classes, the mean over them."""
+    curves = [roc_curve(*problem) for problem in _against_the_rest(labels, decision)]
+    # Just right of each point, so that the top of a vertical step is taken.
+    heights = [np.interp(ROC_GRID + 1e-12, *curve) for curve in curves if curve]
+    return np.mean(heights, axis=0) if heights else None
+
+
+def _against_the_rest(labels: np.ndarray, decision: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """The two-class problems that a decision answers, each as membership and score."""
     if decision.ndim == 1:
         return [(labels == 1, decision)]
@@ -101,7 +110,7 @@ def against_the_rest(labels: np.ndarray, decision: np.ndarray) -> list[tuple[np.
 
 
 def _bag_auc(labels: np.ndarray, decision: np.ndarray) -> float | None:
-    areas = [area_under_roc(*problem) for problem in against_the_rest(labels, decision)]
+    areas = [area_under_roc(*problem) for problem in _against_the_rest(labels, decision)]
     defined = [area for area in areas if area is not None]
     return float(np.mean(defined)) if defined else None
 

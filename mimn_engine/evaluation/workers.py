@@ -28,6 +28,7 @@ from mimn_engine.methods import find_method
 from mimn_engine.progress import report, watching
 
 _POLL_SECONDS = 0.02
+_IDLE_SECONDS = 300  # ends the orphans of a killed run on Windows, where a parent's id never changes
 _MEMORY_BUDGET, _IDLE_WORKER_BYTES = 4e9, 2e8
 _ONE_THREAD = dict.fromkeys(
     "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS VECLIB_MAXIMUM_THREADS LOKY_MAX_CPU_COUNT".split(),
@@ -104,6 +105,7 @@ class ProcessWorkers(ParallelWorkers):
         if slot not in self._executors:
             self._executors[slot] = ProcessPoolExecutor(
                 1,
+                timeout=_IDLE_SECONDS,
                 initializer=_start_worker,
                 initargs=(os.getpid(), self._folder, self._reuse),
                 env=_ONE_THREAD,
@@ -210,7 +212,7 @@ def _start_worker(parent: int, folder: Path, reuse: bool) -> None:
 
 def _leave_with_parent(parent: int, folder: Path) -> None:
     """A run that is killed cannot stop its workers, so they look for themselves."""
-    while os.name == "nt" or os.getppid() == parent:
+    while os.getppid() == parent:
         time.sleep(0.2)
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)

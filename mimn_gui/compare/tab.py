@@ -133,8 +133,11 @@ class CompareTab(QWidget):
         if not self._offered_resume:
             self._offered_resume = True
             with suppress(OSError):
-                if unfinished_setup().exists():
-                    self.banner.show_info("The last comparison did not finish.", ("Resume It", self._resume))
+                offered = unfinished_setup().replace(
+                    unfinished_setup().with_name("offered.json")
+                )  # only once
+                remedy = ("Resume It", partial(self._resume, offered))
+                self.banner.show_info("The last comparison did not finish.", remedy)
 
     def _follow_explore(self) -> None:
         current = self.panel.current
@@ -146,8 +149,8 @@ class CompareTab(QWidget):
         self._follows_explore = False
         self.banner.clear()
 
-    def _resume(self) -> None:
-        self.state.open_setup(unfinished_setup(), then_run=True)
+    def _resume(self, path: Path) -> None:
+        self.state.open_setup(path, then_run=True)
         self._take_over()
 
     def toggle_run(self) -> None:

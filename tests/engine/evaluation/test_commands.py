@@ -58,6 +58,12 @@ def test_an_interrupted_comparison_shows_what_it_has_and_resumes_unasked(capsys,
     assert "Resuming with 2 finished folds" in capsys.readouterr().err
 
 
+def test_a_preset_takes_the_users_word_for_a_file(capsys):
+    words = ["--preset", "thesis-7", "--rows", "MI-Kernel", "--as", "fox=gaussian", "--repeats", "2"]
+    assert main(["compare", *words, "--jobs", "1"]) == 0
+    assert "(60.3)" in capsys.readouterr().out
+
+
 def test_a_failed_cell_sets_the_exit_status_but_the_table_is_written(capsys, tmp_path):
     assert main([*COMPARE, "-m", "mimn:optimizer=svm,potential=gmimn", "--out", "table.tex"]) == 1
     assert "Failed:" in capsys.readouterr().out and (tmp_path / "table.tex").exists()

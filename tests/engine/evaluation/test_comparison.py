@@ -51,23 +51,28 @@ def test_no_fit_sees_a_test_bag_or_its_patient(protocol, monkeypatch):
     assert comparison[0, 0].complete
 
 
-@pytest.mark.parametrize("protocol", [Protocol(folds=2), Protocol("holdout", repeats=4)], ids=str)
-def test_shuffled_labels_score_at_chance(protocol):
-    # Many features and a signal that the shuffle destroys: every method here can learn these labels by heart.
-    rng = np.random.default_rng(0)
-    labels = np.arange(100) % 2
-    bags = Bags.from_sizes(rng.normal(size=(200, 40)) + np.repeat(labels, 2)[:, None], [2] * 100)
-    shuffled = Dataset(bags, rng.permutation(labels), [str(index) for index in range(100)])
+def shuffled(seed):
+    """So many features that every method here can learn the shuffled labels by heart."""
+    rng, labels = np.random.default_rng(seed), np.arange(160) % 2
+    bags = Bags.from_sizes(rng.normal(size=(320, 40)) + np.repeat(labels, 2)[:, None], [2] * 160)
+    return Dataset(bags, rng.permutation(labels), list(map(str, range(160))))
+
+
+@pytest.mark.parametrize(
+    ("protocol", "n_shuffles"), [(Protocol(folds=2), 1), (Protocol("holdout"), 4)], ids=str
+)
+def test_shuffled_labels_score_at_chance(protocol, n_shuffles):
     methods = [
         Entry.parse("mimn:max_iter=20,C=0.01/100", folds=2),
         Entry.parse("nearest-bags:n_neighbors=1/5,metric=minmin/hausdorff", folds=2, strategy="grid"),
         "set-kernel",
         "auto",
     ]
-    for cell in compare(shuffled, methods, protocol).cells:
-        assert cell.complete, cell.error
-        assert abs(cell.estimate("accuracy").mean - 0.5) < 0.15, cell.name  # three standard errors
-        assert abs(cell.estimate("auc").mean - 0.5) < 0.18, cell.name
+    # Repeated splits of one shuffle share its luck, so each split gets its own: 160 tested bags in all.
+    for row in compare([shuffled(seed) for seed in range(n_shuffles)], methods, protocol).rows:
+        for measure, three_errors in (("accuracy", 0.12), ("auc", 0.14)):
+            mean = np.mean([cell.estimate(measure).mean for cell in row])
+            assert abs(mean - 0.5) < three_errors, row[0].name
 
 
 def test_copies_of_a_bag_do_not_give_its_label_away():
