@@ -36,6 +36,10 @@ class Column:
             self.error = str(error)
 
     @cached_property
+    def test_to_train(self) -> float:
+        return sum(len(test) for _, test in self.splits) / sum(len(train) for train, _ in self.splits)
+
+    @cached_property
     def folds_checksum(self) -> str:
         return _digest(*(test.astype("<i8").tobytes() for _, test in self.splits))
 
@@ -102,8 +106,7 @@ class Cell:
         )
         if len(differences) < 2:
             return None
-        n_train, n_test = np.sum([[len(part) for part in split] for split in self.column.splits], axis=0)
-        return corrected_t_test(differences, n_test / n_train)
+        return corrected_t_test(differences, self.column.test_to_train)
 
     def misclassified(self, split: int) -> np.ndarray:
         """The indices, in the whole data set, of the test bags that this split's model got wrong."""

@@ -168,9 +168,12 @@ class SetupPanel(QWidget):
         from mimn_gui.dialogs.import_dialog import ImportDialog  # imports pandas
 
         dialog = ImportDialog(source.location, dict(source.options), self)
-        dialog.accepted.connect(
-            lambda: self._add_data([(Source(source.location, dialog.options), dialog.dataset)])
-        )
+
+        def add() -> None:
+            assert dialog.dataset is not None
+            self._add_data([(Source(source.location, dialog.options), dialog.dataset)])
+
+        dialog.accepted.connect(add)
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 

@@ -164,7 +164,7 @@ class ResultsView(QTableView):
         """Widths come from the widest text that a column can come to, so that it stays still as it fills."""
         colours, metrics = theme.current(), self.fontMetrics()
         style = (
-            "QTableView { border: none; }"
+            "QTableView, QAbstractScrollArea::corner { border: none; }"
             f"QHeaderView::section {{ color: {colours.text}; padding-left: {_PADDING}px; }}"
             "QHeaderView::section:horizontal { font-weight: bold; }"
             "QHeaderView::section:vertical { border-bottom: none; }"

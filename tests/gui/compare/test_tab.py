@@ -4,12 +4,14 @@ import pytest
 from PySide6.QtCore import Qt
 
 from mimn_engine import compare, make_gaussian_bags, make_method, save_dataset
+from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation import comparison as engine
 from mimn_engine.evaluation.entries import Entry
 from mimn_gui import theme
 from mimn_gui.compare import state as state_module
 from mimn_gui.compare.tab import CompareTab
+from mimn_gui.dialogs.import_dialog import ImportDialog
 
 SOURCE = Source("gaussian", {"n_bags": 30, "spread": 0.9})
 LEFT = Qt.MouseButton.LeftButton
@@ -171,3 +173,20 @@ def test_a_preset_shows_published_figures_and_gives_the_own_set_up_back(tab, qtb
     presets.setCurrentIndex(0)
     settle(qtbot, tab)
     assert tab.state.comparison.row_names == ["Nearest bags (k-NND), n_neighbors=3", "LDA on means"]
+
+
+def test_a_file_that_needs_a_choice_goes_through_the_import_dialog(tab, qtbot, tmp_path, monkeypatch):
+    path = tmp_path / "bags.csv"
+    save_dataset(SOURCE.open(), path)
+
+    def ask(_):
+        raise NeedsChoice("Which column is the label?")
+
+    monkeypatch.setattr(
+        state_module, "open_data", lambda data: ask(data) if isinstance(data, Source) else data
+    )
+    tab.add_files([path])
+    qtbot.waitUntil(lambda: getattr(tab.findChild(ImportDialog), "dataset", None) is not None, timeout=20_000)
+    tab.findChild(ImportDialog).accept()
+    settle(qtbot, tab)
+    assert tab.state.comparison.columns[1].source.location == str(path)
