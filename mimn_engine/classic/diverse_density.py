@@ -89,9 +89,9 @@ class EMDDClassifier(DiverseDensityClassifier):
         self, concepts: np.ndarray, bags: Bags, labels: np.ndarray, steps: int
     ) -> tuple[np.ndarray, np.ndarray]:
         for done in range(0, steps, _M_STEPS):
-            misfit = partial(closest_misfit, bags.instances, _closest(bags, concepts), labels)
+            misfit = partial(closest_misfit, bags.instances, closest_rows(bags, concepts), labels)
             concepts, _ = _descend(misfit, concepts, min(_M_STEPS, steps - done))
-        return concepts, closest_misfit(bags.instances, _closest(bags, concepts), labels, concepts)[0]
+        return concepts, closest_misfit(bags.instances, closest_rows(bags, concepts), labels, concepts)[0]
 
 
 def _descend(misfit: Misfit, concepts: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
@@ -150,7 +150,7 @@ def noisy_or_misfit(bags: Bags, labels: np.ndarray, concepts: np.ndarray) -> tup
     return loss, gradient
 
 
-def _closest(bags: Bags, concepts: np.ndarray) -> np.ndarray:
+def closest_rows(bags: Bags, concepts: np.ndarray) -> np.ndarray:
     """Restarts × bags: the row of the bag's closest instance."""
     rows = np.empty((len(concepts), len(bags)), np.int64)
     for place, block in bag_blocks(bags, len(concepts)):

@@ -1,7 +1,7 @@
 """MI-SVM and mi-SVM (Andrews, Tsochantaridis and Hofmann, 2002)."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from mimn_engine.classic.instance_method import BestInstanceClassifier
 from mimn_engine.classic.kernels import Gamma, InstanceKernel, Kernel
 from mimn_engine.classic.lda import fit_lda
 from mimn_engine.classic.sampling import balanced_sample, sample_instances, starting_points
-from mimn_engine.classic.svm import LinearModel, fit_kernel_svm
+from mimn_engine.classic.svm import LinearModel, balanced_weights, fit_kernel_svm
 from mimn_engine.classic.threshold import bag_maxima, best_instances, best_threshold
 from mimn_engine.data.bags import Bags
 from mimn_engine.dissimilarity.blocks import nearest_in_bags
@@ -47,25 +47,21 @@ class InstanceSVM:
     model: LinearModel
     objective: float
 
-    @classmethod
-    def fit(
-        cls, instances: np.ndarray, labels: np.ndarray, kernel: InstanceKernel, C: float
-    ) -> "InstanceSVM":
-        gram = kernel(instances, instances)
-        svm = fit_kernel_svm(gram, labels, C)
-        support, weights = instances[svm.support], svm.coefficients
-        objective = np.abs(weights).sum() - weights @ gram[np.ix_(svm.support, svm.support)] @ weights / 2
-        if kernel.kind == "linear":
-            support, weights = (weights @ support).astype(support.dtype)[None], np.ones(1)
-        return cls(kernel, support, LinearModel(weights, svm.bias), float(objective))
-
     def decision(self, instances: np.ndarray) -> np.ndarray:
         return self.kernel.weighted_sums(instances, self.support, self.model)
 
 
+class Labelling(NamedTuple):
+    """The rows that one SVM is trained on."""
+
+    witnesses: np.ndarray
+    other_positives: np.ndarray
+    negatives: np.ndarray
+
+
 @estimator
 class AlternatingSVMClassifier(BestInstanceClassifier):
-    """Alternates between a class-balanced SVM on labelled instances and labelling them by its scores."""
+    """Alternates between an SVM on labelled instances and labelling them by its scores."""
 
     kernel: Kernel = "rbf"
     C: Cost = 10.0
@@ -76,14 +72,14 @@ class AlternatingSVMClassifier(BestInstanceClassifier):
     labels_every_instance: ClassVar[bool]
 
     def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
-        positives, negatives = self._alternate(bags, labels, rng)
-        scores = self._held_out_scores(bags, labels, positives, negatives, rng)
-        self.threshold_ = best_threshold(scores, labels)
+        labelling = self._alternate(bags, labels, rng)
+        self.threshold_ = best_threshold(self._held_out_scores(bags, labels, labelling, rng), labels)
 
-    def _alternate(
-        self, bags: Bags, labels: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Fit `svm_`. Returns the rows that it saw as positive and as negative."""
+    def _score(self, instances: np.ndarray) -> np.ndarray:
+        return self.svm_.decision(instances)
+
+    def _alternate(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> Labelling:
+        """Fit `svm_`, and return what it was trained on."""
         leading = balanced_sample(labels, self.max_instances // 2, rng)
         leading = leading[labels[leading] == 1]  # the positive bags that supply a witness
         sampled_negatives, unlabelled = (
@@ -92,61 +88,62 @@ class AlternatingSVMClassifier(BestInstanceClassifier):
         if not self.labels_every_instance:
             unlabelled = unlabelled[:0]
         all_negatives = bags.rows_of(np.flatnonzero(labels == 0))
-
         starts = [
-            best_instances(bags, hint)[leading] for hint in _hints(bags, labels, sampled_negatives, rng)
+            Labelling(best_instances(bags, hint)[leading], unlabelled[:0], sampled_negatives)
+            for hint in _hints(bags, labels, sampled_negatives, rng)
         ]
-        tried = [(self._train(bags, start, sampled_negatives), start) for start in starts]
-        self.svm_, positives = min(tried, key=lambda pair: pair[0].objective)
-        negatives, self.n_iter_ = sampled_negatives, 1
-        self.stop_reason_ = "Reached the limit of rounds."
+        tried = [(self._train(bags, start), start) for start in starts]
+        self.svm_, now = min(tried, key=lambda pair: pair[0].objective)
+        self.n_iter_, self.stop_reason_ = 1, "Reached the limit of rounds."
         while self.n_iter_ < self.max_iter:
             report(self.n_iter_ / self.max_iter, f"Round {self.n_iter_ + 1}")
             scores = self._score(bags.instances)
-            relabelled = np.union1d(best_instances(bags, scores)[leading], unlabelled[scores[unlabelled] > 0])
-            fixed = np.union1d(sampled_negatives, np.setdiff1d(unlabelled, relabelled))
-            # Support vectors stay, or they would come back as the next round's errors.
-            limits = np.where(np.isin(all_negatives, negatives), -1 - _SLACK, -1 + _SLACK)
-            hard = np.setdiff1d(all_negatives[scores[all_negatives] > limits], fixed)
-            hard = hard[np.argsort(-scores[hard])[: self.max_instances - len(relabelled) - len(fixed)]]
-            wanted = np.union1d(fixed, hard)
-            if np.array_equal(relabelled, positives) and np.isin(wanted, negatives).all():
+            witnesses = best_instances(bags, scores)[leading]
+            others = np.setdiff1d(unlabelled, witnesses)
+            room = self.max_instances - len(witnesses) - len(others) - len(sampled_negatives)
+            hard = _hardest(all_negatives, sampled_negatives, now.negatives, scores)[:room]
+            negatives = np.concatenate([sampled_negatives, hard, others[scores[others] <= 0]])
+            new = Labelling(witnesses, others[scores[others] > 0], negatives)
+            if all(np.isin(rows, old).all() for rows, old in zip(new, now, strict=True)):
                 self.stop_reason_ = "The instance labels stopped changing."
                 break
-            positives, negatives = relabelled, wanted
-            self.svm_ = self._train(bags, positives, negatives)
-            self.n_iter_ += 1
-        return positives, negatives
+            self.svm_, now, self.n_iter_ = self._train(bags, new), new, self.n_iter_ + 1
+        return now
 
-    def _train(self, bags: Bags, positives: np.ndarray, negatives: np.ndarray) -> InstanceSVM:
-        return InstanceSVM.fit(
-            bags.instances[np.concatenate([positives, negatives])],
-            np.repeat([1, 0], [len(positives), len(negatives)]),
-            InstanceKernel(self.kernel, self.gamma, self.n_varying_),
-            self.C,
-        )
+    def _train(self, bags: Bags, labelling: Labelling) -> InstanceSVM:
+        instances = bags.instances[np.concatenate(labelling)]
+        is_witness, labels = np.repeat([[1, 0, 0], [1, 1, 0]], list(map(len, labelling)), axis=1)
+        kernel = InstanceKernel(self.kernel, self.gamma, self.n_varying_)
+        gram = kernel(instances, instances)
+        # The witnesses weigh as much as all the rest. Were an instance to gain weight by turning positive,
+        # the positive class would creep into the background round by round.
+        svm = fit_kernel_svm(gram, labels, self.C, balanced_weights(is_witness))
+        support, weights = instances[svm.support], svm.coefficients
+        objective = np.abs(weights).sum() - weights @ gram[np.ix_(svm.support, svm.support)] @ weights / 2
+        if self.kernel == "linear":
+            support, weights = (weights @ support).astype(support.dtype)[None], np.ones(1)
+        return InstanceSVM(kernel, support, LinearModel(weights, svm.bias), float(objective))
 
     def _held_out_scores(
-        self,
-        bags: Bags,
-        labels: np.ndarray,
-        positives: np.ndarray,
-        negatives: np.ndarray,
-        rng: np.random.Generator,
+        self, bags: Bags, labels: np.ndarray, labelling: Labelling, rng: np.random.Generator
     ) -> np.ndarray:
         """Each bag's score from an SVM that has not seen it: an SVM puts its own instances on the margin."""
         scores = np.empty(len(labels))
-        for seen, unseen in stratified_folds(labels, _FOLDS, self._groups, rng):
+        for _, unseen in stratified_folds(labels, _FOLDS, self._groups, rng):
             if len(unseen):
-                rest = [np.intersect1d(rows, bags.rows_of(seen)) for rows in (positives, negatives)]
+                held_out, hidden = bags[unseen], bags.rows_of(unseen)
+                rest = Labelling(*(np.setdiff1d(rows, hidden) for rows in labelling))
                 # A class of one bag cannot be held out.
-                svm = self._train(bags, *rest) if all(map(len, rest)) else self.svm_
-                held_out = bags[unseen]
+                svm = self._train(bags, rest) if len(rest.witnesses) and len(rest.negatives) else self.svm_
                 scores[unseen] = bag_maxima(held_out, svm.decision(held_out.instances))
         return scores
 
-    def _score(self, instances: np.ndarray) -> np.ndarray:
-        return self.svm_.decision(instances)
+
+def _hardest(rows: np.ndarray, skipped: np.ndarray, in_use: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The negative rows inside the margin, highest score first. Rows in use stay while they lie on it."""
+    limits = np.where(np.isin(rows, in_use), -1 - _SLACK, -1 + _SLACK)
+    hard = np.setdiff1d(rows[scores[rows] > limits], skipped)
+    return hard[np.argsort(-scores[hard], kind="stable")]
 
 
 def _hints(

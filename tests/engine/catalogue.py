@@ -1,0 +1,23 @@
+"""The methods that the contract tests run on: the whole catalogue, and some other kernels."""
+
+from mimn_engine import make_method
+from mimn_engine.methods import METHODS
+
+# Less search, for the tests that are about behaviour and not about accuracy.
+_LIGHT = {"n_restarts": 2, "n_estimators": 12, "n_rounds": 15, "n_words": 12, "max_iter": 10}
+
+CASES = [*METHODS, "mimn:rbf", "witness-svm:linear", "miles:linear"]
+
+
+def method_of(case):
+    return METHODS[case.partition(":")[0]]
+
+
+def default_model(case, **settings):
+    name, _, kernel = case.partition(":")
+    return make_method(name, **({"kernel": kernel} if kernel else {}), **settings)
+
+
+def light_model(case, **settings):
+    light = {name: value for name, value in _LIGHT.items() if name in method_of(case).parameters}
+    return default_model(case, **light | settings)
