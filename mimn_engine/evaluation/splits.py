@@ -11,6 +11,8 @@ from mimn_engine.errors import MimnError
 Split = tuple[np.ndarray, np.ndarray]  # sorted indices of the training bags and of the test bags
 Randomness = int | np.random.Generator | None
 
+_FEW_COPIES = 5
+
 
 def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Randomness = 0) -> Split:
     """Hold out about this share of each class. Every class stays in training, so the test may be empty."""
@@ -27,8 +29,13 @@ def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Rand
 
 
 def with_copies_grouped(dataset: Dataset) -> Dataset:
-    """Join bags that are exact copies into one group, since a model that has seen one knows the others."""
-    copies = copied_bags(dataset.bags)
+    """Join bags that are exact copies into one group, since a model that has seen one knows the others.
+
+    A bag that recurs many times, such as an all-green image, is a common case and no accident. Its copies
+    stay apart, or they would make up a whole test part.
+    """
+    most = max(_FEW_COPIES, len(dataset.bags) // 50)
+    copies = [members for members in copied_bags(dataset.bags) if len(members) <= most]
     if not copies:
         return dataset
     groups = np.arange(len(dataset.bags)) if dataset.groups is None else dataset.groups

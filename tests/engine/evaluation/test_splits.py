@@ -70,3 +70,8 @@ def test_copies_join_their_patients_and_stay_on_one_side():
     twice = make_gaussian_bags(n_bags=40).subset(np.tile(np.arange(40), 2))
     train, test = holdout_split(twice)
     assert len(test) == 20 and not set(train % 40) & set(test % 40)
+
+
+def test_a_common_bag_is_not_taken_for_copies():
+    data = make_gaussian_bags(n_bags=40).subset(np.r_[np.zeros(10, int), 1:40])
+    assert with_copies_grouped(data) is data
