@@ -132,7 +132,7 @@ def _all_matched(targets: Sequence[int | None], found: list[str], wanted: tuple[
         raise MimnError(
             f"The model's classes are {_listed(wanted)}, and it is not clear which of them the data means by "
             f"{_listed(unknown)}. Rename the labels, or say which is which with `classes` "
-            f"(--classes {unknown[-1]}={wanted[-1]}, once for each)."
+            "(--classes IN_DATA=IN_MODEL, once for each)."
         )
     return [target for target in targets if target is not None]
 

@@ -1,6 +1,5 @@
 """A fitted estimator with the names of its classes and features: what a model file holds."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,7 +81,7 @@ class TrainedModel:
     def check(self, name: str = "The model") -> None:
         """Try out a model from a file, so that damage shows now and not in the middle of someone's work."""
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with np.errstate(all="ignore"):
                 self._try_out()
         except Exception as error:  # a file's attributes can be anything, and so can what they set off
             raise MimnError(
@@ -104,10 +103,12 @@ class TrainedModel:
             if names is not None and not (type(names) is tuple and list(map(type, names)) == [str] * count):
                 raise ValueError("its names do not fit")
         spread = np.divide(1, factor, out=np.zeros(len(factor)), where=factor != 0)
-        bags = Bags.from_sizes(centre + spread * np.random.default_rng(0).random((8, len(centre))), [1, 2, 5])
-        decision = estimator.predict_all(bags).decision
-        if decision.shape != ((3,) if n_classes == 2 else (3, n_classes)) or np.isnan(decision).any():
-            raise ValueError("its decisions are not numbers")
+        instances = centre + spread * np.random.default_rng(0).random((8, len(centre)))
+        for sizes in ([1, 2, 5], [3, 5]):  # two counts, since a wrong array may fit one of them by chance
+            bags = Bags.from_sizes(instances, sizes)
+            decision = estimator.predict_all(bags).decision
+            if decision.shape != (len(bags), n_classes)[: 1 + (n_classes > 2)] or np.isnan(decision).any():
+                raise ValueError("its decisions are not numbers")
         estimator.predict(bags), estimator.regions(), self.probabilities(bags)
         if not isinstance(estimator.stop_reason_, str):
             raise ValueError("it does not say why its fit stopped")

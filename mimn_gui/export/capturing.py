@@ -29,7 +29,8 @@ def capture(plot: pg.PlotWidget) -> Figure:
     (left, right), (bottom, top) = view.viewRange()
     width, height = max(view.width(), _SMALLEST[0] * scale), max(view.height(), _SMALLEST[1] * scale)
     if ratio := view.state["aspectLocked"]:
-        height = width * (top - bottom) / (right - left) / ratio
+        shape = np.array([(right - left) * ratio, top - bottom])
+        width, height = shape / shape.max() * max(width, view.height())
     layers = list(layers_of(view.childGroup, view))
     if layers and not any(plot.getPlotItem().getAxis(side).isVisible() for side in _PIXELS_PER_TICK):
         # Without axes, the empty part of the view would only be a margin.

@@ -74,7 +74,9 @@ def layers_of(item: QGraphicsItem, view: pg.ViewBox) -> Iterator[Layer]:
 def _scatter(placed: _Placed) -> Iterator[Layer]:
     item, data = placed.item, placed.item.data
     places = mapped(np.column_stack([data["x"], data["y"]]), placed.to_view)
-    shown = np.flatnonzero(data["visible"] & np.isfinite(places).all(axis=1))
+    low, high = np.transpose(placed.view.viewRange())
+    near = np.abs(places - (low + high) / 2) <= 0.6 * (high - low)  # a marker may reach in from outside
+    shown = np.flatnonzero(data["visible"] & near.all(axis=1))
     if not len(shown):
         return
     symbols, symbol_at = _distinct(data["symbol"][shown], item.opts["symbol"])
