@@ -3,7 +3,9 @@
 import numpy as np
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.evaluation.splits import Split, stratified_folds
 
+_FOLDS, _FEWEST_FOLDS = 5, 3
 _MAX_BAGS = 2000
 _FEWEST_BAGS = 60
 _MAX_VALUES = 40_000_000  # instances × features that are fitted again for every inner fold
@@ -25,6 +27,17 @@ def bags_to_validate(bags: Bags, labels: np.ndarray, rng: np.random.Generator) -
     return np.sort(
         order[np.argsort(place_in_class, kind="stable")[: max(int(limit), _FEWEST_BAGS, len(counts))]]
     )
+
+
+def inner_folds(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> list[Split]:
+    """Folds that keep each group whole, or none unless two classes have enough bags or groups to fill them."""
+    units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    units_per_class = np.bincount(np.unique(np.column_stack([labels, units]), axis=0)[:, 0])
+    n_folds = min(_FOLDS, int(np.sort(units_per_class)[-2]))
+    if n_folds < _FEWEST_FOLDS:
+        return []
+    folds = [fold for fold in stratified_folds(labels, n_folds, groups, rng) if len(fold[1])]
+    return folds if all(len(np.unique(labels[train])) > 1 for train, _ in folds) else []
 
 
 def instances_per_bag(bags: Bags) -> int:

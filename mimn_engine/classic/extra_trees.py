@@ -43,9 +43,15 @@ class Forest:
 
     @classmethod
     def fit(
-        cls, table: np.ndarray, labels: np.ndarray, n_trees: int, leaf_size: int, seed: int | None
+        cls,
+        table: np.ndarray,
+        labels: np.ndarray,
+        n_classes: int,
+        n_trees: int,
+        leaf_size: int,
+        seed: int | None,
     ) -> "Forest":
-        """`table` is float32, and `labels` holds every class from 0 up."""
+        """`table` is float32. A class that is not among the labels gets a share of 0."""
         seeds = np.random.default_rng(seed).integers(2**31, size=n_trees).tolist()
         columns, trees = np.asfortranarray(table), list[Any]([None] * n_trees)
 
@@ -57,7 +63,7 @@ class Forest:
                 trees[index] = tree.fit(columns, labels, check_input=False).tree_
 
         run_all(grow, range(n_trees), "Growing trees", in_parallel=len(table) >= _THREADED_BAGS)
-        left, right, features, thresholds, shares = (
+        left, right, features, thresholds, values = (
             np.concatenate([getattr(tree, name) for tree in trees])
             for name in ("children_left", "children_right", "feature", "threshold", "value")
         )
@@ -65,9 +71,11 @@ class Forest:
         roots, leaves = np.cumsum(counts) - counts, np.flatnonzero(left < 0)
         children = np.column_stack([left, right]) + np.repeat(roots, counts)[:, None]
         children[leaves], features[leaves] = leaves[:, None], 0
+        shares = np.zeros((len(values), n_classes), np.float32)
+        shares[:, np.unique(labels)] = values[:, 0]
         return cls(
             roots, children.astype(np.int32), features.astype(np.int32), thresholds,
-            shares[:, 0].astype(np.float32), max(tree.max_depth for tree in trees),
+            shares, max(tree.max_depth for tree in trees),
         )  # fmt: skip
 
     def class_shares(self, table: np.ndarray) -> np.ndarray:
@@ -112,7 +120,12 @@ class ExtraTreesBagClassifier(BagClassifier):
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         self.priors_ = np.bincount(labels) / len(labels)
         self.forest_ = Forest.fit(
-            bag_statistics(bags), labels, self.n_estimators, self.min_samples_leaf, self.random_state
+            bag_statistics(bags),
+            labels,
+            len(self.priors_),
+            self.n_estimators,
+            self.min_samples_leaf,
+            self.random_state,
         )
 
     def _infer(self, embedded: Bags) -> Prediction:

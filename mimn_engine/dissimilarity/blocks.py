@@ -50,17 +50,20 @@ class Piece:
         tile = left @ right.T
         # Cancellation spoils entries far below the norms, so those are taken again from the differences.
         epsilon, norms = float(np.finfo(tile.dtype).eps), left_norm + right_norm
-        floor = epsilon**0.4 * norms
-        if epsilon * norms > tolerance and tile.min() < floor:
-            close = np.flatnonzero(tile < floor)
-            if len(close) > tile.size // 8:
-                tile[:] = cdist(self.source[self.rows], other.source[other.rows], "sqeuclidean")
-                return tile
-            for part in np.array_split(close, 1 + len(close) // (4 * BLOCK_ROWS)):
-                i, j = np.divmod(part, tile.shape[1])
-                gaps = self.source[self.rows[i]] - other.source[other.rows[j]]
-                tile[i, j] = np.einsum("ij,ij->i", gaps, gaps)
+        floor = epsilon**0.4
+        if epsilon * norms > tolerance and tile.min() < floor * norms:
+            # A pair that is close beside its norms has nearly equal norms, so the row's stands for both.
+            self._mend(tile, np.flatnonzero(tile < 2 * floor * left[:, -1:]), other)
         return tile
+
+    def _mend(self, tile: np.ndarray, entries: np.ndarray, other: "Piece") -> None:
+        if len(entries) > tile.size // 8:
+            tile[:] = cdist(self.source[self.rows], other.source[other.rows], "sqeuclidean")
+            return
+        for start in range(0, len(entries), 4 * BLOCK_ROWS):
+            i, j = np.divmod(entries[start : start + 4 * BLOCK_ROWS], tile.shape[1])
+            gaps = self.source[self.rows[i]] - other.source[other.rows[j]]
+            tile[i, j] = np.einsum("ij,ij->i", gaps, gaps)
 
 
 class Block:

@@ -17,7 +17,7 @@ def test_the_flat_forest_predicts_as_scikit_learns_trees_do(n_classes, leaf_size
     ]
     expected = np.mean([tree.predict_proba(fresh) for tree in trees], axis=0)
     np.testing.assert_allclose(
-        Forest.fit(table, labels, 9, leaf_size, 7).class_shares(fresh), expected, atol=1e-6
+        Forest.fit(table, labels, n_classes, 9, leaf_size, 7).class_shares(fresh), expected, atol=1e-6
     )
 
 

@@ -1,0 +1,101 @@
+"""Concept or distribution? Take away the instances that look like the concept, and see what signal is left."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from mimn_engine.auto.blend import mean_auc
+from mimn_engine.auto.kernel_bank import KernelBank
+from mimn_engine.auto.members import KERNEL_MEMBERS, MARKOV_MEMBERS, MemberResult
+from mimn_engine.auto.ridge import fit_ridge
+from mimn_engine.classic.threshold import best_instances
+from mimn_engine.data.bags import Bags
+from mimn_engine.evaluation.splits import Split
+
+_PROBE = "meanmin"
+_STANDARD_ERRORS = 3.0  # above chance; two would be too few for the best of many members
+_CONCEPT_BELOW, _DISTRIBUTION_ABOVE = 0.45, 0.75  # the share of the lead over chance that is left
+_RATIO_AS_GOOD = 0.9  # RMIMN's lead over chance, as a share of MIMN's
+_TIE = 0.005  # of AUC
+_NAMED_MEMBERS = 3
+_FINDINGS = {
+    "concept": "It looks like a concept problem, in which a few instances decide",
+    "distribution": "It looks like a distribution problem, in which the whole bag tells",
+    "mixed": "It lies between a concept and a distribution problem",
+}
+
+
+def diagnose(
+    bags: Bags,
+    labels: np.ndarray,
+    folds: list[Split],
+    aucs: Mapping[str, float],
+    instance_scores: Mapping[str, np.ndarray],
+    rng: np.random.Generator,
+) -> tuple[str, str]:
+    """The kind of problem, and a sentence with the evidence. `instance_scores` are the networks', held out."""
+    best = max(aucs.values())
+    if not folds or not _beats_chance(best, labels):
+        return "unclear", "These bags show too little signal to tell a concept from a distribution problem."
+    if np.median(bags.sizes) < 2:
+        return "unclear", "Most bags hold one instance, so a concept and a distribution are the same thing."
+    finder, by_ratio = (best_network(aucs, [potential]) for potential in ("mimn", "rmimn"))
+    ratio = f"asking whether half of a bag is positive gives an AUC of {aucs[by_ratio]:.2f}"
+    if aucs[by_ratio] >= best - 2 * _TIE:
+        return "distribution", f"{_FINDINGS['distribution']}: {ratio}."
+    remaining = _auc_without_concept(bags, labels, instance_scores[finder], folds, rng)
+    removal = f"without each bag's most positive instances the AUC is {remaining:.2f}"
+    left = (remaining - 0.5) / (best - 0.5)
+    if left < _CONCEPT_BELOW and aucs[by_ratio] - 0.5 >= _RATIO_AS_GOOD * (aucs[finder] - 0.5):
+        return "mixed", f"{_FINDINGS['mixed']}: {removal}, but {ratio}."
+    kind = "concept" if left < _CONCEPT_BELOW else "distribution" if left > _DISTRIBUTION_ABOVE else "mixed"
+    return kind, f"{_FINDINGS[kind]}: {removal}."
+
+
+def best_network(aucs: Mapping[str, float], potentials: Sequence[str]) -> str:
+    """The best Markov network with one of these potentials. Near ties go to the earlier one, then to linear."""
+    names = [
+        name
+        for potential in potentials
+        for name, settings in MARKOV_MEMBERS.items()
+        if name in aucs and settings["potential"] == potential
+    ]
+    best = max(aucs[name] for name in names)
+    return next(name for name in names if aucs[name] >= best - _TIE)
+
+
+def _auc_without_concept(
+    bags: Bags, labels: np.ndarray, instance_scores: np.ndarray, folds: list[Split], rng: np.random.Generator
+) -> float:
+    """The inner AUC of mean-min once each bag has lost its best instance and all that score above 0."""
+    lost = instance_scores > 0
+    lost[best_instances(bags, instance_scores)] = True
+    if lost.all():
+        return 0.5
+    # Random instances of any bag fill the gaps, or the bags' new sizes would give the labels away.
+    rows = np.arange(bags.n_instances)
+    rows[lost] = rng.choice(rows[~lost], lost.sum())
+    ((_, kernel),) = KernelBank(bags.with_instances(bags.instances[rows]), rng).kernels(None, [_PROBE])
+    return mean_auc(fit_ridge(kernel, labels, KERNEL_MEMBERS[_PROBE].penalty, folds)[1], labels)
+
+
+def _beats_chance(auc: float, labels: np.ndarray) -> bool:
+    counts = np.bincount(labels)
+    variances = (len(labels) + 1) / (12 * counts * (len(labels) - counts))  # of Mann and Whitney's statistic
+    error = np.sqrt(variances.mean() / (len(counts) - 1))
+    return bool(auc > 0.5 + _STANDARD_ERRORS * error)
+
+
+def describe_choice(members: Mapping[str, MemberResult], n_folds: int) -> str:
+    if not n_folds:
+        return f"There are too few bags for cross-validation, so all {len(members)} members count equally."
+    used = sorted((member for member in members.values() if member.weight), key=lambda member: -member.weight)
+    parts = [f"{member.title} ({member.weight:.0%})" for member in used[:_NAMED_MEMBERS]]
+    if rest := len(used) - len(parts):
+        parts.append(f"{rest} more")
+    chosen = parts[0] if len(parts) == 1 else f"a blend of {', '.join(parts[:-1])} and {parts[-1]}"
+    best = max(members.values(), key=lambda member: member.auc or 0)
+    return (
+        f"Chose {chosen} by {n_folds}-fold cross-validation inside the training bags. "
+        f"The best member alone was {best.title}, with an inner AUC of {best.auc:.2f}."
+    )

@@ -1,0 +1,125 @@
+"""The automatic method."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from contextvars import copy_context
+from typing import ClassVar
+
+import numpy as np
+
+from mimn_engine.auto import diagnosis, refitted
+from mimn_engine.auto.blend import Blend, mean_auc
+from mimn_engine.auto.kernel_bank import KernelBank
+from mimn_engine.auto.members import KERNEL_MEMBERS, TITLES, MemberResult
+from mimn_engine.auto.ridge import fit_ridge
+from mimn_engine.auto.sampling import bags_to_validate, inner_folds
+from mimn_engine.base import BagClassifier, estimator
+from mimn_engine.classic.extra_trees import bag_statistics
+from mimn_engine.data.bags import Bags
+from mimn_engine.dissimilarity.decisions import prediction_from
+from mimn_engine.evaluation.splits import Split
+from mimn_engine.progress import report, watching
+from mimn_engine.results import Prediction
+
+_BATCH_BAGS = 1000
+
+
+@estimator
+class AutoClassifier(BagClassifier):
+    """Blends Markov networks, bag distances, set kernels and bag statistics by inner cross-validation.
+
+    After fitting, `summary_` says what it chose, `members_` has each member's inner AUC and weight, and
+    `problem_kind_` is "concept", "distribution", "mixed" or "unclear".
+    """
+
+    handles_many_classes: ClassVar[bool] = True
+
+    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
+        rng = np.random.default_rng(self.random_state)
+        seed, chosen = int(rng.integers(2**30)), bags_to_validate(bags, labels, rng)
+        sample, known = bags if len(chosen) == len(bags) else bags[chosen], labels[chosen]
+        folds = inner_folds(known, None if self._groups is None else self._groups[chosen], rng)
+        # Without folds the members score their own training bags, which fixes their scales but no weights.
+        splits = folds or [(np.arange(len(known)),) * 2]
+
+        with _stage(0.0, "Trying bag distances and kernels"):
+            scores = self._fit_kernel_members(sample, known, folds, rng)
+        with _stage(0.4, "Trying extra trees"):
+            self.forests_, scores["extra-trees"] = refitted.fit_forests(
+                bag_statistics(sample), known, splits, seed
+            )
+        names, instance_scores = refitted.network_names(bags, len(self.classes_)), {}
+        for index, name in enumerate(names):
+            with _stage(0.5 + 0.3 * index / len(names), f"Trying {TITLES[name]}"):
+                scores[name], instance_scores[name] = refitted.held_out_network(
+                    name, sample, known, splits, seed
+                )
+
+        self.blend_ = Blend.fit(scores, known, np.bincount(labels) / len(labels), weigh=bool(folds))
+        aucs = {name: mean_auc(values, known) for name, values in scores.items()}
+        self.members_ = {
+            name: MemberResult(
+                TITLES[name], aucs[name] if folds else None, self.blend_.weights.get(name, 0.0)
+            )
+            for name in scores
+        }
+        with _stage(0.8, "Concept or distribution?"):
+            self.problem_kind_, finding = diagnosis.diagnose(sample, known, folds, aucs, instance_scores, rng)
+        potentials = ["rmimn", "mimn"] if self.problem_kind_ == "distribution" else ["mimn", "rmimn"]
+        self.painter_ = diagnosis.best_network(aucs, potentials) if folds else names[0]
+        with _stage(0.9, "Training on all bags"):
+            used = [name for name in names if name == self.painter_ or name in self.blend_.weights]
+            self.networks_ = {name: refitted.fit_network(name, bags, labels, seed) for name in used}
+        self._drop_unused()
+        choice = diagnosis.describe_choice(self.members_, len(folds))
+        self.summary_ = " ".join([choice, finding, *self._remarks(bags)])
+
+    def _remarks(self, bags: Bags) -> Iterator[str]:
+        yield f"Instances are labelled by {TITLES[self.painter_]}."
+        if (used := len(self.bank_.prototypes)) < len(bags):
+            yield f"The Markov networks learn from all {len(bags):,} bags, and the rest from {used:,}."
+        if bags.sizes.max() > self.bank_.limit:
+            yield f"Distances and set kernels use at most {self.bank_.limit:,} instances of a bag."
+
+    def _fit_kernel_members(
+        self, bags: Bags, labels: np.ndarray, folds: list[Split], rng: np.random.Generator
+    ) -> dict[str, np.ndarray]:
+        self.bank_, self.ridges_, scores = KernelBank(bags, rng), {}, {}
+        for name, kernel in self.bank_.kernels(None, KERNEL_MEMBERS):
+            self.ridges_[name], scores[name] = fit_ridge(kernel, labels, KERNEL_MEMBERS[name].penalty, folds)
+        return scores
+
+    def _drop_unused(self) -> None:
+        self.ridges_ = {name: ridge for name, ridge in self.ridges_.items() if name in self.blend_.weights}
+        if "extra-trees" not in self.blend_.weights:
+            self.forests_ = []
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        batches = (
+            [embedded]
+            if len(embedded) <= _BATCH_BAGS
+            else (embedded[start : start + _BATCH_BAGS] for start in range(0, len(embedded), _BATCH_BAGS))
+        )
+        parts = [self._bag_level_scores(batch) for batch in batches]
+        scores = {name: np.concatenate([found[name] for found in parts]) for name in parts[0]}
+        mapped = {name: network.embed(embedded) for name, network in self.networks_.items()}
+        for name, network in self.networks_.items():
+            scores[name] = refitted.network_scores(network, network.infer(mapped[name]), len(self.classes_))
+        decision = prediction_from(self.blend_.class_scores(scores)).decision
+        return refitted.painted(self.networks_[self.painter_], mapped[self.painter_], decision)
+
+    def _bag_level_scores(self, bags: Bags) -> dict[str, np.ndarray]:
+        scores = {
+            name: self.ridges_[name].class_scores(kernel)
+            for name, kernel in self.bank_.kernels(bags, self.ridges_)
+        }
+        if self.forests_:
+            table = bag_statistics(bags)
+            scores["extra-trees"] = np.mean([forest.class_shares(table) for forest in self.forests_], axis=0)
+        return scores
+
+
+def _stage(fraction: float, message: str) -> AbstractContextManager[None]:
+    """Report this stage in place of the members' own progress, which starts again from 0 many times."""
+    outside = copy_context()
+    return watching(lambda *_: outside.run(report, fraction, message))

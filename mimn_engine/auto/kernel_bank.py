@@ -1,0 +1,132 @@
+"""The kernel members' matrices between some bags and the training bags, each computed once."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from mimn_engine.auto.members import KERNEL_MEMBERS
+from mimn_engine.auto.sampling import instances_per_bag, thinned
+from mimn_engine.classic.extra_trees import bag_statistics
+from mimn_engine.data.bags import Bags
+from mimn_engine.dissimilarity.blocks import over_bag_pairs, squared_distances
+from mimn_engine.dissimilarity.kernels import clique_weights, kernel_sums, normalised, own_kernel_sums
+from mimn_engine.dissimilarity.minima import MINIMUM_METRICS, minimum_distances
+from mimn_engine.dissimilarity.threads import run_all
+from mimn_engine.progress import report
+from mimn_engine.storage import storable
+
+_SET_GAMMAS = {"wide": 1.0, "narrow": 4.0}  # instances are scaled to a total variance of 1
+_GRAPH_GAMMA = 1.0
+_LOG_FLOOR = 0.1  # of the mean distance; keeps the logarithm finite for equal bags
+_ROWS_PER_TASK = 32
+
+
+@storable
+class KernelBank:
+    """Holds the training bags, thinned if they are large, and what was learned about their matrices."""
+
+    def __init__(self, bags: Bags, rng: np.random.Generator) -> None:
+        self.limit, self.direction = instances_per_bag(bags), rng.standard_normal(bags.n_features)
+        sample = bags.instances[:: 1 + bags.n_instances // 4000]
+        self.centre = sample.mean(axis=0, dtype=np.float64)
+        self.spread = float(np.sqrt(sample.var(axis=0, dtype=np.float64).sum())) or 1.0
+        prepared = self._prepared(bags)
+        self.prototypes = prepared.with_instances(prepared.instances.astype(np.float32))
+        self.statistics = _statistics(bags)
+        self.learned: dict[str, np.ndarray] = {}
+
+    def kernels(self, bags: Bags | None, names: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
+        """Each named member's bags × training bags kernel. The first call, with None, is the training one."""
+        members = {name: KERNEL_MEMBERS[name] for name in names}
+        wanted = {member.source for member in members.values()}
+        for source, matrix in self._sources(bags, wanted):
+            for name, member in members.items():
+                if member.source == source and member.sharpness is not None:
+                    report()
+                    exponent = matrix * (-member.sharpness / self._unit(source, matrix))
+                    yield name, np.exp(exponent, out=exponent)
+                elif member.source == source:
+                    yield name, matrix
+
+    def _prepared(self, bags: Bags) -> Bags:
+        bags = thinned(bags, self.limit, self.direction)
+        return bags.with_instances((bags.instances - self.centre) / self.spread)
+
+    def _first_seen(self, key: str, value: np.ndarray) -> np.ndarray:
+        """The value that the training bags had."""
+        return self.learned.setdefault(key, value)
+
+    def _unit(self, key: str, matrix: np.ndarray) -> float:
+        return float(self._first_seen(f"unit of {key}", np.asarray(matrix.mean()))) or 1.0
+
+    def _sources(self, bags: Bags | None, wanted: set[str]) -> Iterator[tuple[str, np.ndarray]]:
+        # Training runs in float32, for speed. New bags meet the prototypes in float64, so that a bag's score
+        # does not depend on the bags that it is scored with.
+        rows, columns = (self.prototypes, None) if bags is None else (self._prepared(bags), self.prototypes)
+        if metrics := [metric for metric in MINIMUM_METRICS if metric in wanted]:
+            layers = over_bag_pairs(rows, columns, partial(minimum_distances, metrics=metrics), len(metrics))
+            for metric, distances in zip(metrics, layers, strict=True):
+                yield metric, self._gaps_in_space(metric, distances, training=bags is None)
+        if sources := [source for source in _SET_GAMMAS if source in wanted]:
+            layers = kernel_sums(rows, columns, [_SET_GAMMAS[source] for source in sources])
+            yield from zip(sources, layers / rows.sizes[:, None] / self.prototypes.sizes, strict=True)
+        if "graph" in wanted:
+            weights = clique_weights(rows)
+            sums = kernel_sums(
+                rows, columns, [_GRAPH_GAMMA], (weights, self._first_seen("cliques", weights))
+            )[0]
+            own = (
+                sums.diagonal().copy() if bags is None else own_kernel_sums(rows, [_GRAPH_GAMMA], weights)[0]
+            )
+            yield "graph", normalised(sums, own, self._first_seen("own sums", own))
+        if wanted & {"means", "statistics", "ranks"}:
+            yield from self._statistics_gaps(None if bags is None else _statistics(bags), wanted)
+
+    def _gaps_in_space(self, metric: str, distances: np.ndarray, training: bool) -> np.ndarray:
+        """Squared distances in the dissimilarity space, in which near bags count most."""
+        vectors = np.log(distances / self._unit(f"{metric} distances", distances) + _LOG_FLOOR)
+        known = self._first_seen(f"{metric} vectors", vectors.astype(np.float32))
+        return squared_distances(known) if training else squared_distances(vectors, known)
+
+    def _statistics_gaps(
+        self, table: np.ndarray | None, wanted: set[str]
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        known, n_features = self.statistics, len(self.centre)
+        if "means" in wanted:
+            means = known[:, :n_features].astype(np.float64)
+            pair = (means, None) if table is None else (table[:, :n_features].astype(np.float64), means)
+            yield "means", squared_distances(*pair)
+        if "statistics" in wanted:
+            # The last column, the bag's size, has no unit in common with the features: only ranks use it.
+            yield "statistics", _city_blocks(None if table is None else table[:, :-1], known[:, :-1])
+        if "ranks" in wanted:
+            yield "ranks", _city_blocks(None if table is None else _ranks(table, known), _ranks(known, known))
+
+
+def _statistics(bags: Bags) -> np.ndarray:
+    return np.column_stack([bag_statistics(bags), bags.sizes.astype(np.float32)])
+
+
+def _ranks(table: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Twice each value's rank among the known values of its column; ties get their middle rank."""
+    ranks = np.empty(table.shape[::-1])
+    for target, values, ordered in zip(ranks, table.T, np.sort(known.T), strict=True):
+        report()
+        target[:] = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
+    return ranks.T
+
+
+def _city_blocks(table: np.ndarray | None, known: np.ndarray) -> np.ndarray:
+    """Sums of absolute differences between rows; without a table, among the known rows."""
+    known = np.ascontiguousarray(known, dtype=np.float64)
+    rows = known if table is None else np.ascontiguousarray(table, dtype=np.float64)
+    gaps = np.zeros((len(rows), len(known)))
+
+    def fill(start: int) -> None:
+        part, first = slice(start, start + _ROWS_PER_TASK), start if table is None else 0
+        gaps[part, first:] = cdist(rows[part], known[first:], "cityblock")
+
+    run_all(fill, range(0, len(rows), _ROWS_PER_TASK), "Comparing bag statistics")
+    return np.maximum(gaps, gaps.T) if table is None else gaps

@@ -1,0 +1,52 @@
+"""The members of the blend. Their settings are fixed: the weights are all that is chosen from the data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mimn_engine.storage import storable
+
+
+@dataclass(frozen=True)
+class KernelMember:
+    title: str
+    source: str  # the matrix, of `KernelBank`, that it is built on
+    sharpness: float | None  # the kernel is exp(−sharpness × gap / mean gap); None if the source is a kernel
+    penalty: float = 0.03
+
+
+KERNEL_MEMBERS = {
+    "meanmin": KernelMember("mean-min distances", "meanmin", 0.5),
+    "meanmin-local": KernelMember("local mean-min distances", "meanmin", 2.0),
+    "minmin": KernelMember("closest pairs", "minmin", 2.0),
+    "hausdorff": KernelMember("Hausdorff distances", "hausdorff", 0.5),
+    "set-kernel": KernelMember("a set kernel", "wide", None, 0.2),
+    "set-kernel-local": KernelMember("a local set kernel", "narrow", None, 0.2),
+    "mi-graph": KernelMember("mi-Graph", "graph", None),
+    "means": KernelMember("bag means", "means", 1.0),
+    "statistics": KernelMember("bag statistics", "statistics", 1.0),
+    "ranks": KernelMember("ranked bag statistics", "ranks", 1.0),
+}
+
+# The simplest come first, and win ties for labelling the instances.
+MARKOV_MEMBERS: dict[str, dict[str, Any]] = {
+    "mimn": {"potential": "mimn"},
+    "rmimn": {"potential": "rmimn"},
+    "mimn-rbf": {"potential": "mimn", "kernel": "rbf", "n_landmarks": 128},
+    "rmimn-rbf": {"potential": "rmimn", "kernel": "rbf", "n_landmarks": 128},
+}
+
+TITLES = {name: member.title for name, member in KERNEL_MEMBERS.items()} | {
+    "extra-trees": "extra trees",
+    "mimn": "linear MIMN",
+    "rmimn": "linear RMIMN",
+    "mimn-rbf": "MIMN with an RBF kernel",
+    "rmimn-rbf": "RMIMN with an RBF kernel",
+}
+
+
+@storable
+@dataclass(frozen=True)
+class MemberResult:
+    title: str
+    auc: float | None  # under inner cross-validation; None if the bags were too few for it
+    weight: float  # the members' weights add up to 1

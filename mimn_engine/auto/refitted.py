@@ -1,0 +1,82 @@
+"""The members that are fitted again for every inner fold: Markov networks and extra trees."""
+
+import copy
+
+import numpy as np
+
+from mimn_engine.auto.members import MARKOV_MEMBERS
+from mimn_engine.classic.extra_trees import Forest
+from mimn_engine.data.bags import Bags
+from mimn_engine.evaluation.splits import Split
+from mimn_engine.markov.estimator import MIMNClassifier
+from mimn_engine.results import Prediction
+
+_ITERATIONS = 40
+_TREES = 200
+_MAX_KERNEL_WORK = 150_000  # instances × classifiers above which the RBF networks stay out
+
+
+def network_names(bags: Bags, n_classes: int) -> list[str]:
+    affordable = bags.n_instances * (1 if n_classes == 2 else n_classes) <= _MAX_KERNEL_WORK
+    return [name for name, settings in MARKOV_MEMBERS.items() if affordable or "kernel" not in settings]
+
+
+def fit_network(name: str, bags: Bags, labels: np.ndarray, seed: int) -> MIMNClassifier:
+    model = MIMNClassifier(scaling="none", max_iter=_ITERATIONS, random_state=seed, **MARKOV_MEMBERS[name])
+    return model.fit(bags, labels)
+
+
+def network_scores(model: MIMNClassifier, prediction: Prediction, n_classes: int) -> np.ndarray:
+    """bags × classes. A class that the model never saw gets each bag's lowest score."""
+    decision = prediction.decision
+    seen = np.column_stack([-decision, decision]) if decision.ndim == 1 else decision
+    scores = np.repeat(seen.min(axis=1, keepdims=True), n_classes, axis=1)
+    scores[:, model.classes_] = seen
+    return scores
+
+
+def held_out_network(
+    name: str, bags: Bags, labels: np.ndarray, folds: list[Split], seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The bags' class scores and the instances' scores, each from the network fitted without its fold."""
+    class_scores, instance_scores = np.empty((len(bags), labels.max() + 1)), np.empty(bags.n_instances)
+    for train, test in folds:
+        model = fit_network(name, bags[train], labels[train], seed)
+        prediction = model.predict_all(bags[test])
+        class_scores[test] = network_scores(model, prediction, labels.max() + 1)
+        instance_scores[bags.rows_of(test)] = prediction.instance_scores
+    return class_scores, instance_scores
+
+
+def painted(model: MIMNClassifier, embedded: Bags, decision: np.ndarray) -> Prediction:
+    """The blend's decision, with the network's instance scores and its best labelling given that decision."""
+    verdict = Prediction(decision).labels
+    if decision.ndim == 1:
+        given = model.infer_given(embedded, verdict)
+        return Prediction(decision, given.instance_scores, given.instance_labels)
+    scores, labels = np.empty(embedded.n_instances), np.empty(embedded.n_instances, np.int64)
+    for k in np.unique(verdict):
+        against_rest, chosen = copy.copy(model), np.flatnonzero(verdict == k)
+        against_rest.weights_ = model.weights_[[k]]
+        given, rows = (
+            against_rest.infer_given(embedded[chosen], np.ones(len(chosen), int)),
+            embedded.rows_of(chosen),
+        )
+        scores[rows], labels[rows] = (
+            given.instance_scores,
+            np.multiply(np.asarray(given.instance_labels), k + 1),
+        )
+    return Prediction(decision, scores, labels)
+
+
+def fit_forests(
+    table: np.ndarray, labels: np.ndarray, folds: list[Split], seed: int
+) -> tuple[list[Forest], np.ndarray]:
+    """One forest per fold, which together are the member, and the held-out class shares."""
+    forests, shares, n_classes = [], np.empty((len(table), labels.max() + 1)), int(labels.max() + 1)
+    for index, (train, test) in enumerate(folds):
+        forests.append(
+            Forest.fit(table[train], labels[train], n_classes, _TREES // len(folds), 1, seed + index)
+        )
+        shares[test] = forests[-1].class_shares(table[test])
+    return forests, shares
