@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
 from mimn_engine.base import BagClassifier, best_of_classes, estimator
 from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
+from mimn_engine.markov.calibration import Calibration, unseen_decisions
 from mimn_engine.markov.explanation import BagExplanation, explain
 from mimn_engine.markov.formula import formula
 from mimn_engine.markov.inference import Network
@@ -50,7 +52,13 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         self.C_ = float(self.C or automatic_cost(network, penalty_of(self.optimizer, self.penalty)))
         n_classes = len(self.classes_)
         targets = [labels] if n_classes == 2 else [(labels == k).astype(np.int64) for k in range(n_classes)]
-        yield from train([self._objective(network, target) for target in targets], self)
+        objectives = [self._objective(network, target) for target in targets]
+        self.calibration_ = Calibration.unfitted(labels, self.class_weight)
+        for snapshot in train(objectives, self):
+            if snapshot.stop_reason and self.calibration != "none":
+                decisions = unseen_decisions(objectives, labels, snapshot.weights, self)
+                self.calibration_ = self.calibration_.fitted(decisions, labels)
+            yield snapshot
 
     def _objective(self, network: Network, labels: np.ndarray) -> Objective:
         return Objective(
@@ -69,6 +77,13 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         network = Network(embedded, self.potential_)
         predictions = [network.infer(weights).prediction() for weights in self.weights_]
         return predictions[0] if len(predictions) == 1 else best_of_classes(predictions, embedded)
+
+    @available_if(lambda self: self.calibration != "none")
+    def predict_proba(self, bags: Any) -> np.ndarray:
+        """Bags × `classes_`. Where class weights favour a rare class, `predict` can name it below 0.5."""
+        decisions = np.atleast_2d(self.predict_all(bags).decision.T)
+        probabilities = self.calibration_.probabilities(decisions)
+        return probabilities[:, ::-1] if self.positive_index_ == 0 else probabilities
 
     def infer_given(self, embedded: Bags, labels: np.ndarray) -> Prediction:
         """As `infer`, but with instance labels given the true bag labels (1 is positive), as in training."""

@@ -18,8 +18,9 @@ def formula(settings: Mapping[str, Any]) -> str:
     """The score, potential and loss under these settings; missing ones take their defaults."""
     chosen = vars(MarkovSettings()) | dict(settings)
     potential, optimizer, kernel = chosen["potential"], chosen["optimizer"], chosen["kernel"]
-    learned = cardinality_of(potential, optimizer, chosen["cardinality"]) != "held"
-    positive, negative = ("c⁺", "c⁻") if learned else ("0", "0")
+    cardinality = cardinality_of(potential, optimizer, chosen["cardinality"])
+    positive, negative = ("0", "0") if cardinality == "held" else ("c⁺", "c⁻")
+    restraint = " + μ ‖c‖₁" if cardinality == "restrained" else ""
     if potential == "gmimn":
         rules = [f"C₊(t) = c⁺ₖ if t ≥ 1, where t/m is in bin k of {chosen['kappa']}", "C₋(t) = c⁻ₖ if t < m"]
     elif potential == "rmimn":
@@ -40,6 +41,6 @@ def formula(settings: Mapping[str, Any]) -> str:
             f"Bag score:  F(±) = max over h of  {_DIVISORS[chosen['normalize']]}Σ hᵢ sᵢ + C±(t)",
             f"Potential:  {rules[0]};  {rules[1]};  otherwise −∞",
             "Decision:  D = F(+) − F(−)",
-            f"Loss:  J = Σ {cost}max(0, 1 − Y D) + {norm} / 2C",
+            f"Loss:  J = Σ {cost}max(0, 1 − Y D) + {norm} / 2C{restraint}",
         ]
     )

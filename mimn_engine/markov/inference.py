@@ -15,6 +15,8 @@ from mimn_engine.markov.potentials import Potential
 from mimn_engine.markov.ranking import Layout, Ranking, SortedRanking
 from mimn_engine.results import Prediction
 
+_SAMPLE = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Inference:
@@ -60,9 +62,12 @@ class Network:
 
     @cached_property
     def variances(self) -> np.ndarray:
-        """Each feature's variance, from a sample of the instances."""
+        """Each feature's variance, from a sample of the instances; all 1 if none varies."""
         instances = self.bags.instances
-        return instances[:: max(1, len(instances) // 500)].var(axis=0, dtype=np.float64)
+        # Evenly spaced rows could all fall on the same pixel of equal-sized images.
+        rows = np.random.default_rng(0).choice(len(instances), min(len(instances), _SAMPLE), replace=False)
+        variances = instances[rows].var(axis=0, dtype=np.float64)
+        return variances if variances.max() > 1e-200 else np.ones(self.n_features)
 
     def cardinality_weights(self, weights: np.ndarray) -> np.ndarray:
         return weights[self.n_features + 1 :].reshape(2, -1)

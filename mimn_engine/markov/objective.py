@@ -7,7 +7,10 @@ import numpy as np
 from mimn_engine.markov.inference import Inference, Network
 from mimn_engine.results import Snapshot
 
-RESTRAINT = 0.01
+# The L1 price of a restrained cardinality weight, per bag. It keeps the weight at zero where the data obey
+# the potential's rule, and lets it go where that gains much.
+_RESTRAINT = 0.01
+_COST_L2, _COST_L1 = 8.0, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +41,14 @@ class Objective:
         self.C, self.norm, self.cardinality = C, norm, cardinality
         self.signs = 2.0 * labels - 1
         self.n_features = d = network.n_features
-        self.n_learned = {"held": d + 1, "restrained": d + 2, "free": network.n_weights}[cardinality]
+        self.n_learned = d + 1 if cardinality == "held" else network.n_weights
         self.curvatures, self.slopes = np.zeros((2, network.n_weights))
         if norm == "l2":
             self.curvatures[:d] = 1 / C
         else:
             self.slopes[:d] = 1 / (2 * C)
-        if cardinality == "restrained":  # only c⁻ − c⁺ matters, so c⁺ stays at zero
-            self.slopes[d + 1] = RESTRAINT * len(labels)
+        if cardinality == "restrained":
+            self.slopes[d + 1 :] = _RESTRAINT * len(labels) / network.potential.n_bins
         self.kinked = np.flatnonzero(self.slopes)
 
     def at(self, weights: np.ndarray, scores: np.ndarray | None = None) -> Point:
@@ -68,6 +71,12 @@ class Objective:
         gradient[self.n_learned :] = 0
         return gradient
 
+    def without(self, left_out: np.ndarray) -> "Objective":
+        """J with these bags at no cost and the others making up for them. It copies no instances."""
+        costs = np.where(left_out, 0, self.costs)
+        costs *= self.costs.sum() / costs.sum()
+        return Objective(self.network, self.labels, costs, self.C, self.norm, self.cardinality)
+
     def on_bags(self, chosen: np.ndarray) -> "Objective":
         """These bags' share of J: the shares of a partition add up to the whole."""
         network = Network(self.network.bags[chosen], self.network.potential)
@@ -83,10 +92,8 @@ def bag_costs(labels: np.ndarray, class_weight: str) -> np.ndarray:
     return len(labels) / (np.count_nonzero(tally) * tally[labels])
 
 
-K = {"l2": 8.0, "l1": 0.2}
-
-
 def automatic_cost(network: Network, norm: str) -> float:
     """A C that does not depend on the features' unit."""
-    spread = float(network.variances.sum()) or 1.0
-    return K[norm] / spread if norm == "l2" else K[norm] / np.sqrt(network.variances.max() or 1.0)
+    if norm == "l2":
+        return _COST_L2 / float(network.variances.sum())
+    return _COST_L1 / float(np.sqrt(network.variances.max()))

@@ -33,6 +33,11 @@ class Layout:
             blocks.append((stop, stop := stop + width * len(members), width))
         return blocks, firsts, np.repeat(firsts - starts, sizes) + np.arange(self.length)
 
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The bags as they follow each other in the buffer."""
+        return np.argsort(self.padding[1], kind="stable")
+
 
 class Ranking:
     """Answers for the counts 0, 1 and `n_positive` only, which need no sort. That is all MIMN asks."""
@@ -76,21 +81,27 @@ class SortedRanking(Ranking):
         super().__init__(scores, layout)
         blocks, self._firsts, slots = layout.padding
         # Negated, so that an ascending sort puts the highest score first and the padding last.
+        # One slot more, because `reduceat` takes no index past the end.
+        self._negated = np.full(blocks[-1][1] + 1, np.inf, scores.dtype)
         if slots is None:
-            self._negated = -scores
+            np.negative(scores, out=self._negated[:-1])
         else:
-            self._negated = np.full(blocks[-1][1], np.inf, scores.dtype)
             self._negated[slots] = -scores
-        self._running = np.empty(len(self._negated))
         for start, stop, width in blocks:
-            block = self._negated[start:stop].reshape(-1, width)
-            block.sort()
-            np.add.accumulate(
-                block, axis=1, dtype=np.float64, out=self._running[start:stop].reshape(-1, width)
-            )
+            self._negated[start:stop].reshape(-1, width).sort()
 
     def sums(self, counts: np.ndarray) -> np.ndarray:
-        return np.where(counts > 0, -self._running[self._firsts - 1 + counts], 0.0)
+        """`counts` is bag label × bin × bag, and does not fall from bin to bin."""
+        # Summing the stretches between counts is many times quicker than a running sum of all scores.
+        order, sums = self.layout.order, np.empty(counts.shape)
+        cuts = np.zeros((counts.shape[1] + 1, len(order)), np.intp)
+        for label, by_bin in enumerate(counts):
+            cuts[1:] = by_bin.take(order, axis=1)
+            places = (cuts + self._firsts[order]).T
+            stretches = np.add.reduceat(self._negated, places.ravel()).reshape(places.shape).T[:-1]
+            stretches = np.where(cuts[1:] > cuts[:-1], stretches, 0)
+            sums[label][:, order] = -stretches.cumsum(axis=0, dtype=np.float64)
+        return sums
 
     def cutoffs(self, counts: np.ndarray) -> np.ndarray:
         return -self._negated[self._firsts - 1 + counts]

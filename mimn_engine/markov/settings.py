@@ -26,7 +26,7 @@ class MarkovSettings(MethodSettings):
         Choice(
             "Potential", "What makes a bag positive: one positive instance (MIMN), a share of at least ρ "
             "(RMIMN), or a learned preference over κ bins of that share (GMIMN).",
-            {"mimn": "MIMN: at least one", "rmimn": "RMIMN: a ratio", "gmimn": "GMIMN: learned bins"},
+            {"mimn": "MIMN: any one", "rmimn": "RMIMN: a ratio", "gmimn": "GMIMN: bins"},
         ),
     ] = "mimn"  # fmt: skip
     optimizer: Annotated[
@@ -34,7 +34,7 @@ class MarkovSettings(MethodSettings):
         Choice(
             "Optimizer", "How the weights are learned. The SVM cannot train GMIMN.",
             {
-                "bgd": "Gradient descent", "sgd": "Stochastic gradient", "svm": "Alternating SVM",
+                "bgd": "Gradient descent", "sgd": "Mini-batches", "svm": "Alternating SVM",
                 "lp": "Linear programs", "qp": "Quadratic programs",
             },
         ),
@@ -128,9 +128,11 @@ class MarkovSettings(MethodSettings):
     cardinality: Annotated[
         str,
         Choice(
-            "Count weights", "Learned cardinality weights trade against the intercept, which can leave bags "
-            "right and instances wrong. GMIMN always learns them.", {"auto": "Automatic", "held": "Held at zero", "restrained": "Restrained", "free": "Free"},
-            advanced=True, when={"potential": ("mimn", "rmimn"), "optimizer": ("bgd", "sgd", "lp", "qp")},
+            "Count weights", "Free cardinality weights trade against the intercept, which can leave bags right "
+            "and instances wrong. Automatic holds them for RMIMN and restrains the others. GMIMN cannot do "
+            "without them, so holding only restrains it.",
+            {"auto": "Automatic", "held": "Held at zero", "restrained": "Restrained", "free": "Free"},
+            advanced=True, when={"optimizer": ("bgd", "sgd", "lp", "qp")},
         ),
     ] = "auto"  # fmt: skip
     normalize: Annotated[
@@ -148,6 +150,14 @@ class MarkovSettings(MethodSettings):
             {"balanced": "Balanced", "none": "Every bag alike"}, advanced=True,
         ),
     ] = "balanced"  # fmt: skip
+    calibration: Annotated[
+        str,
+        Choice(
+            "Probabilities", "How probabilities are calibrated inside the training bags: by three short refits "
+            "where they are needed, or by five whole ones. Predicted labels are the same either way.",
+            {"quick": "Quick", "full": "Five full refits", "none": "None"}, advanced=True,
+        ),
+    ] = "quick"  # fmt: skip
     width: Annotated[
         float,
         Real(
@@ -180,8 +190,6 @@ def cardinality_of(potential: str, optimizer: str, cardinality: str) -> str:
     """How the cardinality weights are treated: the SVM learns none, and GMIMN is nothing without them."""
     if optimizer == "svm":
         return "held"
-    if potential == "gmimn":
-        return "free"
     if cardinality == "auto":  # under RMIMN any learned weight blurs what ρ means
-        return "restrained" if potential == "mimn" else "held"
-    return cardinality
+        return "held" if potential == "rmimn" else "restrained"
+    return "restrained" if (potential, cardinality) == ("gmimn", "held") else cardinality

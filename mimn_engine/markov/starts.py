@@ -10,9 +10,8 @@ from mimn_engine.markov.objective import Objective, Point
 from mimn_engine.markov.ranking import SortedRanking
 from mimn_engine.progress import report
 
-RIDGE = 1.0
-RAMP = 1.0
-SC = 0.1
+# Short weights turn easily, so descent corrects the direction while they grow.
+_SHORTENING = 0.1
 
 
 def random_start(objective: Objective, rng: np.random.Generator) -> Point:
@@ -28,7 +27,7 @@ def random_start(objective: Objective, rng: np.random.Generator) -> Point:
 def data_start(objective: Objective) -> Point:
     """The direction of a ridge fit to the bags' means, cut where it best separates the bags."""
     _, weights = min(_cuts_along(objective, _ridge_direction(objective)), key=lambda cut: cut[0])
-    return objective.at(weights)
+    return objective.at(_SHORTENING * weights)
 
 
 def _cuts_along(objective: Objective, direction: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
@@ -37,15 +36,15 @@ def _cuts_along(objective: Objective, direction: np.ndarray) -> Iterator[tuple[f
     scores = network.scores(np.append(direction, 0))
     spread = float(scores.std()) or 1.0
     scores /= spread
-    ranking = SortedRanking(scores, network.layout)
+    ranking, counted = SortedRanking(scores, network.layout), objective.costs > 0
     for first_bin in range(n_bins):
         report()
         deciding = ranking.cutoffs(np.minimum(network.low[1, first_bin], network.layout.sizes))
         weights = np.zeros(network.n_weights)
-        bias = -best_threshold(deciding, objective.labels)
+        bias = -best_threshold(deciding[counted], objective.labels[counted])
         if network.potential.name == "gmimn":
             # Weights that lean to the negative label below this bin, and to the positive one from it on.
-            lean = RAMP * (np.arange(n_bins) - first_bin + 0.5)
+            lean = np.arange(n_bins) - first_bin + 0.5
             network.cardinality_weights(weights)[:] = -lean.clip(0), lean.clip(None, 0)
             bias -= float(lean[0]) if first_bin == 0 else 0
         weights[: len(direction) + 1] = *(direction / spread), bias
@@ -60,7 +59,7 @@ def _best_multiple(objective: Objective, point: Point) -> tuple[float, np.ndarra
         objective.costs @ np.maximum(1 - multiple * margins, 0) + objective.penalty(multiple * point.weights)
         for multiple in multiples
     ]
-    return min(losses), SC * multiples[np.argmin(losses)] * point.weights
+    return min(losses), multiples[np.argmin(losses)] * point.weights
 
 
 def _ridge_direction(objective: Objective) -> np.ndarray:
@@ -74,5 +73,5 @@ def _ridge_direction(objective: Objective) -> np.ndarray:
     targets = objective.signs * np.sqrt(costs)
     wide = means.shape[1] > len(means)
     gram = means @ means.T if wide else means.T @ means
-    gram[np.diag_indices_from(gram)] += RIDGE * np.trace(gram) / len(gram) + 1e-12
+    gram[np.diag_indices_from(gram)] += np.trace(gram) / len(gram) + 1e-12
     return np.linalg.solve(gram, targets) @ means if wide else np.linalg.solve(gram, targets @ means)

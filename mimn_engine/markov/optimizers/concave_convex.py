@@ -20,7 +20,7 @@ from mimn_engine.results import Snapshot
 _GAP = 1e-2  # stop once the program promises less than this share of J
 _MAX_GROUPS = 1000  # more bags than this share slack variables, which bounds the program's size
 _IDLE_ROUNDS = 3  # a cut that has been slack for longer is dropped
-BEYOND = 0.2
+_NEAREST_CUTS = 0.25  # of the way to the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def _search_line(objective: Objective, point: Point, target: Point) -> tuple[Poi
     for length in (0.5, 0.25, 0.1, 0.03):
         if (nearer := along(length)).loss < point.loss:
             return nearer, outer
-        if length >= BEYOND:
+        if length >= _NEAREST_CUTS:
             outer = nearer
     return point, outer
 
@@ -138,7 +138,9 @@ class _Cuts:
         self.rows, self.offsets = self.rivals - self.members @ self.truths, self.members.sum(axis=1)
         objective, learned = self.objective, slice(self.objective.n_learned)
         penalty = objective.curvatures[learned], objective.slopes[learned]
-        return Program(self.rows, self.offsets, self.groups, self.n_groups, objective.n_features, *penalty, kept)
+        return Program(
+            self.rows, self.offsets, self.groups, self.n_groups, objective.n_features, *penalty, kept
+        )
 
     def move_to(self, solution: np.ndarray) -> float:
         """Note the program's solution, and return the hinge term that the cuts give it."""

@@ -33,7 +33,7 @@ class Stepper:
         self._kinked, self._mean_square, self._caution = objective.kinked, 0.0, 1.0
         # How large each weight is expected to be, so that one automatic step suits them all.
         self._units = np.ones(network.n_weights)
-        self._units[: network.n_features] = 1 / np.sqrt(network.variances.max() or 1)
+        self._units[: network.n_features] = 1 / np.sqrt(network.variances.max())
         potential = network.potential
         self._units[network.n_features + 1 :] = np.sqrt(potential.typical_size / potential.n_bins)
 
@@ -81,4 +81,6 @@ def descend(
             stepper.share = min(1.0, stepper.share * (_AFTER_RECORD if is_record else _AFTER_ACCEPTED))
             point, lowest = tried, min(lowest, tried.loss)
             average = _MEMORY * average + (1 - _MEMORY) * point.loss
-        yield point.snapshot(iteration, "The loss stopped falling." if stepper.share < _SHORTEST_STEP else None)
+        yield point.snapshot(
+            iteration, "The loss stopped falling." if stepper.share < _SHORTEST_STEP else None
+        )

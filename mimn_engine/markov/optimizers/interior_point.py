@@ -31,7 +31,9 @@ def solve_by_cvxopt(program: Program) -> np.ndarray | None:
     # The best w lies in the span of the cuts, which is the smaller space to search.
     span, triangle = qr(rows[:, :n_features].T, mode="economic", check_finite=False)
     rest = slice(n_features - len(rows), None)
-    smaller = replace(program, rows=np.column_stack([triangle.T, rows[:, n_features:]]), slopes=program.slopes[rest])
+    smaller = replace(
+        program, rows=np.column_stack([triangle.T, rows[:, n_features:]]), slopes=program.slopes[rest]
+    )
     solution = _minimise(program.curvatures[rest], *_all_rows(smaller))
     return None if solution is None else np.append(span @ solution[: len(rows)], solution[len(rows) :])
 

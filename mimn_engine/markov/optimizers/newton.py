@@ -29,7 +29,7 @@ def squared_hinge_svm(
     current = loss(weights, shortfalls)
     for _ in range(_MAX_STEPS):
         inside = shortfalls > 0
-        change = _ridge_fit(instances, np.flatnonzero(inside), signs, 2 * costs) - weights
+        change = _ridge_fit(instances, np.flatnonzero(inside & (costs > 0)), signs, 2 * costs) - weights
         gains = margins(change)
         for length in 0.5 ** np.arange(30):
             trial = weights + length * change, shortfalls - length * gains

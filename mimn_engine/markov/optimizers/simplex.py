@@ -10,7 +10,6 @@ from mimn_engine.progress import report
 
 _PIVOTS = 500  # between two chances to stop
 _MAX_PIVOTS = 200_000
-OPT = {}
 
 
 class WarmSimplex:
@@ -30,7 +29,7 @@ class WarmSimplex:
             "solver": "simplex",
             "simplex_iteration_limit": _PIVOTS,
         }
-        for name, value in (options | OPT).items():
+        for name, value in options.items():
             self._highs.setOptionValue(name, value)
         self._basis: highspy.HighsBasis | None = None
 

@@ -1,0 +1,87 @@
+"""Probabilities from decisions: Platt's sigmoid, fitted to the decisions of bags left out of a refit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from mimn_engine.markov.objective import Objective
+from mimn_engine.markov.settings import MarkovSettings
+from mimn_engine.markov.training import train
+from mimn_engine.storage import storable
+
+_FOLDS = {"quick": 3, "full": 5}
+_QUICK_ITERATIONS = 20
+_BAGS_PER_WEIGHT = 10  # from here on a model fits its training bags hardly better than new ones
+_SLOPES = (0.01, 100.0)  # positive, so that probabilities keep the order of the decisions
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A class's logit is its offset plus slope × asinh(decision), with one slope each side of zero.
+
+    A decision sums scores over a bag, so it has long tails, which asinh draws in.
+    """
+
+    slopes: np.ndarray
+    offsets: np.ndarray  # undo the class weights; equal offsets make the likeliest class the predicted one
+
+    @classmethod
+    def unfitted(cls, labels: np.ndarray, class_weight: str) -> "Calibration":
+        tally = np.bincount(labels)
+        return cls(np.ones(2), np.log(tally) if class_weight == "balanced" else np.zeros(len(tally)))
+
+    def fitted(self, decisions: np.ndarray, labels: np.ndarray) -> "Calibration":
+        sides, n_classes = _sides(decisions), len(self.offsets)
+        # Platt's softened targets keep the slopes finite when the classes are separable.
+        doubt = 1 / (np.bincount(labels)[labels] + 2)
+        targets = np.where(np.arange(n_classes)[:, None] == labels, 1 - doubt, doubt / (n_classes - 1))
+
+        def loss(slopes: np.ndarray) -> tuple[float, np.ndarray]:
+            logs = log_softmax(self._logits(slopes, sides), axis=0)
+            gradient = np.tensordot(sides, np.exp(logs) - targets)
+            return -np.vdot(targets, logs) / len(labels), gradient / len(labels)
+
+        return replace(self, slopes=minimize(loss, self.slopes, jac=True, bounds=[_SLOPES] * 2).x)
+
+    def probabilities(self, decisions: np.ndarray) -> np.ndarray:
+        """Bags × classes, from decisions that are models × bags."""
+        return softmax(self._logits(self.slopes, _sides(decisions)), axis=0).T
+
+    def _logits(self, slopes: np.ndarray, sides: np.ndarray) -> np.ndarray:
+        return slopes[0] * sides[0] + slopes[1] * sides[1] + self.offsets[:, None]
+
+
+def _sides(decisions: np.ndarray) -> np.ndarray:
+    """Side of zero × class × bag. A lone model speaks for class 1."""
+    squashed = np.arcsinh(np.pad(decisions, ((int(len(decisions) == 1), 0), (0, 0))))
+    return np.array([squashed.clip(None, 0), squashed.clip(0)])
+
+
+def unseen_decisions(
+    objectives: list[Objective], labels: np.ndarray, weights: np.ndarray, settings: MarkovSettings
+) -> np.ndarray:
+    """Models × training bags: the decisions that these bags would get if they were new."""
+    network, n_folds, is_quick = (
+        objectives[0].network,
+        _FOLDS[settings.calibration],
+        settings.calibration == "quick",
+    )
+    plenty = len(labels) >= _BAGS_PER_WEIGHT * (network.n_features + 1)
+    if (is_quick and plenty) or np.bincount(labels).min() < 2:
+        return np.array([network.infer(row).decision for row in weights])
+    refit = settings
+    if is_quick:  # a short descent on the same objective overfits about as much as the whole run does
+        optimizer = "svm" if settings.optimizer == "svm" else "bgd"
+        refit = MarkovSettings(optimizer=optimizer, max_iter=_QUICK_ITERATIONS)
+    shuffled = np.random.default_rng(settings.random_state).permutation(len(labels))
+    folds = np.empty_like(labels)
+    folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % n_folds
+    decisions = np.empty((len(objectives), len(labels)))
+    for fold in np.unique(folds):
+        left_out = folds == fold
+        *_, last = train([objective.without(left_out) for objective in objectives], refit)
+        decisions[:, left_out] = [network.infer(row).decision[left_out] for row in last.weights]
+    return decisions
