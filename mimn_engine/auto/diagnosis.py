@@ -1,4 +1,4 @@
-"""Concept or distribution? Take away the instances that look like the concept, and see what signal is left."""
+"""Concept or distribution? Take away the instances that look like the concept, and see what is left."""
 
 from collections.abc import Mapping, Sequence
 
@@ -33,7 +33,7 @@ def diagnose(
     instance_scores: Mapping[str, np.ndarray],
     rng: np.random.Generator,
 ) -> tuple[str, str]:
-    """The kind of problem, and a sentence with the evidence. `instance_scores` are the networks', held out."""
+    """The kind of problem, and a sentence with the evidence. `instance_scores` are held-out networks'."""
     best = max(aucs.values())
     if not folds or not _beats_chance(best, labels):
         return "unclear", "These bags show too little signal to tell a concept from a distribution problem."
@@ -53,7 +53,7 @@ def diagnose(
 
 
 def best_network(aucs: Mapping[str, float], potentials: Sequence[str]) -> str:
-    """The best Markov network with one of these potentials. Near ties go to the earlier one, then to linear."""
+    """The best network with one of these potentials. Near ties go to the earlier one, then to linear."""
     names = [
         name
         for potential in potentials

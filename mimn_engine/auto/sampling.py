@@ -30,7 +30,7 @@ def bags_to_validate(bags: Bags, labels: np.ndarray, rng: np.random.Generator) -
 
 
 def inner_folds(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> list[Split]:
-    """Folds that keep each group whole, or none unless two classes have enough bags or groups to fill them."""
+    """Folds that keep each group whole, or none unless two classes have the bags or groups to fill them."""
     units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
     units_per_class = np.bincount(np.unique(np.column_stack([labels, units]), axis=0)[:, 0])
     n_folds = min(_FOLDS, int(np.sort(units_per_class)[-2]))

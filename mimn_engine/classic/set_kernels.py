@@ -63,7 +63,9 @@ class SetKernelClassifier(BagClassifier):
         their_weights: np.ndarray | None,
     ) -> np.ndarray:
         both = None if weights is None or their_weights is None else (weights, their_weights)
-        return reused((type(self), gamma), bags, others, lambda: kernel_sums(bags, others, [gamma], both)[0])
+        return reused(
+            (type(self).__name__, gamma), bags, others, lambda: kernel_sums(bags, others, [gamma], both)[0]
+        )
 
 
 @estimator
