@@ -16,6 +16,7 @@ from mimn_engine.markov.ranking import Layout, Ranking, SortedRanking
 from mimn_engine.results import Prediction
 
 _SAMPLE = 1000
+_MOST_GATHERED = 1 << 22  # values copied out for a gradient; beyond it, a pass over all rows is leaner
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,19 +117,19 @@ class Network:
         instances, counts = self.bags.instances, inference.counts * (coefficients != 0)
         # One labelling contains the other, so only the instances between the two counts are left.
         differs = inference.ranking.top(counts[1])
-        differs ^= inference.ranking.top(counts[0])
+        if counts[0].any():
+            differs ^= inference.ranking.top(counts[0])
         extra, scaled = counts[1] - counts[0], coefficients * self.factors
         signed = (scaled * np.sign(extra)).astype(instances.dtype)
         gradient = np.empty(self.n_weights)
-        if 8 * np.abs(extra).sum() < len(instances):
-            rows = instances.take(np.flatnonzero(differs), axis=0)
-            gradient[: self.n_features] = np.repeat(signed, np.abs(extra)) @ rows
+        if np.count_nonzero(differs) < min(len(instances) // 4, _MOST_GATHERED // self.n_features):
+            gradient[: self.n_features] = signed.repeat(np.abs(extra)) @ instances.compress(differs, axis=0)
         else:
-            per_instance = np.repeat(signed, self.layout.sizes)
+            per_instance = signed.repeat(self.layout.sizes)
             per_instance *= differs
             gradient[: self.n_features] = per_instance @ instances
         gradient[self.n_features] = scaled @ extra
-        by_label = self.cardinality_weights(gradient)
-        by_label[0] = -np.bincount(inference.bins[0], coefficients, self.potential.n_bins)
-        by_label[1] = np.bincount(inference.bins[1], coefficients, self.potential.n_bins)
+        by_label, n_bins = self.cardinality_weights(gradient), self.potential.n_bins
+        by_label[0] = -np.bincount(inference.bins[0], coefficients, n_bins)
+        by_label[1] = np.bincount(inference.bins[1], coefficients, n_bins)
         return gradient

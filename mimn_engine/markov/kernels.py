@@ -1,5 +1,6 @@
 """Kernels as explicit feature maps (Nyström), so that every optimizer stays linear."""
 
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.dissimilarity.reuse import reused
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.progress import report
 from mimn_engine.storage import storable
@@ -50,27 +52,42 @@ class FeatureMap:
             size = landmarks.var(axis=0).sum() * (settings.width**2 / 2 if settings.kernel == "rbf" else 1)
         gamma, nothing = float(1 / size) if size > 1e-300 else 1.0, np.empty(0)
         unfitted = cls(settings.kernel, landmarks, origin, gamma, int(settings.degree), nothing, nothing)
-        gram = np.concatenate(
-            [unfitted._similarities(landmarks[rows]) for rows in unfitted._blocks(len(landmarks))]
-        )
-        values, vectors = np.linalg.eigh(gram)
-        kept = np.flatnonzero(values >= _SMALLEST_EIGENVALUE * values[-1])[::-1]
-        projection = vectors[:, kept] / np.sqrt(np.maximum(values[kept], 1e-12))
-        return replace(unfitted, centre=gram.mean(axis=0), projection=projection)
+        basis = reused(unfitted._key, unfitted._landmark_bag, None, unfitted._basis)
+        return replace(unfitted, centre=basis[:, 0].copy(), projection=basis[:, 1:].copy())
 
     def apply(self, bags: Bags) -> Bags:
-        dtype = bags.instances.dtype
-        mapped = np.empty((bags.n_instances, self.projection.shape[1]), dtype)
-        for rows in self._blocks(bags.n_instances):
-            report()
-            similarities = self._similarities(bags.instances[rows] - self.origin)
+        return bags.with_instances(reused(self._key, bags, self._landmark_bag, lambda: self._map(bags.instances)))
+
+    @property
+    def _key(self) -> Hashable:
+        return "feature map", self.kernel, self.gamma, self.degree, self.origin.tobytes()
+
+    @property
+    def _landmark_bag(self) -> Bags:
+        return Bags.from_sizes(self.landmarks, [len(self.landmarks)])
+
+    def _basis(self) -> np.ndarray:
+        """The centre as a first column, then the projection."""
+        gram = np.empty((len(self.landmarks),) * 2)
+        for rows in self._blocks(len(gram)):
+            gram[rows] = self._similarities(self.landmarks[rows])
+        values, vectors = np.linalg.eigh(gram)
+        kept = np.flatnonzero(values >= _SMALLEST_EIGENVALUE * values[-1])[::-1]
+        return np.column_stack([gram.mean(axis=0), vectors[:, kept] / np.sqrt(values[kept].clip(1e-12))])
+
+    def _map(self, instances: np.ndarray) -> np.ndarray:
+        mapped = np.empty((len(instances), self.projection.shape[1]), instances.dtype)
+        for rows in self._blocks(len(instances)):
+            similarities = self._similarities(instances[rows] - self.origin)
             similarities -= self.centre
             mapped[rows] = similarities @ self.projection
-        return bags.with_instances(mapped)
+        return mapped
 
-    def _blocks(self, n_rows: int) -> list[slice]:
+    def _blocks(self, n_rows: int) -> Iterator[slice]:
         step = int(np.clip(_BLOCK_WORK // self.landmarks.size, 16, 1024))
-        return [slice(start, start + step) for start in range(0, n_rows, step)]
+        for start in range(0, n_rows, step):
+            report()
+            yield slice(start, start + step)
 
     def _similarities(self, points: np.ndarray) -> np.ndarray:
         landmarks, gamma = self.landmarks, self.gamma

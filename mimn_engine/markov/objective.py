@@ -9,7 +9,7 @@ from mimn_engine.results import Snapshot
 
 # The L1 price of a restrained cardinality weight, per bag. It keeps the weight at zero where the data obey
 # the potential's rule, and lets it go where that gains much.
-_RESTRAINT = 0.01
+_RESTRAINT = 0.003
 _COST_L2, _COST_L1 = 8.0, 0.2
 
 
@@ -48,7 +48,7 @@ class Objective:
         else:
             self.slopes[:d] = 1 / (2 * C)
         if cardinality == "restrained":
-            self.slopes[d + 1 :] = _RESTRAINT * len(labels) / network.potential.n_bins
+            self.slopes[d + 1 :] = _RESTRAINT * len(labels)
         self.kinked = np.flatnonzero(self.slopes)
 
     def at(self, weights: np.ndarray, scores: np.ndarray | None = None) -> Point:

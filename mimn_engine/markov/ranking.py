@@ -46,24 +46,22 @@ class Ranking:
         self.scores, self.layout = scores, layout
         self.n_positive = np.add.reduceat((scores > 0).view(np.int8), layout.starts, dtype=np.int32)
 
+    def sums(self, counts: np.ndarray) -> np.ndarray:
+        """The sum of each bag's highest scores. The last axis of `counts` runs over the bags."""
+        positive = np.add.reduceat(np.maximum(self.scores, 0), self.layout.starts)
+        return (counts > 0) * np.add(positive, np.minimum(self._peaks, 0), dtype=np.float64)
+
     @cached_property
     def _peaks(self) -> np.ndarray:
         return np.maximum.reduceat(self.scores, self.layout.starts)
 
-    def sums(self, counts: np.ndarray) -> np.ndarray:
-        """The sum of each bag's highest scores. The last axis of `counts` runs over the bags."""
-        positive = np.add.reduceat(np.maximum(self.scores, 0), self.layout.starts)
-        return np.where(counts > 0, np.where(self.n_positive > 0, positive, self._peaks), np.float64(0))
-
     def cutoffs(self, counts: np.ndarray) -> np.ndarray:
         """Per bag, a value that its `count` highest scores reach and only their ties share."""
-        return np.where(self.n_positive > 0, np.finfo(self.scores.dtype).smallest_subnormal, self._peaks)
+        return np.minimum(self._peaks, np.finfo(self.scores.dtype).smallest_subnormal)
 
     def top(self, counts: np.ndarray) -> np.ndarray:
         """A mask of each bag's `count` highest instances. Among equals, the earlier ones are taken."""
-        if not counts.any():
-            return np.zeros(len(self.scores), bool)
-        cutoffs = np.repeat(np.where(counts > 0, self.cutoffs(counts), np.inf), self.layout.sizes)
+        cutoffs = np.where(counts > 0, self.cutoffs(counts), np.inf).repeat(self.layout.sizes)
         chosen = self.scores >= cutoffs
         if np.count_nonzero(chosen) > counts.sum():
             starts = self.layout.starts

@@ -16,9 +16,9 @@ from mimn_engine.results import Snapshot
 
 _REACH = 0.5  # the longest automatic step moves the weights by this share of their length
 _MEMORY = 0.5  # of the running average
-_AFTER_RECORD, _AFTER_ACCEPTED, _AFTER_REFUSED = 1.5, 0.95, 0.7  # what the step is multiplied by
-_SHORTEST_STEP = 2e-3  # as a share of the longest
-_GAIN = 2e-4  # a smaller relative gain is no record
+_AFTER_RECORD, _AFTER_ACCEPTED, _AFTER_REFUSED = 1.5, 0.9, 0.7  # what the step is multiplied by
+_SHORTEST_STEP = 5e-3  # as a share of the longest
+_GAIN = 1e-3  # a smaller relative gain is no record
 _DIVERGED = 1e4
 
 
