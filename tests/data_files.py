@@ -61,6 +61,7 @@ def _flat_arff(frame, path):
 
 
 def _relational_arff(frame, path):
+    ids = ",".join(f"b{number}" for number in range(frame.bag.nunique()))
     lines = [
         "b{},'{}',{},{{2}}\n".format(
             number, "\\n".join(",".join(map(str, row)) for row in bag.tolist()), label
@@ -68,7 +69,7 @@ def _relational_arff(frame, path):
         for number, (bag, label) in enumerate(zip(*parts(frame), strict=True))
     ]
     header = (
-        f"@RELATION r\n@attribute 'the id' string\n@attribute bag relational\n{_attributes(frame)}@end bag\n"
+        f"@RELATION r\n@attribute id {{{ids}}}\n@attribute bag relational\n{_attributes(frame)}@end bag\n"
     )
     path.write_text(header + "@attribute class {0,1}\n@DATA\n" + "".join(lines))
 

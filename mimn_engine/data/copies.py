@@ -7,7 +7,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.progress import report
 
-_SCREENED_FEATURES = 8
+_SCREENED_FEATURES = 2
 _VALUES_PER_STEP = 1 << 18
 
 

@@ -61,7 +61,7 @@ def read(path: str | Path, reading: Reading) -> Dataset:
             raise MimnError("It is a pipe or a device. Save the data to a file first.")
         dataset = _with_classes(_read_any(path, reading), reading)
         _check_values(dataset)
-        if reading.preview is None and (reading.options.roles or reading.options.bag_column is not None):
+        if "roles" not in reading.applicable and (reading.options.roles or reading.options.bag_column):
             reading.notices.append(
                 "This format has no columns, so the roles given for columns were not used."
             )

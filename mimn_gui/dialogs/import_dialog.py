@@ -43,7 +43,7 @@ class _Outcome:
 
 
 def _attempt(path: str, options: dict[str, Any]) -> _Outcome:
-    outcome = _Outcome()
+    outcome = _Outcome(Reading(wants_preview=True))
     try:
         outcome.reading.options = checked_options(options)
         outcome.dataset = read(path, outcome.reading)

@@ -32,7 +32,7 @@ class Notation:
 
     def number(self, cell: str) -> float:
         """NaN if the cell holds no number."""
-        text = cell.strip().replace("−", "-")
+        text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
         if (match := _GROUPED.fullmatch(text)) and match[1] != self.decimal:
             if not (self.grouped or match[2] or match[1] in _SPACES):
                 return math.nan
@@ -48,8 +48,10 @@ class Notation:
         return np.fromiter(map(self.number, cells), np.float64)
 
 
-def notation_of(cells: Iterable[str], decimal: str | None) -> Notation:
+def notation_of(cells: list[str], decimal: str | None) -> Notation:
     """The notation that a sample of cells shows. Asks if `1,234` is all there is to go by."""
+    if "," not in "".join(cells):
+        return Notation(decimal or ".")
     votes: Counter[str] = Counter()
     grouped, doubtful = False, ""
     for cell in cells:
@@ -96,7 +98,7 @@ def tidied(cells: Sequence[str]) -> Sequence[str]:
     joined = "\0".join(["", *cells, ""])
     if joined.isascii() and not any(mark in joined for mark in ("\0 ", " \0", "\0'", "\t", "\n")):
         return cells
-    guarded = (unicodedata.normalize("NFC", cell.strip()) for cell in cells)
+    guarded = (unicodedata.normalize("NFC", cell.strip().replace("\u00a0", " ")) for cell in cells)
     return [cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell for cell in guarded]
 
 
@@ -104,14 +106,14 @@ def as_classes(codes: np.ndarray, spellings: Sequence[str]) -> tuple[np.ndarray,
     """Merge the spellings of each class under its commonest one. A missing label gets the code -1."""
     index_of: dict[str, int] = {}
     names: list[str] = []
-    merged = np.full(len(spellings), -1)
+    merged = np.full(len(spellings), -1, np.int32)
     for at in np.argsort(-np.bincount(codes, minlength=len(spellings)), kind="stable").tolist():
         if not is_missing(spelling := spellings[at]):
             key = class_key(unicodedata.normalize("NFKC", spelling))
             merged[at] = index_of.setdefault(key, len(names))
             if merged[at] == len(names):
                 names.append(key if is_numeral(spelling) else spelling)
-    return merged[codes], names
+    return merged.take(codes), names
 
 
 def distinct(names: Iterable[str]) -> list[str]:

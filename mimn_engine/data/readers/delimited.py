@@ -37,12 +37,12 @@ def read_delimited(path: Path, reading: Reading, keep_spelling: bool = False) ->
         if layout.body:
             rows_in_all = len(layout.body) * path.stat().st_size / len(head.encode())
             check_size(16 * layout.width * rows_in_all, "Reading the table would take")
-        cells = (cell for row in layout.body for cell in row[:200])
+        cells = [cell for row in layout.body for cell in row[:200]]
         notation = Notation() if keep_spelling else notation_of(cells, reading.options.decimal)
         spelled = range(layout.width) if keep_spelling else _spelled_columns(layout, reading)
         dialect = Dialect(layout.separator, layout.width, frozenset(spelled), notation)
         # pandas spends some microseconds on each column of each block, so wide tables get long blocks.
-        blocks = text_blocks(file, head, BLOCK * min(8, 1 + layout.width // 256))
+        blocks = text_blocks(file, head, BLOCK * min(6, 1 + (layout.width + 200) // 256))
         footer: list[str] = []
         pieces = parse_blocks(_footer_apart(blocks, footer), dialect, layout.first_line + 1)
     if footer and _sums_the_rest(pieces):
@@ -67,10 +67,11 @@ def _spelled_columns(layout: Layout, reading: Reading) -> Iterator[int]:
     given = given_roles(Table.of_numbers(np.empty((0, layout.width)), layout.names), reading.options)
     for index, cells in enumerate(zip(*layout.body, strict=True)):
         name = layout.names[index] if layout.names else ""
-        present = [cell for cell in cells[:20] if not is_missing(cell)]
+        is_at_edge = min(index, layout.width - 1 - index) < EDGE
+        present = [cell for cell in cells[: 20 if is_at_edge else 3] if not is_missing(cell)]
         if given.get(index) in ("bag", "label", "group") or 2 * sum(map(is_numeral, present)) < len(present):
             yield index
-        elif names_a_role(name) or min(index, layout.width - 1 - index) < EDGE:
+        elif names_a_role(name) or is_at_edge:
             whole = all(re.fullmatch(r"[-+]?\d*\.?", cell) for cell in present)
             is_odd = any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in cells)
             kind = hint_of(name).kind

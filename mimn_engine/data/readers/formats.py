@@ -76,7 +76,7 @@ def _text_format(head: bytes) -> str:
         head = head.replace(b"\0", b"")  # the keywords below are ASCII
     if not (head := head.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")):
         return "empty"
-    if b"\0" in head[:64]:
+    if len(re.findall(rb"[\x00-\x08\x0e-\x19]", head[:256])) > 4:
         return "binary"
     first = next(
         (line for line in map(bytes.strip, head.splitlines()) if line and line[0] not in b"%#`"), b""

@@ -102,7 +102,9 @@ class LabelTable:
             col for col in others if not self.table.names or hint_of(col.name).kind in ("", "numbered")
         ]
         candidates = [col for col in unnamed if 0 < evidence.class_count(col) < max(3, key.n_values)]
-        if not (candidates := candidates or [col for col in others if len(others) == 1]):
+        if not (
+            candidates := candidates or [col for col in others if len(others) == 1 and not _is_group(col)]
+        ):
             raise NeedsChoice(
                 "No column holds labels.", f"Add one, or name it with {setting('label_column')}."
             )
@@ -138,7 +140,7 @@ def _from_frame(frame: pd.DataFrame) -> Table:
         raise MimnError("It has no rows.")
     cells = frame.astype(object).where(frame.notna(), "").map(_cell_text).to_numpy(object)
     words = {at: pd.factorize(column) for at, column in enumerate(cells.T)}
-    piece = Piece(np.full(cells.shape, np.nan), np.arange(1, len(frame) + 1), words)
+    piece = Piece(np.empty((len(frame), 0)), np.arange(1, len(frame) + 1), words)
     return Table([piece], [str(name) for name in frame.columns])
 
 

@@ -24,6 +24,7 @@ class Reading:
     """Readers fill this in as they go, so the import dialog has something to show even after an error."""
 
     options: LoadOptions = field(default_factory=LoadOptions)
+    wants_preview: bool = False
     notices: list[str] = field(default_factory=list)
     preview: Preview | None = None
     classes: list[str] = field(default_factory=list)  # before `positive_class` merges them

@@ -79,6 +79,7 @@ def _encoding_of(path: Path) -> str:
         while not sample[-1:].isascii() and len(sample) < 1 << 19 and (pair := file.read(2)):
             sample += pair  # never end inside a character
     matches = from_bytes(sample, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-    if (match := matches.best()) is None:
+    if not matches:
         raise _unreadable_text()
-    return match.encoding
+    # The library's own ranking can put Windows text above valid UTF-8.
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)

@@ -3,8 +3,10 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
+
+from mimn_engine.progress import report
 
 _THREADS = min(4, os.cpu_count() or 1)
 
@@ -15,10 +17,18 @@ R = TypeVar("R")
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on threads. It draws few items ahead, so memory stays low and Cancel answers soon."""
     pending: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(_THREADS) as pool:
+    pool = ThreadPoolExecutor(_THREADS)
+    try:
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) > _THREADS:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+                yield _awaited(pending.popleft())
+        yield from map(_awaited, pending)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _awaited(future: Future[R]) -> R:
+    while not wait([future], timeout=0.05).done:
+        report()
+    return future.result()

@@ -25,10 +25,10 @@ def dataset_from_table(table: Table, reading: Reading, bag_name: str | None = No
         raise NeedsChoice("No column is left to be a feature. Add columns of numbers, or change the roles.")
     bag = roles.only("bag")
     if bag is None or bag_name is not None:
-        bag, bag_ids, codes = None, [str(bag_name)], np.zeros(len(table.row_numbers), np.int64)
+        bag, bag_ids, codes = None, [str(bag_name)], np.zeros(table.n_rows, np.int64)
     else:
-        bag_ids, codes = _bag_ids(bag), bag.codes
-    order = None if (np.diff(codes) >= 0).all() else np.argsort(codes, kind="stable")
+        bag_ids, codes = _bag_ids(bag, reading), bag.codes
+    order = None if (codes[1:] >= codes[:-1]).all() else np.argsort(codes, kind="stable")
     rows = slice(None) if order is None else order
     bags = Bags.from_sizes(table.matrix(features, order), np.bincount(codes))
 
@@ -111,16 +111,23 @@ def _conflict(column: Column, bag: Column, codes: np.ndarray, conflicts: np.ndar
     first, other = rows[0], rows[(codes[rows] != codes[rows[0]]).argmax()]
     return (
         f"{column.place(other)} gives bag {quoted(bag.cell(first))} the value {quoted(column.cell(other))}, "
-        f"but row {column.table.row_numbers[first]} gives it {quoted(column.cell(first))}."
+        f"but row {column.table.row_number(first)} gives it {quoted(column.cell(first))}."
     )
 
 
-def _bag_ids(bag: Column) -> list[str]:
+def _bag_ids(bag: Column, reading: Reading) -> list[str]:
     ids = bag.spellings
     if "" in ids:
         raise NeedsChoice(
             f"{bag.place(int((bag.codes == ids.index('')).argmax()))} has no bag id. Every row needs one: "
             "fill it in (merged cells hold it only once) or remove the row."
+        )
+    folded = {name.casefold(): name for name in ids}
+    if len(folded) < len(ids):
+        one = next(name for name in ids if folded[name.casefold()] != name)
+        pair = f"{quoted(one)} and {quoted(folded[one.casefold()])}"
+        reading.notices.append(
+            f"Bag ids that differ only in letter case, such as {pair}, are different bags."
         )
     if all(re.fullmatch(r"\d+[.,]0*|\d[.,]\d+[eE]\+\d\d", name) for name in ids):  # as numpy.savetxt writes
         plain = [number_text(float(name.replace(",", "."))) for name in ids]
@@ -149,8 +156,12 @@ def _truth(column: Column, reading: Reading) -> np.ndarray:
 
 
 def _instance_ids(column: Column) -> np.ndarray:
-    if not column.is_spelled and (np.abs(column.numbers) < 2**53).all() and not (column.numbers % 1).any():
-        return column.numbers.astype(np.int64)
+    if (
+        not column.is_spelled
+        and (np.abs(numbers := column.numbers) < 2**53).all()
+        and (numbers == numbers.round()).all()
+    ):
+        return numbers.astype(np.int64)
     return np.array(column.spellings, object)[column.codes]
 
 

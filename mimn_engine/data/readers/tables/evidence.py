@@ -3,14 +3,10 @@
 import numpy as np
 
 from mimn_engine.data.readers.tables.table import Column
+from mimn_engine.progress import report
 
 _MOST_CLASSES = 1000
 _FEWEST_ROWS_TO_COUNT = 6
-
-
-def first_rows(codes: np.ndarray) -> np.ndarray:
-    """Where each value first appears, for codes that are numbered in that order."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
 def class_count(column: Column) -> int:
@@ -20,7 +16,8 @@ def class_count(column: Column) -> int:
 
 def per_bag(codes: np.ndarray, bag: Column) -> np.ndarray:
     """The highest code in each bag. Blank labels are -1, so a label on just one of a bag's rows counts."""
-    highest = np.full(bag.n_values, -1)
+    highest = np.full(bag.n_values, -1, codes.dtype)
+    report()
     np.maximum.at(highest, bag.codes, codes)
     return highest
 
@@ -61,7 +58,9 @@ def is_beyond_chance(label: Column, bag: Column) -> bool:
 def is_unique_within(column: Column, bag: Column) -> bool:
     if column.is_fractional:
         return False
-    return not repeats(column) or bool(np.diff(np.sort(bag.codes * column.n_values + column.codes)).all())
+    return not repeats(column) or bool(
+        np.diff(np.sort(bag.codes * np.int64(column.n_values) + column.codes)).all()
+    )
 
 
 def counts_rows(column: Column, bag: Column) -> bool:

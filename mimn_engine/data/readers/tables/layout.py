@@ -10,10 +10,10 @@ from mimn_engine.data.options import SEPARATORS, LoadOptions
 from mimn_engine.data.questions import NeedsChoice, setting
 from mimn_engine.data.readers.cells import is_missing, is_numeral, tidied
 from mimn_engine.data.readers.limits import check_columns
-from mimn_engine.data.readers.tables.column_names import are_placeholders, names_a_role
+from mimn_engine.data.readers.tables.column_names import are_placeholders, hint_of, names_a_role
 
 _COMMENT_MARKS = ("#", "%", "```")
-_PROFILED_ROWS = 30
+_PROFILED_ROWS = 11
 
 
 @dataclass
@@ -92,11 +92,12 @@ class _Profile:
             self.width > 1
         )
 
-    def _role_names(self, row: _Row) -> int:
+    def _role_names(self, row: _Row, must_be_sure: bool = False) -> int:
+        """Among numbers, a mere "x" or "patient" is sooner a bag or a class than a column's name."""
         return sum(
-            names_a_role(cell) and not any(map(str.isdigit, cell)) and not self._recurs(at, cell)
+            names_a_role(cell) and (hint_of(cell).is_sure or not must_be_sure) and not self._recurs(at, cell)
             for at, cell in enumerate(row.cells)
-            if cell and not is_numeral(cell)
+            if cell and not any(map(str.isdigit, cell))
         )
 
     def _recurs(self, at: int, cell: str) -> bool:
@@ -107,9 +108,11 @@ class _Profile:
         numbers = [cell for cell in cells if is_numeral(cell)]
         if row.is_comment and (len(numbers) < max(1, len(cells)) or row.filled > self.width):
             return False
+        if self._role_names(row, must_be_sure=bool(numbers)):
+            return False
         if any(self._recurs(at, row.cells[at]) for at in self.textual):
-            return not self._role_names(row)
-        if self._role_names(row) or self._counts_columns(row, numbers):
+            return True
+        if self._counts_columns(row, numbers):
             return False
         if 2 * row.filled <= self.usually_filled and not is_numeral(row.cells[0]):
             return False

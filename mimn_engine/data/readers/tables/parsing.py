@@ -4,16 +4,17 @@ import io
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mimn_engine.data.readers.cells import Notation, is_missing
 from mimn_engine.data.readers.limits import check_size
-from mimn_engine.data.readers.tables.table import Piece
+from mimn_engine.data.readers.tables.table import Piece, Words
 from mimn_engine.data.readers.threads import in_parallel
 from mimn_engine.errors import MimnError
+
+_WIDE = 200
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,10 @@ def parse_blocks(
     pieces, size = [], 0
     try:
         for piece, n_rows in in_parallel(lambda block: _parse(block, dialect), filter(None, blocks)):
-            piece.row_numbers = renumber(piece.row_numbers + first_row)
+            piece.row_numbers = renumber(piece.row_numbers + first_row).astype(np.uint32)
             first_row += n_rows
             check_size(size := size + 2 * piece.numbers.nbytes, "Reading the table would take more than")
-            if len(piece.numbers):
+            if len(piece.row_numbers):
                 pieces.append(piece)
     except _BadRow as bad:
         raise MimnError(f"Row {renumber(np.array(first_row + bad.args[0]))} {bad.args[1]}") from None
@@ -55,62 +56,67 @@ def parse_blocks(
 
 def _parse(block: str, dialect: Dialect) -> tuple[Piece, int]:
     frame = _frame(block, dialect)
-    rows = np.arange(len(frame) - 1)
-    texts = {
-        index: _factorized(frame[index].to_numpy(object)[1:])
-        for index, dtype in enumerate(frame.dtypes)
-        if dtype.kind not in "fiu"
-    }
-    for index in texts:
-        frame.isetitem(index, np.full(len(frame), np.nan))
-    numbers = frame.to_numpy(np.float64, copy=True)[1:]
+    words = {index: _factorized(frame.pop(index)) for index in dialect.spelled}
+    plain = [index for index in range(dialect.width) if index not in dialect.spelled]
+    # Columns of numbers in which pandas met something else.
+    mixed = {at: _factorized(frame.iloc[:, at]) for at, kind in enumerate(frame.dtypes) if kind != np.float64}
+    for at in mixed:
+        frame.isetitem(at, np.full(len(frame), np.nan))
+    numbers = np.require(frame.to_numpy(np.float64), requirements="W")[1:]
 
-    filled = ~np.isnan(numbers).all(axis=1)
-    for codes, spellings in texts.values():
+    n_rows, filled = len(numbers), ~np.isnan(numbers).all(axis=1)
+    for codes, spellings in (*words.values(), *mixed.values()):
         if not filled.all():
-            filled |= np.array([bool(cell.strip()) for cell in spellings])[codes]
-    extra = ~np.isnan(numbers[:, -1])
-    if spare := texts.pop(dialect.width, None):
-        extra = np.array([bool(cell.strip()) for cell in spare[1]], bool)[spare[0]]
-    if extra.any():
-        raise _BadRow(int(extra.argmax()), _too_long(dialect))
+            filled |= _has_text(spellings)[codes]
     if not filled.all():
-        numbers, rows = numbers[filled], rows[filled]
-        texts = {index: _factorized(cells[codes[filled]]) for index, (codes, cells) in texts.items()}
+        numbers = numbers[filled]
+        words, mixed = (
+            {at: _of_rows(column, filled) for at, column in part.items()} for part in (words, mixed)
+        )
 
-    piece = Piece(numbers[:, :-1], rows, {index: texts.pop(index) for index in dialect.spelled})
-    for index, (codes, spellings) in texts.items():
+    piece = Piece(numbers, np.flatnonzero(filled), words)
+    for at, (codes, spellings) in mixed.items():
         values = dialect.notation.numbers(spellings)
-        numbers[:, index] = values[codes]
+        numbers[:, at] = values[codes]
         for code in np.flatnonzero(np.isnan(values)):
             if not is_missing(cell := spellings[code].strip()):
-                piece.stray_text[index] = (int((codes == code).argmax()), cell)
+                piece.stray_text[plain[at]] = (int((codes == code).argmax()), cell)
                 break
-    return piece, len(frame) - 1
+    return piece, n_rows
 
 
 def _frame(block: str, dialect: Dialect) -> pd.DataFrame:
-    """pandas takes the width from the first row, so one of zeros leads, with a spare column at its end."""
     if (at := block.find("\0")) >= 0:  # pandas would end the cell there without a word
         raise _BadRow(block.count("\n", 0, at), "holds a zero byte, so the file is damaged. Export it again.")
-    # Short rows are padded to the full width, which a file of mostly empty lines must not exploit.
-    if len(block) * dialect.width > 1e9 and (rows := _count_lines(block)) * dialect.width > 20 * len(block):
-        check_size(64 * rows * dialect.width, "Its many empty or short rows would take")
-    lead = dialect.separator.join("0" * (dialect.width + 1)) + "\n"
+    # Short rows are padded to the full width, so a block of mostly empty lines can be huge once parsed.
+    if dialect.width > _WIDE and (cells := _count_lines(block) * dialect.width) > 20 * len(block):
+        check_size(64 * cells, "Its many empty or short rows would take")
+    try:
+        return _read_csv(block, dialect, spare=0)
+    except _BadRow:
+        frame = _read_csv(block, dialect, spare=1)  # rows may end in a separator
+    codes, spellings = _factorized(frame.pop(dialect.width))
+    if (is_extra := _has_text(spellings)[codes]).any():
+        raise _BadRow(int(is_extra.argmax()), _too_long(dialect))
+    return frame
+
+
+def _read_csv(block: str, dialect: Dialect, spare: int) -> pd.DataFrame:
+    """A made-up first row fixes the width and the columns' types, at less cost than `dtype` does."""
+    lead = ["x" if index in dialect.spelled else "0e0" for index in range(dialect.width)] + ["x"] * spare
     try:
         return pd.read_csv(
-            io.BytesIO((lead + block).encode()),
+            io.BytesIO(f"{dialect.separator.join(lead)}\n{block}".encode()),
             sep=r"\s+" if dialect.separator == " " else dialect.separator,
             header=None,
-            dtype=dict.fromkeys(dialect.spelled, object),
-            decimal=dialect.notation.decimal if dialect.separator != "," else ".",
-            skipinitialspace=True,
+            decimal=dialect.notation.decimal,
+            skipinitialspace='"' in block,  # only quotation marks need it, and it slows the parser
             skip_blank_lines=False,
             keep_default_na=False,
             na_values=[""],
             low_memory=False,
         )
-    except (pd.errors.ParserError, OverflowError) as error:
+    except pd.errors.ParserError as error:
         if long := re.search(r"fields in line (\d+)", str(error)):
             raise _BadRow(int(long[1]) - 2, _too_long(dialect)) from error
         if unclosed := re.search(r"starting at row (\d+)", str(error)):
@@ -129,9 +135,20 @@ def _too_long(dialect: Dialect) -> str:
     )
 
 
-def _factorized(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    codes, values = pd.factorize(cells)
-    if len(codes) and codes.min() < 0:
-        codes, values = pd.factorize(np.where(codes < 0, "", cells))
-    spellings: Any = values if pd.api.types.infer_dtype(values) == "string" else list(map(str, values))
-    return codes, np.asarray(spellings, dtype=object)
+def _factorized(column: pd.Series) -> Words:
+    """Without the made-up first row."""
+    codes, values = pd.factorize(np.asarray(column.array, object)[1:])
+    words = codes, np.append(values, "")  # the code of an empty cell is -1
+    return _of_rows(words, slice(None)) if codes.min(initial=0) < 0 else _compact(codes, values)
+
+
+def _of_rows(words: Words, rows: np.ndarray | slice) -> Words:
+    return _compact(*pd.factorize(words[1][words[0][rows]]))
+
+
+def _compact(codes: np.ndarray, spellings: np.ndarray) -> Words:
+    return codes.astype(np.min_scalar_type(len(spellings))), spellings
+
+
+def _has_text(spellings: np.ndarray) -> np.ndarray:
+    return np.array([bool(cell.strip()) for cell in spellings], bool)

@@ -16,12 +16,14 @@ _MANY_WORDS = 10
 def find_roles(table: Table, reading: Reading, single_bag: bool = False) -> Roles:
     """With `single_bag` the table is one slide, so nothing need group its rows."""
     reading.applicable.add("roles")
-    reading.preview = table.preview()
+    if reading.wants_preview:
+        reading.preview = table.preview()
     roles = Roles(table, reading.options)
     try:
         _search(roles, reading, single_bag)
     finally:
-        reading.preview.roles = [roles.of.get(column.index, "feature") for column in table.columns]
+        if reading.preview:
+            reading.preview.roles = [roles.of.get(column.index, "feature") for column in table.columns]
     if roles.guessed:
         guessed = sorted(roles.guessed, key=lambda column: column.index)
         told = (f"{column} is the {ROLES[roles.of[column.index]].lower()}" for column in guessed)

@@ -2,8 +2,10 @@
 
 import re
 import weakref
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate, count
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ import pandas as pd
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, role_setting
 from mimn_engine.data.readers.cells import Notation, as_classes, is_missing, number_text, tidied
 from mimn_engine.data.readers.reading import Preview
+from mimn_engine.data.readers.threads import in_parallel
 from mimn_engine.progress import report
 
 _SAMPLE_ROWS = 500
@@ -23,7 +26,7 @@ Words = tuple[np.ndarray, np.ndarray]  # per row, an index into the distinct spe
 class Piece:
     """A run of rows. Big tables stay in pieces until their features are copied out, once."""
 
-    numbers: np.ndarray  # rows × columns; NaN where a cell holds no number, and in the columns of `words`
+    numbers: np.ndarray  # of the columns that are not in `words`; NaN where a cell holds no number
     row_numbers: np.ndarray  # as the user counts them in the file
     words: dict[int, Words] = field(default_factory=dict)  # the columns whose spelling matters
     stray_text: dict[int, tuple[int, str]] = field(default_factory=dict)  # per column: first row and text
@@ -43,12 +46,18 @@ class Table:
 
     @cached_property
     def columns(self) -> list["Column"]:
-        names = self.names or [""] * self.pieces[0].numbers.shape[1]
-        return [Column(self, index, name) for index, name in enumerate(names)]
+        words, slots = self.pieces[0].words, count()
+        names = self.names or [""] * (self.pieces[0].numbers.shape[1] + len(words))
+        return [Column(self, at, name, -1 if at in words else next(slots)) for at, name in enumerate(names)]
 
     @cached_property
-    def row_numbers(self) -> np.ndarray:
-        return np.concatenate([piece.row_numbers for piece in self.pieces])
+    def starts(self) -> list[int]:
+        """Each piece's first row, and then the number of rows."""
+        return [0, *accumulate(len(piece.row_numbers) for piece in self.pieces)]
+
+    @property
+    def n_rows(self) -> int:
+        return self.starts[-1]
 
     @cached_property
     def by_name(self) -> dict[str, list["Column"]]:
@@ -72,46 +81,56 @@ class Table:
 
     def matrix(self, columns: list["Column"], order: np.ndarray | None = None) -> np.ndarray:
         """These columns' numbers, with the rows in the given order. Any other cell is an error."""
-        indices = np.array([column.index for column in columns])
-        run = slice(indices[0], indices[-1] + 1) if (np.diff(indices) == 1).all() else indices
-        spelled = [(at, column) for at, column in enumerate(columns) if column.is_spelled]
-        matrix = np.empty((len(self.row_numbers), len(columns)), self.pieces[0].numbers.dtype)
-        places = None if order is None else np.argsort(order)
-        stop = 0
-        for piece in self.pieces:
-            report(stop / len(matrix), "Gathering the bags")
-            rows = slice(stop, stop := stop + len(piece.numbers))
-            block = matrix[rows] if places is None else np.empty_like(matrix[rows])
-            block[:] = piece.numbers[:, run]
-            for at, column in spelled:
-                block[:, at] = column.numbers[rows]
+        matrix = np.empty((self.n_rows, len(columns)), self.pieces[0].numbers.dtype)
+        spelled = {at: column.spelled_numbers for at, column in enumerate(columns) if column.is_spelled}
+        targets = _as_run([at for at in range(len(columns)) if at not in spelled])
+        slots = _as_run([column.slot for column in columns if not column.is_spelled])
+        if order is not None:
+            places = np.empty_like(order)
+            places[order] = np.arange(len(order))
+
+        def gather(at: int) -> None:
+            rows = slice(self.starts[at], self.starts[at + 1])
+            block = matrix[rows] if order is None else np.empty_like(matrix[rows])
+            block[:, targets] = self.pieces[at].numbers[:, slots]
+            for target, numbers in spelled.items():
+                block[:, target] = numbers[columns[target].codes[rows]]
             if not (finite := np.isfinite(block)).all():
-                row, at = divmod(int(finite.argmin()), len(columns))
-                raise columns[at].not_a_number(rows.start + row)
-            if places is not None:
+                row, target = divmod(int(finite.argmin()), len(columns))
+                raise columns[target].not_a_number(rows.start + row)
+            if order is not None:
                 matrix[places[rows]] = block
+
+        for done, _ in enumerate(in_parallel(gather, range(len(self.pieces)))):
+            report(done / len(self.pieces), "Gathering the bags")
         return matrix
 
+    def locate(self, row: int) -> tuple[Piece, int]:
+        at = bisect_right(self.starts, row) - 1
+        return self.pieces[at], row - self.starts[at]
+
+    def row_number(self, row: int) -> int:
+        piece, at = self.locate(row)
+        return int(piece.row_numbers[at])
+
     def preview(self) -> Preview:
-        top = self.pieces[0].row_numbers[: min(_PREVIEW_ROWS, 5 + 50_000 // len(self.columns))]
-        cells = [list(map(number_text, row)) for row in self.pieces[0].numbers[: len(top)].tolist()]
-        for index, (codes, spellings) in self.pieces[0].words.items():
-            for row, code in zip(cells, codes, strict=False):
-                row[index] = spellings[code]
-        for index, (at, text) in self.pieces[0].stray_text.items():
-            if at < len(cells):
-                cells[at][index] = text
+        rows = range(min(self.n_rows, _PREVIEW_ROWS, 5 + 20_000 // len(self.columns)))
+        cells = []
+        for row in rows:
+            report()
+            cells.append([column.cell(row) for column in self.columns])
         keys = [column.key for column in self.columns]
-        return Preview(keys, cells, top.tolist(), ["feature"] * len(keys))
+        return Preview(keys, cells, list(map(self.row_number, rows)), ["feature"] * len(keys))
 
 
 class Column:
     """One column, and facts about it that are worked out when first asked for."""
 
-    def __init__(self, table: Table, index: int, name: str) -> None:
+    def __init__(self, table: Table, index: int, name: str, slot: int) -> None:
         self.table: Table = weakref.proxy(table)  # a cycle would keep a big table until the next collection
         self.index, self.name = index, name
-        self.is_spelled = index in table.pieces[0].words
+        self.slot = slot  # its place in the pieces' `numbers`
+        self.is_spelled = slot < 0
 
     @property
     def key(self) -> str:
@@ -123,7 +142,7 @@ class Column:
         return f"column {quoted(self.name)}" if self.key == self.name else self.key
 
     def place(self, row: int) -> str:
-        return f"Row {self.table.row_numbers[row]}, {self}"
+        return f"Row {self.table.row_number(row)}, {self}"
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, np.ndarray]:
@@ -133,7 +152,8 @@ class Column:
         words = [piece.words[self.index] for piece in self.table.pieces]
         merged, spellings = pd.factorize(np.concatenate([_tidy_array(part) for _, part in words]))
         starts = np.cumsum([0] + [len(part) for _, part in words])
-        codes = [merged[start + codes] for (codes, _), start in zip(words, starts, strict=False)]
+        merged = merged.astype(np.int32)
+        codes = [merged[start:].take(codes) for (codes, _), start in zip(words, starts, strict=False)]
         return np.concatenate(codes), spellings
 
     @property
@@ -156,16 +176,20 @@ class Column:
         return as_classes(self.codes, self.spellings)
 
     @cached_property
+    def spelled_numbers(self) -> np.ndarray:
+        return self.table.notation.numbers(self.spellings)
+
+    @property
     def numbers(self) -> np.ndarray:
         if self.is_spelled:
-            return self.table.notation.numbers(self.spellings)[self.codes]
-        return np.concatenate([piece.numbers[:, self.index] for piece in self.table.pieces])
+            return self.spelled_numbers[self.codes]
+        return np.concatenate([piece.numbers[:, self.slot] for piece in self.table.pieces])
 
     @cached_property
     def _sample(self) -> np.ndarray:
         """The numbers in some cells that are not missing; NaN stands for text."""
         if not self.is_spelled:
-            top = self.table.pieces[0].numbers[:_SAMPLE_ROWS, self.index]
+            top = self.table.pieces[0].numbers[:_SAMPLE_ROWS, self.slot]
             return top[np.isfinite(top)]
         cells = self._factors[1][self.codes[:: 1 + len(self.codes) // _SAMPLE_ROWS]]
         return self.table.notation.numbers(cell for cell in cells if not is_missing(cell))
@@ -193,12 +217,9 @@ class Column:
     def cell(self, row: int) -> str:
         if self.is_spelled:
             return self.spellings[self.codes[row]]
-        for piece in self.table.pieces:
-            if row < len(piece.numbers):
-                break
-            row -= len(piece.numbers)
+        piece, row = self.table.locate(row)
         at, text = piece.stray_text.get(self.index, (-1, ""))
-        return text if at == row else number_text(piece.numbers[row, self.index])
+        return text if at == row else number_text(piece.numbers[row, self.slot].item())
 
     def not_a_number(self, row: int) -> NeedsChoice:
         cell = self.cell(row)
@@ -225,3 +246,9 @@ def _name_key(name: str) -> str:
 def _tidy_array(spellings: np.ndarray) -> np.ndarray:
     report()
     return np.array(tidied(spellings.tolist()), dtype=object)
+
+
+def _as_run(indices: list[int]) -> slice | list[int]:
+    """A slice where that will do, as NumPy copies one faster."""
+    is_run = indices and indices[-1] - indices[0] + 1 == len(indices)
+    return slice(indices[0], indices[-1] + 1) if is_run else indices

@@ -81,6 +81,13 @@ def test_encodings_even_if_the_first_accent_comes_late(opened, codec):
     assert dataset.bag_ids[-1] == "Müller €"
 
 
+def test_valid_utf_8_is_never_taken_for_windows_text(opened):
+    assert opened("bag,label,shade\nslide a,1,−0.5\nslide\u00a0a,1,−1.5\n").bags[0].tolist() == [
+        [-0.5],
+        [-1.5],
+    ]
+
+
 def test_a_named_encoding(opened):
     assert opened(CLEAN + "Žluťák,0,1,2,3,4\n", "cp1250", encoding="cp1250").bag_ids[-1] == "Žluťák"
 
@@ -117,6 +124,7 @@ def test_a_comma_that_could_group_thousands_asks(opened):
         opened(text)
     assert opened(text, decimal=",").bags.instances.ravel().tolist() == [1.234, 12, 5.678]
     assert opened(text, decimal=".").bags.instances.ravel().tolist() == [1234, 12, 5678]
+    assert opened('bag,a,b\nx,"1.234,5",3.076\n').bags.instances.tolist() == [[1234.5, 3076]]
     assert opened(text + "b;0;1.234,5\n").bags.instances[-1, 0] == 1234.5
 
 
