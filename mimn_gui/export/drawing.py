@@ -145,8 +145,12 @@ class _Page:
 
     def _raster(self, raster: Raster) -> list[Any]:
         rows, columns, _ = raster.pixels.shape
+        pixels = self.paper.colours(raster.pixels, together=True)
+        if raster is self.figure.layers[0] and not (self.figure.x.grid or self.figure.y.grid):
+            # Only paper lies behind it, and an opaque wash makes a far smaller file than a translucent one.
+            pixels = (255.5 - (255 - pixels[..., :3]) * (pixels[..., 3:] / np.float32(255))).astype(np.uint8)
         image = self.axes.imshow(
-            self.paper.colours(raster.pixels, together=True),
+            pixels,
             extent=(0, columns, 0, rows),
             origin="lower",
             aspect="auto",
