@@ -1,6 +1,7 @@
 """The `mimn-gui` command."""
 
 import argparse
+import gc
 import sys
 
 from mimn_gui.system_libraries import missing_libraries_message
@@ -15,6 +16,7 @@ def main(argv: list[str] | None = None) -> int:
     if message := missing_libraries_message():
         print(message, file=sys.stderr)
         return 1
+    gc.disable()  # the window collects from a timer; until then, collecting only slows the imports
     from mimn_gui.launch import run  # Qt cannot even be imported without those libraries
 
     return run(args.file)

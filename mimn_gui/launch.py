@@ -18,6 +18,7 @@ from mimn_gui.workers import runner
 _SOON_NEEDED = (
     "contourpy",
     "mimn_engine.data.loading",
+    "mimn_engine.data.readers.delimited",
     "mimn_gui.compare.tab",
     "mimn_gui.dialogs.import_dialog",
     "mimn_gui.dialogs.tune_dialog",

@@ -188,11 +188,10 @@ class MainWindow(QMainWindow):
         self.mode_changed.emit()
 
     def toggle_truth(self) -> None:
-        look = self.session.look
-        self.session.look_at(
-            truth_hidden=not look.truth_hidden,
-            colour="truth" if look.truth_hidden else "inferred" if look.colour == "truth" else look.colour,
-        )
+        hidden, colour = self.session.look.truth_hidden, self.session.look.colour
+        if colour != "errors":  # which shows the truth in its own way
+            colour = "truth" if hidden else "inferred" if colour == "truth" else colour
+        self.session.look_at(truth_hidden=not hidden, colour=colour)
 
     def escape(self) -> None:
         """Stop whatever is under way; with nothing to stop, end presenting."""

@@ -38,13 +38,10 @@ class Opening(QObject):
         source = Source(str(Path(path).absolute()), options or {})
 
         def refused(error: MimnError) -> None:
-            def ask() -> None:
-                self.import_data(source.location, source.options, model)
-
             if isinstance(error, NeedsChoice):
-                ask()
+                self.import_data(source.location, source.options, model)
             else:
-                self._banner.show_error(str(error), ("Import Options…", ask) if Path(path).exists() else None)
+                self._session.report_failure(str(error))
 
         self._session.open(DataChoice(source), self._after(source, model), refused, model=model)
 

@@ -164,6 +164,9 @@ class Stage(QFrame):
         for page_button in self.page_buttons:
             page_button.setVisible(isinstance(main, Mosaic) and main.pages > 1)
         self.note.setText("; ".join(canvas.note for canvas in visible if canvas.note))
+        self.note.setVisible(
+            bool(self.note.text() or self.distance.isVisible() or self.tools["select"].isVisible())
+        )
         self._show_status()
 
     def _choose_metric(self, metric: str) -> None:
@@ -188,7 +191,7 @@ class Stage(QFrame):
     def _links_hint(self) -> str:
         shown = self._session.shown
         links = self._explorer.distances.links(shown) if shown.tool == "select" else None
-        return f"The distance is made by {links.description}." if links and not shown.stale else ""
+        return f"What makes the distance: {links.description}." if links and not shown.stale else ""
 
     def _show_status(self) -> None:
         session = self._session
@@ -215,6 +218,8 @@ def _hint(shown: Shown, at_end: bool) -> str:
         return TOOLS[shown.tool][1]
     if shown.stale:
         return "The data or the settings have changed since training. Press Train."
+    if shown.look.truth_hidden and shown.look.colour in ("truth", "errors"):
+        return "The true instance labels are hidden. Press R to reveal them."
     if shown.view in _OF_DISTANCES:
         return (
             "Click a cell to link its two bags."

@@ -40,6 +40,7 @@ class Session(QObject):
         self.playback.moved.connect(self._step_changed)
         self.framer.failed.connect(lambda message: self._training_failed(MimnError(message), None))
         self._window: Window | None = None
+        self._loading = self.data_choice
         self._quick = False
         # While a slider moves, each round of loading, fitting and framing ends before the next begins.
         self._round = QTimer(self, singleShot=True, interval=_HOLD_MS)
@@ -104,7 +105,7 @@ class Session(QObject):
         self._stop_training()
         self.model_choice, self._quick = choice, False
         self.choice_changed.emit()
-        self._publish()
+        self._catch_up()
 
     def look_at(self, **changes: Any) -> None:
         self.look = replace(self.look, **changes)
@@ -172,9 +173,8 @@ class Session(QObject):
 
     def stop(self) -> None:
         self._leave_round()
-        if self.loader.busy:
-            self.loader.cancel()
-            self._restore_choice()
+        self.loader.cancel()
+        self._restore_choice()
         self._stop_training()
         self._publish()
 
@@ -194,8 +194,10 @@ class Session(QObject):
         if self.current_run is None:
             self._stop_training()
         choice, loaded = self.data_choice, self.data
-        if choice == loaded.choice:
-            self.loader.cancel()
+        if self.loader.busy and choice == self._loading:
+            self._publish()
+            return
+        self.loader.cancel()
         if live and (choice != loaded.choice or self.current_run is None):
             self._round.start()
         if choice != loaded.choice:
@@ -237,7 +239,7 @@ class Session(QObject):
             self._end_round()
             refused(error) if refused else self.failed.emit(str(error))
 
-        self.data_choice = choice
+        self.data_choice = self._loading = choice
         self.loader.start(job, loaded, failed)
         self.choice_changed.emit()
 
@@ -264,6 +266,7 @@ class Session(QObject):
         self._publish()
 
     def _training_failed(self, error: MimnError, earlier: Run | None) -> None:
+        self.trainer.cancel()
         self.run = earlier
         self.playback.restart("end" if earlier else "none")
         self.playback.grow(len(earlier.steps) if earlier else 0, False)

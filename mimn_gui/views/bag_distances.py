@@ -76,9 +76,7 @@ class MatrixView(_DistanceCanvas):
         classes, starts, sizes = np.unique(labels, return_index=True, return_counts=True)
         names = ["bags"] if dataset.labels is None else [dataset.class_names[k][:10] for k in classes]
         for side in ("left", "bottom"):
-            self.plotItem.getAxis(side).setTicks(
-                [list(zip((starts + sizes / 2).tolist(), names, strict=True))]
-            )
+            self.show_ticks(side, list(zip((starts + sizes / 2).tolist(), names, strict=True)))
         across = np.column_stack([np.zeros(len(starts) - 1), starts[1:]])
         starts = np.concatenate([across, across[:, ::-1]])
         ends = np.where(starts == 0, count, starts)

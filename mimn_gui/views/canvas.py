@@ -127,6 +127,7 @@ class Canvas(Plot):
 
 def without_outliers(points: np.ndarray) -> np.ndarray:
     """The points to zoom to: a few that lie very far out would squeeze the rest into a corner."""
-    low, high = np.quantile(points, [0.005, 0.995], axis=0)
+    tail = len(points) // 200
+    low, high = np.sort(points, axis=0)[[tail, -1 - tail]]
     reach = np.where(high > low, (high - low) / 2, np.inf)
     return points[((points >= low - reach) & (points <= high + reach)).all(axis=1)]

@@ -14,7 +14,7 @@ from mimn_gui.state.run import Run, Step
 from mimn_gui.state.shown import CLOCKS, Shown
 from mimn_gui.views.follow import Follower
 from mimn_gui.views.legend import LegendEntry
-from mimn_gui.views.plot import Plot, pen
+from mimn_gui.views.plot import Curve, OnDemand, Plot, pen
 from mimn_gui.widgets import Chooser, Line, column, label, row, tool_button
 
 _MOST_POINTS = 400
@@ -25,7 +25,7 @@ Series = tuple[LegendEntry, np.ndarray, np.ndarray]
 class CurvePlot(Plot):
     def __init__(self, caption: str) -> None:
         super().__init__(caption)
-        self.curves: list = []
+        self.curves: list[Curve] = []
 
     def show_series(
         self, series: Sequence[Series], x_range: tuple[float, float], y_range: tuple[float, float]
@@ -39,7 +39,7 @@ class CurvePlot(Plot):
         for index, curve in enumerate(self.curves):
             curve.setVisible(index < len(series))
         self.set_legend([entry for entry, _, _ in series])
-        self.setRange(xRange=x_range, yRange=y_range, padding=0.04)
+        self.show_range(x_range, y_range, 0.04)
 
 
 class Curves(QFrame):
@@ -47,8 +47,10 @@ class Curves(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self._session, self._pins = explorer.session, explorer.pins
-        self.loss, self.accuracy = CurvePlot("Loss"), CurvePlot("Accuracy")
-        self._loss_box, self._accuracy_box = self.loss.with_legend(), self.accuracy.with_legend()
+        self.loss, self.accuracy = (
+            OnDemand(lambda: CurvePlot("Loss")),
+            OnDemand(lambda: CurvePlot("Accuracy")),
+        )
         self.title = Line("Loss and accuracy", "strong")
         self.message = label(role="muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -62,7 +64,7 @@ class Curves(QFrame):
             "Pin", "Pin this run, to compare the next ones with it (P)", self._pins.pin_current
         )
         self.unpin = tool_button("Clear", "Remove the pinned runs", self._pins.clear)
-        plots = row(self._loss_box, self._accuracy_box, self.message, spacing=2)
+        plots = row(self.loss, self.accuracy, self.message, spacing=2)
         self.setLayout(
             column(
                 row(self.title, self.unpin, self.pin, self.clock, grow=0, spacing=4),
@@ -80,9 +82,9 @@ class Curves(QFrame):
         self.title.setText("Pinned runs" if pins else "Loss and accuracy")
         self.clock.show_value(shown.look.clock)
         for widget, visible in (
-            (self._loss_box, run or pins),
+            (self.loss, run or pins),
             (self.clock, run or pins),
-            (self._accuracy_box, run and not pins),
+            (self.accuracy, run and not pins),
             (self.message, not (run or pins)),
             (self.pin, can_pin(run)),
             (self.unpin, pins),
@@ -116,8 +118,8 @@ class Curves(QFrame):
             losses.append(
                 (LegendEntry(f"yours {yours[0]:.3g}", colours.error, "dash"), np.array(x_range), yours)
             )
-        self.loss.caption = "Loss"
-        self.loss.show_series(losses, x_range, (0, _top(losses)))
+        self.loss.plot.caption = "Loss"
+        self.loss.plot.show_series(losses, x_range, (0, _top(losses)))
         train, test = np.array([(step.train_accuracy, step.test_accuracy) for step in steps], dtype=float).T
         shares = [(LegendEntry("train", colours.muted, "dash"), x, train)]
         if not np.isnan(test).all():
@@ -128,9 +130,9 @@ class Curves(QFrame):
             )
             shares.append((LegendEntry("labels changed", colours.series[2]), x, changes))
         lowest = np.nanmin(np.concatenate([y for _, _, y in shares] + [[0.5]]))
-        self.accuracy.show_series(shares, x_range, (np.floor(10 * lowest) / 10, 1))
-        self.loss.set_axis_labels(x_label)
-        self.accuracy.set_axis_labels(x_label)
+        self.accuracy.plot.show_series(shares, x_range, (np.floor(10 * lowest) / 10, 1))
+        self.loss.plot.set_axis_labels(x_label)
+        self.accuracy.plot.set_axis_labels(x_label)
 
     def _draw_pins(
         self, pins: list[Pin], run: Run | None, count: int, clock: Callable[[Step], float], x_label: str
@@ -147,9 +149,9 @@ class Curves(QFrame):
             ]
             entry = LegendEntry(pin.title([each for each, _, _ in runs]), colour)
             series.append((entry, np.array([clock(step) for step in steps]), np.array(loss)))
-        self.loss.caption = f"Hinge + ‖w‖² / 2C, with C = {cost:.3g}"
-        self.loss.set_axis_labels(x_label, "hinge + L2")
-        self.loss.show_series(
+        self.loss.plot.caption = f"Hinge + ‖w‖² / 2C, with C = {cost:.3g}"
+        self.loss.plot.set_axis_labels(x_label, "hinge + L2")
+        self.loss.plot.show_series(
             series, (0, max(clock(pin.steps[-1]) for pin, _, _ in runs) or 1), (0, _top(series))
         )
 

@@ -3,19 +3,20 @@
 from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from mimn_engine.data.summary import counted
 from mimn_engine.methods import find_method
 from mimn_gui import theme
 from mimn_gui.state.explorer import Explorer
 from mimn_gui.state.shown import Shown
+from mimn_gui.views.bar_plot import BarPlot
 from mimn_gui.views.follow import Follower
 from mimn_gui.views.items import Points
+from mimn_gui.views.legend import LegendEntry
 from mimn_gui.views.paint import Style
-from mimn_gui.views.plot import BarPlot, Plot, pen, plot_font
-from mimn_gui.widgets import STRETCH, Line, column, framed, label
+from mimn_gui.views.plot import Bars, OnDemand, Plot, pen, round_span
+from mimn_gui.widgets import STRETCH, Line, column, framed, label, row
 
 _MOST_POINTS = 150
 _MOST_MARKERS = 30
@@ -25,38 +26,35 @@ class CountPlot(Plot):
     """The bag's total score at each count of positives, if it is negative (left) and if it is positive."""
 
     def __init__(self) -> None:
-        super().__init__("Total score by count of positives", "count of positive instances", "total")
-        self.forbidden = self.add(pg.BarGraphItem(x0=[0], x1=[0], y0=0, height=0), -1)
+        super().__init__("Total score by count of positives")
+        self.forbidden = self.add(Bars(), -1)
         self.totals, self.levels = ([self.add_curve(z) for _ in range(2)] for z in (1, 0))
         self.markers, self.maxima = self.add(Points(), 2), self.add(Points(), 3)
-        self.titles = [self.add(pg.TextItem(anchor=(0.5, 0.1)), 4) for _ in range(2)]
 
     def show_totals(self, explanation: Any) -> None:
         colours, whole = theme.current(), explanation.totals.shape[1] - 1
         # In a large bag, all that matters may happen in the first few counts.
         size = min(whole, max(_MOST_MARKERS, 2 * max(explanation.best_counts)))
         totals = explanation.totals[:, : size + 1]
-        self.set_axis_labels("count of positive instances" + f" (of {whole:,})" * (size < whole), "total")
-        shift = 1.08 * (size + 1)
+        self.set_axis_labels("positive instances" + f" (of {whole:,})" * (size < whole))
+        shift = 1.12 * (size + 1)
         best = np.array(
             [(k * shift + count, totals[k, count]) for k, count in enumerate(explanation.best_counts)]
         )
         allowed = np.isfinite(totals)
-        low, high = totals[allowed].min(), totals[allowed].max()
-        span = (high - low) or 1
-        low, high = low - 0.15 * span, high + 0.62 * span
-        self.setRange(xRange=(-0.5, shift + size + 0.5), yRange=(low, high), padding=0)
+        low, high = round_span(totals[allowed].min(), totals[allowed].max())
+        low, high = low - 0.07 * (high - low), high + 0.07 * (high - low)
+        self.show_range((-0.5, shift + size + 0.5), (low, high))
         side, edges = np.nonzero(np.diff(allowed, prepend=True, append=True))
-        edges = edges + side * shift - 0.5
+        ends = edges + side * shift - 0.5
         self.forbidden.setOpts(
-            x0=edges[::2],
-            x1=edges[1::2],
+            x0=ends[::2],
+            x1=ends[1::2],
             y0=low,
-            height=high - low,
-            pen=pg.mkPen(None),
+            y1=high,
             brush=colours.tint(colours.muted, 0.17),
         )
-        for k, word in enumerate(("negative", "positive")):
+        for k in range(2):
             counts = np.flatnonzero(allowed[k])
             counts = np.union1d(
                 counts[:: 1 + len(counts) // _MOST_POINTS], [explanation.best_counts[k], counts[-1]]
@@ -65,9 +63,8 @@ class CountPlot(Plot):
             self.levels[k].setData(
                 [-0.5, shift + size + 0.5], [best[k, 1]] * 2, pen=pen(colours.tint(colours.series[k], 0.6), 1)
             )
-            self.titles[k].setText(f"if {word}: {best[k, 1]:.2f}", colours.series[k])
-            self.titles[k].setFont(plot_font())
-            self.titles[k].setPos(k * shift + size / 2, high)
+        sides = [f"{sign} bag: {total:.2f}" for sign, total in zip("−+", best[:, 1], strict=True)]
+        self.set_legend([LegendEntry(text, colours.series[k], "star") for k, text in enumerate(sides)])
         side, counts = np.nonzero(allowed & (size <= _MOST_MARKERS))
         dots, stars = (
             tuple(Style("", colour, symbol) for colour in colours.series[:2]) for symbol in ("o", "star")
@@ -81,7 +78,13 @@ class CountPlot(Plot):
             for k in range(2)
             for count in sorted({0, size // 2, size if size <= _MOST_MARKERS else 0})
         ]
-        self.plotItem.getAxis("bottom").setTicks([ticks])
+        self.show_ticks("bottom", ticks)
+
+
+def _score_plot() -> BarPlot:
+    plot = BarPlot("Sorted instance scores", "instances")
+    plot.show_ticks("bottom", [])
+    return plot
 
 
 class Inspector(QWidget):
@@ -89,8 +92,7 @@ class Inspector(QWidget):
         super().__init__()
         self._session = explorer.session
         self.title, self.margin = Line(role="strong"), Line(role="muted")
-        self.scores, self.counts = BarPlot("Sorted instance scores", y_label="score"), CountPlot()
-        self.scores.plotItem.hideAxis("bottom")
+        self.scores, self.counts = OnDemand(_score_plot), OnDemand(CountPlot)
         self.scores.setToolTip("The bag's instances, from the highest score to the lowest")
         self.counts.setToolTip(
             "Grey counts are forbidden under that bag label. Stars mark each label's best total; the "
@@ -98,11 +100,12 @@ class Inspector(QWidget):
         )
         self.sentence = label(wrap=True)
         self._filler = framed(column(STRETCH))
-        layout = column(
-            self.title, self.scores, self.counts, self.sentence, self.margin, self._filler, spacing=2
-        )
-        for index, share in ((1, 2), (2, 5), (5, 1)):
-            layout.setStretch(index, share)
+        plots = row(spacing=0)
+        for box, share in ((self.scores, 2), (self.counts, 3)):
+            box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+            plots.addWidget(box, share)
+        layout = column(self.title, plots, self.sentence, self.margin, self._filler, spacing=3, grow=1)
+        layout.setStretch(4, 1)
         self.setLayout(layout)
         Follower(self, self.draw, self._session.shown_changed)
 
@@ -120,9 +123,10 @@ class Inspector(QWidget):
         self._filler.setVisible(scores is None)
         if scores is not None:
             ranked = np.sort(scores[rows])[::-1]
-            self.scores.show_signed(ranked[:: 1 + len(ranked) // _MOST_POINTS])
+            self.scores.plot.set_legend([LegendEntry("sorted scores", theme.current().negative, "s")])
+            self.scores.plot.show_signed(ranked[:: 1 + len(ranked) // _MOST_POINTS])
         if explanation is not None:
-            self.counts.show_totals(explanation)
+            self.counts.plot.show_totals(explanation)
         self.sentence.setText(explanation.sentence if explanation else _sentence(shown, rows))
         self.margin.setText(_margin(shown, bag))
 

@@ -9,11 +9,12 @@ from PySide6.QtGui import QColor, QPainter
 
 from mimn_gui import theme
 from mimn_gui.views.paint import Style
+from mimn_gui.views.plot import FillsView
 
 _THIN_SYMBOLS = {"t1": 1.25, "t": 1.25, "d": 1.3, "star": 1.35, "s": 0.9}  # for equal weight to the eye
 
 
-class Points(pg.ScatterPlotItem):
+class Points(FillsView, pg.ScatterPlotItem):
     """Markers from a small palette of styles."""
 
     data: np.ndarray
@@ -48,7 +49,6 @@ class Points(pg.ScatterPlotItem):
             )
             self._palette_key, self._palette = key, self.data
         # `setData` looks up every point's style in Python. Copying the palette's finished records does not.
-        self.prepareGeometryChange()
         self.data = self._palette[codes]
         self.data["x"], self.data["y"] = points[:, 0], points[:, 1]
         self.bounds = [None, None]

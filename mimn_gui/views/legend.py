@@ -37,7 +37,7 @@ class Legend(QWidget):
         self.update()
 
     def sizeHint(self) -> QSize:
-        return QSize(100, self.fontMetrics().height() + 2)
+        return QSize(100, self.heightForWidth(10_000))
 
     def heightForWidth(self, width: int) -> int:
         return round(max((box.bottom() for _, box in self._places(width)), default=0))

@@ -1,12 +1,13 @@
 """The plot that all others build on: themed, exportable, and with its legend outside the data."""
 
 import html
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Generic, TypeVar
 
-import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QObject, QSize, Qt, Signal
+from PySide6.QtCore import QObject, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QFont, QFontMetrics, QPen
 from PySide6.QtWidgets import QMenu, QWidget
 
@@ -15,6 +16,8 @@ from mimn_gui.views.legend import Legend, LegendEntry
 from mimn_gui.widgets import column, framed
 
 pg.setConfigOptions(imageAxisOrder="row-major")
+
+Span = tuple[float, float]
 
 
 class _Requests(QObject):
@@ -25,6 +28,26 @@ class _Requests(QObject):
 
 
 requests = _Requests()
+
+
+class FillsView:
+    """For an item that claims the whole view. Working out its true bounds costs more than drawing it."""
+
+    def boundingRect(self: Any) -> QRectF:
+        return self.viewRect() or QRectF()
+
+
+class Curve(FillsView, pg.PlotCurveItem):
+    pass
+
+
+class Bars(FillsView, pg.BarGraphItem):
+    def __init__(self) -> None:
+        super().__init__(x0=[0], x1=[0], y0=0, y1=0, pen=pg.mkPen(None))
+
+    def viewTransformChanged(self) -> None:
+        super().viewTransformChanged()
+        self.prepareGeometryChange()
 
 
 class Plot(pg.PlotWidget):
@@ -43,6 +66,8 @@ class Plot(pg.PlotWidget):
         self.plotItem.vb.setMouseEnabled(False, False)
         for side in ("left", "bottom"):
             self.plotItem.getAxis(side).enableAutoSIPrefix(False)
+        self._ticks: dict[str, list[tuple[float, str]]] = {}
+        self._range: tuple[Span, Span] | None = None
         self._restyle()
         theme.changes.changed.connect(self._restyle)
 
@@ -66,6 +91,18 @@ class Plot(pg.PlotWidget):
             self._axis_labels = (x_label, y_label)
             self._restyle()
 
+    def show_range(self, x: Span, y: Span, padding: float = 0) -> None:
+        """Laying out the axes is the dearest part of a frame, so an unchanged range is left alone."""
+        if (x, y) != self._range:
+            self._range = (x, y)
+            self.plotItem.vb.setRange(xRange=x, yRange=y, padding=padding)
+            self.plotItem.vb.updateMatrix()  # left until painting, this asks for a second painting
+
+    def show_ticks(self, side: str, ticks: list[tuple[float, str]]) -> None:
+        if ticks != self._ticks.get(side):
+            self._ticks[side] = ticks
+            self.plotItem.getAxis(side).setTicks([ticks])
+
     def add(self, item: Any, z: float = 0) -> Any:
         """Add an item that has no say in the view's range."""
         item.setZValue(z)
@@ -73,7 +110,7 @@ class Plot(pg.PlotWidget):
         return item
 
     def add_curve(self, z: float = 0, **options: Any) -> pg.PlotCurveItem:
-        curve = pg.PlotCurveItem(**{"antialias": True, **options})
+        curve = Curve(**{"antialias": True, **options})
         curve.setSegmentedLineMode("on")  # a thick antialiased line is six times as quick this way
         return self.add(curve, z)
 
@@ -103,6 +140,31 @@ class Plot(pg.PlotWidget):
         menu.popup(event.globalPos())
 
 
+P = TypeVar("P", bound=Plot)
+
+
+class OnDemand(QWidget, Generic[P]):
+    """A place for a plot and its legend. Plots are slow to build, and most are not seen at launch."""
+
+    def __init__(self, make: Callable[[], P]) -> None:
+        super().__init__()
+        self._make = make
+
+    @cached_property
+    def plot(self) -> P:
+        plot = self._make()
+        self.setLayout(column(plot.with_legend()))
+        return plot
+
+
+def round_span(low: float, high: float) -> Span:
+    """The span widened to round numbers, so that it holds still while the values in it move."""
+    if not low < high:
+        return (low - 1, low + 1)
+    step = 2.0 ** math.floor(math.log2((high - low) / 3))
+    return (step * math.floor(low / step), step * math.ceil(high / step))
+
+
 def plot_font() -> QFont:
     font = QFont()
     font.setPixelSize(round((theme.FONT_PIXELS - 1) * theme.current().scale))
@@ -113,26 +175,3 @@ def pen(colour: str, width: float = 2, dashed: bool = False) -> QPen:
     """A pen that thickens for presenting."""
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
     return pg.mkPen(colour, width=width * theme.current().scale, style=style)
-
-
-class BarPlot(Plot):
-    def __init__(self, caption: str, x_label: str = "", y_label: str = "") -> None:
-        super().__init__(caption, x_label, y_label)
-        self.bars = [self.add(pg.BarGraphItem(x=[0], height=[0], width=0)) for _ in range(2)]
-
-    def show_bars(self, x: np.ndarray, heights: np.ndarray, positive: np.ndarray, width: float) -> None:
-        """Bars in the colours of the negative and the positive class."""
-        for k, bars in enumerate(self.bars):
-            chosen = positive == k
-            bars.setVisible(bool(chosen.any()))
-            if chosen.any():
-                brush = theme.current().series[k]
-                bars.setOpts(
-                    x=x[chosen], height=heights[chosen], width=width, pen=pg.mkPen(None), brush=brush
-                )
-        low, high = min(0.0, float(heights.min())), max(0.0, float(heights.max()))
-        self.setXRange(x.min() - 0.6, x.max() + 0.6, padding=0)
-        self.setYRange(*((low, high) if low < high else (-1, 1)), padding=0.1)
-
-    def show_signed(self, heights: np.ndarray) -> None:
-        self.show_bars(np.arange(len(heights)), heights, heights > 0, 0.8 if len(heights) < 50 else 1)

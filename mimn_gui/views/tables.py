@@ -223,11 +223,12 @@ class ScoreTables(QWidget):
             for part, each in scores.items()
         ]
         self.measures.show_columns(columns, np.arange(len(names)))
+        self.measures.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         self.measures.setFixedHeight(
             self.measures.horizontalHeader().sizeHint().height() + self.measures.verticalHeader().length() + 4
         )
         part, counts = list(scores)[-1], list(scores.values())[-1].confusion
-        self.title.setText(f"Confusion matrix ({part}): true class by predicted class")
+        self.title.setText(f"True by predicted class ({part})")
         classes = np.arange(len(counts))
         shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
         self.confusion.rows.colour = lambda true, column: (

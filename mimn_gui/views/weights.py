@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QWidget
 from mimn_gui import theme
 from mimn_gui.state.explorer import Explorer
 from mimn_gui.state.frame import explains_bags
+from mimn_gui.views.bar_plot import BarPlot
 from mimn_gui.views.follow import Follower
 from mimn_gui.views.legend import LegendEntry
-from mimn_gui.views.plot import BarPlot
 from mimn_gui.widgets import column, label
 
 _MOST_BARS = 300
@@ -64,15 +64,16 @@ class Weights(QWidget):
         ticks = [
             (at, names[at][:7] if names and len(kept) <= _MOST_NAMES else str(kept[at] + 1)) for at in named
         ]
-        self.features.plotItem.getAxis("bottom").setTicks([ticks])
+        self.features.show_ticks("bottom", [*ticks])
         return [f"The {len(kept)} largest of {len(weights):,} weights:"] * (len(kept) < len(weights))
 
     def _draw_bins(self, weights: np.ndarray) -> None:
         count, colours = weights.shape[1], theme.current()
         places = np.arange(count) + np.array([[-0.2], [0.2]])
         self.bins.show_bars(places.ravel(), weights.ravel(), np.repeat([0, 1], count), 0.38)
-        self.bins.plotItem.getAxis("bottom").setTicks(
-            [[(share * count - 0.5, f"{share:.0%}") for share in np.linspace(0, 1, 6)]]
+        self.bins.show_ticks(
+            "bottom",
+            [(share * count - 0.5, f"{share:.0%}") for share in np.linspace(0, 1, 6)],
         )
         self.bins.set_legend(
             [

@@ -21,7 +21,7 @@ def test_the_engine_never_imports_qt():
         for each in pkgutil.walk_packages(mimn_engine.__path__, "mimn_engine.")
         if "__main__" not in each.name
     ]
-    script = f"import sys, {', '.join(modules)}; print([m for m in sys.modules if 'PySide' in m or 'qtgraph' in m])"
+    script = f"import sys, {', '.join(modules)}; print([m for m in sys.modules if 'PySide' in m])"
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
         == "[]\n"

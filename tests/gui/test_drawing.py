@@ -86,7 +86,7 @@ def test_a_dragged_boundary_shows_its_own_labels_and_loss(app):
     expected = app.dataset.bags.instances @ frame.model.coef_ + frame.model.intercept_ > 0
     np.testing.assert_array_equal(frame.prediction.instance_labels, expected)
     assert sum(frame.line_loss) > 3 * app.session.run.steps[-1].snapshot.loss
-    assert app.explore.curves.loss.legend_entries[-1].text.startswith("yours")
+    assert app.explore.curves.loss.plot.legend_entries[-1].text.startswith("yours")
     use(app, "select")
     assert app.shown.frame.model.intercept_ == learned.intercept_
 

@@ -140,7 +140,7 @@ def test_a_workspace_comes_back_whole_when_its_folder_moves(launch, answers, tab
     np.testing.assert_array_equal(later.session.data.held_out, app.session.data.held_out)
     np.testing.assert_array_equal(later.shown.frame.prediction.decision, app.shown.frame.prediction.decision)
     for kept, original in zip(
-        later.explore.curves.loss.curves[:2], app.explore.curves.loss.curves, strict=False
+        later.explore.curves.loss.plot.curves[:2], app.explore.curves.loss.plot.curves, strict=False
     ):
         np.testing.assert_array_equal(kept.yData, original.yData)
     assert later.window.keeping.unsaved_work() == []

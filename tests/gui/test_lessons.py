@@ -128,6 +128,7 @@ def test_a_teachers_scenes_are_saved_as_a_lesson(launch, answers, tmp_path):
         Qt.CheckState.Checked
     )
     dialog.add.click()
+    app.settle()
     assert "the scenes of your lesson" in app.window.keeping.unsaved_work()
     answers.append(tmp_path / "Noise")
     app.menu("Save My Lesson")

@@ -60,7 +60,7 @@ def test_the_window_gives_the_numbers_of_python(app, optimizer):
     )
     assert f"held-out {scores.accuracy:.2f}" in app.transport.scores.text()
     assert model.stop_reason_ in app.stage.status.text()
-    legend = [entry.text for entry in app.explore.curves.accuracy.legend_entries]
+    legend = [entry.text for entry in app.explore.curves.accuracy.plot.legend_entries]
     assert ("labels changed" in legend) == (optimizer == "svm")
 
 
@@ -71,7 +71,7 @@ def test_curves_boundary_and_labels_stay_in_step(app):
         app.transport.scrubber.setValue(index)
         app.settle()
         model = app.session.run.model_at(index)
-        assert app.explore.curves.loss.curves[0].yData[-1] == pytest.approx(model.loss_curve_[index])
+        assert app.explore.curves.loss.plot.curves[0].yData[-1] == pytest.approx(model.loss_curve_[index])
         drawn = np.column_stack([scatter.cloud.data["x"], scatter.cloud.data["y"]])[
             scatter.cloud.data["symbol"] == "t1"
         ]
@@ -185,7 +185,7 @@ def test_pinned_runs_share_one_objective(app):
     lp = app.shown.frame.model
     app.click(app.explore.curves.pin)
     app.train(optimizer="bgd")
-    plot = app.explore.curves.loss
+    plot = app.explore.curves.loss.plot
     assert [entry.text for entry in plot.legend_entries] == ["lp", "bgd"]
     # The LP minimises the L1 form, but is drawn on the L2 form like the other.
     weights = lp.coef_ / lp.scaling_.factor

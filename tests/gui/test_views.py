@@ -162,10 +162,8 @@ def test_details_agree_with_the_model(app):
     inspector = details(app, "bag")
     assert app.shown.selected == margins.argmin()
     assert f"hinge loss {1 - margins.min():.2f}" in inspector.margin.text()
-    assert abs(np.diff(inspector.counts.maxima.data["y"])) == pytest.approx(abs(margins.min()))
-    np.testing.assert_allclose(
-        details(app, "weights").bins.bars[1].opts["height"], model.cardinality_weights_[1]
-    )
+    assert abs(np.diff(inspector.counts.plot.maxima.data["y"])) == pytest.approx(abs(margins.min()))
+    np.testing.assert_allclose(details(app, "weights").bins.bars[1].opts["y1"], model.cardinality_weights_[1])
     expected = confusion_matrix(dataset.labels[held_out], model.predict(dataset.bags[held_out]))
     assert [list(map(int, row[1:])) for row in cells(details(app, "scores").confusion)] == expected.tolist()
 

@@ -223,9 +223,8 @@ def main(steps, seed):
         for child in psutil.Process().children(recursive=True)
         if "resource_tracker" not in " ".join(child.cmdline())
     ]
-    print(
-        f"{len(walker.log)} actions, {len(problems)} problems, {runner.running_threads()} threads and {len(workers)} processes left"
-    )
+    print(f"{len(walker.log)} actions, {len(problems)} problems")
+    print(f"{runner.running_threads()} threads and {len(workers)} processes left")
     return bool(problems or runner.running_threads() or workers)
 
 

@@ -1,0 +1,261 @@
+"""The real window: launch, frame rates, pauses, the answer to a slider and to Stop, and memory.
+
+Needs a display; without one, run it under `xvfb-run -a -s "-screen 0 1280x660x24"`.
+"""
+
+import gc
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+from PySide6.QtCore import QEvent, QObject, QSettings, Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from mimn_engine import make_gaussian_bags, make_slides, method_names, save_dataset
+from mimn_engine.data.source import Source
+from mimn_gui.dialogs import prompts
+from mimn_gui.launch import open_window
+from mimn_gui.state.data import DataChoice
+from mimn_gui.state.run import ModelChoice
+from mimn_gui.workers import runner
+from tests.benchmarks.timing import Row, main, seconds
+from tests.gui.driving import LEFT, Driver, wait
+from tests.public_data import BENCHMARK_SETS, public_file
+
+# Each ends the process once its plot has been painted.
+PAINTED = """
+import os, pyqtgraph as pg
+paint = pg.GraphicsView.paintEvent
+pg.GraphicsView.paintEvent = lambda self, event: (paint(self, event), os._exit(0))
+"""
+BARE = PAINTED + "app = pg.mkQApp(); plot = pg.PlotWidget(); plot.resize(1280, 660); plot.show(); app.exec()"
+OURS = PAINTED + "from mimn_gui.app import main; main([])"
+CAMELYON = {"n_bags": 400, "n_patches": 5695, "tumour_share": 0.01}
+
+
+class Paints(QObject):
+    """When the main view was painted, and what it showed."""
+
+    def __init__(self, app):
+        super().__init__()
+        self.canvas, self.seen = app.stage.canvas(), []
+        self.canvas.viewport().installEventFilter(self)
+
+    def eventFilter(self, watched, event):
+        if event.type() == QEvent.Type.Paint:
+            self.seen.append((time.perf_counter(), self.canvas.shown))
+        return False
+
+
+@contextmanager
+def pauses():
+    """Gives a list of the gaps between ticks of a 2 ms timer, in milliseconds."""
+    ticks, gaps, timer = [time.perf_counter()], [], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start()
+    yield gaps
+    timer.stop()
+    gaps += (1000 * np.diff([*ticks, time.perf_counter()])).tolist()
+
+
+def longest_pause(app, what, start):
+    with pauses() as gaps:
+        began = time.perf_counter()
+        start()
+        app.settle()
+        took = time.perf_counter() - began
+    assert app.window.banner.property("role") != "problem" or not app.window.banner.text(), (
+        app.window.banner.text()
+    )
+    return Row(f"longest pause: {what} ({took:.2f} s)", max(gaps), "ms", target="100")
+
+
+def generate(app, name, **options):
+    app.session.open(DataChoice(Source(name, options)))
+    app.settle()
+
+
+def fit(app, method="mimn", mode="end", **settings):
+    app.session.reset()
+    app.session.choose_model(ModelChoice.of(method, **settings))
+    app.session.train(mode)
+
+
+def frame_rate(app, what):
+    """New steps painted per second, with the playback asking for them as fast as it can."""
+    app.settle()
+    paints, playback = Paints(app), app.session.playback
+    timer = QTimer(interval=8)
+    timer.timeout.connect(lambda: playback.seek((playback.index + 1) % playback.length))
+    timer.start()
+    wait(2000)
+    timer.stop()
+    return Row(f"playback: {what}", len({shown.frame for _, shown in paints.seen}) / 2, "fps", target="30")
+
+
+def launch():
+    bare, ours = (
+        seconds(lambda code=code: subprocess.run([sys.executable, "-c", code], check=True), 5)
+        for code in (BARE, OURS)
+    )
+    yield Row("first painted window", ours, "s", bare, "bare pyqtgraph", "1.5 ×")
+
+
+def playback(app):
+    for what, name, options in (
+        ("2,000 points", "gaussian", {}),
+        ("10,000 points", "gaussian", {"n_bags": 1000}),
+        ("200 images", "images", {"spread": 0.3}),
+        ("maps of 5,695 patches", "slides", CAMELYON | {"n_bags": 40}),
+    ):
+        generate(app, name, **options)
+        fit(app, init="random", max_iter=40)
+        app.settle()
+        app.session.look_at(colour="score")  # which repaints every point at every step
+        yield frame_rate(app, what)
+
+
+def slider(app):
+    generate(app, "gaussian")
+    fit(app, potential="rmimn")
+    app.settle()
+    paints = Paints(app)
+    for panel, name in ((app.model_panel, "rho"), (app.model_panel, "C"), (app.data_panel, "spread")):
+        waits = []
+        for notch in range(30, 50, 2):
+            before, began = app.shown.run, time.perf_counter()
+            app.field(panel, name).slider.setValue(notch)
+            app.settle()
+            waits.append(
+                next(
+                    at for at, shown in paints.seen if at > began and shown.frame and shown.run is not before
+                )
+                - began
+            )
+        yield Row(
+            f"slider to retrained picture: {name} (median)", 1000 * np.median(waits), "ms", target="100"
+        )
+
+
+def large(app):
+    yield longest_pause(app, "generate 2.3 million instances", lambda: generate(app, "slides", **CAMELYON))
+    yield longest_pause(app, "train on them", lambda: fit(app, max_iter=30))
+    for view in ("patches", "instances"):
+        app.choose(app.stage.view, view)
+        points = np.linspace(*np.transpose(app.stage.canvas().view_box.viewRange()), 60)[20:40]
+        for what, act in (
+            ("hover", app.hover),
+            (
+                "pan",
+                lambda point: (
+                    app.mouse(QEvent.Type.MouseMove, point, LEFT)
+                    or app.stage.canvas().view_box.translateBy(x=0.01)
+                ),
+            ),
+            ("select", lambda point: app.session.select_next(1)),
+        ):
+            began = time.perf_counter()
+            for point in points:
+                act(point)
+                wait(0)
+                app.until(lambda: app.session.settled)
+                QApplication.processEvents()
+            yield Row(
+                f"{what} on 2.3 million instances: {view}",
+                1000 * (time.perf_counter() - began) / len(points),
+                "ms",
+            )
+
+
+def files(app, folder):
+    for size, dataset in (
+        ("2,000 rows", make_gaussian_bags()),
+        ("200,000 rows × 32", make_slides(200, random_state=7)),
+    ):
+        save_dataset(dataset, folder / "bags.csv")
+        yield longest_pause(app, f"open a CSV, {size}", lambda: app.open(folder / "bags.csv"))
+        fit(app, max_iter=20)
+        app.settle()
+        for command, name in (
+            ("Main View", "plot.png"), ("Main View", "plot.pdf"), ("Training as GIF", "run.gif"),
+            ("Instance Predictions", "out.csv"), ("Data Set", "out.csv"), ("Save Model", "a.mimn"),
+            ("Save Workspace As", "a.mimn-workspace"),
+        ):  # fmt: skip
+            prompts.file_to_save = lambda *_, name=name: str(folder / name)
+            yield longest_pause(
+                app, f"{command} to {Path(name).suffix}", lambda command=command: app.menu(command)
+            )
+        yield longest_pause(app, "open the workspace", lambda: app.open(folder / "a.mimn-workspace"))
+
+
+def memory(app):
+    def cycles(count):
+        for seed in range(count):
+            generate(app, ("gaussian", "images")[seed % 2], random_state=seed)
+            fit(app, max_iter=10)
+            app.settle()
+            app.session.reset()
+        gc.collect()
+        return psutil.Process().memory_info().rss / 1e6
+
+    before = cycles(20)
+    yield Row(
+        "memory after 200 cycles of generate, train, reset", cycles(200), "MB", before, "before", "flat"
+    )
+
+
+def musk(app):
+    yield longest_pause(app, "open Musk2", lambda: app.open(public_file(BENCHMARK_SETS["musk2"][0])))
+    with pauses() as gaps:
+        paints, began = Paints(app), time.perf_counter()
+        fit(app, mode="play", restarts=100)
+        wait(3000)
+        assert app.session.trainer.busy
+        rate = len({shown.frame for _, shown in paints.seen}) / (time.perf_counter() - began)
+    yield Row("frames while bgd trains on Musk2", rate, "fps", target="30")
+    yield Row("longest pause meanwhile", max(gaps), "ms", target="100")
+    for method, settings in [(name, {}) for name in method_names()] + [
+        ("mimn", {"optimizer": name}) for name in ("svm", "lp", "qp")
+    ]:
+        what = " ".join([method, *settings.values()])
+        yield longest_pause(
+            app, f"fit {what} on Musk2", lambda method=method, settings=settings: fit(app, method, **settings)
+        )
+        spent = app.session.run.steps[-1].seconds
+        fit(app, method, **settings)
+        wait(round(400 * spent))
+        began = time.perf_counter()
+        app.session.stop()
+        app.until(lambda: not runner.running_threads())
+        yield Row(
+            f"Stop until the thread has ended: {what}",
+            1000 * (time.perf_counter() - began),
+            "ms",
+            target="200",
+        )
+    for view in ("matrix", "map"):
+        yield longest_pause(app, f"show the {view}", lambda view=view: app.choose(app.stage.view, view))
+
+
+def run(parts=None):
+    with tempfile.TemporaryDirectory() as scratch:
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
+        if not parts or "launch" in parts:
+            yield from launch()
+        app = Driver(open_window(QApplication.instance() or QApplication([])))
+        try:
+            yield longest_pause(app, "loading the libraries after launch", lambda: None)
+            for part in (playback, slider, large, files, memory, musk):
+                if not parts or part.__name__ in parts:
+                    yield from part(app, Path(scratch)) if part is files else part(app)
+        finally:
+            app.window.shutdown()
+
+
+if __name__ == "__main__":
+    main(lambda: run(sys.argv[1:]))
