@@ -65,6 +65,8 @@ class Curves(QFrame):
         )
         self.unpin = tool_button("Clear", "Remove the pinned runs", self._pins.clear)
         plots = row(self.loss, self.accuracy, self.message, spacing=2)
+        for index, share in enumerate((6, 5, 1)):
+            plots.setStretch(index, share)
         self.setLayout(
             column(
                 row(self.title, self.unpin, self.pin, self.clock, grow=0, spacing=4),

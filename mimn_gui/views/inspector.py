@@ -63,7 +63,7 @@ class CountPlot(Plot):
             self.levels[k].setData(
                 [-0.5, shift + size + 0.5], [best[k, 1]] * 2, pen=pen(colours.tint(colours.series[k], 0.6), 1)
             )
-        sides = [f"{sign} bag: {total:.2f}" for sign, total in zip("−+", best[:, 1], strict=True)]
+        sides = [f"if {sign}: {total:.3g}" for sign, total in zip("−+", best[:, 1], strict=True)]
         self.set_legend([LegendEntry(text, colours.series[k], "star") for k, text in enumerate(sides)])
         side, counts = np.nonzero(allowed & (size <= _MOST_MARKERS))
         dots, stars = (
@@ -82,7 +82,7 @@ class CountPlot(Plot):
 
 
 def _score_plot() -> BarPlot:
-    plot = BarPlot("Sorted instance scores", "instances")
+    plot = BarPlot("Sorted instance scores", "sorted scores")
     plot.show_ticks("bottom", [])
     return plot
 
@@ -99,13 +99,13 @@ class Inspector(QWidget):
             "higher one wins."
         )
         self.sentence = label(wrap=True)
-        self._filler = framed(column(STRETCH))
         plots = row(spacing=0)
         for box, share in ((self.scores, 2), (self.counts, 3)):
             box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
             plots.addWidget(box, share)
-        layout = column(self.title, plots, self.sentence, self.margin, self._filler, spacing=3, grow=1)
-        layout.setStretch(4, 1)
+        self._plots = framed(plots)
+        layout = column(self.title, self._plots, self.sentence, self.margin, STRETCH, spacing=3)
+        layout.setStretch(1, 100)
         self.setLayout(layout)
         Follower(self, self.draw, self._session.shown_changed)
 
@@ -118,12 +118,11 @@ class Inspector(QWidget):
         scores = frame.prediction.instance_scores if frame else None
         explanation = frame.explanation if frame else None
         self.title.setText(shown.describe_bag(bag))
-        self.scores.setVisible(scores is not None)
+        self._plots.setVisible(scores is not None)
         self.counts.setVisible(explanation is not None)
-        self._filler.setVisible(scores is None)
         if scores is not None:
             ranked = np.sort(scores[rows])[::-1]
-            self.scores.plot.set_legend([LegendEntry("sorted scores", theme.current().negative, "s")])
+            self.scores.plot.set_legend([LegendEntry("above 0", theme.current().positive, "s")])
             self.scores.plot.show_signed(ranked[:: 1 + len(ranked) // _MOST_POINTS])
         if explanation is not None:
             self.counts.plot.show_totals(explanation)

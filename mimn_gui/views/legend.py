@@ -60,7 +60,7 @@ class Legend(QWidget):
             if left and left + needed > width:
                 left, top = 0.0, top + height
             yield entry, QRectF(left, top, needed + 2, height)
-            left += needed + 0.7 * height
+            left += needed + 0.5 * height
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
