@@ -1,6 +1,7 @@
 """One fit behind a progress bar, for `mimn run` and `mimn train`."""
 
 import argparse
+import textwrap
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -46,7 +47,8 @@ class Fit:
             ("Method", method.title + (f" ({', '.join(shown)})" if shown else "")),
             ("Fit", f"{', '.join(effort)}\n{estimator.stop_reason_}"),
         ]
-        return fields + ([("Found", estimator.summary_)] if hasattr(estimator, "summary_") else [])
+        summary = getattr(estimator, "summary_", "")
+        return fields + ([("Found", textwrap.fill(summary, 72))] if summary else [])
 
     def _settings(self) -> dict[str, Any]:
         """The settings that had an effect."""
