@@ -54,8 +54,9 @@ def next_line(file: TextIO) -> str:
 def text_blocks(file: TextIO, head: str = "", size: int = BLOCK) -> Iterator[str]:
     """`head`, then the rest of the file, cut at line ends outside quotation marks."""
     length = max(1, Path(file.name).stat().st_size)
-    while block := head + file.read(size) + next_line(file):
+    while block := head + file.read(size):
         head = ""
+        block += next_line(file)
         if '"' in block and block.count('"') % 2:
             block += _rest_of_quotation(file)
         report(file.buffer.tell() / length, "Reading")

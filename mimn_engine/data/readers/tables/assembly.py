@@ -63,10 +63,8 @@ def dataset_from_table(table: Table, reading: Reading, bag_name: str | None = No
 def bag_labels(label: Column, bag: Column, may_lack: bool = False) -> tuple[np.ndarray, list[str]]:
     """Per bag, an index into the classes' names; -1 for no label, where that is allowed."""
     if label.is_fractional and label.n_values > 2:
-        raise NeedsChoice(
-            f"The labels in {label} are continuous numbers, but a bag label names a class. Turn them into "
-            "classes, or change the column's role.",
-            f"For example, give {role_setting(label.key, 'ignore')}.",
+        raise label.offer_to_ignore(
+            f"The labels in {label} are continuous numbers, but a label names a class. Round them"
         )
     codes, names = label.classes
     labels = evidence.per_bag(codes, bag)
@@ -82,11 +80,8 @@ def bag_labels(label: Column, bag: Column, may_lack: bool = False) -> tuple[np.n
         )
     if (labels < 0).any() and not may_lack:
         row = int((labels[bag.codes] < 0).argmax())
-        raise NeedsChoice(
-            f"{label.place(row)} has no label for bag {quoted(bag.cell(row))}. Fill it in or remove the bag; "
-            "to predict only, ignore the column.",
-            f"To ignore it, give {role_setting(label.key, 'ignore')}.",
-            {"Open without labels": {"roles": {label.key: "ignore"}}},
+        raise label.offer_to_ignore(
+            f"{label.place(row)} has no label for bag {quoted(bag.cell(row))}. Fill it in, remove the bag"
         )
     return labels, names
 
@@ -96,11 +91,8 @@ def bag_groups(group: Column, bag: Column) -> np.ndarray:
     codes = np.where(np.array(group.spellings, object)[group.codes] == "", -1, group.codes)
     groups = evidence.per_bag(codes, bag)
     if (conflicts := (codes != groups[bag.codes]) & (codes >= 0)).any():
-        raise NeedsChoice(
-            f"{_conflict(group, bag, codes, conflicts)} A bag belongs to one group: give different bags "
-            "different ids, or ignore the column.",
-            f"To ignore it, give {role_setting(group.key, 'ignore')}.",
-            {f"Ignore {group}": {"roles": {group.key: "ignore"}}},
+        raise group.offer_to_ignore(
+            f"{_conflict(group, bag, codes, conflicts)} A bag belongs to one group: give each its own id"
         )
     pairs = zip(groups.tolist(), bag.spellings, strict=True)
     return np.array([group.spellings[code] if code >= 0 else f"(bag {name})" for code, name in pairs])
@@ -122,17 +114,19 @@ def _bag_ids(bag: Column, reading: Reading) -> list[str]:
             f"{bag.place(int((bag.codes == ids.index('')).argmax()))} has no bag id. Every row needs one: "
             "fill it in (merged cells hold it only once) or remove the row."
         )
-    folded = {name.casefold(): name for name in ids}
+    folded = {_folded(name): name for name in ids}
     if len(folded) < len(ids):
-        one = next(name for name in ids if folded[name.casefold()] != name)
-        pair = f"{quoted(one)} and {quoted(folded[one.casefold()])}"
-        reading.notices.append(
-            f"Bag ids that differ only in letter case, such as {pair}, are different bags."
-        )
+        one = next(name for name in ids if folded[_folded(name)] != name)
+        pair = f"{quoted(one)} and {quoted(folded[_folded(one)])}"
+        reading.notices.append(f"Bag ids that look alike, such as {pair}, are different bags.")
     if all(re.fullmatch(r"\d+[.,]0*|\d[.,]\d+[eE]\+\d\d", name) for name in ids):  # as numpy.savetxt writes
         plain = [number_text(float(name.replace(",", "."))) for name in ids]
         return plain if len(set(plain)) == len(ids) else ids
     return ids
+
+
+def _folded(name: str) -> str:
+    return name.casefold().removesuffix(".0")
 
 
 def _truth(column: Column, reading: Reading) -> np.ndarray:
@@ -148,11 +142,7 @@ def _truth(column: Column, reading: Reading) -> np.ndarray:
         # Numbers speak for themselves: 1 marks a positive instance whichever bag class is called positive.
         names_positive = len(names) > 2 or (str(positive) in names and not all(map(is_numeral, names)))
         return arrange_classes(codes, names, positive if names_positive else None)[0]
-    raise NeedsChoice(
-        f"{problem}, or ignore the column.",
-        f"To ignore it, give {role_setting(column.key, 'ignore')}.",
-        {f"Ignore {column}": {"roles": {column.key: "ignore"}}},
-    )
+    raise column.offer_to_ignore(problem)
 
 
 def _instance_ids(column: Column) -> np.ndarray:

@@ -99,9 +99,8 @@ def _finest(columns: list[Column]) -> list[Column]:
 def _leads(roles: Roles, column: Column) -> bool:
     """Without a label to vouch for it, a bag column must come first, or after a row id or a lone class."""
     before = [other for other in roles.open_columns() if other.index < column.index]
-    if (
-        any(other.is_fractional or 1 < other.n_values < len(other.codes) for other in before[:3])
-        or len(before) > 2
+    if len(before) > 2 or not all(
+        other.n_values == 1 or evidence.is_unique_within(other, column) for other in before
     ):
         return False
     if column.is_text or roles.hints[column.index].kind == "id":

@@ -46,6 +46,7 @@ _HINTS = [
     (Hint("id", True), "id"),
     (Hint("id"), "name"),
     (Hint("split"), "k?fold|split"),
+    (Hint("remark"), r"remarks?|comments?|notes?|description|text|title|source|url|smiles|date|.*path"),
 ]
 _PATTERN = re.compile("|".join(f"(?P<h{at}>{pattern})" for at, (_, pattern) in enumerate(_HINTS)))
 
@@ -65,7 +66,7 @@ def hint_of(name: str) -> Hint:
 
 
 def names_a_role(name: str) -> bool:
-    return hint_of(name).kind not in ("", "index", "numbered", "feature")
+    return hint_of(name).kind not in ("", "index", "numbered", "feature", "remark")
 
 
 def are_placeholders(names: list[str]) -> bool:

@@ -3,6 +3,8 @@
 Ids and labels stand at a table's ends or beside each other, so only there do values alone decide.
 """
 
+import numpy as np
+
 from mimn_engine.data.classes import class_key
 from mimn_engine.data.options import ROLES
 from mimn_engine.data.questions import NeedsChoice, listed, role_setting, setting
@@ -92,7 +94,7 @@ def _fringe(roles: Roles, bag: Column) -> list[Column]:
         while index in undecided and index not in anchors and not (column := columns[index]).is_fractional:
             reached.add(index)
             describes_bags = column.n_values > 1 and evidence.is_constant_within(column, bag)
-            if not (describes_bags or evidence.counts_rows(column, bag) or index < bag.index < EDGE):
+            if not (describes_bags or evidence.counts_rows(column, bag) or _is_ahead_of(column, bag)):
                 # One doubtful column, such as an instance label, does not end the walk.
                 if not may_pass or column.n_values > 2:
                     break
@@ -102,15 +104,27 @@ def _fringe(roles: Roles, bag: Column) -> list[Column]:
 
 
 def _is_row_id(roles: Roles, column: Column, bag: Column) -> bool:
-    if column.index in roles.table.nominal or not evidence.repeats(bag):
+    """A column with a name of its own is meant as a feature, unless it is unmistakably none."""
+    if column.index in roles.table.nominal or not evidence.repeats(bag) or len(roles.open_columns()) == 1:
+        return False
+    is_ahead = _is_ahead_of(column, bag)
+    if not (roles.is_anonymous or is_ahead or len(bag.codes) >= _MANY_ROWS):
         return False
     if column.is_text:
-        is_numbered = column.n_values > 2 and any(map(str.isdigit, column.spellings[0]))
+        is_numbered = column.n_values > 2 and column.spellings[0][-1:].isdigit()
         return not evidence.repeats(column) or (is_numbered and evidence.is_unique_within(column, bag))
-    if column.index < bag.index < EDGE and not evidence.repeats(column):
-        return roles.is_anonymous or evidence.counts_rows(column, bag)
-    has_evidence = roles.is_anonymous or len(bag.codes) >= _MANY_ROWS
-    return has_evidence and len(roles.open_columns()) > 1 and evidence.counts_rows(column, bag)
+    if roles.is_anonymous:
+        return (is_ahead and not evidence.repeats(column)) or evidence.counts_rows(column, bag)
+    if not evidence.counts_rows(column, bag) or column.numbers.min() not in (0, 1):
+        return False
+    if evidence.repeats(column) and column.n_values == np.bincount(bag.codes).max():
+        raise _which_role(column, "counts the rows of each bag", "instance")
+    return evidence.is_dense(column) and not evidence.repeats(column)
+
+
+def _is_ahead_of(column: Column, bag: Column) -> bool:
+    """Whether it stands before a bag column that itself stands before the features."""
+    return column.index < bag.index < min(EDGE, len(column.table.columns) / 2)
 
 
 def _is_alias(roles: Roles, column: Column, bag: Column) -> bool:
@@ -144,7 +158,7 @@ def _unnamed_label(roles: Roles, constant: list[Column], bag: Column) -> Column 
 
 
 def _settle_per_bag(roles: Roles, column: Column, bag: Column, label: Column | None) -> None:
-    if column.is_text or column.n_values == 1 or column.index in roles.table.nominal:
+    if column.n_values == 1 or column.index in roles.table.nominal:
         return
     if not evidence.is_beyond_chance(column, bag):
         return
@@ -152,7 +166,7 @@ def _settle_per_bag(roles: Roles, column: Column, bag: Column, label: Column | N
     was_chosen = label is not None and roles.hints[label.index].kind not in LABEL_HINTS
     if label and (evidence.are_equivalent(column, label) or (was_chosen and column.n_values == 2)):
         roles.assign(column, "ignore")
-    elif roles.is_anonymous:
+    elif roles.is_anonymous and not column.is_text:
         raise _which_role(column, "has one whole number for each bag", "group")
 
 

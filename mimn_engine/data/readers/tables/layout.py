@@ -30,6 +30,7 @@ class Layout:
 class _Row:
     line: int
     cells: list[str]
+    length: int  # before the cells are padded
 
     @property
     def filled(self) -> int:
@@ -52,7 +53,7 @@ def find_layout(lines: list[str], options: LoadOptions) -> Layout:
         row.cells += [""] * (width - len(row.cells))
     profile = _Profile(rows, sample, width, separator)
     header, start = profile.header_and_start(options.header)
-    names = None if header is None else _names(lines, header, separator, width)
+    names = None if header is None else _names(header, sample, separator, width)
     width = max(width, len(names or ()))
     skipped = [row.line for row in rows[:start] if row is not header and not row.is_comment]
     body = [(row.cells + [""] * width)[:width] for row in rows[start:]]
@@ -78,8 +79,27 @@ class _Profile:
         if has_header is False:
             return None, self.rows.index(above[0]) if above else start
         if above:
-            return max(above, key=lambda row: (self._role_names(row), row.filled, row.line)), start
+            header = max(above, key=self._merit_as_header)
+            below = range(self.rows.index(header) + 1, start)
+            return header, next((at for at in below if not self._holds_units(self.rows[at], header)), start)
         return (self.rows[start], start + 1) if has_header and start < len(self.rows) else (None, start)
+
+    def _merit_as_header(self, row: _Row) -> tuple[int, ...]:
+        return (
+            self._role_names(row, must_be_sure=True),
+            self._role_names(row),
+            row.filled,
+            len(set(row.cells)),
+            -row.line,
+        )
+
+    def _holds_units(self, row: _Row, header: _Row) -> bool:
+        """Any other row below the header is data, however broken: bags and labels have no unit."""
+        keys = [
+            at for at, name in enumerate(header.cells[: self.width]) if hint_of(name).is_sure and name
+        ] or [0]
+        is_keyless = all(re.fullmatch(r"\W*|[(\[].*", row.cells[at]) for at in keys)
+        return row.is_comment or (is_keyless and not any(map(is_numeral, row.cells)))
 
     def _could_be_header(self, row: _Row) -> bool:
         if row.is_comment and (row.filled > self.width + 1 or not self._role_names(row)):
@@ -88,9 +108,8 @@ class _Profile:
             return row.filled == self.width + (row.cells[0] in _COMMENT_MARKS) and ":" not in "".join(
                 row.cells
             )
-        return row.filled >= self.usually_filled - 1 - self.usually_filled // 4 and row.filled > (
-            self.width > 1
-        )
+        fewest = max(min(2, self.width), self.usually_filled - 1 - self.usually_filled // 4)
+        return row.filled >= fewest or self._role_names(row, must_be_sure=True) > 1
 
     def _role_names(self, row: _Row, must_be_sure: bool = False) -> int:
         """Among numbers, a mere "x" or "patient" is sooner a bag or a class than a column's name."""
@@ -131,15 +150,18 @@ class _Profile:
         return rises and (len(numbers) >= 8 or not all(map(str.isdecimal, later)))
 
 
-def _names(lines: list[str], header: _Row, separator: str, width: int) -> list[str]:
-    cells = header.cells
+def _names(header: _Row, sample: list[_Row], separator: str, width: int) -> list[str]:
+    cells = header.cells[: header.length]
     if header.is_comment and (separator == " " or cells[0] not in _COMMENT_MARKS):  # as numpy.savetxt writes
         cells = [cell for cell in [cells[0].lstrip("#% "), *cells[1:]] if cell]
-    elif (
-        len(_split(lines[header.line :][:1], separator)[0].cells) == width - 1
-        and lines[header.line][0] == '"'
-    ):
-        cells = ["", *cells[:-1]]  # R gives its row names no heading
+    elif all(any(row.cells[len(cells) :]) for row in sample if row is not header) and sample != [header]:
+        firsts = [row.cells[0] for row in sample]
+        if len(cells) + 1 < width or len(set(firsts)) < len(firsts) or len(sample) < 3:
+            raise NeedsChoice(
+                f"Row {header.line + 1} names {len(cells):,} columns, but the rows below have {width:,} "
+                "cells. Name every column, and put quotes around any cell that holds the separator."
+            )
+        cells = ["", *cells]  # R gives its row names no heading
     while len(cells) > width and not cells[-1]:
         cells = cells[:-1]
     check_columns(len(cells))
@@ -172,7 +194,7 @@ def _split(lines: list[str], separator: str) -> list[_Row]:
     try:
         for cells in reader:
             if any(cells := [cell.strip() for cell in cells]):
-                rows.append(_Row(line, cells))
+                rows.append(_Row(line, cells, len(cells)))
             line = reader.line_num
     except csv.Error as error:
         if separator == " ":  # a long row that another separator divides

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from mimn_engine.data.readers.threads import in_parallel
 from mimn_engine.errors import MimnError
 
 _WIDE = 200
+_STEP = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,16 @@ class Dialect:
 
 class _BadRow(Exception):
     """With the row's place in its block, from 0, and what is wrong with it."""
+
+
+class _Text(io.TextIOBase):
+    """A line and a block as one file. pandas reads it in small steps, so the block is never copied whole."""
+
+    def __init__(self, line: str, block: str) -> None:
+        self.parts = chain([line], (block[at : at + _STEP] for at in range(0, len(block), _STEP)))
+
+    def read(self, size: int | None = -1) -> str:
+        return next(self.parts, "")
 
 
 def parse_blocks(
@@ -106,7 +118,7 @@ def _read_csv(block: str, dialect: Dialect, spare: int) -> pd.DataFrame:
     lead = ["x" if index in dialect.spelled else "0e0" for index in range(dialect.width)] + ["x"] * spare
     try:
         return pd.read_csv(
-            io.BytesIO(f"{dialect.separator.join(lead)}\n{block}".encode()),
+            _Text(dialect.separator.join(lead) + "\n", block),
             sep=r"\s+" if dialect.separator == " " else dialect.separator,
             header=None,
             decimal=dialect.notation.decimal,

@@ -10,7 +10,6 @@ from mimn_engine.data.readers.tables.roles import Roles
 from mimn_engine.data.readers.tables.table import Column, Table
 
 _MANY_FEATURES = 8
-_MANY_WORDS = 10
 
 
 def find_roles(table: Table, reading: Reading, single_bag: bool = False) -> Roles:
@@ -52,7 +51,7 @@ def _search(roles: Roles, reading: Reading, single_bag: bool) -> None:
     _place_ids(roles, bag)
     if bag is not None:
         find_unnamed_roles(roles, bag, needs_label=reading.options.labels is None)
-    _ignore_leftovers(roles, bag)
+    _ignore_leftovers(roles)
 
 
 def _find_coordinates(roles: Roles, reading: Reading) -> None:
@@ -104,13 +103,12 @@ def _is_study_arm(column: Column, label: Column, bag: Column) -> bool:
     return column.n_values < bag.n_values and evidence.are_equivalent(column, label)
 
 
-def _ignore_leftovers(roles: Roles, bag: Column | None) -> None:
-    """Remarks and names are dropped. Text that could be a feature stays, to be reported by its row."""
+def _ignore_leftovers(roles: Roles) -> None:
+    """Remarks are dropped. Text that could be a feature stays, to be reported by its row."""
     for column in roles.open_columns():
-        if column.index in roles.table.nominal:
+        kind = roles.hints[column.index].kind
+        is_remark = column.is_text and (
+            kind not in ("", "numbered") or column.n_values - ("" in column.spellings) < 2
+        )
+        if is_remark or column.index in roles.table.nominal:
             roles.assign(column, "ignore")
-        elif column.is_text and roles.hints[column.index].kind != "numbered":
-            has_few_words = 1 < column.n_values <= max(_MANY_WORDS, len(column.codes) / 2)
-            describes_bags = bag is not None and evidence.is_constant_within(column, bag)
-            if describes_bags or not has_few_words or "" in column.spellings:
-                roles.assign(column, "ignore")

@@ -97,7 +97,7 @@ class Table:
                 block[:, target] = numbers[columns[target].codes[rows]]
             if not (finite := np.isfinite(block)).all():
                 row, target = divmod(int(finite.argmin()), len(columns))
-                raise columns[target].not_a_number(rows.start + row)
+                raise columns[target].not_a_number(rows.start + row, columns)
             if order is not None:
                 matrix[places[rows]] = block
 
@@ -221,7 +221,7 @@ class Column:
         at, text = piece.stray_text.get(self.index, (-1, ""))
         return text if at == row else number_text(piece.numbers[row, self.slot].item())
 
-    def not_a_number(self, row: int) -> NeedsChoice:
+    def not_a_number(self, row: int, features: list["Column"]) -> NeedsChoice:
         cell = self.cell(row)
         if is_missing(cell):
             problem = "has a missing value. Fill it in or remove the row"
@@ -232,8 +232,17 @@ class Column:
         else:
             mark = "comma" if self.table.notation.decimal == "," else "point"
             problem = f"holds {quoted(cell)}, which is not a number with a decimal {mark}. Correct it"
+        question = self.offer_to_ignore(f"{self.place(row)} {problem}")
+        texts = [column.key for column in features if column.is_spelled and column.is_text]
+        if self.is_text and len(texts) > 1:
+            question.choices[f"Ignore all {len(texts)} text columns"] = {
+                "roles": dict.fromkeys(texts, "ignore")
+            }
+        return question
+
+    def offer_to_ignore(self, problem: str) -> NeedsChoice:
         return NeedsChoice(
-            f"{self.place(row)} {problem}, or ignore the column.",
+            f"{problem}, or ignore the column.",
             f"To ignore it, give {role_setting(self.key, 'ignore')}.",
             {f"Ignore {self}": {"roles": {self.key: "ignore"}}},
         )

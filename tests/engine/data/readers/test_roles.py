@@ -151,6 +151,11 @@ def test_copies_of_ids_and_labels_stay_out_of_the_features(opened):
     assert_holds(opened(frame), FRAME)
 
 
+def test_a_named_feature_of_consecutive_numbers_is_kept(opened):
+    frame = FRAME.assign(size=FRAME.bag + FRAME.groupby("bag").cumcount())
+    assert_holds(opened(frame), frame)
+
+
 def test_a_feature_of_the_whole_bag_is_kept(opened):
     frame = FRAME.assign(age=FRAME.bag * 7 % 40, sex=FRAME.bag // 7)
     assert_holds(opened(frame), frame)
@@ -162,6 +167,7 @@ def test_a_feature_of_the_whole_bag_is_kept(opened):
         (FRAME.rename(columns={"label": "fox"}).assign(tiger=FRAME.bag // 7), "label_column", 2),
         (FRAME.rename(columns={"bag": "slide_id"}).assign(image_id=FRAME.index // 2), "bag_column", 2),
         (FRAME.assign(tumour=TRUTH), "roles", 3),
+        (FRAME.assign(step=FRAME.groupby("bag").cumcount()), "roles", 3),
         (FRAME.assign(label=TRUTH), "roles", 1),
     ],
 )

@@ -163,7 +163,23 @@ def test_a_bad_row_is_named(opened, last_row, message):
         opened(text)
 
 
+@pytest.mark.parametrize("first_row", ["a,1,,", "z,,,", "z,yes,x,y", "a,1,n/a,?"])
+def test_a_broken_first_row_is_not_skipped_as_units(opened, first_row):
+    with pytest.raises(NeedsChoice, match="Row 2, column 'f1'"):
+        opened(f"bag,label,f1,f2\n{first_row}\nb,0,1,2\nb,0,3,4\nb,0,5,6\n")
+
+
+def test_rows_wider_than_the_header_are_refused(opened):
+    with pytest.raises(NeedsChoice, match="names 6 columns, but the rows below have 10"):
+        opened(CLEAN.replace(".", ","))
+
+
 def test_a_text_feature_is_named(opened):
+    with pytest.raises(NeedsChoice, match="Row 2, column 'size' holds the text '1mm'") as question:
+        opened("bag,label,size,site,f\na,1,1mm,arm,1\na,1,2mm,arm,2\nb,0,3mm,leg,3\n")
+    assert question.value.choices["Ignore all 2 text columns"] == {
+        "roles": {"size": "ignore", "site": "ignore"}
+    }
     with pytest.raises(NeedsChoice, match=r"Row 2, column 'colour' holds the text 'red'.*ignore"):
         opened(FRAME.assign(colour=np.resize(["red", "blue", "red"], len(FRAME))).to_csv())
 
