@@ -4,7 +4,6 @@ from typing import Annotated
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.cluster import kmeans_plusplus
 
 from mimn_engine.base import estimator
 from mimn_engine.classic.blocks import map_rows
@@ -12,9 +11,9 @@ from mimn_engine.classic.instance_method import UnitScaleClassifier
 from mimn_engine.classic.sampling import sample_instances
 from mimn_engine.classic.svm import fit_linear_svm
 from mimn_engine.data.bags import Bags
-from mimn_engine.dissimilarity.blocks import squared_distances
 from mimn_engine.dissimilarity.classifiers import Cost
 from mimn_engine.parameters import Integer
+from mimn_engine.progress import report
 from mimn_engine.results import Prediction
 
 _LLOYD_STEPS = 20
@@ -57,13 +56,24 @@ class BagOfWordsClassifier(UnitScaleClassifier):
 
 
 def _nearest(instances: np.ndarray, words: np.ndarray) -> np.ndarray:
-    return map_rows(lambda block: squared_distances(block, words).argmin(axis=1), instances, len(words))
+    half_lengths = np.einsum("ij,ij->i", words, words) / 2
+    return map_rows(lambda block: (block @ words.T - half_lengths).argmax(axis=1), instances, 4 * len(words))
+
+
+def _first_words(pool: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """k-means++: each word is drawn with a chance that grows with its distance from the earlier ones."""
+    lengths = np.einsum("ij,ij->i", pool, pool)
+    chosen, nearest = [0], np.full(len(pool), np.inf)
+    while len(chosen) < count:
+        report()
+        nearest = np.minimum(nearest, lengths + lengths[chosen[-1]] - 2 * (pool @ pool[chosen[-1]]))
+        chosen.append(int((nearest / rng.exponential(size=len(pool))).argmax()))
+    return pool[chosen]
 
 
 def _k_means(sample: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Lloyd's steps are taken here because scikit-learn's KMeans cannot be stopped between them."""
-    pool = sample[rng.permutation(len(sample))[: _SEEDING_SAMPLE * count]]
-    words = kmeans_plusplus(pool, count, random_state=int(rng.integers(2**31)), n_local_trials=1)[0]
+    """Written out because scikit-learn's k-means cannot be stopped between its steps."""
+    words = _first_words(sample[rng.permutation(len(sample))[: _SEEDING_SAMPLE * count]], count, rng)
     ones, rows = np.ones(len(sample), sample.dtype), np.arange(len(sample) + 1)
     for _ in range(_LLOYD_STEPS):
         nearest = _nearest(sample, words)

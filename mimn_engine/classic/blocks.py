@@ -8,11 +8,12 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.progress import report
 
 _BLOCK_VALUES = 1 << 19
+_LEAST_ROWS = 256  # with fewer, matrix products on wide data run far below their speed
 
 
 def map_rows(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, width: int = 0) -> np.ndarray:
     """`function(rows)`, for a function that works row by row on about `width` values per row."""
-    step = max(64, _BLOCK_VALUES // max(width, rows.shape[1]))
+    step = max(_LEAST_ROWS, _BLOCK_VALUES // max(width, rows.shape[1]))
     results = []
     for start in range(0, len(rows), step):
         report()
@@ -22,7 +23,7 @@ def map_rows(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, wid
 
 def bag_blocks(bags: Bags, width: int = 0) -> Iterator[tuple[slice, Bags]]:
     """Runs of whole bags, each with its place among the bags. `width` is as in `map_rows`."""
-    step = max(64, _BLOCK_VALUES // max(width, bags.n_features))
+    step = max(_LEAST_ROWS, _BLOCK_VALUES // max(width, bags.n_features))
     first = 0
     while first < len(bags):
         report()

@@ -4,7 +4,7 @@ A concept is a centre c and a weight w per feature; an instance is positive with
 exp(−Σ w (x − c)²). All restarts are optimised at once, as an array of restarts × (c, log w) × features.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Annotated
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from mimn_engine.base import estimator
 from mimn_engine.classic.blocks import bag_blocks, map_rows
-from mimn_engine.classic.instance_method import BestInstanceClassifier
+from mimn_engine.classic.instance_method import BestInstanceClassifier, single_precision
 from mimn_engine.classic.kernels import gaussian
 from mimn_engine.classic.noisy_or import bag_losses
 from mimn_engine.classic.sampling import starting_points
@@ -25,11 +25,12 @@ from mimn_engine.results import Region
 
 Misfit = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
-_STEP = np.array([[0.1], [0.1]], np.float32)  # for the centre and for the log weights
+_STEP = 0.1
 _STAGES = (0.1, 0.2, 0.7)  # shares of the steps; after each stage the best quarter of the restarts goes on
 _MOST_PROBABLE = 0.999  # so that a negative instance at the centre has a finite loss
 _MOST_WEIGHT = 100.0  # a concept narrower than a tenth of the spread is lost in float32 rounding
 _M_STEPS = 10
+_PIECE_VALUES = 1 << 19
 
 Restarts = Annotated[
     int,
@@ -52,7 +53,7 @@ class DiverseDensityClassifier(BestInstanceClassifier):
     max_iter: Steps = 100
 
     def _learn_scores(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
-        bags = bags.with_instances(bags.instances.astype(np.float32, copy=False))
+        bags = single_precision(bags)
         centres, reach = starting_points(bags, labels, self.n_restarts, rng)
         log_weights = np.broadcast_to(-np.log(np.maximum(reach, 1 / _MOST_WEIGHT))[:, None], centres.shape)
         concepts = np.stack([centres, log_weights], axis=1)
@@ -138,26 +139,35 @@ def noisy_or_misfit(bags: Bags, labels: np.ndarray, concepts: np.ndarray) -> tup
     """Each concept's class-balanced mean negative log-likelihood, and its gradient."""
     shares = (balanced_weights(labels) / len(labels)).astype(concepts.dtype)
     loss, gradient = np.zeros(len(concepts)), np.zeros_like(concepts)
-    for place, block in bag_blocks(bags, 4 * len(concepts)):
+    for some, place, block in _pieces(bags, len(concepts)):
         squares = block.instances**2
-        evidence, slopes = _evidence(_distances(concepts, block.instances, squares))
+        evidence, slopes = _evidence(_distances(concepts[some], block.instances, squares))
         losses, bag_slopes = bag_losses(np.add.reduceat(evidence, block.starts, axis=1), labels[place])
         slopes *= np.repeat(bag_slopes * shares[place], block.sizes, axis=1)
-        slopes[np.abs(slopes) < 1e-20] = 0
-        loss += losses @ shares[place]
+        slopes[np.abs(slopes) < 1e-20] = 0  # subnormal numbers would slow the products down
+        loss[some] += losses @ shares[place]
         total = slopes.sum(axis=1, keepdims=True)
-        gradient += _gradient(concepts, total, slopes @ block.instances, slopes @ squares)
+        gradient[some] += _gradient(concepts[some], total, slopes @ block.instances, slopes @ squares)
     return loss, gradient
+
+
+def _pieces(bags: Bags, n_concepts: int) -> Iterator[tuple[slice, slice, Bags]]:
+    """Some concepts, and a run of bags with its place. A very large bag meets a few concepts at a time."""
+    for place, block in bag_blocks(bags, 4 * n_concepts):
+        step = max(1, _PIECE_VALUES // block.n_instances)
+        for start in range(0, n_concepts, step):
+            report()
+            yield slice(start, start + step), place, block
 
 
 def closest_rows(bags: Bags, concepts: np.ndarray) -> np.ndarray:
     """Restarts × bags: the row of the bag's closest instance."""
     rows = np.empty((len(concepts), len(bags)), np.int64)
-    for place, block in bag_blocks(bags, len(concepts)):
-        nearness = -_distances(concepts, block.instances, block.instances**2)
-        copies = Bags.from_sizes(nearness.reshape(-1, 1), np.tile(block.sizes, len(concepts)))
+    for some, place, block in _pieces(bags, len(concepts)):
+        nearness = -_distances(concepts[some], block.instances, block.instances**2)
+        copies = Bags.from_sizes(nearness.reshape(-1, 1), np.tile(block.sizes, len(nearness)))
         found = best_instances(copies, nearness.ravel()) % block.n_instances
-        rows[:, place] = found.reshape(len(concepts), -1) + bags.offsets[place.start]
+        rows[some, place] = found.reshape(len(nearness), -1) + bags.offsets[place.start]
     return rows
 
 
@@ -168,7 +178,7 @@ def closest_misfit(
     shares = (balanced_weights(labels) / len(labels)).astype(concepts.dtype)
     loss, gradient = np.zeros(len(concepts)), np.zeros_like(concepts)
     weights = np.exp(concepts[:, 1])
-    step = max(1, (1 << 18) // weights.size)
+    step = max(1, _PIECE_VALUES // weights.size)
     for start in range(0, len(labels), step):
         report()
         place = slice(start, start + step)

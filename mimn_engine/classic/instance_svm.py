@@ -7,7 +7,7 @@ import numpy as np
 
 from mimn_engine.base import estimator
 from mimn_engine.classic.blocks import map_rows
-from mimn_engine.classic.instance_method import BestInstanceClassifier
+from mimn_engine.classic.instance_method import BestInstanceClassifier, single_precision
 from mimn_engine.classic.kernels import Gamma, InstanceKernel, Kernel
 from mimn_engine.classic.lda import fit_lda
 from mimn_engine.classic.sampling import balanced_sample, sample_instances, starting_points
@@ -46,6 +46,7 @@ class InstanceSVM:
     support: np.ndarray  # with the linear kernel, one row that sums up all support vectors
     model: LinearModel
     objective: float
+    converged: bool
 
     def decision(self, instances: np.ndarray) -> np.ndarray:
         return self.kernel.weighted_sums(instances, self.support, self.model)
@@ -72,6 +73,7 @@ class AlternatingSVMClassifier(BestInstanceClassifier):
     labels_every_instance: ClassVar[bool]
 
     def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
+        bags = single_precision(bags)
         labelling = self._alternate(bags, labels, rng)
         self.threshold_ = best_threshold(self._held_out_scores(bags, labels, labelling, rng), labels)
 
@@ -108,6 +110,8 @@ class AlternatingSVMClassifier(BestInstanceClassifier):
                 self.stop_reason_ = "The instance labels stopped changing."
                 break
             self.svm_, now, self.n_iter_ = self._train(bags, new), new, self.n_iter_ + 1
+        if not self.svm_.converged:
+            self.stop_reason_ = "The SVM did not converge. Lower C."
         return now
 
     def _train(self, bags: Bags, labelling: Labelling) -> InstanceSVM:
@@ -122,7 +126,7 @@ class AlternatingSVMClassifier(BestInstanceClassifier):
         objective = np.abs(weights).sum() - weights @ gram[np.ix_(svm.support, svm.support)] @ weights / 2
         if self.kernel == "linear":
             support, weights = (weights @ support).astype(support.dtype)[None], np.ones(1)
-        return InstanceSVM(kernel, support, LinearModel(weights, svm.bias), float(objective))
+        return InstanceSVM(kernel, support, LinearModel(weights, svm.bias), float(objective), svm.converged)
 
     def _held_out_scores(
         self, bags: Bags, labels: np.ndarray, labelling: Labelling, rng: np.random.Generator

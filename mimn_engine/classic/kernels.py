@@ -9,7 +9,8 @@ import numpy as np
 from mimn_engine.classic.blocks import map_rows, reduce_bags
 from mimn_engine.classic.svm import LinearModel
 from mimn_engine.data.bags import Bags
-from mimn_engine.dissimilarity.blocks import nearest_in_bags, squared_distances
+from mimn_engine.dissimilarity.blocks import nearest_in_bags, singletons, squared_distances
+from mimn_engine.dissimilarity.kernels import kernel_sums
 from mimn_engine.parameters import Choice, Real
 from mimn_engine.storage import storable
 
@@ -49,18 +50,27 @@ class InstanceKernel:
 
     def greatest_in_bags(self, bags: Bags, points: np.ndarray) -> np.ndarray:
         """Bags × points: the greatest similarity of any of the bag's instances to the point."""
-        if self.kind == "rbf":
-            return gaussian(nearest_in_bags(bags, points), self.gamma / self.n_features)
-        return np.hstack(
-            [
-                reduce_bags(np.maximum, bags, partial(self, others=part), len(part))
-                for part in np.array_split(points, 1 + len(points) // _POINTS_AT_ONCE)
-            ]
-        )
+        table = np.empty((len(bags), len(points)), bags.instances.dtype)
+        for start in range(0, len(points), _POINTS_AT_ONCE):
+            part = points[start : start + _POINTS_AT_ONCE]
+            table[:, start : start + len(part)] = (
+                gaussian(nearest_in_bags(bags, part), self.gamma / self.n_features)
+                if self.kind == "rbf"
+                else reduce_bags(np.maximum, bags, partial(self, others=part), len(part))
+            )
+        return table
 
     def weighted_sums(self, instances: np.ndarray, points: np.ndarray, model: LinearModel) -> np.ndarray:
         """The model's decision on each instance's similarities to the points."""
-        return map_rows(lambda block: model.decision(self(block, points)), instances, len(points))
+        if self.kind == "linear":
+            return LinearModel(model.weights @ points / self.n_features, model.bias).decision(instances)
+        as_one_bag, gammas = Bags.from_sizes(points, [len(points)]), [self.gamma / self.n_features]
+
+        def sums(block: np.ndarray) -> np.ndarray:
+            weights = model.weights, np.ones(len(block))
+            return kernel_sums(as_one_bag, singletons(block), gammas, weights)[0, 0]
+
+        return map_rows(sums, instances) + model.bias
 
 
 def gaussian(squared: np.ndarray, rate: float = 1.0) -> np.ndarray:

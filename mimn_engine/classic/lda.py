@@ -1,14 +1,18 @@
 """Linear discriminant analysis with shrinkage, for any number of samples or features."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
+from scipy.sparse.linalg import cg
 
 from mimn_engine.classic.svm import LinearModel
 from mimn_engine.parameters import Real
 from mimn_engine.progress import report
 
-_BLOCK_ROWS = 1024
+_BLOCK_VALUES = 1 << 17
+_BLOCK_PRODUCTS = 1 << 30
+_LARGEST_DIRECT_SOLVE = 1200
 _LEAST_SHRINKAGE = 1e-8  # keeps a singular covariance solvable
 
 Shrinkage = Annotated[
@@ -27,17 +31,26 @@ def fit_lda(features: np.ndarray, labels: np.ndarray, shrinkage: float | None = 
     the smaller of the two Gram matrices.
     """
     n, d = features.shape
-    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, n, _BLOCK_ROWS)]
-    shares = np.eye(2) / np.bincount(labels)
-    means = np.sum([shares[labels[rows]].T @ features[rows] for rows in blocks], axis=0)
-    gap = means[1] - means[0]
-    wide = d > n
-    gram, lengths = np.zeros((min(n, d),) * 2), np.empty(n)
-    for rows in [slice(None)] if wide else blocks:
+    wide, size = d > n, min(n, d)
+    step = max(64, min(max(1024, _BLOCK_VALUES // size), _BLOCK_PRODUCTS // size**2))
+    parts, everything = [slice(start, start + step) for start in range(0, max(n, d), step)], slice(None)
+    blocks = [(everything, part) if wide else (part, everything) for part in parts]
+    shares, means = np.eye(2) / np.bincount(labels), np.zeros((2, d))
+    for rows, columns in blocks:
         report()
-        residuals = features[rows] - means[labels[rows]]
+        means[:, columns] += shares[labels[rows]].T @ features[rows, columns]
+    gap = means[1] - means[0]
+
+    def each_block() -> Iterator[tuple[slice, slice, np.ndarray]]:
+        for rows, columns in blocks:
+            report()
+            yield rows, columns, features[rows, columns] - means[labels[rows], columns]
+
+    gram, lengths, along_gap = np.zeros((size, size)), np.zeros(n), np.zeros(n)
+    for rows, columns, residuals in each_block():
+        along_gap[rows] += residuals @ gap[columns]
         gram += residuals @ residuals.T if wide else residuals.T @ residuals
-        lengths[rows] = np.einsum("ij,ij->i", residuals, residuals)
+        lengths[rows] += np.einsum("ij,ij->i", residuals, residuals)
     variance = lengths.mean() / d
     if variance <= 1e-24 * (gap @ gap):  # each class is one point
         weights = gap / (gap @ gap or 1.0)
@@ -48,13 +61,24 @@ def fit_lda(features: np.ndarray, labels: np.ndarray, shrinkage: float | None = 
         shrinkage = max(shrinkage, _LEAST_SHRINKAGE)
         gram *= 1 - shrinkage
         gram[np.diag_indices_from(gram)] += shrinkage
-        report()
         if wide:  # Woodbury's identity
-            explained = np.linalg.solve(gram, residuals @ gap) @ residuals * (1 - shrinkage) / (n * variance)
+            dual = _solve(gram, along_gap) * (1 - shrinkage) / (n * variance)
+            explained = np.concatenate([dual @ residuals for _, _, residuals in each_block()])
             weights = (gap - explained) / (shrinkage * variance)
         else:
-            weights = np.linalg.solve(gram, gap) / variance
+            weights = _solve(gram, gap) / variance
     return LinearModel(weights, -float(weights @ means.mean(axis=0)))
+
+
+def _solve(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:
+    report()
+    if len(matrix) > _LARGEST_DIRECT_SOLVE:  # conjugate gradients can be stopped
+        solution, unfinished = cg(
+            matrix, target, rtol=1e-12, maxiter=len(matrix), callback=lambda _: report()
+        )
+        if not unfinished:
+            return solution
+    return np.linalg.solve(matrix, target)
 
 
 def _ledoit_wolf(gram: np.ndarray, lengths: np.ndarray, n_features: int) -> float:

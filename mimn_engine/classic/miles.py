@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from mimn_engine.base import estimator
-from mimn_engine.classic.instance_method import UnitScaleClassifier
+from mimn_engine.classic.instance_method import UnitScaleClassifier, single_precision
 from mimn_engine.classic.kernels import Gamma, InstanceKernel, Kernel
 from mimn_engine.classic.sampling import balanced_sample, sample_instances
 from mimn_engine.classic.sparse_svm import fit_sparse_svm
@@ -29,6 +29,9 @@ Prototypes = Annotated[
         2, 100_000, advanced=True,
     ),
 ]  # fmt: skip
+TrainingBags = Annotated[
+    int, Integer("Bags", "The most training bags used; the larger class is thinned first.", 2, advanced=True)
+]
 
 
 @estimator
@@ -39,6 +42,7 @@ class MILESClassifier(UnitScaleClassifier):
     penalty: Penalty = 0.03
     gamma: Gamma = 0.5
     max_prototypes: Prototypes = 2000
+    max_bags: TrainingBags = 10_000
 
     def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         rows = np.concatenate(
@@ -46,10 +50,10 @@ class MILESClassifier(UnitScaleClassifier):
         )
         rows = rows[balanced_sample(bags.spread(labels)[rows], self.max_prototypes, rng)]
         self.kernel_ = InstanceKernel(self.kernel, self.gamma, self.n_varying_)
-        # Single precision halves the time, and is far finer than the solver's tolerance.
-        compact = bags.with_instances(bags.instances.astype(np.float32, copy=False))
-        features = self.kernel_.greatest_in_bags(compact, compact.instances[rows])
-        model = fit_sparse_svm(features.astype(np.float32, copy=False), labels, self.penalty)
+        compact, chosen = single_precision(bags), balanced_sample(labels, self.max_bags, rng)
+        described = compact if len(chosen) == len(bags) else compact[chosen]
+        features = self.kernel_.greatest_in_bags(described, compact.instances[rows])
+        model = fit_sparse_svm(features, labels[chosen], self.penalty)
         kept = np.flatnonzero(model.weights) if model.weights.any() else np.arange(1)
         self.prototypes_, self.model_ = (
             bags.instances[rows[kept]],

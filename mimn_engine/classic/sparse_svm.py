@@ -14,7 +14,7 @@ _TOLERANCE = 0.02  # by which a feature's gradient may exceed the penalty
 def fit_sparse_svm(features: np.ndarray, labels: np.ndarray, penalty: float) -> LinearModel:
     """Minimise the class-balanced mean squared hinge loss + λ‖w‖₁. Centres `features` in place.
 
-    λ is `penalty` times the least λ at which w = 0. liblinear solves the same problem, but in one call that
+    λ is `penalty` times the least λ at which w = 0. liblinear solves a like problem, but in one call that
     cannot be stopped. Here accelerated proximal steps run on a growing working set of features.
     """
     shares = (balanced_weights(labels) / len(labels)).astype(features.dtype)

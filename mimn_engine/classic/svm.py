@@ -1,12 +1,12 @@
-"""scikit-learn's SVMs, with their results as plain data. Labels are 0 and 1; decisions are above 0 for 1."""
+"""SVMs whose results are plain data. Labels are 0 and 1; decisions are above 0 for 1."""
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC
 
 from mimn_engine.progress import report
 from mimn_engine.storage import storable
@@ -32,6 +32,7 @@ class KernelModel:
     support: np.ndarray  # indices of the training samples that the model uses
     coefficients: np.ndarray
     bias: float
+    converged: bool = True  # false if libsvm reached its step limit, which takes a very large C
 
     def decision(self, kernel: np.ndarray) -> np.ndarray:
         """`kernel` is samples × the training samples in `support`, in that order."""
@@ -48,25 +49,36 @@ def fit_kernel_svm(
 ) -> KernelModel:
     """A hinge-loss SVM on a samples × samples kernel. Without `weights` the classes are balanced."""
     svm = SVC(C=C, kernel="precomputed", max_iter=20_000 + _STEPS_PER_SAMPLE * len(labels), random_state=0)
-    _fit(svm, kernel, labels, weights)
-    return KernelModel(svm.support_, svm.dual_coef_[0], float(svm.intercept_[0]))
-
-
-def fit_linear_svm(
-    features: np.ndarray, labels: np.ndarray, C: float = 1.0, weights: np.ndarray | None = None
-) -> LinearModel:
-    """A linear SVM with the squared hinge loss. Without `weights` the classes are balanced."""
-    # liblinear penalises the bias, which matters little once the features are centred.
-    centre = features.mean(axis=0, dtype=np.float64)
-    svm = LinearSVC(C=C, dual=False, intercept_scaling=10, random_state=0)
-    _fit(svm, features - centre, labels, weights)
-    return LinearModel(svm.coef_[0], float(svm.intercept_[0] - svm.coef_[0] @ centre))
-
-
-def _fit(svm: Any, samples: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) -> None:
     report()
     with warnings.catch_warnings():
-        # At the step limit the solution is feasible and close, and the user has nothing to mend.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        svm.fit(samples, labels, sample_weight=balanced_weights(labels) if weights is None else weights)
+        svm.fit(kernel, labels, sample_weight=balanced_weights(labels) if weights is None else weights)
     report()
+    return KernelModel(svm.support_, svm.dual_coef_[0], float(svm.intercept_[0]), not svm.fit_status_)
+
+
+def fit_linear_svm(features: np.ndarray, labels: np.ndarray, C: float = 1.0) -> LinearModel:
+    """A class-balanced linear SVM with the squared hinge loss: `LinearSVC`, in a form that can be stopped."""
+    centre = features.mean(axis=0, dtype=np.float64)
+    signs, costs = 2.0 * labels - 1, C * balanced_weights(labels)
+
+    def decide(point: np.ndarray) -> np.ndarray:
+        """`point` holds the weights and then the decision at the centre, which is not penalised."""
+        report()
+        return features @ point[:-1] + (point[-1] - centre @ point[:-1])
+
+    def gather(slopes: np.ndarray, point: np.ndarray) -> np.ndarray:
+        return np.append(point[:-1] + slopes @ features - slopes.sum() * centre, slopes.sum())
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        shortfall = np.maximum(1 - signs * decide(point), 0)
+        loss = point[:-1] @ point[:-1] / 2 + costs @ shortfall**2
+        return loss, gather(-2 * costs * signs * shortfall, point)
+
+    def curvature(point: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        return gather(2 * costs * (signs * decide(point) < 1) * decide(direction), direction)
+
+    start = np.zeros(len(centre) + 1)
+    options = {"maxiter": 200, "gtol": 1e-5 * np.linalg.norm(objective(start)[1]) + 1e-12}
+    best = minimize(objective, start, method="trust-ncg", jac=True, hessp=curvature, options=options).x
+    return LinearModel(best[:-1], float(best[-1] - best[:-1] @ centre))

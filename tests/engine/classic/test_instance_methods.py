@@ -146,6 +146,12 @@ def test_instance_svms_end_at_a_fixed_point_of_the_alternation(name, kernel):
     assert_allclose(flat, svm.decision_function(points), atol=0.02)
 
 
+def test_an_svm_that_cannot_converge_ends_and_says_so():
+    noise = np.random.default_rng(0).standard_normal((60, 1, 2))
+    model = make_method("witness-svm", kernel="linear", C=1e6).fit(noise, np.arange(60) % 2)
+    assert "Lower C" in model.stop_reason_
+
+
 def test_a_small_working_set_still_finds_the_concept():
     data = generators.make_gaussian_bags(n_bags=60, bag_size=30, spread=0.2)
     model = make_method("witness-svm", max_instances=40).fit(data.bags, data.labels)

@@ -8,9 +8,9 @@ from sklearn.covariance import ledoit_wolf, shrunk_covariance
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
-from mimn_engine.classic import blocks
+from mimn_engine.classic import blocks, lda
 from mimn_engine.classic.kernels import InstanceKernel
 from mimn_engine.classic.lda import fit_lda
 from mimn_engine.classic.sampling import balanced_sample, sample_instances, separation
@@ -41,13 +41,14 @@ def squared_hinge(decision, labels):
     return balanced_weights(labels) @ np.maximum(1 - (2 * labels - 1) * decision, 0) ** 2
 
 
-def test_linear_svm_minimises_its_loss_with_a_free_bias():
+def test_linear_svm_equals_liblinears():
     features, labels = table(60, 4)
-    best = minimize(
-        lambda v: v[1:] @ v[1:] / 2 + 2 * squared_hinge(features @ v[1:] + v[0], labels), np.zeros(5)
-    ).x
+    # liblinear penalises the bias, which a large scale makes negligible.
+    reference = LinearSVC(C=2.0, class_weight="balanced", intercept_scaling=1000, tol=1e-12).fit(
+        features, labels
+    )
     decision = fit_linear_svm(features, labels, 2.0).decision(features)
-    assert_allclose(decision, features @ best[1:] + best[0], atol=1e-2)
+    assert_allclose(decision, reference.decision_function(features), atol=1e-3)
 
 
 @pytest.mark.parametrize(("n", "d", "penalty"), [(40, 150, 0.03), (120, 70, 0.1), (30, 6, 0.7)])
@@ -72,14 +73,18 @@ def test_sparse_svm_reaches_the_minimum(n, d, penalty):
 
 
 def test_lda_without_shrinkage_equals_scikit_learns():
-    features, labels = table(2500, 5, one_in=2)  # several blocks
+    features, labels = table(2500, 5, one_in=2)
     reference = LinearDiscriminantAnalysis(solver="lsqr").fit(features, labels).decision_function(features)
     assert_allclose(fit_lda(features, labels, 0).decision(features), reference, atol=1e-3)
 
 
-@pytest.mark.parametrize("shape", [(50, 8), (12, 40)], ids=["tall", "wide"])
+@pytest.mark.parametrize("shape", [(150, 40), (40, 150)], ids=["tall", "wide"])
 @pytest.mark.parametrize("shrinkage", [None, 0.3, 1.0])
-def test_lda_shrinks_the_pooled_covariance(shape, shrinkage):
+@pytest.mark.parametrize("as_if_large", [False, True])
+def test_lda_shrinks_the_pooled_covariance(shape, shrinkage, as_if_large, monkeypatch):
+    if as_if_large:
+        monkeypatch.setattr(lda, "_LARGEST_DIRECT_SOLVE", 0)
+        monkeypatch.setattr(lda, "_BLOCK_PRODUCTS", 0)
     features, labels = table(*shape)
     means = np.array([features[labels == k].mean(axis=0) for k in (0, 1)])
     residuals = features - means[labels]
@@ -110,6 +115,7 @@ def test_instance_labels_agree_with_the_bag():
 
 def test_blocks_give_what_a_loop_over_bags_gives(monkeypatch):
     monkeypatch.setattr(blocks, "_BLOCK_VALUES", 1)
+    monkeypatch.setattr(blocks, "_LEAST_ROWS", 64)
     rng, sizes = np.random.default_rng(0), [1, 200, 3, 30, 30, 30, 1, 64, 65]
     bags, points = Bags.from_sizes(rng.standard_normal((sum(sizes), 3)), sizes), rng.standard_normal((600, 3))
     assert_allclose(bag_means(bags), [bag.mean(axis=0) for bag in bags])
