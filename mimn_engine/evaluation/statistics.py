@@ -1,5 +1,6 @@
 """Means, spreads and the corrected paired test."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +22,9 @@ class Estimate:
         known = [value for value in values if value is not None]
         if not known:
             return None
-        return cls(float(np.mean(known)), float(np.std(known, ddof=1)) if len(known) > 1 else None)
+        # A table asks for thousands of these at each redraw, and NumPy is slow on a handful of numbers.
+        mean, degrees = math.fsum(known) / len(known), len(known) - 1
+        return cls(mean, math.dist(known, [mean] * len(known)) / math.sqrt(degrees) if degrees else None)
 
     def percent(self) -> str:
         return f"{100 * self.mean:.1f}" + ("" if self.spread is None else f" ± {100 * self.spread:.1f}")

@@ -68,8 +68,7 @@ class Tuning:
     def steps(self, n_jobs: int | None = 1, scheduler: str | None = None) -> Iterator[FoldResult]:
         """Yield each fold as it finishes. Closing the generator stops the search."""
         with start_workers([self.data], n_jobs, scheduler, reuse=True) as workers:
-            for step in self._search(workers):
-                done = sum(fold is not None for trial in self.trials for fold in trial.folds)
+            for done, step in enumerate(self._search(workers), 1):
                 report(done / (self.search.count(self.grid) * len(self.splits)), f"{done} fits")
                 yield step
 
