@@ -36,7 +36,7 @@ ClusteredInstances = Annotated[
 class BagOfWordsClassifier(UnitScaleClassifier):
     """A linear SVM on the share of a bag's instances that is nearest to each k-means centre."""
 
-    n_words: Words = 100
+    n_words: Words = 50
     C: Cost = 1.0
     max_instances: ClusteredInstances = 10_000
 
