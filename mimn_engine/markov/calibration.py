@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from mimn_engine.evaluation.splits import stratified_folds
 from mimn_engine.markov.objective import Objective
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.training import train
@@ -61,27 +62,25 @@ def _sides(decisions: np.ndarray) -> np.ndarray:
 
 
 def unseen_decisions(
-    objectives: list[Objective], labels: np.ndarray, weights: np.ndarray, settings: MarkovSettings
+    objectives: list[Objective],
+    weights: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray | None,
+    settings: MarkovSettings,
 ) -> np.ndarray:
     """Models × training bags: the decisions that these bags would get if they were new."""
-    network, n_folds, is_quick = (
-        objectives[0].network,
-        _FOLDS[settings.calibration],
-        settings.calibration == "quick",
-    )
-    plenty = len(labels) >= _BAGS_PER_WEIGHT * (network.n_features + 1)
-    if (is_quick and plenty) or np.bincount(labels).min() < 2:
-        return np.array([network.infer(row).decision for row in weights])
-    refit = settings
+    network, is_quick = objectives[0].network, settings.calibration == "quick"
+    decisions = np.array([network.infer(row).decision for row in weights])
+    if is_quick and len(labels) >= _BAGS_PER_WEIGHT * (network.n_features + 1):
+        return decisions
     if is_quick:  # a short descent on the same objective overfits about as much as the whole run does
         optimizer = "svm" if settings.optimizer == "svm" else "bgd"
         refit = MarkovSettings(optimizer=optimizer, max_iter=_QUICK_ITERATIONS)
-    shuffled = np.random.default_rng(settings.random_state).permutation(len(labels))
-    folds = np.empty_like(labels)
-    folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % n_folds
-    decisions = np.empty((len(objectives), len(labels)))
-    for fold in np.unique(folds):
-        left_out = folds == fold
-        *_, last = train([objective.without(left_out) for objective in objectives], refit)
-        decisions[:, left_out] = [network.infer(row).decision[left_out] for row in last.weights]
+    else:
+        refit = settings
+    for seen, unseen in stratified_folds(labels, _FOLDS[settings.calibration], groups, settings.random_state):
+        # A class of one bag, or of one patient, cannot be left out.
+        if len(unseen) and len(np.unique(labels[seen])) > labels.max():
+            *_, last = train([objective.without(unseen) for objective in objectives], refit)
+            decisions[:, unseen] = [network.infer(row).decision[unseen] for row in last.weights]
     return decisions

@@ -56,7 +56,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         self.calibration_ = Calibration.unfitted(labels, self.class_weight)
         for snapshot in train(objectives, self):
             if snapshot.stop_reason and self.calibration != "none":
-                decisions = unseen_decisions(objectives, labels, snapshot.weights, self)
+                decisions = unseen_decisions(objectives, snapshot.weights, labels, self._groups, self)
                 self.calibration_ = self.calibration_.fitted(decisions, labels)
             yield snapshot
 
@@ -128,7 +128,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     @property
     def coef_(self) -> np.ndarray:
         """An instance scores `x @ coef_ + intercept_` in its original units. More classes: a row each."""
-        if self.kernel != "linear":
+        if self.feature_map_ is not None:
             raise AttributeError("Only the linear kernel has coef_ and intercept_.")
         return self._per_class(self.weights_[:, : self.n_features_in_] * self.scaling_.factor)
 
@@ -140,7 +140,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     def with_boundary(self, coef: np.ndarray, intercept: float) -> Self:
         """A copy whose instances score `x @ coef + intercept`. Features constant in training stay ignored."""
         coef, weights = np.asarray(coef, dtype=np.float64), self._only_weights.copy()
-        if self.kernel != "linear":
+        if self.feature_map_ is not None:
             raise MimnError("Only the linear kernel has a straight boundary to set.")
         if coef.shape != (self.n_features_in_,) or not np.isfinite(np.append(coef, intercept)).all():
             raise MimnError(f"A boundary needs {self.n_features_in_} finite coefficients and an intercept.")

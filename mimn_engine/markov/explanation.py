@@ -27,17 +27,19 @@ def explain(instance_scores: np.ndarray, potential: Potential, cardinality: np.n
         totals[label, allowed] = sums[allowed] + weight
     negative, positive = totals.argmax(axis=1).tolist()
     decision = float(totals[1, positive] - totals[0, negative])
-    n_above, verdict = int((scores > 0).sum()), "Positive" if decision > 0 else "Negative"
-    found = f"{n_above or 'none'} of its {len(scores):,} instances {'scores' if n_above < 2 else 'score'}"
-    if len(scores) == 1:
-        found = f"its only instance {'scores' if n_above else 'does not score'}"
     if cardinality.any() or potential.n_bins > 1:
-        winner, loser = (positive, negative) if decision > 0 else (negative, positive)
         why = (
-            f"with the count weights, {winner:,} positive in a {verdict.lower()} bag beats {loser:,} in a "
-            f"{'negative' if decision > 0 else 'positive'} one by {abs(decision):.3g}"
+            f"with the count weights its best positive labelling totals {totals[1, positive]:.3g} against "
+            f"{totals[0, negative]:.3g} for the best negative one"
         )
     else:
         why = f"a positive bag needs at least {low[1, 0]:,}"
-    sentence = f"{verdict}: {found} above zero, and {why}."
+    sentence = f"{'Positive' if decision > 0 else 'Negative'}: {_tally(scores)} above zero, and {why}."
     return BagExplanation(scores, totals, (negative, positive), decision, sentence)
+
+
+def _tally(scores: np.ndarray) -> str:
+    above = int((scores > 0).sum())
+    if len(scores) == 1:
+        return f"its only instance {'scores' if above else 'does not score'}"
+    return f"{f'{above:,}' if above else 'none'} of its {len(scores):,} instances score{'s' * (above < 2)}"

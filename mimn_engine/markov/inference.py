@@ -95,21 +95,20 @@ class Network:
         best = np.arange(2)[:, None], bins, np.arange(len(self.factors))
         return Inference(ranking, totals[best], counts[best], bins)
 
-    def joint_features(self, inference: Inference, bag_labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        """(Σ hᵢxᵢ, t, one-hot range) of the best labelling given each label: a row for each wanted bag."""
-        counts = given(bag_labels, inference.counts) * wanted
+    def joint_features(self, inference: Inference, bag_labels: np.ndarray) -> np.ndarray:
+        """Per bag, (Σ hᵢxᵢ, t, one-hot range) of the best labelling given its label."""
+        counts, instances = given(bag_labels, inference.counts), self.bags.instances
         rows = np.flatnonzero(inference.ranking.top(counts))
-        counts, instances = counts[wanted], self.bags.instances
         members = csr_array(
-            (np.ones(len(rows), instances.dtype), rows, np.concatenate([[0], np.cumsum(counts)])),
+            (np.ones(len(rows), instances.dtype), rows, np.append(0, np.cumsum(counts))),
             shape=(len(counts), len(instances)),
         )
         features = np.zeros((len(counts), self.n_weights))
         features[:, : self.n_features] = members @ instances
         features[:, self.n_features] = counts
-        features *= self.factors[wanted, None]
+        features *= self.factors[:, None]
         bins = bag_labels * self.potential.n_bins + given(bag_labels, inference.bins)
-        features[np.arange(len(counts)), self.n_features + 1 + bins[wanted]] = 1
+        features[np.arange(len(counts)), self.n_features + 1 + bins] = 1
         return features
 
     def decision_gradient(self, inference: Inference, coefficients: np.ndarray) -> np.ndarray:

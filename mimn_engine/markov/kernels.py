@@ -56,7 +56,9 @@ class FeatureMap:
         return replace(unfitted, centre=basis[:, 0].copy(), projection=basis[:, 1:].copy())
 
     def apply(self, bags: Bags) -> Bags:
-        return bags.with_instances(reused(self._key, bags, self._landmark_bag, lambda: self._map(bags.instances)))
+        return bags.with_instances(
+            reused(self._key, bags, self._landmark_bag, lambda: self._map(bags.instances))
+        )
 
     @property
     def _key(self) -> Hashable:

@@ -7,10 +7,10 @@ import numpy as np
 from mimn_engine.markov.inference import Inference, Network
 from mimn_engine.results import Snapshot
 
-# The L1 price of a restrained cardinality weight, per bag. It keeps the weight at zero where the data obey
-# the potential's rule, and lets it go where that gains much.
+# The L1 price of a restrained cardinality weight, per bag. It keeps the weight near the margin's size
+# where the data obey the potential's rule, and lets it grow where that gains much.
 _RESTRAINT = 0.003
-_COST_L2, _COST_L1 = 8.0, 0.2
+_COST_L2, _COST_L1 = 8.0, 5.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,8 @@ class Objective:
 
     def without(self, left_out: np.ndarray) -> "Objective":
         """J with these bags at no cost and the others making up for them. It copies no instances."""
-        costs = np.where(left_out, 0, self.costs)
+        costs = self.costs.copy()
+        costs[left_out] = 0
         costs *= self.costs.sum() / costs.sum()
         return Objective(self.network, self.labels, costs, self.C, self.norm, self.cardinality)
 
@@ -96,4 +97,6 @@ def automatic_cost(network: Network, norm: str) -> float:
     """A C that does not depend on the features' unit."""
     if norm == "l2":
         return _COST_L2 / float(network.variances.sum())
-    return _COST_L1 / float(np.sqrt(network.variances.max()))
+    # As in the lasso: the penalty's slope follows the largest gradient that noise alone would give.
+    noise = np.sqrt(network.variances.max() * len(network.bags) * np.log(2 * network.n_features))
+    return _COST_L1 / float(noise)

@@ -128,9 +128,9 @@ class MarkovSettings(MethodSettings):
     cardinality: Annotated[
         str,
         Choice(
-            "Count weights", "Free cardinality weights trade against the intercept, which can leave bags right "
-            "and instances wrong. Automatic holds them for RMIMN and restrains the others. GMIMN cannot do "
-            "without them, so holding only restrains it.",
+            "Count weights", "Free cardinality weights trade against the intercept, which can leave bags "
+            "right and instances wrong. Automatic holds them for RMIMN and restrains the others. GMIMN "
+            "cannot do without them, so holding only restrains it.",
             {"auto": "Automatic", "held": "Held at zero", "restrained": "Restrained", "free": "Free"},
             advanced=True, when={"optimizer": ("bgd", "sgd", "lp", "qp")},
         ),
@@ -153,16 +153,16 @@ class MarkovSettings(MethodSettings):
     calibration: Annotated[
         str,
         Choice(
-            "Probabilities", "How probabilities are calibrated inside the training bags: by three short refits "
-            "where they are needed, or by five whole ones. Predicted labels are the same either way.",
+            "Probabilities", "How probabilities are calibrated inside the training bags: by three short "
+            "refits where they are needed, or by five whole ones. Predicted labels do not depend on it.",
             {"quick": "Quick", "full": "Five full refits", "none": "None"}, advanced=True,
         ),
     ] = "quick"  # fmt: skip
     width: Annotated[
         float,
         Real(
-            "Kernel width", "As a multiple of the width chosen from the data. Narrower bends more.", 0.01, 100,
-            log=True, advanced=True, grid=(0.5, 1.0, 2.0), when={"kernel": ("rbf", "chi2")},
+            "Kernel width", "As a multiple of the width chosen from the data. Narrower bends more.",
+            0.01, 100, log=True, advanced=True, grid=(0.5, 1.0, 2.0), when={"kernel": ("rbf", "chi2")},
         ),
     ] = 1.0  # fmt: skip
     degree: Annotated[
@@ -175,7 +175,7 @@ class MarkovSettings(MethodSettings):
     n_landmarks: Annotated[
         int | None,
         Integer(
-            "Landmarks", "Training instances that span the kernel's feature map. More are exacter and slower.",
+            "Landmarks", "Training instances that span the kernel's feature map. More cost more time.",
             1, 5000, automatic=True, advanced=True, when=_CURVED,
         ),
     ] = None  # fmt: skip

@@ -69,7 +69,7 @@ def _best_of_runs(
 def _run(
     objective: Objective, start: Point, settings: MarkovSettings, rng: np.random.Generator
 ) -> Iterator[Snapshot]:
-    """One run, whose last snapshot holds the best weights seen. The SVM does not minimise J: its last stay."""
+    """One run. It ends on its best weights, or for the SVM, which does not minimise J, on its latest."""
     # Imported on use, so that a solver's library loads only when it is needed.
     optimize = import_module(f"mimn_engine.markov.optimizers.{settings.optimizer}").optimize
     steps, best = optimize(objective, start, settings, rng), start.snapshot(0)

@@ -68,22 +68,21 @@ def _search_line(objective: Objective, point: Point, target: Point) -> tuple[Poi
     """The lowest J found on the line from `point` through `target`, and a point to take cuts from."""
     scores = point.inference.ranking.scores
     change, score_change = target.weights - point.weights, target.inference.ranking.scores - scores
-
-    def along(length: float) -> Point:
-        report()
-        return objective.at(point.weights + length * change, scores + length * score_change)
-
     if target.loss < point.loss:
         # Frozen labellings make the bound cautious, so J often goes on falling past the target.
         best = target
         for length in (2.0, 4.0, 8.0):
-            if (further := along(length)).loss >= best.loss:
+            report()
+            further = objective.at(point.weights + length * change)  # extrapolated scores would drift
+            if further.loss >= best.loss:
                 break
             best = further
         return best, target
     outer = target
     for length in (0.5, 0.25, 0.1, 0.03):
-        if (nearer := along(length)).loss < point.loss:
+        report()
+        nearer = objective.at(point.weights + length * change, scores + length * score_change)
+        if nearer.loss < point.loss:
             return nearer, outer
         if length >= _NEAREST_CUTS:
             outer = nearer
@@ -104,16 +103,16 @@ class _Cuts:
         self.solution, self.slacks = np.zeros(objective.n_learned), np.zeros(self.n_groups)
         self.freeze(point)
 
-    def _features(self, point: Point, labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        features = self.objective.network.joint_features(point.inference, labels, wanted)
+    def _features(self, point: Point, labels: np.ndarray) -> np.ndarray:
+        features = self.objective.network.joint_features(point.inference, labels)
         return features[:, : self.objective.n_learned]
 
     def freeze(self, point: Point) -> None:
-        self.truths = self._features(point, self.objective.labels, np.ones(self.n_bags, bool))
+        self.truths = self._features(point, self.objective.labels)
 
     def add(self, point: Point) -> None:
         """Add the point's rival labellings wherever they cut off the last solution."""
-        rivals = self._features(point, 1 - self.objective.labels, np.ones(self.n_bags, bool))
+        rivals = self._features(point, 1 - self.objective.labels)
         costs = self.objective.costs
         excess = costs * np.maximum(1 + (rivals - self.truths) @ self.solution, 0)
         violated = np.bincount(self.group_of, excess) > self.slacks * (1 + 1e-6) + 1e-6

@@ -15,6 +15,7 @@ from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.results import Snapshot
 
 _REACH = 0.5  # the longest automatic step moves the weights by this share of their length
+_LEAST = 0.5  # shorter weights count as this long, so that they can leave zero
 _MEMORY = 0.5  # of the running average
 _AFTER_RECORD, _AFTER_ACCEPTED, _AFTER_REFUSED = 1.5, 0.9, 0.7  # what the step is multiplied by
 _SHORTEST_STEP = 5e-3  # as a share of the longest
@@ -51,14 +52,24 @@ class Stepper:
         self.velocity[:] = 0
         self._mean_square, self._caution = 0.0, self._caution / 10
 
+    def has_settled(self, weights: np.ndarray) -> bool:
+        if self.share >= _SHORTEST_STEP:
+            return False
+        # A small share of a huge η can still be a long step.
+        return self.share * self._length(self.velocity) <= _SHORTEST_STEP * max(self._length(weights), _LEAST)
+
+    def _length(self, vector: np.ndarray) -> float:
+        in_units = vector / self._units
+        return float(in_units @ in_units) ** 0.5
+
     def _automatic(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         """A step whose length follows the weights' own, whatever the size of the gradient."""
-        direction, position = gradient * self._units, weights / self._units
+        direction = gradient * self._units
         square = float(direction @ direction)
         # Averaged over a pass: giving every mini-batch the same length would bias their sum.
         known = self._mean_square or square
         self._mean_square = known + (square - known) / self.steps_per_pass
-        length = _REACH * (1 - self.momentum) * max(float(position @ position) ** 0.5, 0.5)
+        length = _REACH * (1 - self.momentum) * max(self._length(weights), _LEAST)
         return length / ((self._mean_square * self.steps_per_pass) ** 0.5 or 1) * direction * self._units
 
 
@@ -81,6 +92,5 @@ def descend(
             stepper.share = min(1.0, stepper.share * (_AFTER_RECORD if is_record else _AFTER_ACCEPTED))
             point, lowest = tried, min(lowest, tried.loss)
             average = _MEMORY * average + (1 - _MEMORY) * point.loss
-        yield point.snapshot(
-            iteration, "The loss stopped falling." if stepper.share < _SHORTEST_STEP else None
-        )
+        reason = "The loss stopped falling." if stepper.has_settled(point.weights) else None
+        yield point.snapshot(iteration, reason)

@@ -41,7 +41,7 @@ def solve_by_cvxopt(program: Program) -> np.ndarray | None:
 def _all_rows(program: Program) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows, offsets and groups: the cuts, a floor of zero under each group, and ± slope for each |z|."""
     used, groups = np.unique(program.groups, return_inverse=True)
-    kinks = np.diag(program.slopes)[program.slopes > 0]
+    kinks = (np.flatnonzero(program.slopes)[:, None] == np.arange(len(program.slopes))) * program.slopes
     rows = np.concatenate([program.rows, np.zeros((len(used), len(program.slopes))), kinks, -kinks])
     added = np.arange(len(used) + len(kinks))
     offsets = np.pad(program.offsets, (0, len(rows) - len(groups)))

@@ -8,7 +8,7 @@ import numpy as np
 from mimn_engine.markov.optimizers.concave_convex import Program
 from mimn_engine.progress import report
 
-_PIVOTS = 500  # between two chances to stop
+_WORK = 100_000_000  # pivots × coefficients between two chances to stop
 _MAX_PIVOTS = 200_000
 
 
@@ -23,11 +23,10 @@ class WarmSimplex:
 
     def __init__(self) -> None:
         self._highs = highspy.Highs()
-        options = {
+        options: dict[str, bool | int | str] = {
             "output_flag": False,
             "presolve": "off",
             "solver": "simplex",
-            "simplex_iteration_limit": _PIVOTS,
         }
         for name, value in options.items():
             self._highs.setOptionValue(name, value)
@@ -68,7 +67,9 @@ class WarmSimplex:
         return basis
 
     def _run(self) -> bool:
-        for _ in range(_MAX_PIVOTS // _PIVOTS):
+        pivots = int(np.clip(_WORK // max(1, self._highs.getNumNz()), 100, 1000))
+        self._highs.setOptionValue("simplex_iteration_limit", pivots)
+        for _ in range(_MAX_PIVOTS // pivots):
             report()
             self._highs.run()
             if self._highs.getModelStatus() != highspy.HighsModelStatus.kIterationLimit:
