@@ -54,7 +54,8 @@ def read(path: str | Path, reading: Reading) -> Dataset:
     if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
         raise MimnError(f"load needs the path of a file or folder; got {path!r:.60}.")
     path = Path(os.path.normpath(Path(path).expanduser().absolute()))
-    with errors_named(file_name_text(path.name)):
+    # Damaged numbers may overflow on the way; the values are checked at the end.
+    with errors_named(file_name_text(path.name)), np.errstate(all="ignore"):
         if not path.exists():
             raise MimnError(f"There is no such file or folder in {path.parent}. Check the path.")
         if not (path.is_dir() or path.is_file()):

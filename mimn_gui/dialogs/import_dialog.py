@@ -83,7 +83,7 @@ class ImportDialog(QDialog):
         self.summary, self.notices = label(wrap=True), label(role="muted", wrap=True)
         self.notices.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         report = framed(column(self.summary, self.notices, STRETCH, margin=10, spacing=10), "card")
-        self._report = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self._report = QScrollArea(widgetResizable=True)
         self._report.setWidget(report)
         side = framed(
             column(
@@ -97,7 +97,8 @@ class ImportDialog(QDialog):
         )
         side.setFixedWidth(290)
 
-        self.progress = QProgressBar(textVisible=False, maximumWidth=200)
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setFixedWidth(200)
         self._status = Line(role="muted")
         self.cancel_button = button("Cancel", "Stop reading, and close without opening anything", self.reject)
         self.open_button = button("Open", "Use the data as it is read here", self.accept, "primary")

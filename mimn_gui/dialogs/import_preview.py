@@ -114,7 +114,13 @@ class PreviewPane(QWidget):
 
     def selected_columns(self) -> list[int]:
         spans = self.table.selectionModel().selection()
-        return sorted({at for span in spans for at in range(span.left(), span.right() + 1)})
+        return sorted(
+            {
+                at
+                for span in map(spans.at, range(spans.count()))
+                for at in range(span.left(), span.right() + 1)
+            }
+        )
 
     def show_preview(self, preview: Preview | None) -> None:
         """While the table keeps its shape, the selection and the scroll position stay."""

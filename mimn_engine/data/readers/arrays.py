@@ -90,8 +90,7 @@ def _unpack_cells(cells: np.ndarray, known: dict[str, np.ndarray], reading: Read
 def _as_table(matrix: np.ndarray, reading: Reading) -> Dataset | None:
     """A matrix may carry its bags and labels as columns of whole numbers."""
     edges = matrix[:, [0, 1, -2, -1]] if matrix.shape[1] > 1 else matrix
-    with np.errstate(invalid="ignore"):
-        has_ids = len(matrix) >= _FEWEST_ROWS_OF_A_TABLE and (edges == edges.round()).all(axis=0).any()
+    has_ids = len(matrix) >= _FEWEST_ROWS_OF_A_TABLE and (edges == edges.round()).all(axis=0).any()
     if not (has_ids or reading.options.roles or reading.options.bag_column is not None):
         return None
     from mimn_engine.data.readers.tables.assembly import dataset_from_table

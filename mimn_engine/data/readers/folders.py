@@ -37,24 +37,24 @@ _LARGEST_LABEL_TABLE = 50e6
 def files_in(folder: Path) -> list[Path]:
     """All files below the folder in natural order, without hidden ones and Excel's lock files."""
     found: list[Path] = []
+    visited: set[Path] = set(folder.resolve().parents)  # links may lead in circles
     for parent, folders, names in os.walk(folder, followlinks=True):
         report(None, "Listing the files")
-        here = Path(parent).resolve()
-        # A link to a folder above would never end.
-        folders[:] = sorted(
-            (name for name in folders if name[0] != "." and not here.is_relative_to((here / name).resolve())),
-            key=natural_order,
-        )
-        found += (
-            Path(parent, name)
-            for name in sorted(names, key=natural_order)
-            if not name.startswith((".", "~$"))
-        )
+        if (here := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(here)
+        folders[:] = _visible(folders)
+        found += filter(Path.is_file, (Path(parent, name) for name in _visible(names)))
         if len(found) > _MOST_FILES:
             raise MimnError(
                 f"It holds more than {_MOST_FILES:,} files. Open the folder that has only the bags."
             )
     return found
+
+
+def _visible(names: list[str]) -> list[str]:
+    return sorted((name for name in names if not name.startswith((".", "~$"))), key=natural_order)
 
 
 def bag_files(files: list[Path]) -> tuple[str, list[Path]]:
@@ -67,13 +67,10 @@ def bag_files(files: list[Path]) -> tuple[str, list[Path]]:
         if any(file.suffix.lower() in (".pt", ".pth") for file in files):
             raise MimnError(REFUSALS["torch"].replace("It is", "Each slide is"))
         raise MimnError("It holds no slides (.h5, .npy, .npz or .csv) and no pictures. Open another folder.")
-    return next(
-        (kind, members)
-        for kind, members in found.items()
-        if members
-        and 4 * len(members) >= min(most, 4 * _MOST_TABLES_TRIED)
-        and (kind != "pictures" or len(members) > 1 or most == 1)
-    )
+    if len(found["pictures"]) == 1 < most:
+        del found["pictures"]  # a figure among tables
+    enough = min(most / 4, _MOST_TABLES_TRIED)
+    return next((kind, members) for kind, members in found.items() if len(members) >= enough)
 
 
 def read_folder(folder: Path, reading: Reading) -> Dataset:

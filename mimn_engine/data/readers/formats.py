@@ -40,6 +40,7 @@ REFUSALS = {
     "empty": "The file is empty. Export or download it again.",
     "binary": "It is not in a known format. Use a table (.csv, .xlsx), ARFF, MATLAB, NumPy or HDF5 file.",
     "markup": "It holds a web page, XML or JSON, not a table. Export or download the data as .csv.",
+    "names": "It only describes the columns. Open the .data file beside it.",
     "lfs": "It is a Git LFS pointer, not the data. Fetch the data with `git lfs pull`.",
 }
 
@@ -53,7 +54,7 @@ def format_of(path: Path) -> str:
         kind = _zip_format(path)
     elif kind == "pickle" and path.suffix.lower() in (".pt", ".pth"):
         kind = "torch"
-    kind = kind or _text_format(head)
+    kind = kind or ("names" if path.suffix == ".names" else _text_format(head))
     if kind in REFUSALS:
         raise MimnError(REFUSALS[kind])
     return kind

@@ -75,8 +75,7 @@ def dataset_from_rows(features: np.ndarray, known: dict[str, np.ndarray], readin
 def as_floats(matrix: np.ndarray) -> np.ndarray:
     dtype = float_type(matrix.dtype)
     check_size(matrix.size * dtype.itemsize)
-    with np.errstate(all="ignore"):
-        return np.require(matrix, dtype, ["C_CONTIGUOUS", "ALIGNED", "WRITEABLE"])
+    return np.require(matrix, dtype, ["C_CONTIGUOUS", "ALIGNED", "WRITEABLE"])
 
 
 def float_type(dtype: np.dtype) -> np.dtype:

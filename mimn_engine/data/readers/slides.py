@@ -20,7 +20,7 @@ from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.numpy_files import npy_array, npy_header, npz_arrays
 from mimn_engine.data.readers.reading import Reading, errors_named
 from mimn_engine.data.readers.rows import are_coordinates, float_type
-from mimn_engine.data.readers.tables.assembly import dataset_from_table
+from mimn_engine.data.readers.tables.assembly import SEVERAL_BAGS, dataset_from_table
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
 
@@ -156,6 +156,7 @@ def _hdf5_slide(file: Path) -> _Slide | None:
         names = by_kind(list(members))
         if "features" not in names:
             return None
+        _check_one_bag(names)
         shape, dtype = members[names["features"]].shape, members[names["features"]].dtype
 
     def fill(out: np.ndarray) -> np.ndarray | None:
@@ -179,7 +180,13 @@ def _npz_slide(file: Path) -> _Slide | None:
     names = by_kind(list(arrays)) if len(arrays) > 1 else {"features": next(iter(arrays))}
     if "features" not in names:
         return None
+    _check_one_bag(names)
     return _held_slide(arrays[names["features"]], arrays.get(names.get("coordinates", "")))
+
+
+def _check_one_bag(names: dict[str, str]) -> None:
+    if "sizes" in names or "bag" in names.get("bag_ids", ""):
+        raise MimnError(SEVERAL_BAGS)
 
 
 def _held_slide(features: np.ndarray, coordinates: np.ndarray | None) -> _Slide:

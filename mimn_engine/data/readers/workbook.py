@@ -31,7 +31,11 @@ def read_workbook(path: Path, reading: Reading, keep_spelling: bool = False) -> 
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
             book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
             sheets = {sheet.title: sheet for sheet in book.worksheets}
-            filled = [name for name, sheet in sheets.items() if _holds_table(sheet, keep_spelling)]
+            filled = [
+                name
+                for name, sheet in sheets.items()
+                if len(sheets) == 1 or _holds_table(sheet, keep_spelling)
+            ]
             _write_text(sheets[reading.choose_sheet(list(sheets), filled, "sheet")], text)
         options, applicable = reading.options, set(reading.applicable)
         reading.options = replace(options, separator=",", encoding="utf-8")

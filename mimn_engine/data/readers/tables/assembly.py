@@ -11,10 +11,18 @@ from mimn_engine.data.questions import NeedsChoice, listed, quoted, role_setting
 from mimn_engine.data.readers.cells import distinct, is_numeral, number_text
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.tables import evidence
-from mimn_engine.data.readers.tables.column_names import FEATURE_PREFIX, POSITIVE_NOTE, are_placeholders
+from mimn_engine.data.readers.tables.column_names import (
+    FEATURE_PREFIX,
+    POSITIVE_NOTE,
+    are_placeholders,
+    hint_of,
+)
 from mimn_engine.data.readers.tables.role_search import find_roles
 from mimn_engine.data.readers.tables.roles import Roles
 from mimn_engine.data.readers.tables.table import Column, Table
+from mimn_engine.errors import MimnError
+
+SEVERAL_BAGS = "It holds several bags, but in a folder each file is one bag. Open the file by itself."
 
 
 def dataset_from_table(table: Table, reading: Reading, bag_name: str | None = None) -> Dataset:
@@ -24,6 +32,10 @@ def dataset_from_table(table: Table, reading: Reading, bag_name: str | None = No
     if not features:
         raise NeedsChoice("No column is left to be a feature. Add columns of numbers, or change the roles.")
     bag = roles.only("bag")
+    if bag_name is not None and any(
+        hint_of(col.name).kind == "bag" and col.n_values > 1 for col in table.columns
+    ):
+        raise MimnError(SEVERAL_BAGS)
     if bag is None or bag_name is not None:
         bag, bag_ids, codes = None, [str(bag_name)], np.zeros(table.n_rows, np.int64)
     else:

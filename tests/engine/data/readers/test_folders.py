@@ -6,7 +6,7 @@ from PIL import Image
 
 from mimn_engine import MimnError, load
 from mimn_engine.data.questions import NeedsChoice
-from tests.data_files import write_pictures, write_slide, write_slides
+from tests.data_files import WRITERS, sample, write_pictures, write_slide, write_slides
 
 LABELS = "case_id,slide_id,label\np1,s3.tif,tumor\np1,S2.svs,normal\np2,s1,Tumor\np3,s0,normal\n"
 
@@ -83,6 +83,14 @@ def test_faults_in_the_slides(tmp_path):
         load(tmp_path)
     (tmp_path / "s2.h5").write_bytes((tmp_path / "s1.h5").read_bytes()[:900])
     with pytest.raises(MimnError, match=r"s2.h5: .*cut short"):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["named.csv", "arrays.npz", "arrays.h5"])
+def test_a_folder_of_whole_data_sets_is_no_folder_of_slides(tmp_path, name):
+    for prefix in ("train_", "test_"):
+        WRITERS[name](sample(), tmp_path / (prefix + name))
+    with pytest.raises(MimnError, match="several bags"):
         load(tmp_path)
 
 
