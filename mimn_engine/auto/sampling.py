@@ -4,6 +4,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.evaluation.splits import Split, stratified_folds
+from mimn_engine.progress import report
 
 _FOLDS, _FEWEST_FOLDS = 5, 3
 _MAX_BAGS = 2000
@@ -17,16 +18,15 @@ _FEWEST_INSTANCES = 8
 
 def bags_to_validate(bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The indices of all bags or, if those are too many, of a sample that spares the rare classes."""
-    limit = min(
-        _MAX_BAGS, (_STATISTICS_WORK / bags.n_features) ** 0.5, _MAX_VALUES * len(bags) / bags.instances.size
-    )
+    counts = np.bincount(labels)
+    values_per_bag = bags.instances.size / len(bags)
+    affordable = min((_STATISTICS_WORK / bags.n_features) ** 0.5, _MAX_VALUES / values_per_bag)
+    limit = min(_MAX_BAGS, max(int(affordable), _FEWEST_BAGS, _FOLDS * len(counts)))
     order = rng.permutation(len(bags))
     order = order[np.argsort(labels[order], kind="stable")]
-    counts = np.bincount(labels)
     place_in_class = np.arange(len(bags)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return np.sort(
-        order[np.argsort(place_in_class, kind="stable")[: max(int(limit), _FEWEST_BAGS, len(counts))]]
-    )
+    class_by_class = order[np.argsort(place_in_class, kind="stable")]
+    return np.sort(class_by_class[: max(limit, len(counts))])
 
 
 def inner_folds(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> list[Split]:
@@ -50,16 +50,12 @@ def instances_per_bag(bags: Bags) -> int:
 
 def thinned(bags: Bags, limit: int, direction: np.ndarray) -> Bags:
     """At most `limit` instances of each bag, evenly spaced along a direction, whatever their order."""
-    sizes = bags.sizes
-    if sizes.max() <= limit:
+    if bags.sizes.max() <= limit:
         return bags
-    kept = Bags.from_sizes(
-        np.empty((np.minimum(sizes, limit).sum(), bags.n_features), bags.instances.dtype),
-        np.minimum(sizes, limit),
-    )
     direction, places = direction.astype(bags.instances.dtype), (np.arange(limit) + 0.5) / limit
-    for bag, target in zip(bags, kept, strict=True):
-        target[:] = (
-            bag if len(bag) <= limit else bag[np.argsort(bag @ direction)[(places * len(bag)).astype(int)]]
-        )
-    return kept
+
+    def thin(bag: np.ndarray) -> np.ndarray:
+        report()
+        return bag if len(bag) <= limit else bag[np.argsort(bag @ direction)[(places * len(bag)).astype(int)]]
+
+    return Bags.from_sizes(np.concatenate([thin(bag) for bag in bags]), np.minimum(bags.sizes, limit))

@@ -39,9 +39,9 @@ class SetKernelClassifier(BagClassifier):
         self.gamma_ = self.sharpness / (float(sample.var(axis=0, dtype=np.float64).sum()) or 1.0)
         weights = self._instance_weights(bags)
         # Once centred and on the kernel's scale, float32 is far more precise than the SVM's tolerance.
-        compact = bags.instances - sample.mean(axis=0)
+        compact = np.subtract(bags.instances, sample.mean(axis=0), out=np.empty(bags.instances.shape, "f4"))
         compact *= self.gamma_**0.5
-        sums = self._sums(bags.with_instances(compact.astype(np.float32)), None, 1.0, weights, weights)
+        sums = self._sums(bags.with_instances(compact), None, 1.0, weights, weights)
         own = sums.diagonal()
         coefficients, self.biases_ = fit_svm_per_class(normalised(sums, own, own), labels, self.C)
         used = np.flatnonzero(coefficients.any(axis=1))

@@ -105,13 +105,16 @@ class Block:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def tiles(first: Block, second: Block, tolerance: float = 0) -> Iterator[tuple[slice, slice, np.ndarray]]:
+def tiles(
+    first: Block, second: Block, tolerance: float = 0, upper: bool = False
+) -> Iterator[tuple[slice, slice, np.ndarray]]:
     """Each tile of squared distances between two blocks, after its rows' and columns' place in them.
 
     `tolerance` is an absolute error that the caller can bear. Without one, equal instances are at exactly 0.
+    `upper` leaves out the tiles below the diagonal, for a block that meets itself.
     """
-    for left in first.pieces:
-        for right in second.pieces:
+    for index, left in enumerate(first.pieces):
+        for right in second.pieces[index * upper :]:
             report()
             yield left.span, right.span, left.distances_to(right, tolerance)
 
@@ -179,9 +182,7 @@ def over_bag_pairs(
             result[:, second.members[:, None], first.members] = values.swapaxes(1, 2)
 
     wanted = np.ones((len(firsts), len(seconds)), bool)
-    run_all(
-        fill, np.flatnonzero(np.triu(wanted) if others is None else wanted).tolist(), message, in_parallel
-    )
+    run_all(fill, np.flatnonzero(np.triu(wanted) if others is None else wanted), message, in_parallel)
     return result
 
 

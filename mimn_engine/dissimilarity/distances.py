@@ -53,16 +53,7 @@ def checked_pair(bags: Any, others: Any, metric: str) -> tuple[Bags, Bags | None
 
 
 def _compute(bags: Bags, others: Bags | None, metric: str) -> np.ndarray:
-    message, seconds = "Bag distances", estimated_seconds(bags, others, metric)
-    if seconds >= 60:
-        message += f": {duration_in_words(seconds)} in all"
-    if seconds >= _WARNING_SECONDS:
-        warnings.warn(
-            f"These {metric} distances will take {duration_in_words(seconds)}. "
-            "Fewer bags, or a sample of each bag's instances, would be quicker.",
-            RuntimeWarning,
-            stacklevel=4,
-        )
+    message = announced(f"Bag distances ({metric})", estimated_seconds(bags, others, metric))
     if metric == "mahalanobis":
         return mahalanobis_distances(bags, others, message)
     if metric in MINIMUM_METRICS:
@@ -93,6 +84,18 @@ def estimated_seconds(bags: Bags, others: Bags | None = None, metric: str = "mea
         cores = cores if _solvers_share_cores(bags, columns) else 1
     pairs = len(bags) * len(columns) / (2 if others is None else 1)
     return float(pairs * nanoseconds.mean() / 1e9 / cores)
+
+
+def announced(job: str, seconds: float) -> str:
+    """A job's progress message, with its duration if that is long. A very long job also warns at once."""
+    if seconds >= _WARNING_SECONDS:
+        warnings.warn(
+            f"{job} will take {duration_in_words(seconds)}. "
+            "Fewer bags, or a sample of each bag's instances, would be quicker.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    return job if seconds < 60 else f"{job}: {duration_in_words(seconds)} in all"
 
 
 def duration_in_words(seconds: float) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.dissimilarity.blocks import Block, centre_of, over_bag_pairs, pack, tiles
+from mimn_engine.dissimilarity.distances import announced, estimated_seconds
 from mimn_engine.dissimilarity.threads import run_all
 
 _EXPONENT_ERROR = 1e-4
@@ -21,7 +22,9 @@ def kernel_sums(
 ) -> np.ndarray:
     """gammas × bags × others: Σ wᵢ wⱼ exp(−γ |xᵢ − xⱼ|²). `weights` has one array per side."""
     summarise = partial(_block_sums, gammas=gammas, weights=weights)
-    return over_bag_pairs(bags, others, summarise, len(gammas), "Bag kernel")
+    # An exponential for every pair of instances about doubles the time of finding their minima.
+    message = announced("The bag kernel", 2 * estimated_seconds(bags, others, "meanmin"))
+    return over_bag_pairs(bags, others, summarise, len(gammas), message)
 
 
 def own_kernel_sums(bags: Bags, gammas: Sequence[float], weights: np.ndarray | None = None) -> np.ndarray:
@@ -72,7 +75,8 @@ def _block_sums(
     first: Block, second: Block, gammas: Sequence[float], weights: tuple[np.ndarray, np.ndarray] | None
 ) -> np.ndarray:
     sums = np.zeros((len(gammas), len(first.members), len(second.members)))
-    for rows, columns, tile in tiles(first, second, _EXPONENT_ERROR / max(gammas)):
+    for rows, columns, tile in tiles(first, second, _EXPONENT_ERROR / max(gammas), upper=first is second):
+        copies = 2 if first is second and rows != columns else 1
         similar, largest = tile if len(gammas) == 1 else np.empty_like(tile), float(tile.max())
         for layer, gamma in zip(sums, gammas, strict=True):
             np.multiply(tile, -float(gamma), out=similar)
@@ -84,5 +88,5 @@ def _block_sums(
             per_bag = first.reduce(np.add, similar)
             if weights is not None:
                 per_bag = per_bag * weights[1][second.rows[columns]]
-            layer += second.reduce(np.add, per_bag.T).T
+            layer += copies * second.reduce(np.add, per_bag.T).T
     return sums

@@ -1,7 +1,7 @@
 """Independent NumPy jobs on all the cores that BLAS may use, with progress and cancel."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
@@ -41,7 +41,7 @@ def _cores_from_blas() -> Iterator[int]:
         _BLAS_LIMIT.release()
 
 
-def run_all(work: Callable[[T], None], tasks: Sequence[T], message: str, in_parallel: bool = True) -> None:
+def run_all(work: Callable[[T], None], tasks: Collection[T], message: str, in_parallel: bool = True) -> None:
     """Call `work` on every task. A cancel returns at once; running tasks end at their next `report()`."""
     waiting, stop, done = iter(tasks), threading.Event(), [0]
 

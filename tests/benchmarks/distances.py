@@ -1,6 +1,6 @@
 """Bag distances beside a pair-by-pair loop, and the set kernel beside sawmil's.
 
-python -m tests.benchmarks.distances [metric or "large" or "kernel" ...]
+python -m tests.benchmarks.distances [metric, large, kernel, accuracy or fits ...]
 """
 
 import sys
@@ -8,6 +8,7 @@ import time
 from functools import partial
 
 import numpy as np
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 
 from mimn_engine import bag_distances, make_method, make_slides
 from mimn_engine.data.bags import Bags
@@ -87,6 +88,18 @@ def kernel():
         )
 
 
+def accuracy():
+    data, folds = public_set("musk2"), RepeatedStratifiedKFold(n_splits=10, n_repeats=5, random_state=0)
+    for name in ("set-kernel", "mi-graph"):
+        scores = cross_val_score(make_method(name), data.bags, data.labels, cv=folds)
+        yield Row(
+            f"{name}, Musk2, accuracy under 5 × 10-fold",
+            100 * scores.mean(),
+            "%",
+            target="86" * (name == "set-kernel"),
+        )
+
+
 def fits():
     names = ["nearest-bags", "dissimilarity-parzen", "dissimilarity-knn", "dissimilarity-svm"]
     for data in map(public_set, ("musk2", "african")):
@@ -100,7 +113,7 @@ def fit_and_predict(name, data):
 
 
 def run():
-    others = {"large": large, "kernel": kernel, "fits": fits}
+    others = {"large": large, "kernel": kernel, "accuracy": accuracy, "fits": fits}
     for part in (sys.argv[1:] if __name__ == "__main__" else []) or [*METRIC.titles, *others]:
         yield from others[part]() if part in others else against_the_loop(part)
 
