@@ -17,6 +17,8 @@ from mimn_gui.widgets import STRETCH, Chooser, Line, button, column, label, row,
 
 _BAGS_SHOWN = 500
 _LONGEST_CELL, _LONGEST_NAME = 60, 17
+# Places in the theme's series. The blues would pass for a selection.
+_COLOURS = {"bag": 2, "label": 1, "instance": 4, "instance_label": 3, "group": 8, "x": 7, "y": 7}
 _NO_PREVIEW = Preview([], [], [], [])
 _TOP = QModelIndex()
 
@@ -50,8 +52,8 @@ class _Model(QAbstractTableModel):
             return self.preview.rows[index.row()][index.column()][:_LONGEST_CELL]
         held = self.preview.roles[index.column()] if self.preview.roles else "feature"
         colours = theme.current()
-        if role == Qt.ItemDataRole.BackgroundRole and held not in SHARED_ROLES:
-            return QColor(colours.tint(colours.colour(list(ROLES).index(held) + 1), 0.18))
+        if role == Qt.ItemDataRole.BackgroundRole and held in _COLOURS:
+            return QColor(colours.tint(colours.colour(_COLOURS[held]), 0.18))
         if role == Qt.ItemDataRole.ForegroundRole and held == "ignore":
             return QColor(colours.tint(colours.muted, 0.55))
         return None

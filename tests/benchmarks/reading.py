@@ -108,10 +108,17 @@ def big_csv(folder):
     for shape in ((1000, 520, 100), (50, 1040, 1024), (46_000, 100, 10)):
         save_dataset(random_dataset(*shape), path)
         what = f"{path.stat().st_size / 1e6:.0f} MB CSV, {shape[2]:,} features"
-        ours, theirs = (seconds(partial(job, path), 2) for job in (load, pd.read_csv))
-        yield Row(what, ours, "s", theirs, "pandas", "1.5 ×")
+        turns = [[clocks(partial(job, path)) for job in (load, pd.read_csv)] for _ in range(2)]
+        ours, theirs = np.min(turns, axis=0)
+        yield Row(what, ours[0], "s", theirs[0], "pandas", "1.5 ×")
+        yield Row(f"{what}: processor time", ours[1], "s", theirs[1], "pandas")
         yield memory_row(what, path, "3 ×")
         yield Row(f"{what}: longest wait for Cancel", longest_silence(partial(load, path)), target="0.2 s")
+
+
+def clocks(job):
+    start = time.process_time()
+    return seconds(job, 1), time.process_time() - start
 
 
 def longest_silence(job):

@@ -11,7 +11,7 @@ import pandas as pd
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.readers.arrays import dataset_from_arrays
 from mimn_engine.data.readers.limits import check_size
-from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.readers.reading import Reading, damage_reported
 from mimn_engine.data.readers.text import open_text, text_blocks
 from mimn_engine.errors import MimnError
 
@@ -68,5 +68,6 @@ def _entries(cells: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.nda
     if not counts.any():
         return counts, np.empty(0, np.int64), np.empty(0)
     text = "".join(pairs).replace("\t", " ").replace(" ", "\n").encode()
-    frame = pd.read_csv(io.BytesIO(text), sep=":", header=None, dtype={0: np.int64, 1: np.float64})
+    with damage_reported("file"):
+        frame = pd.read_csv(io.BytesIO(text), sep=":", header=None, dtype={0: np.int64, 1: np.float64})
     return counts, frame[0].to_numpy(), frame[1].to_numpy()

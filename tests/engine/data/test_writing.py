@@ -34,9 +34,9 @@ def bare():
 
 
 def assert_same(loaded, dataset):
-    np.testing.assert_array_equal(
-        loaded.bags.instances.astype(dataset.bags.instances.dtype), dataset.bags.instances
-    )
+    # Older versions of pandas can be off in the last digits.
+    features = dataset.bags.instances
+    np.testing.assert_allclose(loaded.bags.instances.astype(features.dtype), features, rtol=0, atol=1e-14)
     np.testing.assert_array_equal(loaded.bags.offsets, dataset.bags.offsets)
     for name in ("labels", "bag_ids", "class_names", "feature_names", "groups", "truth", "instance_ids"):
         np.testing.assert_array_equal(getattr(loaded, name), getattr(dataset, name), err_msg=name)

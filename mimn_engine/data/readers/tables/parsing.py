@@ -2,6 +2,7 @@
 
 import io
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
@@ -15,7 +16,7 @@ from mimn_engine.data.readers.tables.table import Piece, Words
 from mimn_engine.data.readers.threads import in_parallel
 from mimn_engine.errors import MimnError
 
-_WIDE = 200
+_SAMPLING = 101
 _STEP = 1 << 18
 
 
@@ -68,13 +69,13 @@ def parse_blocks(
 
 def _parse(block: str, dialect: Dialect) -> tuple[Piece, int]:
     frame = _frame(block, dialect)
-    words = {index: _factorized(frame.pop(index)) for index in dialect.spelled}
-    plain = [index for index in range(dialect.width) if index not in dialect.spelled]
-    # Columns of numbers in which pandas met something else.
-    mixed = {at: _factorized(frame.iloc[:, at]) for at, kind in enumerate(frame.dtypes) if kind != np.float64}
-    for at in mixed:
-        frame.isetitem(at, np.full(len(frame), np.nan))
-    numbers = np.require(frame.to_numpy(np.float64), requirements="W")[1:]
+    # Beside the spelled columns, `mixed` has those of numbers in which pandas met something else.
+    mixed = {index: _factorized(frame[index]) for index, kind in frame.dtypes.items() if kind != np.float64}
+    for index in mixed:
+        frame.isetitem(index, np.full(len(frame), np.nan))
+    words = {index: mixed.pop(index) for index in dialect.spelled}
+    plain = [index for index in range(dialect.width) if index not in words]
+    numbers = frame.to_numpy(np.float64).T[plain, 1:].T
 
     n_rows, filled = len(numbers), ~np.isnan(numbers).all(axis=1)
     for codes, spellings in (*words.values(), *mixed.values()):
@@ -87,12 +88,12 @@ def _parse(block: str, dialect: Dialect) -> tuple[Piece, int]:
         )
 
     piece = Piece(numbers, np.flatnonzero(filled), words)
-    for at, (codes, spellings) in mixed.items():
+    for index, (codes, spellings) in mixed.items():
         values = dialect.notation.numbers(spellings)
-        numbers[:, at] = values[codes]
+        numbers[:, bisect_left(plain, index)] = values[codes]
         for code in np.flatnonzero(np.isnan(values)):
             if not is_missing(cell := spellings[code].strip()):
-                piece.stray_text[plain[at]] = (int((codes == code).argmax()), cell)
+                piece.stray_text[index] = (int((codes == code).argmax()), cell)
                 break
     return piece, n_rows
 
@@ -101,8 +102,8 @@ def _frame(block: str, dialect: Dialect) -> pd.DataFrame:
     if (at := block.find("\0")) >= 0:  # pandas would end the cell there without a word
         raise _BadRow(block.count("\n", 0, at), "holds a zero byte, so the file is damaged. Export it again.")
     # Short rows are padded to the full width, so a block of mostly empty lines can be huge once parsed.
-    if dialect.width > _WIDE and (cells := _count_lines(block) * dialect.width) > 20 * len(block):
-        check_size(64 * cells, "Its many empty or short rows would take")
+    if _SAMPLING * block[::_SAMPLING].count("\n") * dialect.width > 20 * len(block):
+        check_size(64 * block.count("\n") * dialect.width, "Its many empty or short rows would take")
     try:
         return _read_csv(block, dialect, spare=0)
     except _BadRow:
@@ -136,10 +137,6 @@ def _read_csv(block: str, dialect: Dialect, spare: int) -> pd.DataFrame:
         raise _BadRow(0, f"or a later one cannot be read ({error}). Export the table again.") from error
 
 
-def _count_lines(block: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord("\n")))
-
-
 def _too_long(dialect: Dialect) -> str:
     return (
         f"has more cells than the table's {dialect.width:,} columns. Remove the extra ones, and put quotes "
@@ -149,12 +146,16 @@ def _too_long(dialect: Dialect) -> str:
 
 def _factorized(column: pd.Series) -> Words:
     """Without the made-up first row."""
-    codes, values = pd.factorize(np.asarray(column.array, object)[1:])
-    words = codes, np.append(values, "")  # the code of an empty cell is -1
-    return _of_rows(words, slice(None)) if codes.min(initial=0) < 0 else _compact(codes, values)
+    cells = np.asarray(column.array, object)[1:]
+    # Ids and labels come in runs, and comparing neighbours costs less than hashing them.
+    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1])[: len(cells)])
+    codes, values = pd.factorize(cells[starts])
+    if codes.min(initial=0) < 0:  # empty cells
+        codes, values = pd.factorize(np.append(values, "")[codes])
+    return _compact(np.repeat(codes, np.diff(starts, append=len(cells))), values)
 
 
-def _of_rows(words: Words, rows: np.ndarray | slice) -> Words:
+def _of_rows(words: Words, rows: np.ndarray) -> Words:
     return _compact(*pd.factorize(words[1][words[0][rows]]))
 
 
