@@ -6,55 +6,61 @@ python -m tests.benchmarks.methods [METHOD ...]
 import sys
 import time
 from functools import partial
+from itertools import product
 
 import numpy as np
 
-from mimn_engine import make_gaussian_bags, make_method, make_slides, method_names
+from mimn_engine import make_gaussian_bags, make_method, make_slides
+from mimn_engine.methods import METHODS
 from mimn_engine.progress import watching
-from tests.benchmarks.timing import Row, main, peak_megabytes, seconds
+from tests.benchmarks.timing import Row, main, peak_megabytes
 from tests.public_data import public_set
 
-# Each shape at its usual size and at ten times that.
-SHAPES = {
-    "many bags": lambda times: make_gaussian_bags(n_bags=200 * times, random_state=times),
-    "large bags": lambda times: make_slides(n_bags=120, n_patches=100 * times, random_state=times),
-}
+_QUADRATIC_FAMILIES = ("Bag dissimilarities", "Automatic")  # these compare all pairs of instances
+
+
+def generated(name, shape, times):
+    if shape == "many bags":
+        return make_gaussian_bags(n_bags=200 * times, random_state=times)
+    patches = 10 if METHODS[name].family in _QUADRATIC_FAMILIES else 100
+    return make_slides(n_bags=120, n_patches=patches * times, random_state=times)
 
 
 def watched(job):
-    """The job's seconds, and the longest that it went without a `report()`."""
-    moments = [time.perf_counter()]
+    """The job's processor seconds on all threads, and the longest that it went without a `report()`."""
+    moments, start = [time.perf_counter()], time.process_time()
     with watching(lambda fraction, message: moments.append(time.perf_counter())):
         job()
-    moments.append(time.perf_counter())
-    return moments[-1] - moments[0], np.diff(moments).max()
+    return time.process_time() - start, np.diff([*moments, time.perf_counter()]).max()
 
 
 def on_generated_data(name, shape):
-    small, large, model = SHAPES[shape](1), SHAPES[shape](10), make_method(name)
-    usual = seconds(partial(model.fit, small.bags, small.labels), 2)
+    small, large, model = generated(name, shape, 1), generated(name, shape, 10), make_method(name)
+    usual = min(watched(partial(model.fit, small.bags, small.labels))[0] for _ in range(2))
     fit = partial(model.fit, large.bags, large.labels)
     fitting, fit_gap = watched(fit)
     predicting, predict_gap = watched(partial(model.predict_all, large.bags))
     what = f"{name}, {shape} ({large.bags.n_instances:,} instances)"
-    yield Row(f"{what}: fit", fitting, "s", usual, "a tenth of the data")
-    yield Row(f"{what}: predict", predicting, "s", fitting, "fit")
+    yield Row(f"{what}: fit", fitting, "CPU s", usual, "a tenth of the data")
+    yield Row(f"{what}: predict", predicting, "CPU s", fitting, "fit")
     yield Row(f"{what}: memory", peak_megabytes(fit), "MB", large.bags.instances.nbytes / 1e6, "the data")
-    yield Row(f"{what}: deaf for", max(fit_gap, predict_gap), target="0.2 s")
+    yield Row(f"{what}: Stop", max(fit_gap, predict_gap), target="0.2 s")
 
 
 def on_public_data(name, data_name):
     data = public_set(data_name)
     fitting, gap = watched(partial(make_method(name).fit, data.bags, data.labels))
-    yield Row(f"{name}, {data_name}: fit", fitting, target="10 s")
-    yield Row(f"{name}, {data_name}: deaf for", gap, target="0.2 s")
+    yield Row(f"{name}, {data_name}: fit", fitting, "CPU s", target="10 s")
+    yield Row(f"{name}, {data_name}: Stop", gap, target="0.2 s")
 
 
 def run(names=None):
-    for measure, cases in ((on_generated_data, SHAPES), (on_public_data, ("musk2", "african"))):
-        for name in names or method_names():
-            for case in cases:
-                yield from measure(name, case)
+    for measure, cases in (
+        (on_generated_data, ("many bags", "large bags")),
+        (on_public_data, ("musk2", "african")),
+    ):
+        for name, case in product(names or METHODS, cases):
+            yield from measure(name, case)
 
 
 if __name__ == "__main__":
