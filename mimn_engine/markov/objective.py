@@ -7,9 +7,10 @@ import numpy as np
 from mimn_engine.markov.inference import Inference, Network
 from mimn_engine.results import Snapshot
 
-# The L1 price of a restrained cardinality weight, per bag. It keeps the weight near the margin's size
-# where the data obey the potential's rule, and lets it grow where that gains much.
-_RESTRAINT = 0.003
+# The L1 price of a restrained cardinality weight. Where the data obey the potential's rule there is little
+# loss left to gain, so the weight stays small; elsewhere it grows. GMIMN needs its weights, so it pays only
+# the part per bag.
+_RESTRAINT, _RESTRAINT_PER_BAG = 2.5, 0.003
 _COST_L2, _COST_L1 = 8.0, 5.5
 
 
@@ -48,7 +49,8 @@ class Objective:
         else:
             self.slopes[:d] = 1 / (2 * C)
         if cardinality == "restrained":
-            self.slopes[d + 1 :] = _RESTRAINT * len(labels)
+            fixed = 0 if network.potential.name == "gmimn" else _RESTRAINT
+            self.slopes[d + 1 :] = fixed + _RESTRAINT_PER_BAG * len(labels)
         self.kinked = np.flatnonzero(self.slopes)
 
     def at(self, weights: np.ndarray, scores: np.ndarray | None = None) -> Point:
@@ -81,8 +83,12 @@ class Objective:
     def on_bags(self, chosen: np.ndarray) -> "Objective":
         """These bags' share of J: the shares of a partition add up to the whole."""
         network = Network(self.network.bags[chosen], self.network.potential)
-        C = self.C * len(self.labels) / len(chosen)
-        return Objective(network, self.labels[chosen], self.costs[chosen], C, self.norm, self.cardinality)
+        part = Objective(
+            network, self.labels[chosen], self.costs[chosen], self.C, self.norm, self.cardinality
+        )
+        share = len(chosen) / len(self.labels)
+        part.curvatures, part.slopes = share * self.curvatures, share * self.slopes
+        return part
 
 
 def bag_costs(labels: np.ndarray, class_weight: str) -> np.ndarray:

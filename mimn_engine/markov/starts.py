@@ -64,12 +64,12 @@ def _best_multiple(objective: Objective, point: Point) -> tuple[float, np.ndarra
 
 def _ridge_direction(objective: Objective) -> np.ndarray:
     bags, costs = objective.network.bags, objective.costs
-    ones = np.ones(bags.n_instances, bags.instances.dtype)
-    means = (
-        csr_array((ones, np.arange(bags.n_instances), bags.offsets)) @ bags.instances / bags.sizes[:, None]
+    members = csr_array(
+        (np.ones(bags.n_instances, bags.instances.dtype), np.arange(bags.n_instances), bags.offsets)
     )
+    means = members @ bags.instances / bags.sizes[:, None]
     means -= costs @ means / costs.sum()
-    means *= np.sqrt(costs)[:, None] / (np.abs(means).max() or 1)
+    means *= np.sqrt(costs)[:, None] / (max(means.max(), -means.min()) or 1)
     targets = objective.signs * np.sqrt(costs)
     wide = means.shape[1] > len(means)
     gram = means @ means.T if wide else means.T @ means

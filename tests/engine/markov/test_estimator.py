@@ -81,7 +81,7 @@ def test_gmimn_finds_the_ratio(ratio, bins_below):
 
 
 def test_cardinality_weights_are_held_restrained_or_free():
-    data = make_gaussian_bags(spread=0.5, n_bags=100)
+    data = make_gaussian_bags(spread=0.5)
     gaps = [
         np.ptp(
             MIMNClassifier(optimizer="qp", cardinality=how).fit(data.bags, data.labels).cardinality_weights_

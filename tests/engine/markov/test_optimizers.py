@@ -173,3 +173,12 @@ def test_bad_pairings_are_refused():
         MIMNClassifier("gmimn", "svm").fit(*witness_bags(0))
     with pytest.raises(MimnError, match="Set lp_solver to 'highs'"):
         MIMNClassifier(**OPTIMIZERS["lp-cvxopt"]).fit(*witness_bags(0, n_bags=4, n_features=2001))
+
+
+@pytest.mark.parametrize("optimizer", ["bgd", "qp"])
+def test_few_bags_do_not_trade_instance_labels_for_a_cardinality_weight(optimizer):
+    new = make_gaussian_bags(random_state=100)
+    for seed in range(8):
+        data = make_gaussian_bags(n_bags=60, bag_size=8, random_state=seed)
+        model = MIMNClassifier(optimizer=optimizer).fit(data.bags, data.labels)
+        assert f1_score(new.truth, model.predict_all(new.bags).instance_labels) > 0.9
