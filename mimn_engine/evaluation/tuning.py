@@ -111,13 +111,15 @@ class Tuning:
     def _run(self, trials: list[Trial], workers: Workers) -> Iterator[FoldResult]:
         # Fold by fold, so that the settings of one fold find its distances still in the cache.
         trials = list(dict.fromkeys(trials))
+        # Trials are judged on decisions, which calibration leaves as they are at the cost of further fits.
+        settings = self.settings | ({"calibration": "none"} if "calibration" in self.parameters else {})
         tasks = (
             Task(
                 (number, index),
                 self.method,
                 0,
                 split,
-                partial(fit_method, self.method, self.settings | trial.values),
+                partial(fit_method, self.method, settings | trial.values),
             )
             for index, split in enumerate(self.splits)
             for number, trial in enumerate(trials)
