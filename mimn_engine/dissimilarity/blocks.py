@@ -171,8 +171,8 @@ def over_bag_pairs(
     seconds = firsts if others is None else pack(others, centre)
     result = np.empty((n_layers, len(bags), len(columns)))
 
-    def fill(task: int) -> None:
-        i, j = divmod(task, len(seconds))
+    def fill(task: np.integer) -> None:
+        i, j = divmod(int(task), len(seconds))
         first, second = firsts[i], seconds[j]
         values = summarise(first, second).reshape(n_layers, len(first.members), len(second.members))
         if first is second:
