@@ -61,14 +61,9 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
             yield snapshot
 
     def _objective(self, network: Network, labels: np.ndarray) -> Objective:
-        return Objective(
-            network,
-            labels,
-            bag_costs(labels, self.class_weight),
-            self.C_,
-            penalty_of(self.optimizer, self.penalty),
-            cardinality_of(self.potential, self.optimizer, self.cardinality),
-        )
+        costs, norm = bag_costs(labels, self.class_weight), penalty_of(self.optimizer, self.penalty)
+        cardinality = cardinality_of(self.potential, self.optimizer, self.cardinality)
+        return Objective(network, labels, costs, self.C_, norm, cardinality)
 
     def _embed(self, bags: Bags) -> Bags:
         return bags if self.feature_map_ is None else self.feature_map_.apply(bags)

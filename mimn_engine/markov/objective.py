@@ -42,7 +42,9 @@ class Objective:
         self.C, self.norm, self.cardinality = C, norm, cardinality
         self.signs = 2.0 * labels - 1
         self.n_features = d = network.n_features
-        self.n_learned = d + 1 if cardinality == "held" else network.n_weights
+        # In one-instance bags b does a restrained weight's work at no price, so the weight's best value is 0.
+        redundant = cardinality == "restrained" and network.bags.n_instances == len(labels)
+        self.n_learned = d + 1 if cardinality == "held" or redundant else network.n_weights
         self.curvatures, self.slopes = np.zeros((2, network.n_weights))
         if norm == "l2":
             self.curvatures[:d] = 1 / C
@@ -88,6 +90,7 @@ class Objective:
         )
         share = len(chosen) / len(self.labels)
         part.curvatures, part.slopes = share * self.curvatures, share * self.slopes
+        part.n_learned = self.n_learned
         return part
 
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from mimn_engine.classic.threshold import best_threshold
+from mimn_engine.classic.threshold import best_instances, best_threshold
 from mimn_engine.markov.objective import Objective, Point
 from mimn_engine.markov.ranking import SortedRanking
 from mimn_engine.progress import report
 
 # Short weights turn easily, so descent corrects the direction while they grow.
 _SHORTENING = 0.1
+_WITNESS_ROUNDS = 2
 
 
 def random_start(objective: Objective, rng: np.random.Generator) -> Point:
@@ -25,9 +26,24 @@ def random_start(objective: Objective, rng: np.random.Generator) -> Point:
 
 
 def data_start(objective: Objective) -> Point:
-    """The direction of a ridge fit to the bags' means, cut where it best separates the bags."""
-    _, weights = min(_cuts_along(objective, _ridge_direction(objective)), key=lambda cut: cut[0])
-    return objective.at(_SHORTENING * weights)
+    """The direction of a ridge fit to the bags, cut where it best separates them."""
+    cuts = (cut for direction in _directions(objective) for cut in _cuts_along(objective, direction))
+    return objective.at(_SHORTENING * min(cuts, key=lambda cut: cut[0])[1])
+
+
+def _directions(objective: Objective) -> Iterator[np.ndarray]:
+    """A fit to the bags' means; then, as a mean dilutes a few positive instances, to the best of them."""
+    network, bags = objective.network, objective.network.bags
+    ones = np.ones(bags.n_instances, bags.instances.dtype)
+    summaries = csr_array((ones, np.arange(bags.n_instances), bags.offsets)) @ bags.instances
+    summaries /= bags.sizes[:, None]
+    direction, positive = _ridge_direction(objective, summaries), objective.labels == 1
+    yield direction
+    for _ in range(_WITNESS_ROUNDS):
+        rows = best_instances(bags, network.scores(np.append(direction, 0)))
+        summaries[positive] = bags.instances[rows[positive]]
+        direction = _ridge_direction(objective, summaries)
+    yield direction
 
 
 def _cuts_along(objective: Objective, direction: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
@@ -62,13 +78,9 @@ def _best_multiple(objective: Objective, point: Point) -> tuple[float, np.ndarra
     return min(losses), multiples[np.argmin(losses)] * point.weights
 
 
-def _ridge_direction(objective: Objective) -> np.ndarray:
-    bags, costs = objective.network.bags, objective.costs
-    members = csr_array(
-        (np.ones(bags.n_instances, bags.instances.dtype), np.arange(bags.n_instances), bags.offsets)
-    )
-    means = members @ bags.instances / bags.sizes[:, None]
-    means -= costs @ means / costs.sum()
+def _ridge_direction(objective: Objective, summaries: np.ndarray) -> np.ndarray:
+    costs = objective.costs
+    means = summaries - costs @ summaries / costs.sum()
     means *= np.sqrt(costs)[:, None] / (max(means.max(), -means.min()) or 1)
     targets = objective.signs * np.sqrt(costs)
     wide = means.shape[1] > len(means)

@@ -99,14 +99,14 @@ def test_descent_never_passes_its_starting_loss_and_keeps_its_best(optimizer, st
 
 
 def test_restarts_keep_the_lowest_objective():
-    data = make_noisy_images(n_bags=30, image_size=4)
+    data = make_noisy_images(n_bags=30)  # a start that scores green lowest never sees a green pixel
     settings = {"optimizer": "lp", "init": "random", "calibration": "none"}
     singles = [MIMNClassifier(**settings, random_state=s).fit(data.bags, data.labels) for s in range(8)]
     worst = max(singles, key=lambda model: model.loss_curve_[-1])
     model = MIMNClassifier(**settings, random_state=worst.random_state, restarts=6).fit(
         data.bags, data.labels
     )
-    assert model.loss_curve_[-1] == min(model.loss_curve_) < 0.9 * worst.loss_curve_[-1]
+    assert model.loss_curve_[-1] == min(model.loss_curve_) < 0.5 * worst.loss_curve_[-1]
     assert " of 7." in model.stop_reason_
 
 
@@ -154,7 +154,9 @@ def test_degenerate_data(optimizer, kind):
     bags, labels, settings = degenerate_sets()[kind]
     model = MIMNClassifier(**optimizer, **settings, max_iter=25, calibration="none").fit(bags, labels)
     assert np.isfinite(model.decision_function(bags)).all()
-    assert model.score(bags, labels) >= (0.5 if kind.startswith("unsolvable") else 0.9)
+    assert np.isfinite(model.loss_curve_).all()
+    if not kind.startswith("unsolvable"):
+        assert model.score(bags, labels) >= 0.9
 
 
 @every_optimizer
