@@ -99,13 +99,13 @@ def test_descent_never_passes_its_starting_loss_and_keeps_its_best(optimizer, st
 
 
 def test_restarts_keep_the_lowest_objective():
-    data = make_noisy_images(n_bags=30)  # a start that scores green lowest never sees a green pixel
-    settings = {"optimizer": "lp", "init": "random", "calibration": "none"}
-    singles = [MIMNClassifier(**settings, random_state=s).fit(data.bags, data.labels) for s in range(8)]
+    # Two minima: most positive bags have an instance on the right, and the others one on the left.
+    bags = np.array([[0, 5]] * 15 + [[0, -5]] * 5 + [[0, 0]] * 20)[:, :, None]
+    labels = np.arange(40) < 20
+    settings = {"optimizer": "lp", "C": 10.0, "init": "random", "calibration": "none"}
+    singles = [MIMNClassifier(**settings, random_state=seed).fit(bags, labels) for seed in range(6)]
     worst = max(singles, key=lambda model: model.loss_curve_[-1])
-    model = MIMNClassifier(**settings, random_state=worst.random_state, restarts=6).fit(
-        data.bags, data.labels
-    )
+    model = MIMNClassifier(**settings, random_state=worst.random_state, restarts=6).fit(bags, labels)
     assert model.loss_curve_[-1] == min(model.loss_curve_) < 0.5 * worst.loss_curve_[-1]
     assert " of 7." in model.stop_reason_
 
