@@ -11,6 +11,7 @@ from mimn_gui.panels.stage import Stage
 from mimn_gui.panels.transport import Transport
 from mimn_gui.state.explorer import Explorer
 from mimn_gui.views.curves import Curves
+from mimn_gui.views.follow import Follower
 from mimn_gui.widgets import column
 
 _SIDE_WIDTH = 266
@@ -33,7 +34,7 @@ class ExploreTab(QWidget):
         self._scale = 0.0
         self._share_out()
         theme.changes.changed.connect(self._share_out)
-        explorer.lessons.changed.connect(self._show_setup)
+        Follower(self, self._show_setup, explorer.lessons.changed)
 
     def _show_setup(self) -> None:
         controls = self._lessons.controls

@@ -115,7 +115,9 @@ class MainWindow(QMainWindow):
             from mimn_gui.compare.tab import CompareTab  # imports scikit-learn
 
             self._compare = CompareTab()
-            self._compare.explore_requested.connect(self.opening.show_fold)
+            self._compare.explore_requested.connect(
+                lambda case: self.keeping.unless_model_unsaved(lambda: self.opening.show_fold(case))
+            )
             self._pages.addWidget(self._compare)
         return self._compare
 
@@ -126,14 +128,15 @@ class MainWindow(QMainWindow):
     def open_path(self, path: str, options: dict[str, Any] | None = None) -> None:
         """Data, a model, a workspace or a lesson."""
         saved = {
-            MODEL_SUFFIX: self.opening.open_model,
+            MODEL_SUFFIX: lambda path: self.keeping.unless_model_unsaved(
+                lambda: self.opening.open_model(path)
+            ),
             WORKSPACE_SUFFIX: self.keeping.open_workspace,
             LESSON_SUFFIX: self.keeping.open_lesson,
         }
         if opener := saved.get(Path(path).suffix.lower()):
             opener(path)
         else:
-            self.explorer.lessons.leave()
             self.opening.open_data(path, options)
 
     def tune(self) -> None:
@@ -145,7 +148,9 @@ class MainWindow(QMainWindow):
         except MimnError as error:
             self.session.report_failure(str(error))
             return
-        dialog = TuneDialog(data.dataset.subset(data.parts["train"].bags), model.method, model.settings, self)
+        dialog = TuneDialog(
+            data.original.subset(data.parts["train"].bags), model.method, model.settings, self
+        )
 
         def adopt() -> None:
             self.session.choose_model(ModelChoice.of(model.method, **model.settings | dialog.best_settings))
@@ -206,7 +211,7 @@ class MainWindow(QMainWindow):
         if index == 1:
             data, model = self.session.data, self.session.model_choice
             self.compare_tab().set_current(
-                data.choice.seeded_source, data.dataset, model.method, model.changed_settings
+                data.choice.seeded_source, data.original, model.method, model.changed_settings
             )
         self._pages.setCurrentIndex(index)
         self.mode_changed.emit()

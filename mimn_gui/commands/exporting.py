@@ -85,7 +85,7 @@ class Exporting(QObject):
         )
 
     def dataset(self) -> None:
-        dataset = self._session.data.dataset
+        dataset = self._session.data.original
 
         def write(path: str) -> None:
             from mimn_engine.data.writing import save_dataset

@@ -26,8 +26,6 @@ from mimn_gui.widgets import Banner
 from mimn_gui.workers.runner import Runner
 from mimn_gui.workers.writer import Writer
 
-_COSTLY_SECONDS = 5
-
 
 class Keeping(QObject):
     path_changed = Signal()
@@ -42,18 +40,11 @@ class Keeping(QObject):
         self._saved: tuple[object, ...] = ()
 
     def unsaved_work(self) -> list[str]:
-        """What would be lost. A quick fit on generated bags is not: one click brings it back."""
-        explorer, run = self._explorer, self._session.run
-        trained = run is not None and bool(run.steps) and not run.saved
-        costly = (
-            trained
-            and run is not None
-            and (run.data.choice.is_file or run.steps[-1].seconds > _COSTLY_SECONDS)
-        )
+        explorer, run = self._explorer, self._session.training.kept
         work = {
             "your drawing": explorer.drawing.unsaved,
             "the scenes of your lesson": explorer.lessons.unsaved,
-            "the trained model": costly,
+            "the trained model": run is not None and run.unsaved,
             f"the changes to {Path(self.path).name}": bool(self.path) and self._saved != self._state(),
         }
         return [name for name, unsaved in work.items() if unsaved]
@@ -71,6 +62,10 @@ class Keeping(QObject):
         elif answer:
             self.save_workspace(then=proceed)
 
+    def unless_model_unsaved(self, proceed: Callable[[], object]) -> None:
+        run = self._session.training.kept
+        self.unless_unsaved(proceed) if run is not None and run.unsaved else proceed()
+
     def save_workspace(self, ask: bool = False, then: Callable[[], object] | None = None) -> None:
         path = self.path
         if ask or not path:
@@ -79,14 +74,19 @@ class Keeping(QObject):
             )
         if not path:
             return
-        explorer, workspace, state, run = self._explorer, self._workspace(), self._state(), self._session.run
+        explorer, workspace, state, run = (
+            self._explorer,
+            self._workspace(),
+            self._state(),
+            self._session.training.kept,
+        )
 
         def saved() -> None:
             self._name_workspace(path, state)
             if state == self._state():
                 explorer.drawing.unsaved = explorer.lessons.unsaved = False
             if run is not None and run.finished:
-                run.saved = True
+                run.precious = False
             if then is not None:
                 then()
 
@@ -103,7 +103,7 @@ class Keeping(QObject):
         if path := prompts.file_to_save(self._window, "Save model", self._name(), {MODEL_SUFFIX: "Model"}):
             model = run.trained_model()
             self._writer.write(
-                path, lambda: save_model(model, path), lambda: setattr(run, "saved", run.finished)
+                path, lambda: save_model(model, path), lambda: setattr(run, "precious", not run.finished)
             )
 
     def open_lesson(self, path: str) -> None:
@@ -149,21 +149,23 @@ class Keeping(QObject):
         self.path_changed.emit()
 
     def _workspace(self) -> Workspace:
-        explorer, data, run = self._explorer, self._session.data, self._session.run
+        explorer, data, run = self._explorer, self._session.data, self._session.training.kept
         generated = (
             data.choice.source is not None
             and not data.choice.is_file
             and data.dataset.bags.instances.nbytes <= KEPT_GENERATED_BYTES
         )
+        # Drawn again from its seed, the split could differ, and pass training bags off as held out.
+        fixed_split = replace(data.choice, test_bags=tuple(data.parts["test"].bags.tolist()))
         workspace = Workspace(
-            explorer.lessons.current_scene(),
+            replace(explorer.lessons.current_scene(), data=fixed_split),
             data.checksum,
-            data.dataset if generated else None,
+            data.original if generated else None,
             pins=list(explorer.pins.pins),
             collected=list(explorer.lessons.collected),
-            earlier_drawing=explorer.drawing.latest_left(),
+            left_drawings=explorer.drawing.left_behind(),
         )
-        if run is None or not run.steps:
+        if run is None:
             return workspace
         steps = list(run.steps) if run.data is data and not run.applied else None
         return replace(workspace, model=run.trained_model(), steps=steps, model_fits=run.data is data)
@@ -172,8 +174,7 @@ class Keeping(QObject):
         explorer, session, scene, model = self._explorer, self._session, workspace.scene, workspace.model
 
         def arrived() -> None:
-            explorer.lessons.leave()
-            session.reset()
+            session.training.hold(None)
             if model is not None:
                 session.adopt(
                     model, workspace.steps, scene.model
@@ -182,7 +183,7 @@ class Keeping(QObject):
                 session.choose_model(scene.model)
             session.set_look(scene.look)
             explorer.pins.add(workspace.pins)
-            explorer.drawing.forget(workspace.earlier_drawing)
+            explorer.drawing.start_history(workspace.left_drawings)
             explorer.lessons.collected, explorer.lessons.unsaved = workspace.collected, False
             self._name_workspace(path, self._state())
 

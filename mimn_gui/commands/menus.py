@@ -97,7 +97,7 @@ class Menus(QObject):
         self._add(menu, "Save Workspace &As…", "Ctrl+Shift+S", lambda: keeping.save_workspace(ask=True))
         menu.addSeparator()
         self._add(menu, "Open Mode&l…", "", lambda: window.ask_to_open(f"Models (*{MODEL_SUFFIX})"))
-        latest = lambda: self._session.run  # noqa: E731
+        latest = lambda: self._session.training.kept  # noqa: E731
         self._add_for_run(menu, "Save Mo&del…", keeping.save_model, latest)
         apply = menu.addMenu("A&pply Model")
         self._add_for_run(apply, "To a &File…", lambda run: opening.ask_to_apply(run.trained_model()), latest)
@@ -160,7 +160,11 @@ class Menus(QObject):
         )
         self._add(menu, "&Data Set…", "", exporting.dataset)
         self._add(
-            menu, "Python &Script…", "", exporting.script, lambda: session.data.dataset.labels is not None
+            menu,
+            "Python &Script…",
+            "",
+            exporting.script,
+            lambda: session.data.dataset.labels is not None and not session.shown.applied,
         )
         menu.addSeparator()
         self._add(

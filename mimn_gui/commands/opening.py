@@ -92,7 +92,7 @@ class Opening(QObject):
 
         data = self._session.data
         self._session.open(
-            data.choice, lambda: self._session.adopt(model), refused, data.dataset, data.checksum, model
+            data.choice, lambda: self._session.adopt(model), refused, data.original, data.checksum, model
         )
 
     def ask_to_apply(self, model: TrainedModel, folder: bool = False) -> None:
@@ -115,6 +115,8 @@ class Opening(QObject):
         def train() -> None:
             session.choose_model(ModelChoice.of(case.method, **case.settings))
             session.train("end")
+            if session.run is not None:
+                session.run.precious = False  # the comparison can give it again
             first = next(iter([*case.misclassified, *case.test]))
             session.look_at(part="test", colour="errors", details="bags", selected=int(first))
             self._banner.show_info(

@@ -1,5 +1,6 @@
 """The caption of the lesson's scene, with the way to the next."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
 from mimn_gui.state.lessons import Lessons
@@ -18,7 +19,8 @@ class LessonBar(QFrame):
         self.setLayout(
             row(column(self.title, self.caption, spacing=1), self.back, self.next, leave, margin=7, grow=0)
         )
-        lessons.changed.connect(self.draw)
+        # Between two scenes there is an instant with no lesson, which must not make the layout jump.
+        lessons.changed.connect(self.draw, Qt.ConnectionType.QueuedConnection)
         self.hide()
 
     def draw(self) -> None:

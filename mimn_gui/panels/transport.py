@@ -86,17 +86,8 @@ class Transport(QWidget):
         if self._styled != theme.current():
             self._restyle()
         length = playback.length if run else 0
-        text = (
-            "Train"
-            if run is None
-            else "Pause"
-            if playback.playing
-            else "Play"
-            if not playback.at_end
-            else "Replay"
-            if length > 1
-            else "Train"
-        )
+        text = "Pause" if playback.playing else "Replay" if playback.at_end else "Play"
+        text = "Train" if run is None or (session.nothing_to_play and not session.following) else text
         if text != self.play.text():
             self.play.setText(text)
             self.play.setIcon(_icon("pause" if text == "Pause" else "play", "#ffffff"))

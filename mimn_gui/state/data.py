@@ -61,6 +61,7 @@ class Part:
 class Data:
     choice: DataChoice
     dataset: Dataset
+    original: Dataset  # as it was read; `dataset` may have been rearranged for a model from elsewhere
     checksum: str  # of the bags as their file gave them; empty for other sources
     held_out: np.ndarray  # per bag
     parts: dict[str, Part]  # "all", "train" and "test"
@@ -109,12 +110,18 @@ def opener(
             raise MimnError(
                 f"{dataset.name} is not the data that was saved: its bags, features or labels differ."
             )
-        return _prepare(choice, model.align(dataset) if model else dataset, found)
+        aligned = model.align(dataset) if model else dataset
+        same = (
+            aligned.bags is dataset.bags
+            and aligned.labels is dataset.labels
+            and aligned.class_names == dataset.class_names
+        )
+        return _prepare(choice, aligned, aligned if same else dataset, found)
 
     return open_data
 
 
-def _prepare(choice: DataChoice, dataset: Dataset, checksum: str) -> Data:
+def _prepare(choice: DataChoice, dataset: Dataset, original: Dataset, checksum: str) -> Data:
     bags = dataset.bags
     held_out = np.zeros(len(bags), dtype=bool)
     if choice.test_bags is not None:
@@ -127,4 +134,4 @@ def _prepare(choice: DataChoice, dataset: Dataset, checksum: str) -> Data:
     }
     plane = plane_of(dataset, parts["all" if held_out.all() else "train"].bags)
     owner = bags.spread(np.arange(len(bags), dtype=np.int32))
-    return Data(choice, dataset, checksum, held_out, parts, owner, summarize(dataset), plane)
+    return Data(choice, dataset, original, checksum, held_out, parts, owner, summarize(dataset), plane)

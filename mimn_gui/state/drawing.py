@@ -23,6 +23,7 @@ class Drawing(QObject):
         self._session = session
         self._undone: list[DataChoice] = []
         self._done: list[DataChoice] = []
+        self._left: list[DataChoice] = []
         self._shown = session.data.choice
         self._stepping: DataChoice | None = None
         self.unsaved = False
@@ -82,10 +83,9 @@ class Drawing(QObject):
             )
         )
 
-    def latest_left(self) -> DataChoice | None:
-        """The drawing that Undo would bring back, if other data has taken its place."""
-        left = [choice for choice in self._done if choice.drawing is not None]
-        return left[-1] if left and self._session.data.choice.drawing is None else None
+    def left_behind(self) -> list[DataChoice]:
+        """The drawings that other data has replaced, which Undo would bring back."""
+        return [choice for choice in self._done if choice in self._left]
 
     def undo(self) -> None:
         self._step(self._done, self._undone)
@@ -93,8 +93,8 @@ class Drawing(QObject):
     def redo(self) -> None:
         self._step(self._undone, self._done)
 
-    def forget(self, kept: DataChoice | None = None) -> None:
-        self._done, self._undone, self.unsaved = [kept] if kept else [], [], False
+    def start_history(self, left: list[DataChoice]) -> None:
+        self._done, self._undone, self._left, self.unsaved = list(left), [], list(left), False
         self._shown = self._session.data.choice
         self.changed.emit()
 
@@ -118,4 +118,5 @@ class Drawing(QObject):
         own_step = self._session.data_choice is self._stepping
         if left.drawing is not None and self._shown.drawing is not left.drawing and not own_step:
             self._remember(left)
+            self._left = [*self.left_behind(), left]
             self.changed.emit()

@@ -67,6 +67,7 @@ class Lessons(QObject):
         self.index = 0
         self.collected: list[Scene] = []
         self.unsaved = False
+        session.opened.connect(self.leave)  # a scene takes its lesson up again straight away
 
     @property
     def scene(self) -> Scene | None:
@@ -77,23 +78,12 @@ class Lessons(QObject):
         """The only controls to offer, or None for all."""
         return self.scene.controls if self.scene else None
 
-    def start(self, lesson: Lesson) -> None:
-        self.lesson = lesson
-        self.go_to(0)
-
-    def leave(self) -> None:
-        self.lesson = None
-        self.changed.emit()
-
-    def turn(self, by: int) -> None:
-        if self.lesson and 0 <= self.index + by < len(self.lesson.scenes):
-            self.go_to(self.index + by)
-
-    def go_to(self, index: int) -> None:
-        assert self.lesson is not None
-        self.index, scene, session = index, self.lesson.scenes[index], self._session
+    def start(self, lesson: Lesson, index: int = 0) -> None:
+        """The caption changes only once its scene's data has opened."""
+        scene, session = lesson.scenes[index], self._session
 
         def set_stage() -> None:
+            self.lesson, self.index = lesson, index
             session.reset()
             session.choose_model(scene.model)
             if scene.training != "no":
@@ -101,13 +91,22 @@ class Lessons(QObject):
             session.set_look(scene.look)
             if scene.pinned:
                 self._pins.train(list(scene.pinned))
+            self.changed.emit()
 
         session.open(scene.data, set_stage)
+
+    def leave(self) -> None:
+        self.lesson = None
         self.changed.emit()
+
+    def turn(self, by: int) -> None:
+        if self.lesson and 0 <= self.index + by < len(self.lesson.scenes):
+            self.start(self.lesson, self.index + by)
 
     def current_scene(self, caption: str = "") -> Scene:
         session = self._session
-        training = "no" if session.current_run is None else "end" if session.playback.at_end else "start"
+        trained_here = session.current_run is not None and not session.current_run.applied
+        training = "no" if not trained_here else "end" if session.playback.at_end else "start"
         pinned = tuple(pin.choice for pin in self._pins.pins)
         return Scene(session.data.choice, session.model_choice, session.look, caption, training, None, pinned)
 

@@ -17,6 +17,8 @@ from mimn_gui.state.data import Data
 if TYPE_CHECKING:
     from mimn_engine.base import BagClassifier
 
+_COSTLY_SECONDS = 5
+
 
 @dataclass(frozen=True)
 class ModelChoice:
@@ -67,13 +69,13 @@ class Run:
     latest: Fitted | None = None
     finished: bool = False
     interrupted: bool = False
-    saved: bool = False
+    precious: bool | None = None  # whether losing the model matters, if that is already known
     trained: TrainedModel | None = None
 
     @classmethod
     def of(cls, model: TrainedModel, data: Data, applied: bool) -> "Run":
         settings = {name: getattr(model.estimator, name) for name in find_method(model.method).parameters}
-        return cls(data, ModelChoice(model.method, settings), applied, saved=True, trained=model)
+        return cls(data, ModelChoice(model.method, settings), applied, precious=False, trained=model)
 
     def extend(self, arrived: list[Fitted]) -> None:
         self.steps += [fitted.step for fitted in arrived]
@@ -89,6 +91,13 @@ class Run:
         model = self.trained or TrainedModel.of(self.model_at(-1), self.data.dataset)
         self.trained = model if self.finished else self.trained
         return model
+
+    @property
+    def unsaved(self) -> bool:
+        """A quick fit on generated bags does not count: one click brings it back."""
+        if self.precious is not None:
+            return self.precious
+        return bool(self.steps) and (self.data.choice.is_file or self.steps[-1].seconds > _COSTLY_SECONDS)
 
     @property
     def has_curve(self) -> bool:

@@ -89,9 +89,12 @@ class Shown:
         return next(name for name in (self.look.colour, "predicted", "bag") if name in self.colours)
 
     @property
+    def applied(self) -> bool:
+        return self.run is not None and self.run.applied
+
+    @property
     def parts(self) -> dict[str, str]:
-        applied = self.run is not None and self.run.applied
-        undivided = applied or not all(len(part.bags) for part in self.data.parts.values())
+        undivided = self.applied or not all(len(part.bags) for part in self.data.parts.values())
         return {"all": PARTS["all"]} if undivided else PARTS
 
     @property
@@ -122,7 +125,7 @@ class Shown:
 
     @property
     def test_name(self) -> str:
-        return "these bags" if self.run is not None and self.run.applied else "held-out"
+        return "these bags" if self.applied else "held-out"
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -130,8 +133,9 @@ class Shown:
             return ("select", "paint", "erase", "flip")
         if self.view != "instances" or not self.data.drawable:
             return ()
-        applied = self.run is not None and self.run.applied
-        straight = self.model.method == "mimn" and self.model.settings["kernel"] == "linear" and not applied
+        straight = (
+            self.model.method == "mimn" and self.model.settings["kernel"] == "linear" and not self.applied
+        )
         return ("select", "positive", "negative", "move", "erase", "flip") + ("line",) * straight
 
     @property

@@ -30,19 +30,18 @@ class Workspace:
     model_fits: bool = False  # whether the model is on show, or left over from other data or settings
     pins: list[Pin] = field(default_factory=list)
     collected: list[Scene] = field(default_factory=list)  # for a lesson
-    earlier_drawing: DataChoice | None = None  # one that other data has replaced
+    left_drawings: list[DataChoice] = field(default_factory=list)  # that other data has replaced
 
     def with_source(self, source: Source) -> "Workspace":
         return replace(self, scene=replace(self.scene, data=replace(self.scene.data, source=source)))
 
 
 def write_workspace(path: str, workspace: Workspace) -> None:
-    drawing = workspace.earlier_drawing
     plain = vars(workspace) | {
         "scene": workspace.scene.to_plain(),
         "pins": [{"steps": pin.steps, "cost": pin.cost} for pin in workspace.pins],
         "collected": [scene.to_plain() for scene in workspace.collected],
-        "earlier_drawing": drawing and replace(workspace.scene, data=drawing).to_plain(),
+        "left_drawings": [replace(workspace.scene, data=each).to_plain() for each in workspace.left_drawings],
         "folder": str(Path(path).resolve().parent),
     }
     write_document(path, "workspace", plain)
@@ -60,7 +59,7 @@ def read_workspace(path: str) -> Workspace:
             model.check(name)
         steps = None if plain["steps"] is None else _steps(plain["steps"])
         collected = [Scene.from_plain(each) for each in plain["collected"]]
-        drawing = plain["earlier_drawing"] and Scene.from_plain(plain["earlier_drawing"]).data
+        drawings = [Scene.from_plain(each).data for each in plain["left_drawings"]]
         workspace = Workspace(
             scene,
             str(plain["checksum"]),
@@ -70,7 +69,7 @@ def read_workspace(path: str) -> Workspace:
             bool(plain["model_fits"]),
             pins,
             collected,
-            drawing,
+            drawings,
         )
         if scene.data.source is not None and scene.data.is_file:
             workspace = workspace.with_source(

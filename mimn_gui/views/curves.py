@@ -18,6 +18,7 @@ from mimn_gui.views.plot import Curve, OnDemand, Plot, pen
 from mimn_gui.widgets import Chooser, Line, column, label, row, tool_button
 
 _MOST_POINTS = 400
+_SHAPE_THE_LOSS = ("kernel", "scaling", "normalize", "class_weight")
 
 Series = tuple[LegendEntry, np.ndarray, np.ndarray]
 
@@ -153,6 +154,11 @@ class Curves(QFrame):
             series.append((entry, np.array([clock(step) for step in steps]), np.array(loss)))
         self.loss.plot.caption = f"Hinge + ‖w‖² / 2C, with C = {cost:.3g}"
         self.loss.plot.set_axis_labels(x_label, "hinge + L2")
+        differing = [
+            name for name in _SHAPE_THE_LOSS if len({pin.choice.settings[name] for pin, _, _ in runs}) > 1
+        ]
+        if differing:
+            self.title.setText(f"Losses not comparable: {', '.join(differing)} differs")
         self.loss.plot.show_series(
             series, (0, max(clock(pin.steps[-1]) for pin, _, _ in runs) or 1), (0, _top(series))
         )

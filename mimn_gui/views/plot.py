@@ -124,6 +124,9 @@ class Plot(pg.PlotWidget):
             axis.setPen(colours.tint(colours.muted, 0.5))
             axis.setTextPen(colours.muted)
             axis.setStyle(tickFont=plot_font(), tickLength=-3, maxTickLevel=1)
+            # An axis that may shrink can flip between two widths for ever, as its ticks change with each.
+            axis.setStyle(autoReduceTextSpace=False)
+            axis.textWidth = 10
             axis.setLabel(
                 html.escape(text), color=colours.muted, **{"font-size": f"{plot_font().pixelSize()}px"}
             )

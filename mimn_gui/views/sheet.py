@@ -9,7 +9,7 @@ from mimn_engine.data.dataset import Dataset
 
 _MOST_ROWS = 15
 _PAGE_PIXELS = 280_000  # of screen, in the smallest window
-_LARGEST_PATCH_GRID = 320
+_PAGE_CELLS = 1_000_000  # however far apart the patches lie
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,10 @@ def lay_out(dataset: Dataset, bags: np.ndarray, patches: bool, aspect: float) ->
     on_page = np.repeat(np.arange(len(bags)), dataset.bags.sizes[bags])
     if patches or dataset.pictures is None:
         assert dataset.coordinates is not None
+        side = math.isqrt(_PAGE_CELLS // len(bags))
         cells = [
-            _patch_cells(dataset.coordinates[slice(*dataset.bags.offsets[bag : bag + 2])]) for bag in bags
+            _patch_cells(dataset.coordinates[slice(*dataset.bags.offsets[bag : bag + 2])], side)
+            for bag in bags
         ]
         boxes, gap, shape = _grid(np.array([each.max(axis=0) + 1 for each in cells]), aspect)
         x, y = (np.concatenate(cells) + boxes[on_page, :2]).T
@@ -68,8 +70,8 @@ def _grid(sizes: np.ndarray, aspect: float) -> tuple[np.ndarray, int, tuple[int,
     return np.hstack([corners, corners + sizes]), gap, (math.ceil(count / across) * cell[1], across * cell[0])
 
 
-def _patch_cells(coordinates: np.ndarray) -> np.ndarray:
-    """Whole-number cells, one patch wide."""
+def _patch_cells(coordinates: np.ndarray, most_side: int = 500) -> np.ndarray:
+    """Whole-number cells, one patch wide unless that takes more than `most_side` of them across."""
     points = coordinates.astype(np.float64) - coordinates.min(axis=0)
     steps = []
     for along, level in (points.T, points.T[::-1]):
@@ -80,7 +82,7 @@ def _patch_cells(coordinates: np.ndarray) -> np.ndarray:
     # Patches cut on a grid have neighbours in line; scattered points get cells that about fill their area.
     on_grid = len(neighbours) > len(points) / 2
     step = np.quantile(neighbours, 0.25) if on_grid else points.max() / math.sqrt(len(points))
-    return np.round(points / (max(step, points.max() / _LARGEST_PATCH_GRID) or 1)).astype(np.intp)
+    return np.round(points / (max(step, points.max() / most_side) or 1)).astype(np.intp)
 
 
 def outline(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from mimn_gui import theme
 from mimn_gui.state.explorer import Explorer
 from mimn_gui.state.shown import Shown
 from mimn_gui.views.follow import Follower
-from mimn_gui.widgets import Line, column, describe, label
+from mimn_gui.widgets import Line, button, column, describe, label
 
 _NEAREST = 30
 _Index = QModelIndex | QPersistentModelIndex
@@ -123,6 +123,7 @@ class BagList(Table):
         super().__init__("All bags")
         self._session = explorer.session
         self._sorted_by, self._descending = "Margin", False
+        self._listed: Any = None
         self._bags = np.empty(0, np.intp)
         self.horizontalHeader().setSortIndicatorShown(True)
         self.horizontalHeader().sectionClicked.connect(self._sort)
@@ -135,7 +136,23 @@ class BagList(Table):
         self.draw()
 
     def draw(self) -> None:
-        shown, colours = self._session.shown, theme.current()
+        shown = self._session.shown
+        key = (
+            shown.part,
+            shown.frame and shown.frame.prediction,
+            self._sorted_by,
+            self._descending,
+            theme.current(),
+        )
+        if key != self._listed:
+            self._listed = key
+            self._list(shown)
+        place = np.flatnonzero(self._bags == shown.selected)
+        self.show_columns(self._columns, self._order, int(place[0]) if len(place) else None)
+        self.horizontalHeader().setSortIndicator(self._by, Qt.SortOrder(int(self._descending)))
+
+    def _list(self, shown: Shown) -> None:
+        colours = theme.current()
         self._bags = bags = shown.part.bags
         labels, columns = shown.data.dataset.labels, _bag_columns(shown, bags)
         wrong = np.zeros(len(bags), bool)
@@ -152,10 +169,9 @@ class BagList(Table):
                 columns.append(Column("Margin", prediction.margins(labels)[bags], "{:+.2f}".format))
         self.rows.colour = lambda item, _: colours.tint(colours.error, 0.16) if wrong[item] else None
         by = next((index for index, each in enumerate(columns) if each.title == self._sorted_by), 0)
-        order = np.argsort(columns[by].values, kind="stable")[:: -1 if self._descending else 1]
-        place = np.flatnonzero(bags == shown.selected)
-        self.show_columns(columns, order, int(place[0]) if len(place) else None)
-        self.horizontalHeader().setSortIndicator(by, Qt.SortOrder(int(self._descending)))
+        values = columns[by].values
+        order = np.argsort(values, kind="quicksort" if values.dtype.kind == "f" else "stable")
+        self._columns, self._order, self._by = columns, order[:: -1 if self._descending else 1], by
 
 
 class NearestBags(QWidget):
@@ -166,12 +182,16 @@ class NearestBags(QWidget):
         describe(self.table, "Nearest bags", "Choose a row to draw the links that make its distance.")
         self._bags = np.empty(0, np.intp)
         self.table.picked.connect(lambda item: self._session.look_at(partner=int(self._bags[item])))
-        self.setLayout(column(self.title, self.table, spacing=4, grow=1))
+        self.compute = button(
+            "Compute", "Compute the dissimilarities, however long it takes", self._distances.compute_anyway
+        )
+        self.setLayout(column(self.title, self.compute, self.table, spacing=4, grow=2))
         Follower(self, self.draw, self._session.shown_changed, self._distances.changed)
 
     def draw(self) -> None:
         shown = self._session.shown
         matrix = self._distances.matrix(shown)
+        self.compute.setVisible(self._distances.awaits_consent)
         row = None if matrix is None else matrix.row_of(shown.selected)
         if matrix is None or row is None:
             self.title.setText(self._distances.status or "This bag is not in the sample of bags.")

@@ -1,5 +1,7 @@
 """Uses the real window as a person would."""
 
+import time
+
 import numpy as np
 from PySide6.QtCore import QEvent, QEventLoop, QPointF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent
@@ -36,11 +38,10 @@ class Driver:
         return self.session.data.dataset
 
     def until(self, condition, seconds=60):
-        for _ in range(seconds * 500):
-            if condition():
-                return
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, "the window never got there"
             wait(2)
-        raise AssertionError("the window never got there")
 
     def settle(self):
         calm = 0

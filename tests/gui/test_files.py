@@ -240,3 +240,43 @@ def test_an_unexpected_error_shows_its_details_and_the_work_survives(app, monkey
     assert "ZeroDivisionError" in QApplication.clipboard().text()
     QApplication.clipboard().clear()
     assert app.session.run is run and app.transport.play.text() == "Train"
+
+
+def test_a_workspace_keeps_its_split_even_if_the_seed_would_now_give_another(
+    launch, answers, table, monkeypatch
+):
+    app = launch()
+    app.open(table)
+    answers.append(table.with_name("work.mimn-workspace"))
+    app.menu("Save Workspace")
+    monkeypatch.setattr("mimn_gui.state.data.holdout_split", lambda *_: ([], [0]))
+    later = launch()
+    later.open(table.with_name("work.mimn-workspace"))
+    np.testing.assert_array_equal(later.session.data.held_out, app.session.data.held_out)
+
+
+def test_opening_a_model_asks_first_and_does_not_change_what_is_trained_on(app, answers, table, tmp_path):
+    app.open(write_table(tmp_path / "narrow.csv", "bag label a b"))
+    app.train()
+    answers.append(tmp_path / "narrow.mimn")
+    app.menu("Save Model")
+    app.open(table)
+    app.train()
+    answers.append("Discard")
+    app.open(tmp_path / "narrow.mimn")
+    assert "the trained model" in answers.asked[-1] and app.shown.frame.model.n_features_in_ == 2
+    app.click(app.transport.play)
+    assert app.shown.frame.model.n_features_in_ == 3 and not app.shown.applied
+
+
+def test_a_new_drawing_does_not_cost_the_last_one(launch, answers, tmp_path):
+    app = launch()
+    app.menu("Flip Selected Bag")
+    first = app.dataset.checksum()
+    app.menu("New Drawing")
+    answers.append(tmp_path / "two.mimn-workspace")
+    app.menu("Save Workspace")
+    later = launch()
+    later.open(tmp_path / "two.mimn-workspace")
+    later.menu("Undo")
+    assert later.dataset.checksum() == first

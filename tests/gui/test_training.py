@@ -132,13 +132,34 @@ def test_a_quick_model_follows_the_slider_to_its_last_value(app):
 
 
 def test_a_slow_result_never_looks_current_after_a_change(app, monkeypatch):
-    monkeypatch.setattr("mimn_gui.state.session.LIVE_SECONDS", 0)
+    monkeypatch.setattr("mimn_gui.state.training.LIVE_SECONDS", 0)
     app.train()
     app.set(app.model_panel, C=5)
     assert app.shown.frame is None and app.shown.colour == "bag" and app.transport.scores.text() == ""
     assert "changed" in app.stage.status.text() and not app.stage.canvas().model_layer.boundary.isVisible()
     app.set(app.model_panel, C="auto")
     assert app.shown.frame is not None
+    for seed in (1, 0):
+        app.set(app.data_panel, seed=seed)
+        assert (app.shown.frame is not None) == (seed == 0)
+
+
+def test_a_fit_stopped_before_its_first_step_leaves_the_earlier_model(app, monkeypatch):
+    app.train()
+    earlier = app.session.run
+
+    def never_steps(*_):
+        while True:
+            threading.Event().wait(0.002)
+            report()
+
+    monkeypatch.setattr("mimn_gui.state.session.training_steps", never_steps)
+    app.choose(app.model_panel.method, "apr")
+    app.transport.play.click()
+    assert app.session.training.kept is earlier
+    app.menu("Stop")
+    app.choose(app.model_panel.method, "mimn")
+    assert app.shown.run is earlier and app.shown.frame is not None
 
 
 def test_only_the_settings_that_apply_are_shown(app):
