@@ -57,7 +57,7 @@ def _moments(instances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     step = max(1, _BLOCK_VALUES // instances.shape[1])
     for start in range(0, len(instances), step):
         block = instances[start : start + step] - origin
-        total += np.ones(len(block)) @ block
+        total += np.einsum("ij->j", block)
         squares += np.einsum("ij,ij->j", block, block)
     shift = total / len(instances)
     return origin + shift, np.sqrt(np.maximum(squares / len(instances) - shift**2, 0))

@@ -135,10 +135,11 @@ def _as_matrix(bag: Any, index: int) -> np.ndarray:
 
 
 def _check_finite(bags: Bags) -> None:
-    # One BLAS pass and no mask the size of the data: any NaN or infinity spoils the sum of squares.
+    # One pass and no mask the size of the data: any NaN or infinity spoils the sum of squares.
     flat = bags.instances.reshape(-1)
     with np.errstate(all="ignore"):
-        if np.isfinite(flat @ flat):
+        # After a threaded call BLAS spins for a while, which costs small jobs more than it saves.
+        if np.isfinite(flat @ flat if flat.size > 1 << 24 else np.einsum("i,i->", flat, flat)):
             return
     bad = ~np.isfinite(flat)
     position = int(bad.argmax() if bad.any() else np.abs(flat).argmax())
