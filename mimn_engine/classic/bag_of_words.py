@@ -41,8 +41,13 @@ class BagOfWordsClassifier(UnitScaleClassifier):
     max_instances: ClusteredInstances = 10_000
 
     def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
-        sample = bags.instances[sample_instances(bags, np.arange(len(bags)), self.max_instances, rng)]
-        self.words_ = _k_means(sample, min(self.n_words, len(sample)), rng)
+        everything = np.arange(len(bags))
+        rows = sample_instances(bags, everything, self.max_instances, rng)
+        pool = rng.permutation(sample_instances(bags, everything, _SEEDING_SAMPLE * self.n_words, rng))
+        first = _first_words(bags.instances[pool], min(self.n_words, len(rows)), rng)
+        # Each bag counts once, or a few large bags would take all the words.
+        owners = bags.spread(everything)[rows]
+        self.words_ = _k_means(bags.instances[rows], 1 / np.bincount(owners)[owners], first)
         self.model_ = fit_linear_svm(self._histograms(bags), labels, self.C)
 
     def _histograms(self, bags: Bags) -> np.ndarray:
@@ -71,14 +76,13 @@ def _first_words(pool: np.ndarray, count: int, rng: np.random.Generator) -> np.n
     return pool[chosen]
 
 
-def _k_means(sample: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def _k_means(sample: np.ndarray, weights: np.ndarray, words: np.ndarray) -> np.ndarray:
     """Written out because scikit-learn's k-means cannot be stopped between its steps."""
-    words = _first_words(sample[rng.permutation(len(sample))[: _SEEDING_SAMPLE * count]], count, rng)
-    ones, rows = np.ones(len(sample), sample.dtype), np.arange(len(sample) + 1)
+    weights, rows = weights.astype(sample.dtype), np.arange(len(sample) + 1)
     for _ in range(_LLOYD_STEPS):
         nearest = _nearest(sample, words)
-        sums = csr_array((ones, nearest, rows), shape=(len(sample), count)).T @ sample
-        sizes = np.bincount(nearest, minlength=count)[:, None]
+        sums = csr_array((weights, nearest, rows), shape=(len(sample), len(words))).T @ sample
+        sizes = np.bincount(nearest, weights, len(words))[:, None]
         previous, words = words, np.divide(sums, sizes, out=words.copy(), where=sizes > 0)
         if np.array_equal(words, previous):
             break

@@ -1,12 +1,21 @@
 """The methods that the contract tests run on: the whole catalogue, and some other kernels."""
 
 from mimn_engine import make_method
+from mimn_engine.auto import refitted, sampling
 from mimn_engine.methods import METHODS
 
 # Less search, for the tests that are about behaviour and not about accuracy.
 _LIGHT = {"n_restarts": 2, "n_estimators": 12, "n_rounds": 15, "n_words": 12, "max_iter": 10}
 
 CASES = [*METHODS, "mimn:rbf", "witness-svm:linear", "miles:linear"]
+
+
+def lighten_auto(monkeypatch):
+    """`auto` has no settings, and fits some thirty models."""
+    monkeypatch.setattr(refitted, "_ITERATIONS", 3)
+    monkeypatch.setattr(refitted, "_TREES", 8)
+    monkeypatch.setattr(refitted, "_MAX_KERNEL_WORK", 0)  # "mimn:rbf" stands for these members
+    monkeypatch.setattr(sampling, "_FOLDS", 3)
 
 
 def method_of(case):

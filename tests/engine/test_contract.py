@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from mimn_engine import MimnError, load_model, save_model
 from mimn_engine.data.bags import as_bags
 from mimn_engine.progress import Cancelled, watching
-from tests.engine.catalogue import CASES, default_model, light_model, method_of
+from tests.engine.catalogue import CASES, default_model, light_model, lighten_auto, method_of
 
 pytestmark = [pytest.mark.parametrize("case", CASES), pytest.mark.filterwarnings("error")]
 
@@ -33,6 +33,11 @@ LABELS = np.arange(30) % 2
 TRAIN, TEST = easy_bags(LABELS, 0), easy_bags(LABELS, 1)
 
 
+@pytest.fixture(autouse=True)
+def quick_auto(monkeypatch):
+    lighten_auto(monkeypatch)
+
+
 @cache
 def fitted(case):
     return light_model(case).fit(TRAIN, LABELS)
@@ -46,7 +51,8 @@ def assert_same(prediction, expected, tolerance=0.0):
             assert_allclose(got, wanted, rtol=0, atol=tolerance * np.abs(wanted).max(), err_msg=field)
 
 
-def test_defaults_learn_an_easy_problem_with_graded_scores(case):
+def test_defaults_learn_an_easy_problem_with_graded_scores(case, monkeypatch):
+    monkeypatch.undo()
     model = default_model(case).fit(TRAIN, LABELS)
     decision = model.decision_function(TEST)
     assert model.score(TEST, LABELS) >= 0.8

@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from mimn_engine.data.bags import Bags, as_bags
 from mimn_engine.methods import METHODS
-from tests.engine.catalogue import light_model
+from tests.engine.catalogue import light_model, lighten_auto
 
 # These ask for scikit-learn's own wording or kind of error about tables. test_contract.py covers bad bags.
 NOT_APPLICABLE = {
@@ -70,7 +70,8 @@ def checks_for(name):
 
 
 @pytest.mark.parametrize("name", METHODS)
-def test_checks_of_each_method(name):
+def test_checks_of_each_method(name, monkeypatch):
+    lighten_auto(monkeypatch)
     checks = checks_for(name)
     for check in sorted(FOR_EVERY_METHOD):
         checks[check](adapted(name))
