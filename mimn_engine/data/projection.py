@@ -9,6 +9,8 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.scaling import Scaling
 
 _SAMPLE_VALUES = 2_000_000
+_SAMPLE_ROWS = 20_000
+_EXACT_FEATURES = 200
 _TRIAL_DIRECTIONS = 12
 _POWER_STEPS = 8
 
@@ -30,7 +32,7 @@ def plane_of(dataset: Dataset, training: np.ndarray) -> Plane:
         points = np.column_stack([bags.instances, bags.spread(np.arange(len(bags)))])
         return Plane(points, (names[0], "bag"), "One feature, one row per bag")
     rows = bags.rows_of(training)
-    wanted = min(len(rows), max(500, _SAMPLE_VALUES // bags.n_features))
+    wanted = min(len(rows), _SAMPLE_ROWS, max(500, _SAMPLE_VALUES // bags.n_features))
     rows = np.sort(np.random.default_rng(0).choice(rows, wanted, replace=False))
     sample = Bags.from_sizes(bags.instances[rows].astype(np.float64), [len(rows)])
     scaling = Scaling.fit(sample, "auto")
@@ -42,10 +44,14 @@ def plane_of(dataset: Dataset, training: np.ndarray) -> Plane:
 
 
 def _principal_directions(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The two leading directions and their shares of the variance, by subspace iteration."""
-    basis = np.random.default_rng(0).standard_normal((centred.shape[1], _TRIAL_DIRECTIONS))
-    for _ in range(_POWER_STEPS):
-        basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
+    """The two leading directions and their shares of the variance."""
+    width = centred.shape[1]
+    if width <= _EXACT_FEATURES:
+        basis = np.eye(width)
+    else:  # subspace iteration
+        basis = np.random.default_rng(0).standard_normal((width, _TRIAL_DIRECTIONS))
+        for _ in range(_POWER_STEPS):
+            basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
     reduced = centred @ basis
     variances, turns = np.linalg.eigh(reduced.T @ reduced)
     directions = basis @ turns[:, :-3:-1]

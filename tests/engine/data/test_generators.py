@@ -84,7 +84,9 @@ def test_absurd_sizes_are_refused():
         make_slides(n_bags=100_000, n_patches=100_000)
 
 
-def test_the_projection_is_scikit_learns_pca():
+@pytest.mark.parametrize("exact_features", [200, 0])
+def test_the_projection_is_scikit_learns_pca(monkeypatch, exact_features):
+    monkeypatch.setattr("mimn_engine.data.projection._EXACT_FEATURES", exact_features)
     data = make_digit_bags()
     expected = PCA(2).fit_transform(scale(data.bags.instances))
     np.testing.assert_allclose(np.abs(plane_of(data, np.arange(160)).points), np.abs(expected), atol=0.02)
