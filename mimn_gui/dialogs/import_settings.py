@@ -87,13 +87,9 @@ class ImportSettings(QWidget):
                 choices[name] = _AUTOMATIC | {title: title for title in found}
         for name, chooser in self.choosers.items():
             given = values.get(name)
-            value = (
-                ""
-                if given is None
-                else str(
-                    _SPELLINGS.get(given, given) if name in ("header", "separator", "decimal") else given
-                )
-            )
+            if name in _FIXED_CHOICES and name != "tiles":
+                given = _SPELLINGS.get(given, given)
+            value = "" if given is None else str(given)
             offered = choices.get(name, {})
             chooser.offer(offered | {value: value} if value and value not in offered else offered)
             chooser.show_value(value)

@@ -103,9 +103,9 @@ def random_dataset(n_bags, size, n_features):
     return Dataset(Bags.from_sizes(features, [size] * n_bags), np.arange(n_bags) % 2, ids)
 
 
-def big_csv(folder):
+def big_csv(folder, shapes=((1000, 520, 100), (50, 1040, 1024), (46_000, 100, 10))):
     path = folder / "big.csv"
-    for shape in ((1000, 520, 100), (50, 1040, 1024), (46_000, 100, 10)):
+    for shape in shapes:
         save_dataset(random_dataset(*shape), path)
         what = f"{path.stat().st_size / 1e6:.0f} MB CSV, {shape[2]:,} features"
         turns = [[clocks(partial(job, path)) for job in (load, pd.read_csv)] for _ in range(2)]
