@@ -25,7 +25,9 @@ def _blas() -> ThreadpoolController:
 
 def thread_count() -> int:
     """No more than BLAS has: joblib's workers, threadpoolctl and OMP_NUM_THREADS all limit that."""
-    return min([cpu_count(), *(library.num_threads for library in _blas().lib_controllers)])
+    # The largest, because cvxopt brings a BLAS of its own that always has one thread.
+    allowed = max((library.num_threads for library in _blas().lib_controllers), default=cpu_count())
+    return min(cpu_count(), allowed)
 
 
 @contextmanager

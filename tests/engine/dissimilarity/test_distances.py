@@ -1,6 +1,7 @@
 import threading
 import time
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -116,6 +117,13 @@ def test_the_result_does_not_depend_on_the_number_of_threads():
         assert threads.thread_count() == 1
         alone = bag_distances(bags)
     assert (bag_distances(bags) == alone).all()
+
+
+def test_a_blas_built_for_one_thread_does_not_take_the_cores_away(monkeypatch):
+    libraries = [SimpleNamespace(num_threads=count) for count in (6, 1)]
+    monkeypatch.setattr(threads, "_blas", lambda: SimpleNamespace(lib_controllers=libraries))
+    monkeypatch.setattr(threads, "cpu_count", lambda: 8)
+    assert threads.thread_count() == 6
 
 
 def test_cancel_ends_the_workers_and_gives_blas_its_threads_back():
