@@ -90,6 +90,9 @@ def _benchmarks(name: str, protocol: Protocol = _THESIS_SPLITS) -> Preset:
 
 def _kernels(name: str) -> Preset:
     entries = [_network(f"BGD {potential} with RBF", kernel="rbf") for potential in ("MIMN", "RMIMN")]
+    # With so few bags, a small grid judged by AUC chooses more steadily than a large one judged by accuracy.
+    search = Search({"kernel": ("rbf", "chi2"), "C": (0.3, 1.0, 3.0)}, strategy="grid", measure="auc")
+    entries.append(Entry("mimn", {"scaling": "shared"}, tune=search, name="BGD MIMN, kernel tuned"))
     return replace(_benchmarks("thesis-7"), name=name, entries=entries, quoted=["mi-Graph"])
 
 
@@ -148,7 +151,7 @@ _PRESETS: dict[str, tuple[str, Callable[[str], Preset]]] = {
     "thesis-5": ("Thesis Table 5: SVMs", _benchmarks),
     "thesis-6": ("Thesis Table 6: Camelyon", partial(_benchmarks, protocol=Protocol(folds=5))),
     "thesis-7": ("Thesis Table 7: Musk, Fox, Tiger, Elephant", _benchmarks),
-    "thesis-kernels": ("Thesis Table 7, with an RBF kernel", _kernels),
+    "thesis-kernels": ("Thesis Table 7, with kernels", _kernels),
     "thesis-figure-3": ("Thesis Figure 3: the sweep of ρ", _ratio_sweep),
     "slides": ("Tax et al.: bag dissimilarities", _slides),
 }
