@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mimn_engine.data.classes import class_key, leaning
+from mimn_engine.data.classes import class_key, leaning, natural_order
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.readers.tables.column_names import are_placeholders
 from mimn_engine.errors import MimnError
 
 _NAMES_SHOWN = 6
@@ -26,6 +27,11 @@ def match_features(dataset: Dataset, wanted: tuple[str, ...] | None, count: int)
             )
         if wanted == found:
             return dataset
+        names = wanted or found or ()
+        in_order = sorted(names, key=natural_order)
+        if are_placeholders(in_order):  # `load` drops names such as X1, X2, X3 only if they are in order
+            named = replace(dataset, feature_names=found or tuple(in_order))
+            return replace(match_features(named, wanted or tuple(in_order), count), feature_names=wanted)
         unnamed = "model" if wanted is None else "data"
         return _noted(dataset, f"The {unnamed} has no feature names, so features are matched by position.")
     if wanted == found:

@@ -9,7 +9,7 @@ from mimn_engine.cli import has_flag
 from mimn_engine.cli.output import notice, progress_bar
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.options import LOAD_OPTIONS
+from mimn_engine.data.options import LOAD_OPTIONS, checked_options
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, find_method
@@ -100,10 +100,24 @@ def input_paths(args: argparse.Namespace) -> list[str]:
     return [path for path in (*files, getattr(args, "file.labels")) if path]
 
 
-def open_data(args: argparse.Namespace, source: Source | None = None) -> Dataset:
-    """Open `source`, or the one DATA, behind a progress bar, and show its notices."""
+def open_data(
+    args: argparse.Namespace, source: Source | None = None, features: tuple[str, ...] | None = None
+) -> Dataset:
+    """Open `source`, or the one DATA, behind a progress bar, and show its notices.
+
+    Columns that are among a model's `features` get no other role.
+    """
+    source = source or sources_of(args)[0]
     with progress_bar(args, "Reading"):
-        dataset = (source or sources_of(args)[0]).open()
+        if features and not source.is_generated:
+            from mimn_engine.data.loading import read  # slow to import
+            from mimn_engine.data.readers.reading import Reading
+
+            dataset = read(
+                source.location, Reading(checked_options(source.options), model_features=frozenset(features))
+            )
+        else:
+            dataset = source.open()
     for text in dataset.notices:
         notice(text)
     return dataset

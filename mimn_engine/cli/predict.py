@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 def run(args: argparse.Namespace) -> int:
     check_outputs([args.output, args.instances], [args.model, *input_paths(args)])
     model = load_model(args.model)
-    opened = open_data(args)
+    opened = open_data(args, features=model.feature_names)
     dataset = model.align_features(opened)
     for text in dataset.notices[len(opened.notices) :]:
         notice(text)

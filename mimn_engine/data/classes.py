@@ -10,11 +10,13 @@ from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
 
 _NEGATIVE_WORDS = frozenset(
     "no non not without false f n neg negative normal benign healthy control absent inactive background "
-    "other others rest none clean ham free nein falsch negativ faux - −".split()
+    "other others rest none clean ham free low good ok wt wildtype mss "
+    "nein kein falsch negativ gesund gutartig faux négatif sain bénin - −".split()
 )
 _POSITIVE_WORDS = frozenset(
     "yes y true t pos positive tumor tumour cancer malignant abnormal present active case disease "
-    "diseased sick target spam ja wahr positiv oui vrai +".split()
+    "diseased sick target spam high defect defective mutant mutated "
+    "ja wahr positiv krank bösartig oui vrai positif malade malin +".split()
 )
 _NUMBER = re.compile(r"[-−+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?")
 _PAIRS = ("0 1", "-1 1", "negative positive", "neg pos", "false true", "no yes", "- +")

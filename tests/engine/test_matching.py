@@ -97,3 +97,12 @@ def test_unnamed_features_match_by_position():
 def test_features_that_do_not_match(names, count, cause):
     with pytest.raises(MimnError, match=cause):
         match_features(featured(names, count), ("a", "b"), 2)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "columns"),
+    [(None, ("X3", "X1", "X2"), [1, 2, 0]), (("X3", "X1", "X2"), None, [2, 0, 1])],
+)
+def test_numbered_features_are_matched_by_their_numbers(model, data, columns):
+    dataset = Dataset(Bags.from_sizes(np.arange(3.0)[None], [1]), None, ["a"], feature_names=data)
+    assert match_features(dataset, model, 3).bags.instances.tolist() == [columns]

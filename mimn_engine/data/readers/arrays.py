@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from mimn_engine.data.classes import natural_order
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import NoBags, listed, quoted
 from mimn_engine.data.readers.cell_arrays import bags_from_cells
@@ -15,7 +16,8 @@ from mimn_engine.errors import MimnError
 NAMES = {
     "features": "features feats feature embeddings instances x data d bags",
     "bag_ids": "bagids bagid milbag bagidx bagindex bagnames bag bags ids",
-    "sizes": "bagsizes sizes",
+    "sizes": "bagsizes sizes baglengths lengths",
+    "mask": "mask masks",
     "labels": "baglabels baglabel labels label y l classes class targets target",
     "truth": "instancelabels instancelabel truth",
     "groups": "groups patients patientids",
@@ -49,28 +51,43 @@ def dataset_from_arrays(arrays: dict[str, np.ndarray], reading: Reading, name: s
             )
     if "features" not in names:
         matrices = [key for key, array in arrays.items() if key not in names.values() and _holds_bags(array)]
-        if len(matrices) != 1:
+        if _are_bags(matrices, arrays):
+            names |= {"features": "features", "bag_ids": "bag_ids"}
+            arrays = _as_cells(matrices, arrays)
+        elif len(matrices) == 1:
+            names["features"] = matrices[0]
+        else:
             raise MimnError(
                 f"No array clearly holds the features among {listed(map(quoted, arrays)) or 'none'}. "
                 "Save them as `features` (one row per instance), with `bag_ids` and `labels`."
             )
-        names["features"] = matrices[0]
     known = {kind: arrays[key] for kind, key in names.items()}
-    features = known.pop("features")
+    features, mask = known.pop("features"), known.pop("mask", None)
+    spare = {key: array for key, array in arrays.items() if key not in names.values()}
     if features.dtype == object:
         features = _unpack_cells(features, known, reading)
-    elif features.ndim == 3 and len(features) > 1:
-        known["sizes"] = np.full(len(features), features.shape[1])
+        for key in spare:
+            if re.fullmatch(r"(.*[/_])?names?", key) and spare[key].size == len(known["sizes"]):
+                known.setdefault("bag_ids", spare[key])
+    elif features.ndim == 3 and len(features) > 1 and features.size and features.dtype.kind in "fiub":
+        features = _unpadded(features, mask, known, reading)
     if features.ndim == 3:
         features = features.reshape(-1, features.shape[2])
     if features.ndim != 2 or features.dtype.kind not in "fiub" or not features.size:
         raise MimnError(
             f"{quoted(names['features'])} must be a matrix of real numbers, one row per instance."
         )
+    if not {"sizes", "bag_ids"} & known.keys() and np.size(known.get("groups", ())) == len(features) > 1:
+        known["bag_ids"] = known.pop("groups")  # as scikit-learn calls them
     if "sizes" in known or "bag_ids" in known:
+        if "labels" not in known:
+            _find_labels(spare, known, reading)
         return dataset_from_rows(features, known, reading)
-    if np.size(known.get("labels", ())) > 1:
-        raise MimnError("No array groups the rows into bags. Add `bag_ids`, with one id for each row.")
+    may_group = not known and any(_repeats(array, len(features)) for array in spare.values())
+    if may_group or np.size(known.get("labels", ())) > 1:
+        raise MimnError(
+            "No array is named as the rows' bags. Save one as `bag_ids`, with an id for each row."
+        )
     if not known and (table := _as_table(features, reading)):
         return table
     known |= {"sizes": np.array([len(features)]), "bag_ids": np.array([name])}
@@ -81,8 +98,61 @@ def _holds_bags(array: np.ndarray) -> bool:
     return array.dtype == object or (array.dtype.kind in "fiub" and np.squeeze(array).ndim >= 2)
 
 
+def _are_bags(keys: list[str], arrays: dict[str, np.ndarray]) -> bool:
+    """Whether each of these matrices is a bag, as `np.savez(path, *bags)` writes them."""
+    alike = len({arrays[key].shape[1:] for key in keys}) == 1 and arrays[keys[0]].ndim == 2
+    return len(keys) > 3 and alike and not any(re.match(r"(?i)(x|.*feat).?(train|test)", key) for key in keys)
+
+
+def _as_cells(matrices: list[str], arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    shape = arrays[matrices[0]].shape[1:]
+    keys = sorted((key for key in arrays if arrays[key].shape[1:] == shape), key=natural_order)
+    rest = {key: array for key, array in arrays.items() if key not in keys}
+    cells = np.fromiter((arrays[key] for key in keys), object)
+    return rest | {"features": cells, "bag_ids": np.array(keys)}
+
+
+def _unpadded(
+    cube: np.ndarray, mask: np.ndarray | None, known: dict[str, np.ndarray], reading: Reading
+) -> np.ndarray:
+    """The rows of a bags × instances × features array, without those that only fill up short bags."""
+    places, sizes = np.arange(cube.shape[1]), known.get("sizes")
+    filled = cube.any(axis=2) & ~np.isnan(cube[:, :, 0])
+    if sizes is not None and sizes.size == len(cube) and sizes.dtype.kind in "fiu":
+        real = places < sizes.reshape(-1, 1)
+    elif mask is not None and mask.shape == filled.shape and mask.dtype.kind in "fiub":
+        real = (mask != 0) == (mask[0, 0] != 0)  # some libraries mark the padding, which never comes first
+    else:
+        real = places < filled.sum(axis=1, keepdims=True)
+        if (real != filled).any() or not real[:, 0].all():  # empty rows elsewhere too, so they are data
+            real[:] = True
+    known["sizes"] = real.sum(axis=1)
+    if real.all():
+        return cube
+    reading.notices.append(f"Left out as padding: {(~real).sum():,} rows.")
+    for kind in known.keys() & {"labels", "truth", "instance_ids", "coordinates"}:
+        if known[kind].shape[:2] == real.shape:
+            known[kind] = known[kind][real]
+    return cube[real]
+
+
+def _repeats(array: np.ndarray, length: int) -> bool:
+    """Whether it could be this many ids or labels."""
+    return array.size == length and array.dtype.kind in "fiubUS" and 1 < len(np.unique(array)) <= length / 2
+
+
+def _find_labels(spare: dict[str, np.ndarray], known: dict[str, np.ndarray], reading: Reading) -> None:
+    """Labels under a longer name, such as `train_labels`; any other name may be anything."""
+    named = [key for key in spare if re.search(r"(?i)(?<![a-z])(y|labels?|targets?)$", key)]
+    if len(named) == 1:
+        known["labels"] = spare[named[0]]
+        reading.notices.append(f"The labels come from {quoted(named[0])}.")
+    elif spare:
+        reading.notices.append(f"No array is called `labels`. Not used: {listed(map(quoted, spare))}.")
+
+
 def _unpack_cells(cells: np.ndarray, known: dict[str, np.ndarray], reading: Reading) -> np.ndarray:
-    bags, found = bags_from_cells(cells, reading)
+    bags, found = bags_from_cells(cells, reading, known.get("labels"))
     known |= {**found, **known, "sizes": bags.sizes}
     return bags.instances
 

@@ -7,8 +7,10 @@ from mimn_engine.data.readers.reading import Reading
 from mimn_engine.errors import MimnError
 
 
-def bags_from_cells(cells: np.ndarray, reading: Reading) -> tuple[Bags, dict[str, np.ndarray]]:
-    """The bags, and the `labels` and `truth` that the cells hold too."""
+def bags_from_cells(
+    cells: np.ndarray, reading: Reading, labels: np.ndarray | None
+) -> tuple[Bags, dict[str, np.ndarray]]:
+    """The bags, and the `labels` and `truth` that the cells hold too. `labels` are those stored apart."""
     found: dict[str, np.ndarray] = {}
     if cells.ndim == 2 and cells.shape[1] == 2 and all(np.size(cell) == 1 for cell in cells[:, 1]):
         cells, found["labels"] = cells[:, 0], np.array([np.ravel(cell)[0] for cell in cells[:, 1]])
@@ -30,7 +32,8 @@ def bags_from_cells(cells: np.ndarray, reading: Reading) -> tuple[Bags, dict[str
     elif heights == 1:
         reading.notices.append("All bags have one shape, so their rows were taken to be the instances.")
     bags = Bags.from_sizes(np.concatenate(matrices), [len(matrix) for matrix in matrices])
-    if "labels" in found and _ends_in_labels(bags, found["labels"]):
+    labels = found.get("labels", labels)
+    if labels is not None and _ends_in_labels(bags, labels.ravel(), is_usual="labels" in found):
         last = bags.instances[:, -1]
         if (last != bags.spread(last[bags.starts])).any() and len(np.unique(last)) == 2:
             found["truth"] = last.copy()
@@ -39,8 +42,8 @@ def bags_from_cells(cells: np.ndarray, reading: Reading) -> tuple[Bags, dict[str
     return bags, found
 
 
-def _ends_in_labels(bags: Bags, labels: np.ndarray) -> bool:
-    if bags.n_features < 2 or labels.dtype.kind not in "fiub":
+def _ends_in_labels(bags: Bags, labels: np.ndarray, is_usual: bool) -> bool:
+    if bags.n_features < 2 or len(labels) != len(bags) or labels.dtype.kind not in "fiub":
         return False
     last = bags.instances[:, -1]
     if not np.isin(last, [-1, 0, 1, *np.unique(labels)]).all():
@@ -48,4 +51,4 @@ def _ends_in_labels(bags: Bags, labels: np.ndarray) -> bool:
     highest = np.maximum.reduceat(last, bags.starts)
     gives_labels_away = (highest == labels).all() or ((highest > 0) == (labels > 0)).all()
     stands_out = len(np.unique(last)) > 1 and not np.isin(bags.instances[:, -2], [-1, 0, 1]).all()
-    return bool(gives_labels_away or stands_out)
+    return bool((gives_labels_away or stands_out) if is_usual else (gives_labels_away and stands_out))

@@ -14,7 +14,7 @@ from mimn_engine.data.classes import class_key
 from mimn_engine.data.questions import NeedsChoice, quoted, setting
 
 _MISSING = frozenset(["", "?", "na", "n/a", "nan", "null", "#n/a", "<na>"])
-_TRUTH = {"true": 1.0, "false": 0.0}
+_TRUTH = {"true": 1.0, "wahr": 1.0, "vrai": 1.0, "false": 0.0, "falsch": 0.0, "faux": 0.0}
 _SPACES = " \u00a0\u202f\u2009'"
 _NUMERAL = re.compile(rf"[-−+]?(\d{{1,3}}([.,{_SPACES}]\d{{3}})+|\d*)([.,]\d*)?(?<=[\d.])([eE][-+]?\d+)?")
 _GROUPED = re.compile(rf"[-+]?[1-9]\d{{0,2}}([.,{_SPACES}])\d{{3}}(?:\1\d{{3}})*([.,]\d*)?")
@@ -64,7 +64,7 @@ def notation_of(cells: list[str], decimal: str | None) -> Notation:
             votes[last] += 1
         grouped |= cell.count(",") + cell.count(".") > 1
     if decimal:
-        return Notation(decimal, grouped=decimal == "." or grouped)
+        return Notation(decimal, grouped=decimal == "." or grouped or (votes[","] > 0 and not votes["."]))
     if doubtful and not votes:
         raise NeedsChoice(
             f"In {quoted(doubtful)} the comma could be a decimal mark or could group thousands.",

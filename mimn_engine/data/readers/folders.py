@@ -28,6 +28,7 @@ _SUFFIXES = {
     "tables": (".csv", ".tsv"),
 }
 _LABEL_TABLES = (".csv", ".tsv", ".xlsx")
+_CLAM_LOG = "process_list_autogen.csv"  # names the slides, but has no labels
 _SPLITS = frozenset("train training test testing val valid validation".split())
 _MOST_FILES = 500_000
 _MOST_TABLES_TRIED = 10
@@ -132,7 +133,7 @@ def _bag_ids(folder: Path, files: list[Path]) -> list[str]:
 
 def _table_among(files: set[Path], ids: list[str], reading: Reading) -> LabelTable | None:
     """The one table in the folder that names the bags."""
-    tables = [file for file in files if file.suffix.lower() in _LABEL_TABLES]
+    tables = [file for file in files if file.suffix.lower() in _LABEL_TABLES and file.name != _CLAM_LOG]
     tables.sort(key=lambda file: ("label" not in file.name.casefold(), len(file.parts), file))
     found: dict[Path, LabelTable] = {}
     for path in tables[:_MOST_TABLES_TRIED]:

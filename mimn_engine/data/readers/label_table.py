@@ -46,6 +46,7 @@ class LabelTable:
             # Numbered bags also match a column that merely counts the rows.
             return (
                 count > 0 and kind in ("bag", "unit"),
+                count > 0 and kind not in LABEL_HINTS,
                 count > 0 and (kind != "index" or not self.table.names),
                 count,
             )
@@ -79,7 +80,13 @@ class LabelTable:
         return kept, fields if groups is None else fields | {"groups": groups[codes[kept]]}
 
     def applied_to(self, dataset: Dataset) -> Dataset:
-        kept, fields = self.join(dataset.bag_ids)
+        names = dataset.bag_ids
+        kinds = {hint_of(column.name).kind for column in self.table.columns}
+        if dataset.groups is not None and "group" in kinds and not kinds & {"bag", "unit"}:
+            key, codes = self.matches(names)
+            if _is_group(key) or hint_of(key.name).kind in (*LABEL_HINTS, "index") or (codes < 0).all():
+                names = dataset.groups.tolist()  # one row for each patient
+        kept, fields = self.join(names)
         return replace(dataset if len(kept) == len(dataset.bags) else dataset.subset(kept), **fields)
 
     def _notice(self, what: str, names: list[str], noun: str) -> None:
@@ -172,5 +179,5 @@ def _file_stem(name: str) -> str:
 
 
 def _bare_name(name: str) -> str:
-    stem = _file_stem(name).rpartition("/")[2]
+    stem = re.sub(r"[-_.](feat(ure)?s|embeddings?)$", "", _file_stem(name).rpartition("/")[2])
     return stem.lstrip("0") if stem.isdecimal() else stem or name

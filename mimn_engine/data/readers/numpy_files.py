@@ -64,7 +64,7 @@ def _header(file: IO[bytes], length: int) -> tuple[tuple[int, ...], bool, np.dty
         raise MimnError(
             "It holds pickled Python objects, which can run code and so are never opened. If you trust it, "
             "load it in Python and save plain arrays: np.savez('data.npz', features=np.vstack(bags), "
-            "bag_sizes=[len(bag) for bag in bags], labels=labels)."
+            "bag_sizes=[len(bag) for bag in bags], labels=labels). Text needs .astype(str)."
         )
     check_size(size := math.prod(shape) * max(1, dtype.itemsize))
     if size > length:

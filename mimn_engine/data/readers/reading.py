@@ -25,6 +25,7 @@ class Reading:
 
     options: LoadOptions = field(default_factory=LoadOptions)
     wants_preview: bool = False
+    model_features: frozenset[str] = frozenset()  # columns that a trained model takes as features
     notices: list[str] = field(default_factory=list)
     preview: Preview | None = None
     classes: list[str] = field(default_factory=list)  # before `positive_class` merges them

@@ -36,6 +36,8 @@ def read_workbook(path: Path, reading: Reading, keep_spelling: bool = False) -> 
                 for name, sheet in sheets.items()
                 if len(sheets) == 1 or _holds_table(sheet, keep_spelling)
             ]
+            if keep_spelling:  # the labels may share a workbook with the bags
+                filled = [name for name in filled if "label" in name.casefold()] or filled
             _write_text(sheets[reading.choose_sheet(list(sheets), filled, "sheet")], text)
         options, applicable = reading.options, set(reading.applicable)
         reading.options = replace(options, separator=",", encoding="utf-8")

@@ -136,3 +136,14 @@ def test_bad_input_is_one_line(mimn, line, cause):
 
 def test_a_setting_without_effect_is_pointed_out(mimn):
     assert "--rho has no effect without --potential rmimn" in mimn("run gaussian --rho 0.3").err
+
+
+def test_a_models_feature_is_never_taken_for_the_label(mimn):
+    write_table("bags.csv", 0)
+    table = pd.read_csv("bags.csv")
+    table.insert(1, "treated", table.bag // 10)
+    table.to_csv("bags.csv", index=False)
+    table.drop(columns="label").to_csv("new.csv", index=False)
+    mimn("train bags.csv -o model.mimn")
+    known, new = (json.loads(mimn(f"predict model.mimn {name}.csv --json").out) for name in ("bags", "new"))
+    assert [bag["score"] for bag in new["bags"]] == [bag["score"] for bag in known["bags"]]

@@ -11,8 +11,8 @@ POSITIVE_NOTE = re.compile(r"label \(positive: (.+)\)", re.DOTALL)
 
 _ID = "(ids?|names?|number|num|no|nr|idx|index|key)"
 _UNIT = "(slide|wsi|image|img|picture|molecule|mol|compound|document|doc|file|sample|video|scan|recording)"
-_GROUP = "(patient|case|subject|participant|donor|person|group)"
-_PART = "(instance|inst|patch|tile|conformation|conformer|cell|segment|region)"
+_GROUP = "(patient|pat|case|subject|subj|participant|donor|person|group)"
+_PART = "(instance|inst|patch|tile|conformation|conformer|cell|segment|region|object|nucleus)"
 _LABEL = "(class)?(labels?|class|target)"
 _AXIS = "(coords?|coordinate|pos|position|patch|tile|centroid|cent(er|re))"
 
@@ -35,7 +35,7 @@ _HINTS = [
     (Hint("outcome"), r"outcome|category|status|response|activity|klasse|clase|classe"),
     (Hint("unit", True), _UNIT + _ID),
     (Hint("unit"), _UNIT),
-    (Hint("group", True), _GROUP + _ID),
+    (Hint("group", True), _GROUP + _ID + "|mrn"),
     (Hint("group"), _GROUP),
     (Hint("instance", True), rf"{_PART}{_ID}|instance"),
     (Hint("instance"), _PART),
@@ -45,6 +45,7 @@ _HINTS = [
     (Hint("y"), "y"),
     (Hint("id", True), "id"),
     (Hint("id"), "name"),
+    (Hint("covariate"), "age|sex|gender|(is)?(fe)?male|smoker|smoking"),  # constant in a bag, yet no label
     (Hint("split"), "k?fold|split"),
     (Hint("remark"), r"remarks?|comments?|notes?|description|text|title|source|url|smiles|date|.*path"),
 ]
@@ -55,10 +56,12 @@ _PATTERN = re.compile("|".join(f"(?P<h{at}>{pattern})" for at, (_, pattern) in e
 def hint_of(name: str) -> Hint:
     if name.startswith(FEATURE_PREFIX):
         return Hint("feature", True)
+    if re.fullmatch(r"\.\.\.\d+", name):  # readr's name for a column without one
+        return Hint("index", True)
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
     if match := _PATTERN.fullmatch("".join(words)):
         return _HINTS[int(str(match.lastgroup)[1:])][0]
-    if words[-1] in ("id", "ids") or words[0] == "id":
+    if words[-1] in ("id", "ids", "nr") or words[0] == "id":
         return Hint("id", True)
     if any(re.fullmatch(r"(label|class)\d*", word) for word in words):
         return Hint("outcome")
@@ -66,7 +69,7 @@ def hint_of(name: str) -> Hint:
 
 
 def names_a_role(name: str) -> bool:
-    return hint_of(name).kind not in ("", "index", "numbered", "feature", "remark")
+    return hint_of(name).kind not in ("", "index", "numbered", "covariate", "feature", "remark")
 
 
 def are_placeholders(names: list[str]) -> bool:

@@ -3,6 +3,8 @@
 Ids and labels stand at a table's ends or beside each other, so only there do values alone decide.
 """
 
+import re
+
 import numpy as np
 
 from mimn_engine.data.classes import class_key
@@ -14,6 +16,7 @@ from mimn_engine.data.readers.tables.table import Column
 
 LABEL_HINTS = ("bag_label", "label", "outcome")
 _MANY_ROWS = 20
+_MEASUREMENT = re.compile(r"\W*\d[\d.,]*(%|\s[^\d\s]{1,4})|[<>~$€£]\s?\d[\d.,]*|-?\d+[.,]\d+[^\W\d]{1,2}")
 _LONE_CLASSES = ("0", "1", "-1", "true", "false")
 
 
@@ -87,6 +90,8 @@ def _fringe(roles: Roles, bag: Column) -> list[Column]:
     columns = roles.table.columns
     undecided = {column.index for column in roles.open_columns("")}
     reached = {index for index in undecided if columns[index].is_text}
+    # R calls the row numbers X once a table has been saved and read again.
+    undecided |= {column.index for column in roles.open_columns() if column.name in ("X", "X.1")}
     reached |= {column.index for column in roles.open_columns() if column.index in roles.table.nominal}
     anchors = {-1, len(columns), *reached, *(index for index, role in roles.of.items() if role != "feature")}
     for anchor, step in ((anchor, step) for anchor in anchors for step in (1, -1)):
@@ -111,6 +116,8 @@ def _is_row_id(roles: Roles, column: Column, bag: Column) -> bool:
     if not (roles.is_anonymous or is_ahead or len(bag.codes) >= _MANY_ROWS):
         return False
     if column.is_text:
+        if _MEASUREMENT.fullmatch(column.spellings[0]):  # such as 12.5%, to be reported by its row
+            return False
         is_numbered = column.n_values > 2 and column.spellings[0][-1:].isdigit()
         return not evidence.repeats(column) or (is_numbered and evidence.is_unique_within(column, bag))
     if roles.is_anonymous:
@@ -136,7 +143,10 @@ def _unnamed_label(roles: Roles, constant: list[Column], bag: Column) -> Column 
     if not evidence.repeats(bag) and not roles.table.nominal:  # with one row a bag, every column is constant
         constant = [column for column in constant if evidence.class_count(column) == 2]
     if binary := [column for column in constant if evidence.class_count(column) == 2]:
-        return one_label(binary)
+        label = one_label(binary)
+        if not _is_set_apart(roles, label, bag):
+            raise _which_role(label, "has one of two values for each bag", "label")
+        return label
     if several := [column for column in constant if 2 < evidence.class_count(column) < bag.n_values]:
         label = one_label(several)
         if roles.is_anonymous or label.is_text or label.index in roles.table.nominal:
@@ -155,6 +165,14 @@ def _unnamed_label(roles: Roles, constant: list[Column], bag: Column) -> Column 
     if lone:
         raise _which_role(lone[0], f"is {lone[0].spellings[0]} on every row", "label")
     return None
+
+
+def _is_set_apart(roles: Roles, column: Column, bag: Column) -> bool:
+    """Whether more than its values suggests a label: words, a place among the ids, or numbered features."""
+    if roles.is_anonymous or column.is_text or column.index in roles.table.nominal:
+        return True
+    low, high = sorted((column.index, bag.index))
+    return all(at in roles.of for at in range(low + 1, high)) or roles.open_columns("") == [column]
 
 
 def _settle_per_bag(roles: Roles, column: Column, bag: Column, label: Column | None) -> None:

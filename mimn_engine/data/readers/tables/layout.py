@@ -141,13 +141,18 @@ class _Profile:
 
     def _counts_columns(self, row: _Row, numbers: list[str]) -> bool:
         """A header can be numbers: `0,1,2,3` from pandas, or rising wavelengths after a few names."""
-        if row is not self.rows[0] or len(numbers) < 3 or not all(map(str.isdecimal, numbers)):
+        if row is not self.rows[0] or len(numbers) < 2 or not all(map(str.isdecimal, numbers)):
             return False
-        if len(numbers) == row.filled:
-            return int(numbers[0]) < 2 and len(numbers) > 3 and are_placeholders(numbers)
-        rises = all(int(left) < int(right) for left, right in pairwise(numbers))
         later = [other.cells[at] for other in self.rows[1:4] for at in self.numeric[-3:]]
+        if len(numbers) == row.filled:
+            is_unlike_data = len(numbers) > 3 or not row.cells[0] or all(map(_is_fraction, later))
+            return int(numbers[0]) < 2 and is_unlike_data and are_placeholders(numbers)
+        rises = len(numbers) > 2 and all(int(left) < int(right) for left, right in pairwise(numbers))
         return rises and (len(numbers) >= 8 or not all(map(str.isdecimal, later)))
+
+
+def _is_fraction(cell: str) -> bool:
+    return "." in cell or "," in cell
 
 
 def _names(header: _Row, sample: list[_Row], separator: str, width: int) -> list[str]:

@@ -41,7 +41,7 @@ def _search(roles: Roles, reading: Reading, single_bag: bool) -> None:
     for column in roles.open_columns():
         if column.is_empty:
             roles.assign(column, "ignore")
-        elif roles.hints[column.index].kind == "feature":
+        elif roles.hints[column.index].kind == "feature" or column.name in reading.model_features:
             roles.assign(column, "feature")
     bag = roles.only("bag") or (None if single_bag else find_bag(roles))
     if bag is not None:
@@ -50,7 +50,8 @@ def _search(roles: Roles, reading: Reading, single_bag: bool) -> None:
     _place_other_labels(roles, bag)
     _place_ids(roles, bag)
     if bag is not None:
-        find_unnamed_roles(roles, bag, needs_label=reading.options.labels is None)
+        is_blank = any(roles.hints[col.index].kind in LABEL_HINTS[:2] for col in roles.having("ignore"))
+        find_unnamed_roles(roles, bag, needs_label=reading.options.labels is None and not is_blank)
     _ignore_leftovers(roles)
 
 
@@ -94,6 +95,11 @@ def _place_ids(roles: Roles, bag: Column | None) -> None:
                 roles.assign(column, "instance")
             elif roles.hints[column.index].is_sure or (bag and evidence.is_constant_within(column, bag)):
                 roles.assign(column, "ignore")
+    for column in roles.open_columns("split"):
+        if bag and not evidence.is_constant_within(column, bag):
+            raise column.offer_to_ignore(
+                f"Rows with one bag id differ in {column}, so may be different bags. Give each its own id"
+            )
     for column in roles.open_columns("bag", "split", "index"):
         roles.assign(column, "ignore")
 

@@ -60,6 +60,8 @@ class Roles:
         hint = hint_of(column.name)
         if hint.kind == "index" and not column.name and column.index > 1:
             return Hint()
+        if hint.kind == "covariate":
+            return Hint("numbered")
         if hint.kind in ("", "numbered", "feature", "bag", "x", "y", "label", "bag_label"):
             return hint
         if column.is_fractional and not (hint.is_sure and column.is_spelled):

@@ -3,14 +3,14 @@
 import re
 import weakref
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, count
 
 import numpy as np
 import pandas as pd
 
-from mimn_engine.data.questions import NeedsChoice, listed, quoted, role_setting
+from mimn_engine.data.questions import NeedsChoice, listed, quoted, role_setting, setting
 from mimn_engine.data.readers.cells import Notation, as_classes, is_missing, number_text, tidied
 from mimn_engine.data.readers.reading import Preview
 from mimn_engine.data.readers.threads import in_parallel
@@ -227,6 +227,15 @@ class Column:
             problem = "has a missing value. Fill it in or remove the row"
         elif np.isinf(self.table.notation.number(cell)):
             problem = "is infinite. Correct it or remove the row"
+        elif np.isfinite(replace(self.table.notation, grouped=True).number(cell)):
+            mark = self.table.notation.decimal
+            return NeedsChoice(
+                f"{self.place(row)} holds {quoted(cell)}, but other numbers have the decimal mark {mark!r}.",
+                f"If it groups thousands, give {setting('decimal', mark)}; otherwise correct it.",
+                {"It groups thousands": {"decimal": mark}},
+            )
+        elif self.is_text and re.search(r"\d", cell) and not cell[0].isalpha():
+            problem = f"holds {quoted(cell)}, which is not a plain number. Remove any unit or sign"
         elif self.is_text:
             problem = f"holds the text {quoted(cell)}, but features are numbers. Code it as 0/1 columns"
         else:
