@@ -175,7 +175,7 @@ def test_rows_wider_than_the_header_are_refused(opened):
 
 
 def test_a_text_feature_is_named(opened):
-    with pytest.raises(NeedsChoice, match="Row 2, column 'size' holds the text '1mm'") as question:
+    with pytest.raises(NeedsChoice, match="Row 2, column 'size' holds '1mm'") as question:
         opened("bag,label,size,site,f\na,1,1mm,arm,1\na,1,2mm,arm,2\nb,0,3mm,leg,3\n")
     assert question.value.choices["Ignore all 2 text columns"] == {
         "roles": {"size": "ignore", "site": "ignore"}
