@@ -22,7 +22,9 @@ def network_names(bags: Bags, n_classes: int) -> list[str]:
 
 
 def fit_network(name: str, bags: Bags, labels: np.ndarray, seed: int) -> MIMNClassifier:
-    model = MIMNClassifier(scaling="none", max_iter=_ITERATIONS, random_state=seed, **MARKOV_MEMBERS[name])
+    model = MIMNClassifier(
+        scaling="none", calibration="none", max_iter=_ITERATIONS, random_state=seed, **MARKOV_MEMBERS[name]
+    )
     return model.fit(bags, labels)
 
 
