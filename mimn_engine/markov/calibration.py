@@ -13,7 +13,7 @@ from mimn_engine.markov.training import train
 from mimn_engine.storage import storable
 
 _FOLDS = {"quick": 3, "full": 5}
-_QUICK_ITERATIONS = 20
+_QUICK_ITERATIONS = 12
 _BAGS_PER_WEIGHT = 10  # from here on a model fits its training bags hardly better than new ones
 _SLOPES = (0.01, 100.0)  # positive, so that probabilities keep the order of the decisions
 

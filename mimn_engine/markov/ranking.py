@@ -80,10 +80,12 @@ class SortedRanking(Ranking):
         blocks, self._firsts, slots = layout.padding
         # Negated, so that an ascending sort puts the highest score first and the padding last.
         # One slot more, because `reduceat` takes no index past the end.
-        self._negated = np.full(blocks[-1][1] + 1, np.inf, scores.dtype)
+        self._negated = np.empty(blocks[-1][1] + 1, scores.dtype)
         if slots is None:
             np.negative(scores, out=self._negated[:-1])
+            self._negated[-1] = np.inf
         else:
+            self._negated.fill(np.inf)
             self._negated[slots] = -scores
         for start, stop, width in blocks:
             self._negated[start:stop].reshape(-1, width).sort()

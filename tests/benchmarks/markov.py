@@ -41,8 +41,10 @@ def gradient_descent(name, bags, labels, targets=("", "", "")):
 
 def musk():
     data = public_set("musk2")
-    targets = {"bgd": "about 0.15 s", "lp": "about 2 s", "qp": "about 2 s"}
-    cases = [({"optimizer": name}, targets.get(name, "")) for name in ("bgd", "sgd", "svm", "lp", "qp")]
+    spent = seconds(lambda: MIMNClassifier().fit(data.bags, data.labels), repeats=30)
+    yield Row("Musk2, bgd", spent, "s", bare_products(data.bags), "bare products", "about 0.15 s")
+    targets = {"lp": "about 2 s", "qp": "about 2 s"}
+    cases = [({"optimizer": name}, targets.get(name, "")) for name in ("sgd", "svm", "lp", "qp")]
     cases += [({"optimizer": name, "C": 100.0}, targets[name]) for name in ("lp", "qp")]
     cases += [({"optimizer": name, "potential": "gmimn"}, targets[name]) for name in ("lp", "qp")]
     cases += [({"optimizer": "lp", "lp_solver": "cvxopt"}, ""), ({"kernel": "rbf"}, "")]
