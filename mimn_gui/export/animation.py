@@ -15,7 +15,7 @@ from mimn_gui.export.conversions import pixels_of
 LAST_FRAME_SECONDS = 2.0
 _SHORTEST_FRAME_SECONDS = 0.02  # browsers slow anything shorter down to a tenth of a second
 _UNCHANGED = 255  # the transparent index, which lets the frame before show through
-_EXACT_COLOURS = 48
+_CANDIDATES = 20_000
 _SAMPLED_FRAMES = 8
 
 
@@ -47,23 +47,18 @@ def _channels(colours: np.ndarray) -> np.ndarray:
 
 
 def _palette(frames: Sequence[QImage]) -> np.ndarray:
-    """One palette for all frames, so that nothing flickers. The commonest colours are exact."""
-    from PIL import Image
-
+    """One palette for all frames, so that nothing flickers."""
     chosen = np.unique(np.linspace(0, len(frames) - 1, _SAMPLED_FRAMES).astype(int))
     sample = np.concatenate([_colours(frames[index], frames[0]).ravel()[::3] for index in chosen])
     colours, counts = np.unique(sample, return_counts=True)
-    order = np.argsort(-counts, kind="stable")
-    exact, rest = np.split(order, [_UNCHANGED if len(order) <= _UNCHANGED else _EXACT_COLOURS])
-    palette = _channels(colours[exact])
-    if len(rest):
-        # The root keeps wide washes of shading from using up the colours that small markers need.
-        weighted = np.repeat(_channels(colours[rest]), np.sqrt(counts[rest]).astype(int), axis=0)
-        cut = Image.fromarray(weighted[None, :: 1 + len(weighted) // 50_000].copy()).quantize(
-            _UNCHANGED - len(exact)
-        )
-        palette = np.vstack([palette, np.array(cut.getpalette(), np.uint8).reshape(-1, 3)])
-    palette = np.unique(palette, axis=0)
+    common = np.argsort(-counts, kind="stable")[:_CANDIDATES]
+    candidates, weights = _channels(colours[common]).astype(np.float32), counts[common] ** 0.75
+    # Each entry goes to the colour that is worst off so far. Median cut would lose the thin curves' colours.
+    picked, errors = [0], np.full(len(candidates), np.inf)
+    for _ in range(_UNCHANGED - 1):
+        errors = np.minimum(errors, weights * ((candidates - candidates[picked[-1]]) ** 2).sum(axis=1))
+        picked.append(int(errors.argmax()))
+    palette = np.unique(candidates[picked].astype(np.uint8), axis=0)
     # Pillow tells entries apart by their colour, so the unused ones must differ from all the others.
     spare = np.setdiff1d(np.arange(512) + 0xFE00FF - 255, palette @ np.array([1, 1 << 8, 1 << 16]))
     return np.vstack([palette, _channels(spare[: 256 - len(palette)])])

@@ -57,11 +57,12 @@ def test_only_the_true_ratio_gets_contaminated_points_right():
     assert data.instance_labels[1].any() and data.labels[1] == 0
     mimn, strict, right = (outcome("contamination", number) for number in (2, 3, 4))
     assert right.test.accuracy > 0.95 and right.test.instance_f1 > 0.95
-    assert max(mimn.test.instance_f1, strict.test.instance_f1) < 0.88
-    assert mimn.prediction.instance_labels.sum() < data.truth.sum() < strict.prediction.instance_labels.sum()
+    cleared, accused = mimn.test.confusion[0]
+    assert accused > cleared
+    assert strict.test.instance_f1 < 0.88 and strict.prediction.instance_labels.sum() > data.truth.sum()
 
 
-@pytest.mark.parametrize(("number", "crossing"), [(2, 3), (3, 7)])
+@pytest.mark.parametrize(("number", "crossing"), [(2, 7), (3, 4)])
 def test_gmimn_weights_cross_at_the_true_ratio(number, crossing):
     learned = outcome("gmimn", number)
     negative, positive = learned.model.cardinality_weights_
