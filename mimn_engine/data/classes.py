@@ -10,12 +10,12 @@ from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
 
 _NEGATIVE_WORDS = frozenset(
     "no non not without false f n neg negative normal benign healthy control absent inactive background "
-    "other others rest none clean ham free low good ok wt wildtype mss "
+    "other others rest none clean ham free wt wildtype mss "
     "nein kein falsch negativ gesund gutartig faux négatif sain bénin - −".split()
 )
 _POSITIVE_WORDS = frozenset(
     "yes y true t pos positive tumor tumour cancer malignant abnormal present active case disease "
-    "diseased sick target spam high defect defective mutant mutated "
+    "diseased sick target spam high nok defect defective mutant mutated "
     "ja wahr positiv krank bösartig oui vrai positif malade malin +".split()
 )
 _NUMBER = re.compile(r"[-−+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?")

@@ -81,13 +81,19 @@ class LabelTable:
 
     def applied_to(self, dataset: Dataset) -> Dataset:
         names = dataset.bag_ids
-        kinds = {hint_of(column.name).kind for column in self.table.columns}
-        if dataset.groups is not None and "group" in kinds and not kinds & {"bag", "unit"}:
-            key, codes = self.matches(names)
-            if _is_group(key) or hint_of(key.name).kind in (*LABEL_HINTS, "index") or (codes < 0).all():
-                names = dataset.groups.tolist()  # one row for each patient
+        if dataset.groups is not None and self._lists_groups(names):
+            names = dataset.groups.tolist()
         kept, fields = self.join(names)
         return replace(dataset if len(kept) == len(dataset.bags) else dataset.subset(kept), **fields)
+
+    def _lists_groups(self, bag_ids: list[str]) -> bool:
+        """Whether its rows are patients, whose numbers may by chance be those of bags too."""
+        key, codes = self.matches(bag_ids)
+        names_bags = (codes >= 0).any() and (
+            key.name.casefold() == self.reading.bag_column.casefold()
+            or not (_is_group(key) or hint_of(key.name).kind in (*LABEL_HINTS, "index"))
+        )
+        return not names_bags and any(map(_is_group, self.table.columns))
 
     def _notice(self, what: str, names: list[str], noun: str) -> None:
         self.reading.notices.append(

@@ -30,6 +30,7 @@ class Reading:
     preview: Preview | None = None
     classes: list[str] = field(default_factory=list)  # before `positive_class` merges them
     stated_positive: str | None = None  # the class that the file itself calls positive
+    bag_column: str = ""  # the name of the column that the bags came from
     sheets: list[str] = field(default_factory=list)
     label_columns: list[str] = field(default_factory=list)  # of the second table
     applicable: set[str] = field(default_factory=set)  # the options that mean something for this format

@@ -40,6 +40,7 @@ def dataset_from_table(table: Table, reading: Reading, bag_name: str | None = No
         bag, bag_ids, codes = None, [str(bag_name)], np.zeros(table.n_rows, np.int64)
     else:
         bag_ids, codes = _bag_ids(bag, reading), bag.codes
+        reading.bag_column = bag.name
     order = None if (codes[1:] >= codes[:-1]).all() else np.argsort(codes, kind="stable")
     rows = slice(None) if order is None else order
     bags = Bags.from_sizes(table.matrix(features, order), np.bincount(codes))

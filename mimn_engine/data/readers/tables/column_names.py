@@ -12,7 +12,7 @@ POSITIVE_NOTE = re.compile(r"label \(positive: (.+)\)", re.DOTALL)
 _ID = "(ids?|names?|number|num|no|nr|idx|index|key)"
 _UNIT = "(slide|wsi|image|img|picture|molecule|mol|compound|document|doc|file|sample|video|scan|recording)"
 _GROUP = "(patient|pat|case|subject|subj|participant|donor|person|group)"
-_PART = "(instance|inst|patch|tile|conformation|conformer|cell|segment|region|object|nucleus)"
+_PART = "(instance|inst|patch|tile|conformation|conformer|cell|segment|region)"
 _LABEL = "(class)?(labels?|class|target)"
 _AXIS = "(coords?|coordinate|pos|position|patch|tile|centroid|cent(er|re))"
 
@@ -37,7 +37,7 @@ _HINTS = [
     (Hint("unit"), _UNIT),
     (Hint("group", True), _GROUP + _ID + "|mrn"),
     (Hint("group"), _GROUP),
-    (Hint("instance", True), rf"{_PART}{_ID}|instance"),
+    (Hint("instance", True), rf"{_PART}{_ID}|instance|objectnumber"),
     (Hint("instance"), _PART),
     (Hint("x", True), rf"x{_AXIS}|{_AXIS}x"),
     (Hint("y", True), rf"y{_AXIS}|{_AXIS}y"),

@@ -99,6 +99,11 @@ def test_labels_by_patient(opened):
     assert dataset.labels.tolist() == np.repeat(clinic.label, 2).tolist()
 
 
+def test_labels_by_case_where_the_cases_are_the_bags(opened):
+    frame = UNLABELLED.rename(columns={"bag": "case_id"}).assign(donor=(FRAME.bag + 1) // 2)
+    assert_holds(opened(frame, labels=pd.DataFrame({"case_id": range(1, 13), "label": LABELS})), FRAME)
+
+
 def test_labels_on_another_sheet(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
         UNLABELLED.to_excel(book, sheet_name="Cells")
