@@ -12,6 +12,7 @@ from mimn_engine.methods import METHODS
 from mimn_engine.progress import report
 from mimn_gui import preferences, theme
 from mimn_gui.dialogs.crash import CrashReporter
+from mimn_gui.views.plot import OnDemand
 from mimn_gui.window import SMALLEST, MainWindow
 from mimn_gui.workers import runner
 
@@ -41,6 +42,7 @@ def run(path: str | None) -> int:
 def open_window(app: QApplication) -> MainWindow:
     # The GUI thread takes the interpreter lock many times a frame, and waits this long for it each time.
     sys.setswitchinterval(0.0002)
+    runner.give_way_to_drawing()
     # Automatic collection could destroy a widget on a worker thread, so a timer does it on this one.
     gc.disable()
     app.setApplicationName("MIMN Explorer")
@@ -63,6 +65,8 @@ def open_window(app: QApplication) -> MainWindow:
     def preloaded(_: object) -> None:
         gc.freeze()  # a full collection of everything that the libraries hold would take 200 ms
         collector.start()
+        for number, box in enumerate(window.findChildren(OnDemand)):  # one at a time, before they are needed
+            QTimer.singleShot(50 * number, box, lambda box=box: box.plot)
 
     runner.Runner(window).start(_preload, preloaded)
     return window

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -58,14 +58,24 @@ class Line(QLabel):
 
     def __init__(self, text: str = "", role: str = "") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self._text = ""
         self.setText(text)
         self.setProperty("role", role)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
-    def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ToolTip:
-            self.setToolTip(tooltip(self.text()))
-        return super().event(event)
+    def text(self) -> str:
+        return self._text
+
+    def setText(self, text: str) -> None:
+        """QLabel's own would lay out the whole window again, at every frame."""
+        if text != self._text:
+            self._text = text
+            self.setAccessibleName(text)
+            self.setToolTip(tooltip(text))
+            self.update()
+
+    def clear(self) -> None:
+        self.setText("")
 
     def paintEvent(self, event: QPaintEvent) -> None:
         shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())

@@ -114,7 +114,7 @@ class Transport(QWidget):
         self.play.setIcon(_icon("pause" if self.play.text() == "Pause" else "play", "#ffffff"))
         self.play.setIconSize(size)
         self.play.setFixedWidth(round(100 * colours.scale))
-        self.position.setFixedWidth(round(62 * colours.scale))
+        self.position.setFixedSize(round(66 * colours.scale), self.reset.sizeHint().height())
 
 
 def _scores(shown: Shown) -> str:

@@ -77,13 +77,13 @@ class Data:
     def paintable(self) -> bool:
         return is_paintable(self.dataset)
 
-    def scores(self, prediction: Prediction, part: str, instances: bool = True) -> Scores | None:
+    def scores(self, prediction: Prediction, part: str) -> Scores | None:
         """How good the prediction is on one part; None where that has no labelled bags."""
         dataset, chosen = self.dataset, self.parts[part]
         if dataset.labels is None or len(chosen.bags) == 0:
             return None
         labels, truth = None, None
-        if instances and dataset.truth is not None and prediction.instance_labels is not None:
+        if dataset.truth is not None and prediction.instance_labels is not None:
             labels, truth = prediction.instance_labels[chosen.rows], dataset.truth[chosen.rows]
         own = Prediction(prediction.decision[chosen.bags], None, labels)
         return score(dataset.labels[chosen.bags], own, truth, len(dataset.class_names))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import find_method, make_method
@@ -153,5 +155,12 @@ def _in_one_step(data: Data, model: "BagClassifier", seconds: float) -> Fitted:
 
 
 def _accuracies(data: Data, prediction: Prediction) -> tuple[float | None, float | None]:
-    train, test = (data.scores(prediction, part, instances=False) for part in ("train", "test"))
-    return train.accuracy if train else None, test.accuracy if test else None
+    if data.dataset.labels is None:
+        return None, None
+    right = prediction.labels == data.dataset.labels
+    train, test = (data.parts[name].bags for name in ("train", "test"))
+    return _share(right[train]), _share(right[test])
+
+
+def _share(flags: np.ndarray) -> float | None:
+    return int(np.count_nonzero(flags)) / len(flags) if len(flags) else None

@@ -14,7 +14,7 @@ from mimn_gui.state.run import Run, Step
 from mimn_gui.state.shown import CLOCKS, Shown
 from mimn_gui.views.follow import Follower
 from mimn_gui.views.legend import LegendEntry
-from mimn_gui.views.plot import Curve, OnDemand, Plot, pen
+from mimn_gui.views.plot import Curve, OnDemand, Plot, pen, round_span
 from mimn_gui.widgets import Chooser, Line, column, label, row, tool_button
 
 _MOST_POINTS = 400
@@ -108,7 +108,7 @@ class Curves(QFrame):
     ) -> None:
         colours, steps = theme.current(), _thinned(run.steps[:count])
         snapshots = [step.snapshot for step in steps if step.snapshot]
-        x, x_range = np.array([clock(step) for step in steps]), (0, clock(run.steps[-1]) or 1)
+        x, x_range = np.array([clock(step) for step in steps]), _x_range(run, clock)
         misfit, penalty = np.array([(each.data_loss, each.penalty) for each in snapshots]).T
         losses = [(LegendEntry("loss", colours.text), x, misfit + penalty)]
         if run.choice.method == "mimn":
@@ -164,6 +164,12 @@ class Curves(QFrame):
         )
 
 
+def _x_range(run: Run, clock: Callable[[Step], float]) -> tuple[float, float]:
+    """While the run grows, the axis grows in a few jumps and not at every frame."""
+    last = clock(run.steps[-1]) or 1
+    return (0, last) if run.finished else round_span(0, last)
+
+
 def _iteration(step: Step) -> float:
     return step.snapshot.iteration if step.snapshot else 0
 
@@ -177,7 +183,7 @@ def _thinned(steps: list[Step]) -> list[Step]:
 
 
 def _top(series: Sequence[Series]) -> float:
-    return max(float(np.max(y, initial=0, where=np.isfinite(y))) for _, _, y in series) or 1
+    return round_span(0, max(float(np.max(y, initial=0, where=np.isfinite(y))) for _, _, y in series))[1]
 
 
 def _why_no_curve(shown: Shown) -> str:

@@ -43,8 +43,8 @@ class CountPlot(Plot):
         )
         allowed = np.isfinite(totals)
         low, high = round_span(totals[allowed].min(), totals[allowed].max())
-        low, high = low - 0.07 * (high - low), high + 0.07 * (high - low)
-        self.show_range((-0.5, shift + size + 0.5), (low, high))
+        low, high = low - 0.04 * (high - low), high + 0.04 * (high - low)
+        self.show_range((-0.5, shift + size + 0.5), (low, high), 0.03)
         side, edges = np.nonzero(np.diff(allowed, prepend=True, append=True))
         ends = edges + side * shift - 0.5
         self.forbidden.setOpts(
@@ -76,7 +76,7 @@ class CountPlot(Plot):
         ticks = [
             (k * shift + count, f"{count:,}")
             for k in range(2)
-            for count in sorted({0, size // 2, size if size <= _MOST_MARKERS else 0})
+            for count in sorted({0, size // 2, size if size <= 10 else 0})
         ]
         self.show_ticks("bottom", ticks)
 

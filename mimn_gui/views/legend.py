@@ -24,13 +24,14 @@ class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._entries: Sequence[LegendEntry] = ()
+        self._heights: dict[tuple[int, int], int] = {}
         policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
 
     def show_entries(self, entries: Sequence[LegendEntry]) -> None:
         before = self.heightForWidth(self.width())
-        self._entries = entries
+        self._entries, self._heights = entries, {}
         self.setAccessibleName("Legend: " + ", ".join(entry.text for entry in entries))
         if self.heightForWidth(self.width()) != before:
             self.updateGeometry()
@@ -40,7 +41,9 @@ class Legend(QWidget):
         return QSize(100, self.heightForWidth(10_000))
 
     def heightForWidth(self, width: int) -> int:
-        return round(max((box.bottom() for _, box in self._places(width)), default=0))
+        if (key := (width, self.font().pixelSize())) not in self._heights:  # layouts ask many times a frame
+            self._heights[key] = round(max((box.bottom() for _, box in self._places(width)), default=0))
+        return self._heights[key]
 
     def _key_width(self, entry: LegendEntry) -> float:
         metrics = self.fontMetrics()

@@ -88,7 +88,6 @@ def fit(app, method="mimn", mode="end", **settings):
 
 def frame_rate(app, what):
     """New steps painted per second, with the playback asking for them as fast as it can."""
-    app.settle()
     paints, playback = Paints(app), app.session.playback
     timer = QTimer(interval=8)
     timer.timeout.connect(lambda: playback.seek((playback.index + 1) % playback.length))
@@ -117,6 +116,7 @@ def playback(app):
         fit(app, init="random", max_iter=40)
         app.settle()
         app.session.look_at(colour="score")  # which repaints every point at every step
+        app.settle()
         yield frame_rate(app, what)
 
 
@@ -212,12 +212,11 @@ def memory(app):
 def musk(app):
     yield longest_pause(app, "open Musk2", lambda: app.open(public_file(BENCHMARK_SETS["musk2"][0])))
     with pauses() as gaps:
-        paints, began = Paints(app), time.perf_counter()
-        fit(app, mode="play", restarts=100)
-        wait(3000)
+        fit(app, restarts=100)
+        app.until(lambda: app.shown.frame is not None)
+        rate = frame_rate(app, "while bgd trains on Musk2")
         assert app.session.trainer.busy
-        rate = len({shown.frame for _, shown in paints.seen}) / (time.perf_counter() - began)
-    yield Row("frames while bgd trains on Musk2", rate, "fps", target="30")
+    yield rate
     yield Row("longest pause meanwhile", max(gaps), "ms", target="100")
     for method, settings in [(name, {}) for name in method_names()] + [
         ("mimn", {"optimizer": name}) for name in ("svm", "lp", "qp")
