@@ -9,7 +9,7 @@ from mimn_engine.cli import has_flag
 from mimn_engine.cli.output import notice, progress_bar
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.options import LOAD_OPTIONS, checked_options
+from mimn_engine.data.options import LOAD_OPTIONS
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, find_method
@@ -109,15 +109,7 @@ def open_data(
     """
     source = source or sources_of(args)[0]
     with progress_bar(args, "Reading"):
-        if features and not source.is_generated:
-            from mimn_engine.data.loading import read  # slow to import
-            from mimn_engine.data.readers.reading import Reading
-
-            dataset = read(
-                source.location, Reading(checked_options(source.options), model_features=frozenset(features))
-            )
-        else:
-            dataset = source.open()
+        dataset = source.open(features or ())
     for text in dataset.notices:
         notice(text)
     return dataset

@@ -1,10 +1,12 @@
 """Where a data set comes from, as plain data that can be saved and opened again."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
+from mimn_engine.data.options import checked_options
 from mimn_engine.storage import storable
 
 
@@ -20,9 +22,11 @@ class Source:
     def is_generated(self) -> bool:
         return self.location in GENERATORS
 
-    def open(self) -> Dataset:
+    def open(self, features: Iterable[str] = ()) -> Dataset:
+        """Columns that are among a trained model's `features` get no other role."""
         if self.is_generated:
             return GENERATORS[self.location].make(**self.options)
-        from mimn_engine.data.loading import load  # pandas is slow to import
+        from mimn_engine.data.loading import read  # pandas is slow to import
+        from mimn_engine.data.readers.reading import Reading
 
-        return load(self.location, **self.options)
+        return read(self.location, Reading(checked_options(self.options), model_features=frozenset(features)))

@@ -103,7 +103,8 @@ def opener(
 
     def open_data() -> Data:
         source = choice.seeded_source
-        dataset = opened or (source.open() if source else choice.drawing)
+        features = model.feature_names if model else None
+        dataset = opened or (source.open(features or ()) if source else choice.drawing)
         assert dataset is not None
         found = (checksum if opened and checksum else dataset.checksum()) if choice.is_file else ""
         if checksum and found and found != checksum:
