@@ -45,7 +45,9 @@ class ExploreTab(QWidget):
             self._scale = theme.current().scale
             side = round(_SIDE_WIDTH * self._scale)
             self.setup.setMinimumWidth(round(0.92 * side))
-            self._columns.setSizes([side, 6000, 4000])
+            # Enlarged text needs the room on the right more than the settings do.
+            enlarged = [self.setup.minimumWidth(), 5650, 4350]
+            self._columns.setSizes(enlarged if self._scale > 1 else [side, 6000, 4000])
             self._right.setSizes([3700, 6300])
 
 

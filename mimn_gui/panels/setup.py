@@ -176,9 +176,7 @@ class ModelPanel(QWidget):
         self.method.show_value(choice.method)
         self.method.setToolTip(method.help)
         self.method.setVisible(controls is None or "method" in controls)
-        self.about.setText(
-            method.help if controls is None or "method" in controls else f"{method.title}. {method.help}"
-        )
+        self.about.setText(method.help if controls is None else _describe(choice, controls))
         self.about.setVisible(choice.method != "mimn" or controls is not None)
         self.tune_button.setVisible(controls is None)
         self.form.show_settings(method.parameters, choice.settings, controls)
@@ -187,6 +185,16 @@ class ModelPanel(QWidget):
         current = self._session.model_choice
         self._earlier[current.method] = current
         self._session.choose_model(self._earlier.get(name) or ModelChoice.of(name))
+
+
+def _describe(choice: ModelChoice, controls: tuple[str, ...]) -> str:
+    """What a scene fixes of the model, since its controls are not on show."""
+    method = METHODS[choice.method]
+    lines = [method.help if "method" in controls else f"{method.title}. {method.help}"]
+    for name in ("potential", "optimizer"):
+        if isinstance(parameter := method.parameters.get(name), Choice) and name not in controls:
+            lines.append(parameter.titles[choice.settings[name]])
+    return "\n".join(lines)
 
 
 class SetupPanel(QScrollArea):

@@ -74,6 +74,13 @@ class Stage(QFrame):
             for sign, name, by in (("‹", "Previous page", -1), ("›", "Next page", 1))
         ]
         self.note, self.status, self.banner = Line(role="muted"), Line(role="muted"), Banner()
+        self.hidden_truth = framed(
+            row(
+                label("The true instance labels are hidden. Press R to reveal them.", "strong", True),
+                margin=4,
+            ),
+            "info",
+        )
         self.note.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.progress = named(QProgressBar(), "Progress")
         self.progress.setMaximumWidth(110)
@@ -95,7 +102,7 @@ class Stage(QFrame):
         extras = row(
             *self.tools.values(), self.distance, self.note, *self.page_buttons, spacing=3, grow=len(TOOLS) + 1
         )
-        footer = row(self.status, self.progress, grow=0)
+        footer = column(self.hidden_truth, row(self.status, self.progress, grow=0), spacing=4)
         self.setLayout(
             column(choosers, extras, self.banner, self._canvas_row, footer, margin=8, spacing=4, grow=3)
         )
@@ -167,6 +174,8 @@ class Stage(QFrame):
         self.note.setVisible(
             bool(self.note.text() or self.distance.isVisible() or self.tools["select"].isVisible())
         )
+        hidden = shown.look.truth_hidden and shown.data.dataset.truth is not None
+        self.hidden_truth.setVisible(hidden and shown.look.colour in ("truth", "errors"))
         self._show_status()
 
     def _choose_metric(self, metric: str) -> None:
@@ -218,8 +227,6 @@ def _hint(shown: Shown, at_end: bool) -> str:
         return TOOLS[shown.tool][1]
     if shown.stale:
         return "The data or the settings have changed since training. Press Train."
-    if shown.look.truth_hidden and shown.look.colour in ("truth", "errors"):
-        return "The true instance labels are hidden. Press R to reveal them."
     if shown.view in _OF_DISTANCES:
         return (
             "Click a cell to link its two bags."

@@ -11,7 +11,9 @@ class BarPlot(Plot):
         super().__init__(caption, x_label, y_label)
         self.bars = [self.add(Bars()) for _ in range(2)]
 
-    def show_bars(self, x: np.ndarray, heights: np.ndarray, positive: np.ndarray, width: float) -> None:
+    def show_bars(
+        self, x: np.ndarray, heights: np.ndarray, positive: np.ndarray, width: float, margin: float = 0.6
+    ) -> None:
         for k, bars in enumerate(self.bars):
             chosen = positive == k
             bars.setVisible(bool(chosen.any()))
@@ -19,7 +21,7 @@ class BarPlot(Plot):
                 left = x[chosen] - width / 2
                 bars.setOpts(x0=left, x1=left + width, y1=heights[chosen], brush=theme.current().series[k])
         span = round_span(min(0.0, float(heights.min())), max(0.0, float(heights.max())))
-        self.show_range((x.min() - 0.6, x.max() + 0.6), span, 0.02)
+        self.show_range((x.min() - 0.6, x.max() + margin), span, 0.02)
 
     def show_signed(self, heights: np.ndarray) -> None:
         self.show_bars(np.arange(len(heights)), heights, heights > 0, 0.8 if len(heights) < 50 else 1)

@@ -34,12 +34,13 @@ class CurvePlot(Plot):
         while len(self.curves) < len(series):
             self.curves.append(self.add_curve(-len(self.curves)))
         for curve, (entry, x, y) in zip(self.curves, series, strict=False):
-            # A single point still shows, as a very short line.
-            x, y = (x + np.array([0, 0.01 * x_range[1]]), np.repeat(y, 2)) if len(x) == 1 else (x, y)
-            curve.setData(x, y, pen=pen(entry.colour, 1.8, entry.symbol == "dash"), connect="finite")
+            line = pen(entry.colour, 1.8 if len(x) > 1 else 5, entry.symbol == "dash")
+            # A single point still shows, as a short, thick line.
+            x, y = (x + np.array([0, 0.005 * x_range[1]]), np.repeat(y, 2)) if len(x) == 1 else (x, y)
+            curve.setData(x, y, pen=line, connect="finite")
         for index, curve in enumerate(self.curves):
             curve.setVisible(index < len(series))
-        self.set_legend([entry for entry, _, _ in series])
+        self.set_legend([entry for entry, _, _ in series if entry.text])
         self.show_range(x_range, y_range, 0.04)
 
 
@@ -114,7 +115,7 @@ class Curves(QFrame):
         if run.choice.method == "mimn":
             losses += [
                 (LegendEntry("hinge", colours.series[3]), x, misfit),
-                (LegendEntry("penalty", colours.series[2], "dash"), x, penalty),
+                (LegendEntry("penalty", colours.series[2]), x, penalty),
             ]
         if shown.frame and shown.frame.line_loss:
             yours = np.full(2, sum(shown.frame.line_loss))
@@ -124,7 +125,7 @@ class Curves(QFrame):
         self.loss.plot.caption = "Loss"
         self.loss.plot.show_series(losses, x_range, (0, _top(losses)))
         train, test = np.array([(step.train_accuracy, step.test_accuracy) for step in steps], dtype=float).T
-        shares = [(LegendEntry("train", colours.muted, "dash"), x, train)]
+        shares = [(LegendEntry("train", colours.tint(colours.muted, 0.65)), x, train)]
         if not np.isnan(test).all():
             shares.insert(0, (LegendEntry("held-out", colours.series[4]), x, test))
         if any(each.label_changes is not None for each in snapshots):
@@ -144,7 +145,8 @@ class Curves(QFrame):
         runs = [(pin, len(pin.steps), colours.series[2:][index]) for index, pin in enumerate(pins)]
         if run is not None and can_pin(run) and all(pin.choice != run.choice for pin in pins):
             runs.append((Pin.of(run), count, colours.text))
-        series = []
+        series, levels = [], []
+        end = max(clock(pin.steps[-1]) for pin, _, _ in runs) or 1
         for pin, length, colour in runs:
             steps = _thinned(pin.steps[:length])
             loss = [
@@ -152,6 +154,9 @@ class Curves(QFrame):
             ]
             entry = LegendEntry(pin.title([each for each, _, _ in runs]), colour)
             series.append((entry, np.array([clock(step) for step in steps]), np.array(loss)))
+            if length == len(pin.steps):  # a short run would hide under the others, so its last loss runs on
+                level = LegendEntry("", colours.tint(colour, 0.6), "dash")
+                levels.append((level, np.array([clock(steps[-1]), end]), np.full(2, loss[-1])))
         self.loss.plot.caption = f"Hinge + ‖w‖² / 2C, with C = {cost:.3g}"
         self.loss.plot.set_axis_labels(x_label, "hinge + L2")
         differing = [
@@ -159,9 +164,7 @@ class Curves(QFrame):
         ]
         if differing:
             self.title.setText(f"Losses not comparable: {', '.join(differing)} differs")
-        self.loss.plot.show_series(
-            series, (0, max(clock(pin.steps[-1]) for pin, _, _ in runs) or 1), (0, _top(series))
-        )
+        self.loss.plot.show_series(series + levels, (0, end), (0, _top(series)))
 
 
 def _x_range(run: Run, clock: Callable[[Step], float]) -> tuple[float, float]:

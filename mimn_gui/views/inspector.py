@@ -13,7 +13,7 @@ from mimn_gui.state.shown import Shown
 from mimn_gui.views.bar_plot import BarPlot
 from mimn_gui.views.follow import Follower
 from mimn_gui.views.items import Points
-from mimn_gui.views.legend import LegendEntry
+from mimn_gui.views.legend import Legend, LegendEntry
 from mimn_gui.views.paint import Style
 from mimn_gui.views.plot import Bars, OnDemand, Plot, pen, round_span
 from mimn_gui.widgets import STRETCH, Line, column, framed, label, row
@@ -37,7 +37,7 @@ class CountPlot(Plot):
         size = min(whole, max(_MOST_MARKERS, 2 * max(explanation.best_counts)))
         totals = explanation.totals[:, : size + 1]
         self.set_axis_labels("positive instances" + f" (of {whole:,})" * (size < whole))
-        shift = 1.12 * (size + 1)
+        shift, grey = 1.15 * (size + 1), colours.tint(colours.muted, 0.17)
         best = np.array(
             [(k * shift + count, totals[k, count]) for k, count in enumerate(explanation.best_counts)]
         )
@@ -47,13 +47,7 @@ class CountPlot(Plot):
         self.show_range((-0.5, shift + size + 0.5), (low, high), 0.03)
         side, edges = np.nonzero(np.diff(allowed, prepend=True, append=True))
         ends = edges + side * shift - 0.5
-        self.forbidden.setOpts(
-            x0=ends[::2],
-            x1=ends[1::2],
-            y0=low,
-            y1=high,
-            brush=colours.tint(colours.muted, 0.17),
-        )
+        self.forbidden.setOpts(x0=ends[::2], x1=ends[1::2], y0=low, y1=high, brush=grey)
         for k in range(2):
             counts = np.flatnonzero(allowed[k])
             counts = np.union1d(
@@ -64,7 +58,8 @@ class CountPlot(Plot):
                 [-0.5, shift + size + 0.5], [best[k, 1]] * 2, pen=pen(colours.tint(colours.series[k], 0.6), 1)
             )
         sides = [f"if {sign}: {total:.3g}" for sign, total in zip("−+", best[:, 1], strict=True)]
-        self.set_legend([LegendEntry(text, colours.series[k], "star") for k, text in enumerate(sides)])
+        legend = [LegendEntry(text, colours.series[k], "star") for k, text in enumerate(sides)]
+        self.set_legend([LegendEntry("forbidden", grey, "s"), *legend])
         side, counts = np.nonzero(allowed & (size <= _MOST_MARKERS))
         dots, stars = (
             tuple(Style("", colour, symbol) for colour in colours.series[:2]) for symbol in ("o", "star")
@@ -76,7 +71,7 @@ class CountPlot(Plot):
         ticks = [
             (k * shift + count, f"{count:,}")
             for k in range(2)
-            for count in sorted({0, size // 2, size if size <= 10 else 0})
+            for count in sorted({0, size // 2, k * size * (size <= 10)})  # the left's end would touch a 0
         ]
         self.show_ticks("bottom", ticks)
 
@@ -92,7 +87,8 @@ class Inspector(QWidget):
         super().__init__()
         self._session = explorer.session
         self.title, self.margin = Line(role="strong"), Line(role="muted")
-        self.scores, self.counts = OnDemand(_score_plot), OnDemand(CountPlot)
+        self.scores, self.counts = OnDemand(_score_plot, legend=False), OnDemand(CountPlot, legend=False)
+        self._legend = Legend()  # one for both plots, which keeps them level
         self.scores.setToolTip("The bag's instances, from the highest score to the lowest")
         self.counts.setToolTip(
             "Grey counts are forbidden under that bag label. Stars mark each label's best total; the "
@@ -103,7 +99,7 @@ class Inspector(QWidget):
         for box, share in ((self.scores, 2), (self.counts, 3)):
             box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
             plots.addWidget(box, share)
-        self._plots = framed(plots)
+        self._plots = framed(column(self._legend, plots, spacing=0, grow=1))
         layout = column(self.title, self._plots, self.sentence, self.margin, STRETCH, spacing=3)
         layout.setStretch(1, 100)
         self.setLayout(layout)
@@ -120,12 +116,16 @@ class Inspector(QWidget):
         self.title.setText(shown.describe_bag(bag))
         self._plots.setVisible(scores is not None)
         self.counts.setVisible(explanation is not None)
+        legend: list[LegendEntry] = []
         if scores is not None:
             ranked = np.sort(scores[rows])[::-1]
             self.scores.plot.set_legend([LegendEntry("above 0", theme.current().positive, "s")])
             self.scores.plot.show_signed(ranked[:: 1 + len(ranked) // _MOST_POINTS])
+            legend += self.scores.plot.legend_entries
         if explanation is not None:
             self.counts.plot.show_totals(explanation)
+            legend += self.counts.plot.legend_entries
+        self._legend.show_entries(legend)
         self.sentence.setText(explanation.sentence if explanation else _sentence(shown, rows))
         self.margin.setText(_margin(shown, bag))
 

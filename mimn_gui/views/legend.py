@@ -30,6 +30,8 @@ class Legend(QWidget):
         self.setSizePolicy(policy)
 
     def show_entries(self, entries: Sequence[LegendEntry]) -> None:
+        if entries == self._entries:
+            return
         before = self.heightForWidth(self.width())
         self._entries, self._heights = entries, {}
         self.setAccessibleName("Legend: " + ", ".join(entry.text for entry in entries))

@@ -130,8 +130,11 @@ class Mosaic(Canvas):
         ink = [self._outline_colour(style, paint) if style.outlined else "" for style in styles]
         for colour in set(ink) - {""}:
             inside = np.append((np.array(ink) == colour)[codes], False)
+            width = 1.5 if colour == theme.current().text else 3  # a colour needs more to be told
             if inside.any():
-                show_segments(self._line("outline", colour), *outline(inside[sheet.place]), pen(colour, 1.5))
+                show_segments(
+                    self._line("outline", colour), *outline(inside[sheet.place]), pen(colour, width)
+                )
 
     def _outline_colour(self, style: Style, paint: Paint) -> str:
         """With one kind of outline it is plain ink, which no picture's colours can be taken for."""

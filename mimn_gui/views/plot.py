@@ -36,6 +36,11 @@ class FillsView:
     def boundingRect(self: Any) -> QRectF:
         return self.viewRect() or QRectF()
 
+    def viewTransformChanged(self: Any) -> None:
+        self.prepareGeometryChange()
+        # This clears the cached `viewRect`. A curve's own method does not, and so would not be repainted.
+        pg.GraphicsItem.viewTransformChanged(self)
+
 
 class Curve(FillsView, pg.PlotCurveItem):
     pass
@@ -44,10 +49,6 @@ class Curve(FillsView, pg.PlotCurveItem):
 class Bars(FillsView, pg.BarGraphItem):
     def __init__(self) -> None:
         super().__init__(x0=[0], x1=[0], y0=0, y1=0, pen=pg.mkPen(None))
-
-    def viewTransformChanged(self) -> None:
-        super().viewTransformChanged()
-        self.prepareGeometryChange()
 
 
 class Plot(pg.PlotWidget):
@@ -149,14 +150,14 @@ P = TypeVar("P", bound=Plot)
 class OnDemand(QWidget, Generic[P]):
     """A place for a plot and its legend. Plots are slow to build, and most are not seen at launch."""
 
-    def __init__(self, make: Callable[[], P]) -> None:
+    def __init__(self, make: Callable[[], P], legend: bool = True) -> None:
         super().__init__()
-        self._make = make
+        self._make, self._with_legend = make, legend
 
     @cached_property
     def plot(self) -> P:
         plot = self._make()
-        self.setLayout(column(plot.with_legend()))
+        self.setLayout(column(plot.with_legend() if self._with_legend else plot))
         return plot
 
 

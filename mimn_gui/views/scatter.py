@@ -37,7 +37,7 @@ class Scatter(Canvas):
         spans = np.ptp(points, axis=0)
         # Equal units on both axes keep distances honest, unless the features' scales are far apart.
         self.view_box.setAspectLocked(bool(not self.shown.data.plane.note and spans.max() < 4 * spans.min()))
-        self.fit_to(points, 0.05 if len(points) > 50 else 0.4)
+        self.fit_to(points, 0.05 if len(points) > 50 else 0.15 if len(points) > 25 else 0.4)
 
     def draw(self) -> None:
         shown, data = self.shown, self.shown.data

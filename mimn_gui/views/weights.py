@@ -10,6 +10,7 @@ from mimn_gui.state.frame import explains_bags
 from mimn_gui.views.bar_plot import BarPlot
 from mimn_gui.views.follow import Follower
 from mimn_gui.views.legend import LegendEntry
+from mimn_gui.views.plot import Bars
 from mimn_gui.widgets import column, label
 
 _MOST_BARS = 300
@@ -22,12 +23,13 @@ class Weights(QWidget):
         self._session = explorer.session
         self.features = BarPlot("Weight of each feature", y_label="weight")
         self.bins = BarPlot("Weight of each bin", "share of positive instances", "weight")
+        self.leads = self.bins.add(Bars(), -1)
         self._bins_box = self.bins.with_legend()
         self.text = label(role="muted", wrap=True)
         self.text.setAlignment(Qt.AlignmentFlag.AlignTop)
         layout = column(self.text, self.features, self._bins_box, spacing=2)
-        layout.setStretch(1, 2)
-        layout.setStretch(2, 3)
+        layout.setStretch(1, 1)
+        layout.setStretch(2, 2)
         self.setLayout(layout)
         Follower(self, self.draw, self._session.shown_changed)
 
@@ -70,7 +72,12 @@ class Weights(QWidget):
     def _draw_bins(self, weights: np.ndarray) -> None:
         count, colours = weights.shape[1], theme.current()
         places = np.arange(count) + np.array([[-0.2], [0.2]])
-        self.bins.show_bars(places.ravel(), weights.ravel(), np.repeat([0, 1], count), 0.38)
+        self.bins.show_bars(places.ravel(), weights.ravel(), np.repeat([0, 1], count), 0.38, 0.3 + count / 15)
+        ahead, shade = np.flatnonzero(weights[1] > weights[0]), colours.tint(colours.positive, 0.18)
+        self.leads.setVisible(len(ahead) > 0)
+        if len(ahead):
+            low, high = self.bins.viewRange()[1]
+            self.leads.setOpts(x0=ahead - 0.5, x1=ahead + 0.5, y0=low, y1=high, brush=shade)
         self.bins.show_ticks(
             "bottom",
             [(share * count - 0.5, f"{share:.0%}") for share in np.linspace(0, 1, 6)],
@@ -79,5 +86,6 @@ class Weights(QWidget):
             [
                 LegendEntry("if positive", colours.positive, "s"),
                 LegendEntry("if negative", colours.negative, "s"),
+                LegendEntry("positive leads", shade, "s"),
             ]
         )

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QRegion
 from PySide6.QtWidgets import QLabel
 from scipy.spatial.distance import cdist
 from sklearn.metrics import confusion_matrix
@@ -199,3 +200,35 @@ def test_presenting_enlarges_and_hides_the_truth_until_revealed(app):
 def test_the_dark_theme_reaches_the_plots(app):
     app.menu("Light or Dark")
     assert app.stage.canvas().grab().toImage().pixelColor(2, 2).name() == theme.DARK.surface
+
+
+class Repainted(QObject):
+    """What Qt paints by itself. A grab would paint everything, and so hide a stale picture."""
+
+    def __init__(self, widget):
+        super().__init__(widget)
+        self.region = QRegion()
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched, event):
+        if event.type() == QEvent.Type.Paint:
+            self.region += event.region()
+        return False
+
+
+def test_scrubbing_repaints_the_whole_loss_curve(app):
+    app.train()
+    plot = app.explore.curves.loss.plot
+    curve = plot.curves[0]
+    end = plot.mapFromScene(curve.mapToScene(curve.xData[-1], curve.yData[-1]))
+    repainted = Repainted(plot.viewport())
+    app.transport.scrubber.setValue(3)
+    app.settle()
+    assert repainted.region.contains(end)
+
+
+def test_a_scene_that_needs_the_hidden_truth_says_so(app):
+    app.session.look_at(colour="truth")
+    for action, visible in (("Present", True), ("Reveal or Hide True Labels", False), ("Present", False)):
+        app.menu(action)
+        assert app.stage.hidden_truth.isVisible() == visible
