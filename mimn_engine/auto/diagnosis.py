@@ -34,8 +34,10 @@ def diagnose(
     rng: np.random.Generator,
 ) -> tuple[str, str]:
     """The kind of problem, and a sentence with the evidence. `instance_scores` are held-out networks'."""
+    if not folds:
+        return "unclear", "Without it, a concept cannot be told from a distribution problem."
     best = max(aucs.values())
-    if not folds or not _beats_chance(best, labels):
+    if not _beats_chance(best, labels):
         return "unclear", "These bags show too little signal to tell a concept from a distribution problem."
     if np.median(bags.sizes) < 2:
         return "unclear", "Most bags hold one instance, so a concept and a distribution are the same thing."
@@ -88,7 +90,7 @@ def _beats_chance(auc: float, labels: np.ndarray) -> bool:
 
 def describe_choice(members: Mapping[str, MemberResult], n_folds: int) -> str:
     if not n_folds:
-        return f"There are too few bags for cross-validation, so all {len(members)} members count equally."
+        return f"There are too few bags or groups for cross-validation, so all {len(members)} members count equally."
     used = sorted((member for member in members.values() if member.weight), key=lambda member: -member.weight)
     parts = [f"{member.title} ({member.weight:.0%})" for member in used[:_NAMED_MEMBERS]]
     if rest := len(used) - len(parts):

@@ -6,7 +6,8 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.evaluation.splits import Split, stratified_folds
 from mimn_engine.progress import report
 
-_FOLDS, _FEWEST_FOLDS = 5, 3
+_FOLDS = 5
+_BAGS_FOR_TWO_FOLDS = 10  # with fewer, half of them teach too little, and equal weights do better
 _MAX_BAGS = 2000
 _FEWEST_BAGS = 60
 _MAX_VALUES = 40_000_000  # instances × features that are fitted again for every inner fold
@@ -34,7 +35,7 @@ def inner_folds(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Ge
     units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
     units_per_class = np.bincount(np.unique(np.column_stack([labels, units]), axis=0)[:, 0])
     n_folds = min(_FOLDS, int(np.sort(units_per_class)[-2]))
-    if n_folds < _FEWEST_FOLDS:
+    if n_folds < (2 if len(labels) >= _BAGS_FOR_TWO_FOLDS else 3):
         return []
     folds = [fold for fold in stratified_folds(labels, n_folds, groups, rng) if len(fold[1])]
     return folds if all(len(np.unique(labels[train])) > 1 for train, _ in folds) else []

@@ -65,6 +65,13 @@ def test_a_handful_of_bags(counts):
     model = make_method("auto").fit(bags, labels)
     assert (model.predict(bags) == labels).all()
     assert ("too few bags" in model.summary_) == (min(counts) < 3)
+    assert min(counts) >= 3 or "too little signal" not in model.summary_
+
+
+@pytest.mark.parametrize("counts", [[60, 2], [2, 60]])
+def test_a_class_of_two_bags_is_still_predicted(counts):
+    model = make_method("auto").fit(*witness_bags(0, counts, shift=4))
+    assert model.score(*witness_bags(1, [50, 50], shift=4)) > 0.8
 
 
 def test_identical_bags_give_finite_scores():
