@@ -90,7 +90,7 @@ def _beats_chance(auc: float, labels: np.ndarray) -> bool:
 
 def describe_choice(members: Mapping[str, MemberResult], n_folds: int) -> str:
     if not n_folds:
-        return f"There are too few bags or groups for cross-validation, so all {len(members)} members count equally."
+        return f"With too few bags or groups for cross-validation, all {len(members)} members count equally."
     used = sorted((member for member in members.values() if member.weight), key=lambda member: -member.weight)
     parts = [f"{member.title} ({member.weight:.0%})" for member in used[:_NAMED_MEMBERS]]
     if rest := len(used) - len(parts):
