@@ -13,7 +13,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.evaluation.splits import Split
 
 _PROBE = "meanmin"
-_STANDARD_ERRORS = 3.0  # above chance; two would be too few for the best of many members
+_STANDARD_ERRORS = 3.75  # above chance; on noise, the best of the members passes 3 about one time in twelve
 _CONCEPT_BELOW, _DISTRIBUTION_ABOVE = 0.45, 0.75  # the share of the lead over chance that is left
 _RATIO_AS_GOOD = 0.9  # RMIMN's lead over chance, as a share of MIMN's
 _TIE = 0.005  # of AUC

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 
 from mimn_engine import make_concept_or_distribution, make_gaussian_bags, make_method, make_slides
-from mimn_engine.auto import estimator, sampling
+from mimn_engine.auto import diagnosis, estimator, sampling
 from mimn_engine.auto.blend import Blend
 from mimn_engine.progress import Cancelled, watching
 
@@ -41,6 +41,11 @@ def test_shuffled_labels_score_at_chance_and_get_no_diagnosis():
     model = make_method("auto").fit(data.bags[::2], labels[::2])
     assert model.problem_kind_ == "unclear"
     assert abs(roc_auc_score(labels[1::2], model.decision_function(data.bags[1::2])) - 0.5) < 0.15
+
+
+def test_an_auc_that_noise_can_reach_gets_no_diagnosis():
+    labels = np.arange(60) % 2
+    assert not diagnosis._beats_chance(0.76, labels) and diagnosis._beats_chance(0.85, labels)
 
 
 def test_inner_folds_keep_a_patients_bags_together():
