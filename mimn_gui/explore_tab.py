@@ -1,5 +1,7 @@
 """The Explore tab: its panels and views, laid out."""
 
+from itertools import pairwise
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
@@ -36,6 +38,17 @@ class ExploreTab(QWidget):
         theme.changes.changed.connect(self._share_out)
         Follower(self, self._show_setup, explorer.lessons.changed)
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Qt tabs in order of creation, and most controls are only made when first shown."""
+        stops: list[QWidget] = [
+            self.lesson_bar.back
+        ]  # keeps its place, so Tab still comes in and goes out at the ends
+        for panel in (self.lesson_bar, self.setup, self.stage, self.curves, self.details, self.transport):
+            stops += [each for each in _tab_stops(panel) if each is not stops[0]]
+        for first, second in pairwise(stops):
+            QWidget.setTabOrder(first, second)
+        return super().focusNextPrevChild(forward)
+
     def _show_setup(self) -> None:
         controls = self._lessons.controls
         self.setup.setVisible(controls is None or bool(set(controls) - {"tools"}))
@@ -49,6 +62,26 @@ class ExploreTab(QWidget):
             enlarged = [self.setup.minimumWidth(), 5650, 4350]
             self._columns.setSizes(enlarged if self._scale > 1 else [side, 6000, 4000])
             self._right.setSizes([3700, 6300])
+
+
+def _tab_stops(panel: QWidget) -> list[QWidget]:
+    """The panel's controls in reading order."""
+
+    def place(control: QWidget) -> tuple[int, int]:
+        middle = control.mapTo(panel, control.rect().center())
+        return middle.y(), middle.x()
+
+    controls = [
+        each
+        for each in panel.findChildren(QWidget)
+        if each.isVisible() and each.focusPolicy() & Qt.FocusPolicy.TabFocus and each.focusProxy() is None
+    ]
+    rows: list[list[QWidget]] = []
+    for control in sorted(controls, key=place):
+        if not rows or place(control)[0] - place(rows[-1][0])[0] > rows[-1][0].height() / 2:
+            rows.append([])
+        rows[-1].append(control)
+    return [control for row in rows for control in sorted(row, key=lambda each: place(each)[1])]
 
 
 def _splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter:

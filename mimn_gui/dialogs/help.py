@@ -2,12 +2,14 @@
 
 import html
 from collections.abc import Iterable
+from typing import Any
 
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QDialog, QTabWidget, QTextBrowser, QWidget
+from PySide6.QtWidgets import QDialog, QMenu, QTabWidget, QTextBrowser, QWidget
 
 from mimn_engine.markov.formula import formula
 from mimn_engine.methods import find_method
+from mimn_engine.parameters import Choice, Parameter
 from mimn_gui import theme
 from mimn_gui.state.run import ModelChoice
 from mimn_gui.widgets import column, named
@@ -22,6 +24,9 @@ _GLOSSARY = {
     "MIMN": "Multiple instance Markov network: a bag is positive if it holds a positive instance.",
     "RMIMN": "Its ratio form: a bag is positive if at least a share ρ of its instances are.",
     "GMIMN": "Its general form: the share is cut into κ bins, and each bin's weight is learned.",
+    "Count weights": "What a bag's total score gains for its number of positives, under each bag label.",
+    "Contamination": "Positive instances in negative bags.",
+    "Decision": "A bag's best total score if it is positive, less its best if it is negative.",
     "Margin": "How far a bag's true label is ahead of the other. Below 0, the bag is misclassified.",
     "Hinge loss": "What a bag's margin lacks of 1. Training lowers its sum plus a penalty on large weights.",
     "Held-out bags": "Bags kept from training. Only scores on these say how a model does on new data.",
@@ -33,6 +38,20 @@ _GLOSSARY = {
 }
 
 
+def _value(parameter: Parameter, value: Any) -> str:
+    return (
+        parameter.titles[value] if isinstance(parameter, Choice) else "Auto" if value is None else str(value)
+    )
+
+
+def _keys(action: QAction) -> tuple[str, str]:
+    """Some actions make sense only after their menu's title, as in Export > Main View."""
+    menu = action.parent()
+    path = [menu.title(), action.text()] if isinstance(menu, QMenu) else [action.text()]
+    keys = (key.toString(QKeySequence.SequenceFormat.NativeText) for key in action.shortcuts())
+    return " or ".join(keys), " > ".join(path).replace("&", "")
+
+
 class HelpDialog(QDialog):
     def __init__(self, model: ModelChoice, actions: Iterable[QAction], parent: QWidget) -> None:
         super().__init__(parent)
@@ -40,17 +59,11 @@ class HelpDialog(QDialog):
         method = find_method(model.method)
         lines = formula(model.settings).splitlines() if model.method == "mimn" else []
         settings = [
-            (f"{each.label}: {'auto' if model.settings[name] is None else model.settings[name]}", each.help)
+            (each.label, f"{_value(each, model.settings[name])}. {each.help}")
             for name, each in method.parameters.items()
             if each.applies(model.settings) and not each.advanced
         ]
-        keys = [
-            (
-                action.shortcut().toString(QKeySequence.SequenceFormat.NativeText),
-                action.text().replace("&", ""),
-            )
-            for action in actions
-        ]
+        keys = [_keys(action) for action in actions if action.shortcuts()]
         pages = {
             "This model": [
                 (method.title, method.help),
@@ -58,7 +71,7 @@ class HelpDialog(QDialog):
                 *settings,
             ],
             "Glossary": list(_GLOSSARY.items()),
-            "Keys": [(key, text) for key, text in keys if key],
+            "Keys": keys,
         }
         self.tabs = named(QTabWidget(), "Help topics")
         for title, entries in pages.items():

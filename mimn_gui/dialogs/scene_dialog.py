@@ -5,6 +5,8 @@ from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QPlainTextE
 
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.methods import find_method
+from mimn_engine.parameters import parameters_of
+from mimn_gui import theme
 from mimn_gui.state.scene import Scene
 from mimn_gui.widgets import STRETCH, button, column, label, named, row
 
@@ -15,18 +17,22 @@ class SceneDialog(QDialog):
         self.setWindowTitle(f"Add scene {number}")
         self.caption = named(QPlainTextEdit(tabChangesFocus=True), "Caption")
         self.offered = named(QListWidget(), "Controls to offer")
+        self.offered.setSpacing(2)
         titles = {"tools": "Drawing tools", "method": "Method"}
-        owners = [(find_method(scene.model.method), scene.model.settings, "Model")]
+        offers = [("Model", find_method(scene.model.method).parameters, scene.model.settings)]
         source = scene.data.source
         if source is not None and source.is_generated:
             generator = GENERATORS[source.location]
-            owners.append((generator, generator.defaults | source.options, "Data"))  # type: ignore[arg-type]
-        for owner, settings, side in owners:
-            titles |= {
-                name: f"{side}: {each.label}"
-                for name, each in owner.parameters.items()
-                if each.applies(settings) and name not in titles
-            }
+            own = {name: each for name, each in generator.parameters.items() if name != "random_state"}
+            offers.append(("Data", own, generator.defaults | source.options))
+        offers.append(("Data", parameters_of(type(scene.data)), {}))
+        for advanced in (False, True):  # the settings that a class would try come first
+            for side, parameters, settings in offers:
+                titles |= {
+                    name: f"{side}: {each.label}"
+                    for name, each in parameters.items()
+                    if each.advanced == advanced and each.applies(settings) and name not in titles
+                }
         for name, title in titles.items():
             item = QListWidgetItem(title, self.offered)
             item.setData(Qt.ItemDataRole.UserRole, name)
@@ -44,7 +50,7 @@ class SceneDialog(QDialog):
         )
         self.caption.setMaximumHeight(5 * self.fontMetrics().height())
         self.setLayout(layout)
-        self.resize(440, 440)
+        self.resize(round(440 * theme.current().scale), round(480 * theme.current().scale))
 
     @property
     def controls(self) -> tuple[str, ...]:

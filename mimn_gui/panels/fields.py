@@ -54,7 +54,6 @@ class NumberField(QWidget):
         allowed = parameter.expected + (", or Auto" if parameter.automatic else "")
         describe(self.box, parameter.label, f"{parameter.help}\nType {allowed}.")
         self.box.editingFinished.connect(self._typed)
-        self.setFocusProxy(self.box)
         self._stops = _slider_stops(parameter)
         self.slider = Slider(f"{parameter.label} slider", parameter.help) if self._stops else None
         if self.slider is None:

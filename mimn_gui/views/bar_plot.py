@@ -24,4 +24,4 @@ class BarPlot(Plot):
         self.show_range((x.min() - 0.6, x.max() + margin), span, 0.02)
 
     def show_signed(self, heights: np.ndarray) -> None:
-        self.show_bars(np.arange(len(heights)), heights, heights > 0, 0.8 if len(heights) < 50 else 1)
+        self.show_bars(np.arange(len(heights)), heights, heights > 0, 0.8 if len(heights) <= 25 else 1)

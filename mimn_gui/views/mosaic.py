@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontMetrics
 
 from mimn_engine.data import editing
 from mimn_gui import theme
@@ -13,9 +15,7 @@ from mimn_gui.views.items import Points, rgb, show_boxes, show_segments
 from mimn_gui.views.legend import LegendEntry
 from mimn_gui.views.paint import Paint, Style, bag_paint, paint_for
 from mimn_gui.views.plot import pen, plot_font
-from mimn_gui.views.sheet import Sheet, bags_per_page, lay_out, outline
-
-_MOST_TITLES = 30
+from mimn_gui.views.sheet import MOST_TITLES, Sheet, bags_per_page, lay_out, outline
 
 
 class Mosaic(Canvas):
@@ -76,7 +76,7 @@ class Mosaic(Canvas):
         on_page = bags[first : first + self._per_page]
         self.note = f"Bags {first + 1:,}–{first + len(on_page):,} of {len(bags):,}" if self.pages > 1 else ""
         aspect = round(self.view_box.width() / max(1, self.view_box.height()), 1) or 1
-        key = (shown.part, shown.view, self.page, aspect, theme.current())
+        key = (shown.part, shown.view, self.page, aspect, self.view_box.width() // 100, theme.current())
         if self.sheet is None or key != self._laid_out:
             before, self._laid_out = self.sheet, key
             self.sheet = lay_out(shown.data.dataset, on_page, shown.view == "patches", aspect)
@@ -89,21 +89,22 @@ class Mosaic(Canvas):
         for title in self._titles:
             self.plotItem.removeItem(title)
         self._titles = []
-        if len(sheet.bags) > _MOST_TITLES:
+        if len(sheet.bags) > MOST_TITLES:
             return
-        for bag, (left, top, _, _) in zip(sheet.bags, self._framed(sheet), strict=True):
-            name = self.shown.data.dataset.bag_ids[bag]
-            title = pg.TextItem(
-                name if len(name) <= 14 else "…" + name[-12:], theme.current().muted, anchor=(0, 0.9)
-            )
+        zoom = min(self.view_box.width() / sheet.place.shape[1], self.view_box.height() / len(sheet.place))
+        room = round(zoom * (np.max(sheet.boxes[:, 2] - sheet.boxes[:, 0]) + sheet.gap / 2))
+        metrics, ids = QFontMetrics(plot_font()), self.shown.data.dataset.bag_ids
+        for bag, (left, top, right, _) in zip(sheet.bags, self._framed(sheet), strict=True):
+            name = metrics.elidedText(ids[bag], Qt.TextElideMode.ElideLeft, room)  # ids differ at their ends
+            title = pg.TextItem(name, theme.current().muted, anchor=(0.5, 1))
             title.setFont(plot_font())
             title.textItem.document().setDocumentMargin(1)
-            title.setPos(left, top)
+            title.setPos((left + right) / 2, top)
             self._titles.append(self.add(title, 9))
 
     def _framed(self, sheet: Sheet) -> np.ndarray:
         return sheet.boxes + np.array([-1, -1, 1, 1]) * sheet.gap / (
-            5 if len(sheet.bags) > _MOST_TITLES else 16
+            5 if len(sheet.bags) > MOST_TITLES else 16
         )
 
     def _paint_patches(self, sheet: Sheet, paint: Paint, codes: np.ndarray) -> None:
@@ -151,6 +152,8 @@ class Mosaic(Canvas):
             return [
                 LegendEntry(each.name, self._patch_colour(each, paint), "s") for each in paint.styles[::-1]
             ]
+        if paint.per_bag:  # the crosses have an entry already
+            return [LegendEntry("faded: right", colours.border, "s")]
         if paint.score_range is not None:
             return [LegendEntry("score above 0; stronger is higher", colours.text, "frame")]
         if len(paint.styles) > 3:
@@ -167,10 +170,10 @@ class Mosaic(Canvas):
         self._clear_lines("frame")
         classes = frames.values[sheet.bags]
         for k in np.unique(classes).tolist():
-            width = 1 if k == 0 and len(frames.styles) == 2 else 2
+            width = (1 if k == 0 and len(frames.styles) == 2 else 2) + bool(self._titles)
             show_boxes(self._line("frame", k), boxes[classes == k], pen(frames.styles[k].colour, width))
         chosen = np.isin(sheet.bags, [shown.selected, -1 if shown.partner is None else shown.partner])
-        margin = np.array([-1, -1, 1, 1]) * sheet.gap / (4 if len(sheet.bags) > _MOST_TITLES else -16)
+        margin = np.array([-1, -1, 1, 1]) * sheet.gap / (4 if len(sheet.bags) > MOST_TITLES else -16)
         show_boxes(self._line("frame", "selected"), boxes[chosen] + margin, pen(colours.text, 2))
         labels = shown.data.dataset.labels
         judged = shown.frame is not None and labels is not None

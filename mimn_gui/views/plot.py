@@ -61,6 +61,7 @@ class Plot(pg.PlotWidget):
         self._legend: Legend | None = None
         self._axis_labels = (x_label, y_label)
         self.setAccessibleName(caption)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # a plot has no keys of its own, and shows no focus
         self.setMinimumSize(60, 50)
         self.plotItem.hideButtons()
         self.plotItem.layout.setContentsMargins(0, 6, 8, 0)

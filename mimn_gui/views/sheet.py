@@ -7,6 +7,7 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 
+MOST_TITLES = 30  # a page of more bags has no room for their names
 _MOST_ROWS = 15
 _PAGE_PIXELS = 280_000  # of screen, in the smallest window
 _PAGE_CELLS = 1_000_000  # however far apart the patches lie
@@ -63,7 +64,7 @@ def lay_out(dataset: Dataset, bags: np.ndarray, patches: bool, aspect: float) ->
 
 def _grid(sizes: np.ndarray, aspect: float) -> tuple[np.ndarray, int, tuple[int, int]]:
     """Centre each size in a cell of the grid that fills a view of this aspect best."""
-    gap = max(3, round(0.16 * sizes.max()))
+    gap = max(3, round((0.16 if len(sizes) > MOST_TITLES or len(sizes) < 7 else 0.26) * sizes.max()))
     cell, count = sizes.max(axis=0) + gap, len(sizes)
     across = min(range(1, count + 1), key=lambda n: max(n * cell[0] / aspect, math.ceil(count / n) * cell[1]))
     corners = np.column_stack(np.divmod(np.arange(count), across)[::-1]) * cell + (cell - sizes + 1) // 2

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QRegion
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 from scipy.spatial.distance import cdist
 from sklearn.metrics import confusion_matrix
@@ -232,3 +233,26 @@ def test_a_scene_that_needs_the_hidden_truth_says_so(app):
     for action, visible in (("Present", True), ("Reveal or Hide True Labels", False), ("Present", False)):
         app.menu(action)
         assert app.stage.hidden_truth.isVisible() == visible
+
+
+def test_tab_goes_through_the_controls_in_reading_order(app):
+    app.train(potential="rmimn")
+    app.window.activateWindow()
+    app.data_panel.source.setFocus()
+    app.until(app.data_panel.source.hasFocus)
+    names = []
+    while not app.transport.play.hasFocus() and len(names) < 100:
+        QTest.keyClick(app.window.focusWidget(), Qt.Key.Key_Tab)
+        names.append(app.window.focusWidget().accessibleName())
+    wanted = [
+        "Layout",
+        "Spread slider",
+        "Spread",
+        "Method",
+        "Potential",
+        "Ratio ρ",
+        "Kernel",
+        "View",
+        "Details",
+    ]
+    assert [name for name in names if name in wanted] == wanted and len(names) < 100
