@@ -83,7 +83,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         bags = as_bags(bags)
         classes, labels, positive = _encode_labels(y, len(bags), self.positive_class)
         self._groups = None if groups is None else np.asarray(groups)
-        if self._groups is not None and self._groups.shape != labels.shape:
+        if self._groups is not None and (self._groups.shape != labels.shape or None in self._groups.tolist()):
             raise MimnError(f"groups needs one value for each of the {len(bags):,} bags.")
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)

@@ -47,7 +47,9 @@ class Scaling:
 def _is_sparse_counts(instances: np.ndarray) -> bool:
     """Word frequencies and the like share one unit; per-feature scaling would inflate the rare ones."""
     sample = instances[:: max(1, len(instances) // 2000)]
-    return bool(sample.min() >= 0 and np.count_nonzero(sample) < 0.2 * sample.size)
+    filled = np.count_nonzero(sample, axis=0) / len(sample)
+    # One ordinary column among the counts, such as a weight, would drown them on a shared scale.
+    return bool(sample.min() >= 0 and filled.mean() < 0.2 and filled.max() < 0.9)
 
 
 def _moments(instances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """Colours and sizes. `current()` is the theme in use, and `changes.changed` announces a new one."""
 
+import re
 from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QObject, Signal
@@ -103,7 +104,10 @@ def _palette(theme: Theme) -> QPalette:
 
 
 def _style_sheet(theme: Theme) -> str:
-    return asset("style.qss").read_text(encoding="utf-8") % {
+    def scaled(size: re.Match[str]) -> str:
+        return size[0] if size[1] == "1" else f"{round(int(size[1]) * theme.scale)}px"
+
+    return re.sub(r"(\d+)px", scaled, asset("style.qss").read_text(encoding="utf-8")) % {
         **vars(theme),
         "assets": asset("").as_posix(),
         "font": round(FONT_PIXELS * theme.scale),

@@ -35,3 +35,18 @@ def public_set(name):
 
     relative, options = BENCHMARK_SETS[name]
     return load(public_file(relative), **options)
+
+
+def splits_of(data, n_folds, repeats):
+    """scikit-learn's folds; but where bags are copies of each other, folds that keep them together."""
+    from sklearn.model_selection import RepeatedStratifiedKFold
+
+    from mimn_engine.evaluation.splits import stratified_folds, with_copies_grouped
+
+    if (groups := with_copies_grouped(data).groups) is not None:
+        return [
+            fold for seed in range(repeats) for fold in stratified_folds(data.labels, n_folds, groups, seed)
+        ]
+    return RepeatedStratifiedKFold(n_splits=n_folds, n_repeats=repeats, random_state=0).split(
+        data.labels, data.labels
+    )

@@ -16,8 +16,9 @@ from mimn_engine.auto.sampling import bags_to_validate, inner_folds
 from mimn_engine.base import BagClassifier, estimator
 from mimn_engine.classic.extra_trees import bag_statistics
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.dissimilarity.decisions import prediction_from
-from mimn_engine.evaluation.splits import Split
+from mimn_engine.evaluation.splits import Split, with_copies_grouped
 from mimn_engine.progress import report, watching
 from mimn_engine.results import Prediction
 
@@ -38,7 +39,8 @@ class AutoClassifier(BagClassifier):
         rng = np.random.default_rng(self.random_state)
         seed, chosen = int(rng.integers(2**30)), bags_to_validate(bags, labels, rng)
         sample, known = bags if len(chosen) == len(bags) else bags[chosen], labels[chosen]
-        folds = inner_folds(known, None if self._groups is None else self._groups[chosen], rng)
+        groups = None if self._groups is None else self._groups[chosen]
+        folds = inner_folds(known, with_copies_grouped(Dataset(sample, known, [], groups=groups)).groups, rng)
         # Without folds the members score their own training bags, which fixes their scales but no weights.
         splits = folds or [(np.arange(len(known)),) * 2]
 

@@ -7,6 +7,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.progress import report
 
+_FEW_COPIES = 5
 _SCREENED_FEATURES = 2
 _VALUES_PER_STEP = 1 << 18
 
@@ -28,6 +29,15 @@ def copied_bags(bags: Bags) -> list[np.ndarray]:
     return sorted(sets, key=lambda members: members[0])
 
 
+def common_case(sets: list[np.ndarray], n_bags: int) -> np.ndarray | None:
+    """The copies of a bag that alone recurs many times, such as an all-green image, and so is no accident.
+
+    Where several bags do, the data has been oversampled, and none is a common case.
+    """
+    large = [members for members in sets if len(members) > max(_FEW_COPIES, n_bags // 50)]
+    return large[0] if len(large) == 1 else None
+
+
 def copies_notice(dataset: Dataset) -> str | None:
     sets = copied_bags(dataset.bags)
     if not sets:
@@ -39,7 +49,11 @@ def copies_notice(dataset: Dataset) -> str | None:
             f", and {mixed:,} appear under {'both' if len(dataset.class_names) == 2 else 'several'} labels"
         )
     example = listed((quoted(dataset.bag_ids[index]) for index in sets[0]), 3)
-    return f"{notice} (such as bags {example}). Splits keep copies together."
+    common = common_case(sets, len(dataset.bags))
+    but = (
+        "" if common is None else f", except the {len(common):,} of bag {quoted(dataset.bag_ids[common[0]])}"
+    )
+    return f"{notice} (such as bags {example}). Splits keep copies together{but}."
 
 
 def _is_repeated(values: np.ndarray) -> np.ndarray:

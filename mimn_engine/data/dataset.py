@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mimn_engine.data.bags import Bags
+from mimn_engine.data.bags import Bags, as_bags
 from mimn_engine.errors import MimnError
 from mimn_engine.storage import storable
 
@@ -52,6 +52,20 @@ class Dataset:
                 "trained or tested on it. Add a label column or a table of labels."
             )
         return self.labels
+
+    def checked(self) -> "Dataset":
+        """For a data set that was put together by hand, from lists or arrays."""
+        bags, labels = as_bags(self.bags), None if self.labels is None else np.asarray(self.labels)
+        if labels is not None:
+            if labels.shape != (len(bags),) or not np.isin(labels, range(len(self.class_names))).all():
+                raise MimnError(
+                    f"A Dataset needs one label per bag, from 0 to {len(self.class_names) - 1}: "
+                    "an index into its class_names."
+                )
+            labels = labels.astype(np.int64, copy=False)
+        return (
+            self if bags is self.bags and labels is self.labels else replace(self, bags=bags, labels=labels)
+        )
 
     def subset(self, chosen: np.ndarray) -> "Dataset":
         """The bags with these indices."""

@@ -1,5 +1,6 @@
 """Where a data set comes from, as plain data that can be saved and opened again."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.options import checked_options
+from mimn_engine.errors import MimnError
 from mimn_engine.storage import storable
 
 
@@ -30,3 +32,16 @@ class Source:
         from mimn_engine.data.readers.reading import Reading
 
         return read(self.location, Reading(checked_options(self.options), model_features=frozenset(features)))
+
+
+def open_data(data: object) -> tuple[Source | None, Dataset]:
+    if isinstance(data, tuple) and isinstance(data[-1], Dataset):
+        return data
+    if isinstance(data, Dataset):
+        return None, data.checked()
+    if not isinstance(data, Source | str | os.PathLike):
+        raise MimnError(
+            f"A data set is a Dataset, a path or a generator's name; got a {type(data).__name__}."
+        )
+    source = data if isinstance(data, Source) else Source(os.fspath(data))
+    return source, source.open()

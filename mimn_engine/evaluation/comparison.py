@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.source import Source
+from mimn_engine.data.source import Source, open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell, Column
 from mimn_engine.evaluation.entries import Entry, as_entry
@@ -205,19 +205,6 @@ def _listed(given: Any) -> list[Any]:
     if isinstance(given, Mapping):
         return list(given.values())
     return list(given) if isinstance(given, list | tuple) else [given]
-
-
-def open_data(data: object) -> Opened:
-    if isinstance(data, tuple) and isinstance(data[-1], Dataset):
-        return data
-    if isinstance(data, Dataset):
-        return None, data
-    if not isinstance(data, Source | str | os.PathLike):
-        raise MimnError(
-            f"A data set is a Dataset, a path or a generator's name; got a {type(data).__name__}."
-        )
-    source = data if isinstance(data, Source) else Source(os.fspath(data))
-    return source, source.open()
 
 
 def _find(wanted: int | str, names: list[str], kind: str) -> int:

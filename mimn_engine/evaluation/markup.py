@@ -9,13 +9,18 @@ from mimn_engine.evaluation.table import Field, Table
 from mimn_engine.evaluation.tuning import in_words
 from mimn_engine.evaluation.versions import versions
 
+
+def _greek(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].title()
+    return f"$\\{name if letter.isupper() else name.lower()}$"
+
+
 _LATEX = {sign: "\\" + sign for sign in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$",
     "|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$", "×": r"$\times$", "▲": r"$\uparrow$",
-    "▼": r"$\downarrow$", "–": "--", "²": "$^2$", "√": r"$\surd$", "ρ": r"$\rho$", "κ": r"$\kappa$",
-    "τ": r"$\tau$", "η": r"$\eta$", "α": r"$\alpha$", "χ": r"$\chi$", "ε": r"$\varepsilon$",
-    "λ": r"$\lambda$",
-}  # fmt: skip
+    "▼": r"$\downarrow$", "–": "--", "²": "$^2$", "√": r"$\surd$", "ε": r"$\varepsilon$", "λ": r"$\lambda$",
+    "Λ": r"$\Lambda$", "≥": r"$\geq$", "≤": r"$\leq$", "\0": "{}", "`": r"\textasciigrave{}",
+} | {sign: _greek(sign) for sign in "αβγδζηθικμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ"}  # fmt: skip
 
 
 def escape_markdown(text: str) -> str:
@@ -23,7 +28,8 @@ def escape_markdown(text: str) -> str:
 
 
 def escape_latex(text: str) -> str:
-    return "".join(_LATEX.get(sign, sign) for sign in _one_line(text))
+    # TeX would join two hyphens into a dash.
+    return "".join(_LATEX.get(sign, sign) for sign in re.sub("(?<=-)(?=-)", "\0", _one_line(text)))
 
 
 def _one_line(text: str) -> str:
@@ -77,7 +83,7 @@ def as_latex(table: Table, repeatable: bool = True) -> str:
     notes = [f"Failed: {_one_line(reason)}" for reason in table.failures]
     notes += how_to_repeat(table.comparison) if repeatable else []
     lines = [
-        r"% Needs \usepackage{booktabs}.",
+        r"% Needs \usepackage{booktabs}; names in other scripts than Latin and Greek need LuaLaTeX.",
         r"\begin{table}",
         r"  \centering",
         rf"  \caption{{{escape_latex(table.caption)}}}",

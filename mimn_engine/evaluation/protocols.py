@@ -43,6 +43,8 @@ class Protocol:
 
     def __post_init__(self) -> None:
         check_settings(parameters_of(Protocol), asdict(self), "Protocol")
+        for name, value in asdict(self).items():  # NumPy's numbers cannot be written as JSON
+            object.__setattr__(self, name, value.item() if hasattr(value, "item") else value)
 
     def __str__(self) -> str:
         if self.kind == "kfold":

@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mimn_engine.data.copies import copied_bags
+from mimn_engine.data.copies import common_case, copied_bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 
 Split = tuple[np.ndarray, np.ndarray]  # sorted indices of the training bags and of the test bags
 Randomness = int | np.random.Generator | None
-
-_FEW_COPIES = 5
 
 
 def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Randomness = 0) -> Split:
@@ -31,11 +29,11 @@ def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Rand
 def with_copies_grouped(dataset: Dataset) -> Dataset:
     """Join bags that are exact copies into one group, since a model that has seen one knows the others.
 
-    A bag that recurs many times, such as an all-green image, is a common case and no accident. Its copies
-    stay apart, or they would make up a whole test part.
+    A `common_case` stays apart, or its copies would make up a whole test part.
     """
-    most = max(_FEW_COPIES, len(dataset.bags) // 50)
-    copies = [members for members in copied_bags(dataset.bags) if len(members) <= most]
+    sets = copied_bags(dataset.bags)
+    common = common_case(sets, len(dataset.bags))
+    copies = [members for members in sets if members is not common]
     if not copies:
         return dataset
     groups = np.arange(len(dataset.bags)) if dataset.groups is None else dataset.groups

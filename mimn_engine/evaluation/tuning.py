@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.source import open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.metrics import MEASURES
@@ -16,7 +17,7 @@ from mimn_engine.evaluation.splits import with_copies_grouped
 from mimn_engine.evaluation.statistics import Curve, Estimate
 from mimn_engine.evaluation.workers import Task, Workers, start_workers
 from mimn_engine.methods import find_method, make_method
-from mimn_engine.parameters import check_settings
+from mimn_engine.parameters import check_settings, parameters_of
 from mimn_engine.progress import report
 
 if TYPE_CHECKING:
@@ -179,7 +180,7 @@ def in_words(values: Mapping[str, Any], names: Iterable[str] | None = None) -> s
 
 
 def tune(
-    data: Dataset,
+    data: Dataset | str,
     method: str = "mimn",
     parameters: Wanted = None,
     settings: Mapping[str, Any] | None = None,
@@ -196,6 +197,7 @@ def tune(
 
     >>> tune(data, "mimn", ["C", "rho"], {"potential": "rmimn"}).best_settings  # doctest: +SKIP
     """
-    return Tuning(data, method, settings or {}, Search(parameters, **search), random_state).run(
+    check_settings(parameters_of(Search), search, "tune")
+    return Tuning(open_data(data)[1], method, settings or {}, Search(parameters, **search), random_state).run(
         n_jobs, scheduler
     )

@@ -38,10 +38,14 @@ class Drawing(QObject):
         return bool(self._undone)
 
     def start_blank(self) -> None:
-        self._session.open(
-            DataChoice(None, editing.first_strokes(), test_share=0.0),
-            lambda: self._session.look_at(tool="positive"),
-        )
+        session = self._session
+
+        def take_up_the_pen() -> None:
+            session.look_at(tool="positive")
+            if not (session.run and session.run.unsaved):  # so that the model follows from the first stroke
+                session.train("end")
+
+        session.open(DataChoice(None, editing.first_strokes(), test_share=0.0), take_up_the_pen)
 
     def edit(self, change: Callable[[Dataset], Dataset], continues: bool = False) -> None:
         """Apply a change. One that `continues` a drag is undone together with the drag's start."""

@@ -30,12 +30,15 @@ class Pin:
     def title(self, others: "list[Pin]") -> str:
         """The optimizer, and whatever else sets this run apart from the others."""
         settings, parameters = self.choice.settings, find_method(self.choice.method).parameters
-        words = [settings["optimizer"]]
+        words = []
         for name, value in settings.items():
+            parameter = parameters[name]
             differs = any(other.choice.settings[name] != value for other in others)
-            if differs and name != "optimizer" and parameters[name].applies(settings):
-                shown = "auto" if value is None else value
-                words.append(value if isinstance(parameters[name], Choice) else f"{name} {shown}")
+            if (differs or name == "optimizer") and parameter.applies(settings):
+                number = f"{parameter.label} {'auto' if value is None else value}"
+                words.append(
+                    parameter.titles[value].partition(":")[0] if isinstance(parameter, Choice) else number
+                )
         return ", ".join(words)
 
 

@@ -9,12 +9,11 @@ from collections import Counter
 
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-from sklearn.model_selection import RepeatedStratifiedKFold
 
 from mimn_engine import make_method, make_slides
 from mimn_engine.data.bags import Bags
 from tests.benchmarks.timing import Row, main, peak_megabytes, seconds
-from tests.public_data import public_set
+from tests.public_data import public_set, splits_of
 
 THESIS_SETS = ("musk1", "musk2", "fox", "tiger", "elephant")
 SLIDES_BEST_AUC = {"musk1": 94.7, "musk2": 95.3, "african": 92.7, "historical": 90.8, "atheism": 90.0}
@@ -24,8 +23,7 @@ OTHER_SETS = ("hockey", "mutagenesis", "eastwest")  # one repeat
 def cross_validate(name):
     """Means over the folds of accuracy, balanced accuracy, AUC and processor time; and the diagnoses."""
     data, results, kinds = public_set(name), [], Counter()
-    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=1 if name in OTHER_SETS else 5, random_state=0)
-    for train, test in folds.split(data.labels, data.labels):
+    for train, test in splits_of(data, 10, 1 if name in OTHER_SETS else 5):
         start = time.process_time()
         model = make_method("auto").fit(data.bags[train], data.labels[train])
         took, truth, scores = (

@@ -8,13 +8,12 @@ from functools import partial
 
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss, roc_auc_score
-from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.svm import LinearSVC
 
 from mimn_engine import MIMNClassifier, make_gaussian_bags, make_noisy_images
 from mimn_engine.ratio import ratio_threshold
 from tests.benchmarks.timing import Row, main
-from tests.public_data import BENCHMARK_SETS, public_set
+from tests.public_data import BENCHMARK_SETS, public_set, splits_of
 
 THESIS_SETS = {
     "simple": partial(make_gaussian_bags, layout="simple"),
@@ -70,8 +69,7 @@ def curved():
 
 def folds(data, n_folds, repeats=1, **settings):
     """A fitted model and the data that it has not seen, for each fold."""
-    splitter = RepeatedStratifiedKFold(n_splits=n_folds, n_repeats=repeats, random_state=0)
-    for train, test in splitter.split(data.labels, data.labels):
+    for train, test in splits_of(data, n_folds, repeats):
         yield MIMNClassifier(**settings).fit(data.bags[train], data.labels[train]), data.subset(test)
 
 

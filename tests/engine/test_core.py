@@ -99,3 +99,21 @@ def test_errors_name_parameter_range_and_value():
         make_gaussian_bags(n_bags=2.5)
     with pytest.raises(MimnError, match="no setting 'roh'"):
         make_method("mimn", roh=0.5)
+
+
+def test_one_ordinary_column_does_not_drown_sparse_ones():
+    rng = np.random.default_rng(0)
+    values = np.column_stack([np.eye(30)[rng.integers(30, size=600)], rng.uniform(200, 800, 600)])
+    bags = Bags.from_sizes(values, [600])
+    np.testing.assert_allclose(Scaling.fit(bags, "auto").apply(bags).instances.std(axis=0), 1)
+    assert np.ptp(Scaling.fit(bags.with_instances(values[:, :30]), "auto").factor) == 0
+
+
+def test_a_data_set_made_by_hand_is_checked():
+    data = make_gaussian_bags(n_bags=12)
+    by_hand = mimn_engine.Dataset(list(data.bags), data.labels.tolist(), data.bag_ids)
+    assert by_hand.checked().checksum() == data.checksum()
+    with pytest.raises(MimnError, match="from 0 to 1"):
+        mimn_engine.tune(mimn_engine.Dataset(data.bags, 2 * data.labels - 1, data.bag_ids))
+    with pytest.raises(MimnError, match="no setting 'fold'"):
+        mimn_engine.tune("gaussian", fold=3)

@@ -207,7 +207,7 @@ def test_pinned_runs_share_one_objective(app):
     app.click(app.explore.curves.pin)
     app.train(optimizer="bgd")
     plot = app.explore.curves.loss.plot
-    assert [entry.text for entry in plot.legend_entries] == ["lp", "bgd"]
+    assert [entry.text for entry in plot.legend_entries] == ["Linear programs", "Gradient descent"]
     # The LP minimises the L1 form, but is drawn on the L2 form like the other.
     weights = lp.coef_ / lp.scaling_.factor
     hinge = app.window.explorer.pins.pins[0].steps[-1].snapshot.data_loss

@@ -35,7 +35,7 @@ def make_digit_bags(
         if wanted.sum() > pool.sum():
             raise MimnError(
                 f"{n_bags:,} bags of {bag_size:,} need more than the {len(values):,} digits there are "
-                f"({np.sum(values == digit)} of them a {digit}). Ask for fewer or smaller bags."
+                f"({np.sum(values == digit)} of them {digit}s). Ask for fewer or smaller bags."
             )
         chosen[wanted] = rng.permutation(np.flatnonzero(pool))[: wanted.sum()]
     row, column = np.divmod(np.arange(bag_size), math.ceil(math.sqrt(bag_size)))
@@ -44,11 +44,12 @@ def make_digit_bags(
     shades = np.round(255 * (1 - pixels[chosen] / _INK)).reshape(n_bags, bag_size, _SIDE, _SIDE, 1)
     for place, (left, top) in enumerate(boxes[:, :2] + 1):
         images[:, top : top + _SIDE, left : left + _SIDE] = shades[:, place]
+    held = f"holds {'an' if digit == 8 else 'a'} {digit}"
     return rules.generated(
-        f"Handwritten digits (holds a {digit})",
+        f"Handwritten digits ({held})",
         rules.equal_bags(pixels[chosen]),
         labels,
         truth,
-        class_names=(f"no {digit}", f"holds a {digit}"),
+        class_names=(f"no {digit}", held),
         pictures=Pictures(images, np.tile(boxes, (n_bags, 1))),
     )

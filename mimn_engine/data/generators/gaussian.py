@@ -14,13 +14,14 @@ _CORNERS = {  # layout: (centres of positive instances, centres of negative ones
     "xor": ([(1, 1), (-1, -1)], [(-1, 1), (1, -1)]),
 }
 _RING_RADIUS = 2.0
+_LAYOUTS = {"simple": "Two clusters", "complex": "Four corners", "ring": "Ring", "xor": "XOR"}
 
 Layout = Annotated[
     str,
     Choice(
         "Layout",
         "Where the instances lie. No straight line separates the ring or XOR.",
-        {"simple": "Two clusters", "complex": "Four corners", "ring": "Ring", "xor": "XOR"},
+        _LAYOUTS,
     ),
 ]
 Spread = Annotated[float, Real("Spread", "The standard deviation of each cluster.", 0, 10, slider=(0.05, 1))]
@@ -50,5 +51,5 @@ def make_gaussian_bags(
     else:
         positive, negative = (np.array(at)[(place * len(at)).astype(int)] for at in _CORNERS[layout])
     points = np.where(truth[..., None], positive, negative) + spread * rng.standard_normal((*truth.shape, 2))
-    name = f"Gaussian bags ({layout}, {rule.upper()})"
+    name = f"Gaussian bags ({_LAYOUTS[layout]}, {rule.upper()})"
     return rules.generated(name, rules.equal_bags(points), labels, truth, feature_names=("x₁", "x₂"))

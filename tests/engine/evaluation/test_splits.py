@@ -75,3 +75,9 @@ def test_copies_join_their_patients_and_stay_on_one_side():
 def test_a_common_bag_is_not_taken_for_copies():
     data = make_gaussian_bags(n_bags=40).subset(np.r_[np.zeros(10, int), 1:40])
     assert with_copies_grouped(data) is data
+
+
+def test_oversampled_bags_stay_on_one_side():
+    originals = np.r_[np.repeat(np.arange(0, 20, 2), 10), 1:200:2]
+    train, test = holdout_split(make_gaussian_bags().subset(originals))
+    assert len(test) and not set(originals[train]) & set(originals[test])
