@@ -54,7 +54,7 @@ class Legend(QWidget):
         return metrics.height()
 
     def _text(self, entry: LegendEntry) -> str:
-        longest = 16 * self.fontMetrics().height()
+        longest = 19 * self.fontMetrics().height()
         return self.fontMetrics().elidedText(entry.text, Qt.TextElideMode.ElideMiddle, longest)
 
     def _places(self, width: int) -> Iterator[tuple[LegendEntry, QRectF]]:
