@@ -31,7 +31,8 @@ def thread_count() -> int:
 
 
 @contextmanager
-def _cores_from_blas() -> Iterator[int]:
+def cores_from_blas() -> Iterator[int]:
+    """Keep BLAS to one thread, and give the number of cores that it had."""
     if not _BLAS_LIMIT.acquire(blocking=False):
         yield 1
         return
@@ -59,7 +60,7 @@ def run_all(work: Callable[[T], None], tasks: Collection[T], message: str, in_pa
                 done[0] += 1
 
     report(0.0, message)
-    with _cores_from_blas() as cores:
+    with cores_from_blas() as cores:
         count = cores if in_parallel else 1
         pool = ThreadPoolExecutor(count, "bag-pairs")
         workers = [pool.submit(drain) for _ in range(min(count, len(tasks)))]

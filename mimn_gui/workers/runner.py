@@ -6,19 +6,16 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QAbstractEventDispatcher, QObject, QThread, QTimer, Signal
+from PySide6.QtCore import QObject, QThread, QTimer, Signal
 
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import Cancelled, watching
+from mimn_gui.workers.courtesy import courtesy
 
 _DELIVERY_MS = 25
-_LONGEST_COURTESY_SECONDS = 0.02
 
 # Held while libraries are preloaded: two threads that import one package can each get half of it.
 importing = threading.Lock()
-# Clear while the GUI thread draws. Sharing the interpreter lock with a quick job would halve its frame rate.
-_gui_rests = threading.Event()
-_gui_rests.set()
 # Destroying a running QThread aborts the process, so each is kept here until it has ended.
 _alive: set["_JobThread"] = set()
 
@@ -55,7 +52,7 @@ class _JobThread(QThread):
         try:
             while not self.cancelled:
                 self.items.append(next(steps))
-                _gui_rests.wait(_LONGEST_COURTESY_SECONDS)
+                courtesy.wait_while_drawing()
         except StopIteration as end:
             return end.value
         finally:
@@ -64,6 +61,7 @@ class _JobThread(QThread):
     def _watch(self, fraction: float | None, message: str) -> None:
         if self.cancelled:
             raise Cancelled
+        courtesy.wait_while_stalling()
         if fraction is not None or message:
             self.latest = (fraction, message)
 
@@ -161,13 +159,6 @@ class Runner(QObject):
                 raise error
         elif on_done:
             on_done(thread.result)
-
-
-def give_way_to_drawing() -> None:
-    """From now on, jobs wait between their items while the GUI thread has work."""
-    dispatcher = QAbstractEventDispatcher.instance()
-    dispatcher.awake.connect(_gui_rests.clear)
-    dispatcher.aboutToBlock.connect(_gui_rests.set)
 
 
 def running_threads() -> int:

@@ -9,6 +9,7 @@ from cvxopt import matrix, solvers
 from scipy.linalg import cho_factor, cho_solve, qr
 from scipy.sparse import csr_array
 
+from mimn_engine.dissimilarity.threads import cores_from_blas
 from mimn_engine.errors import MimnError
 from mimn_engine.markov.optimizers.concave_convex import Program
 from mimn_engine.progress import report
@@ -18,6 +19,8 @@ _FREE_CURVATURE = 1e-8  # keeps a free weight that the cuts do not pin down from
 _MAX_L1_FEATURES = 2000
 
 
+# NumPy and SciPy each bring a BLAS, and on small systems their idle threads spin in each other's way.
+@cores_from_blas()
 def solve_by_cvxopt(program: Program) -> np.ndarray | None:
     rows, n_features = program.rows, program.n_features
     is_quadratic = program.curvatures.any()
