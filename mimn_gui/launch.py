@@ -15,7 +15,6 @@ from mimn_gui.dialogs.crash import CrashReporter
 from mimn_gui.views.plot import OnDemand
 from mimn_gui.window import SMALLEST, MainWindow
 from mimn_gui.workers import runner
-from mimn_gui.workers.courtesy import courtesy
 
 _SOON_NEEDED = (
     "contourpy",
@@ -43,7 +42,6 @@ def run(path: str | None) -> int:
 def open_window(app: QApplication) -> MainWindow:
     # The GUI thread takes the interpreter lock many times a frame, and waits this long for it each time.
     sys.setswitchinterval(0.0002)
-    courtesy.watch_this_thread()
     # Automatic collection could destroy a widget on a worker thread, so a timer does it on this one.
     gc.disable()
     app.setApplicationName("MIMN Explorer")

@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QObject, QTimer, SignalInstance
 from PySide6.QtWidgets import QWidget
 
 from mimn_gui import theme
+from mimn_gui.workers.courtesy import courtesy
 
 
 class Follower(QObject):
@@ -27,6 +28,7 @@ class Follower(QObject):
     def catch_up(self) -> None:
         if self._behind and self._widget.isVisible():
             self._behind = False
+            courtesy.begin_drawing()
             self._draw()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
