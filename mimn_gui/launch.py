@@ -25,6 +25,7 @@ _SOON_NEEDED = (
     "mimn_gui.dialogs.tune_dialog",
 )
 _COLLECT_MS = 500
+_TITLE_BAR = 40
 
 
 def run(path: str | None) -> int:
@@ -56,7 +57,8 @@ def open_window(app: QApplication) -> MainWindow:
             for least, whole in zip(SMALLEST, (screen.width(), screen.height()), strict=True)
         )
     )
-    window.show()
+    # On a screen with no room for a title bar, the bottom row would be cut off.
+    window.showMaximized() if screen.height() < SMALLEST[1] + _TITLE_BAR else window.show()
     app.processEvents()
     collector = QTimer(window, interval=_COLLECT_MS)
     collector.timeout.connect(_collect)

@@ -149,6 +149,8 @@ class Shown:
         """Such as "Bag 17: positive, predicted negative (held out)"."""
         dataset = self.data.dataset
         facts = ["no label" if dataset.labels is None else self.class_name(dataset.labels[bag])]
+        if not facts[0][:1].isalpha():  # a bare number would read as part of the bag's name
+            facts[0] = f"class {facts[0]}"
         if self.frame is not None:
             decision = self.frame.prediction.decision[bag]
             facts.append(

@@ -67,7 +67,7 @@ class Scatter(Canvas):
         self._sampled, self.rows, self._points = shown.part, rows, plane.points[rows]
         self._core = without_outliers(self._points)
         if outliers := len(rows) - len(self._core):
-            notes.append(f"{outliers:,} far out")
+            notes.append(f"{outliers:,} off the edge")
         self.note = "; ".join(notes)
         self.set_axis_labels(*plane.axis_names)
         # The canvas must hold still under the pen.
