@@ -20,6 +20,7 @@ from mimn_gui.dialogs import prompts
 from mimn_gui.dialogs.help import HelpDialog
 from mimn_gui.dialogs.scene_dialog import SceneDialog
 from mimn_gui.explore_tab import ExploreTab
+from mimn_gui.guard import guarded
 from mimn_gui.state.explorer import Explorer
 from mimn_gui.state.lessons import LESSON_SUFFIX
 from mimn_gui.state.run import ModelChoice
@@ -245,6 +246,7 @@ class MainWindow(QMainWindow):
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             event.acceptProposedAction()
 
+    @guarded
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
         if not self.exploring:
@@ -255,6 +257,7 @@ class MainWindow(QMainWindow):
             QTimer.singleShot(0, self, lambda: self.open_path(paths[0]))  # a dialog must not hold up the drag
         event.acceptProposedAction()
 
+    @guarded
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_close and self.isVisible() and self._compare_may_go():
             self.keeping.unless_unsaved(self._allow_closing)

@@ -26,6 +26,7 @@ class Drawing(QObject):
         self._left: list[DataChoice] = []
         self._shown = session.data.choice
         self._stepping: DataChoice | None = None
+        self._edited: DataChoice | None = None
         self.unsaved = False
         session.data_changed.connect(self._data_changed)
 
@@ -51,7 +52,7 @@ class Drawing(QObject):
         """Apply a change. One that `continues` a drag is undone together with the drag's start."""
         session = self._session
         choice = session.data_choice
-        if choice.drawing is None and choice != session.data.choice:
+        if choice != session.data.choice and choice is not self._edited:
             return  # other data is on its way
         before = choice.drawing or session.data.dataset
         held_out = np.flatnonzero(session.data.held_out) if choice.test_bags is None else choice.test_bags
@@ -66,14 +67,9 @@ class Drawing(QObject):
         if not continues:
             self._remember(choice)
         self.unsaved = True
-        self._go_to(
-            replace(
-                choice,
-                source=None,
-                drawing=replace(after, name="Drawn bags", notices=()),
-                test_bags=test_bags,
-            )
-        )
+        drawing = replace(after, name="Drawn bags", notices=())
+        self._edited = replace(choice, source=None, drawing=drawing, test_bags=test_bags)
+        self._go_to(self._edited)
 
     def flip_selected(self) -> None:
         bag = self._session.shown.selected

@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent
 
 from mimn_gui import theme
+from mimn_gui.guard import guarded
 from mimn_gui.state.explorer import Explorer
 from mimn_gui.views.follow import Follower
 from mimn_gui.views.plot import Plot
@@ -90,6 +91,7 @@ class Canvas(Plot):
         point = self.view_box.mapSceneToView(self.mapToScene(event.position().toPoint()))
         return np.array([point.x(), point.y()])
 
+    @guarded
     def mousePressEvent(self, event: QMouseEvent) -> None:
         left = event.button() == Qt.MouseButton.LeftButton
         self._pressed_at = event.position() if left else None
@@ -99,6 +101,7 @@ class Canvas(Plot):
         else:
             super().mousePressEvent(event)
 
+    @guarded
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._using_tool:
             self.use_tool("drag", self._point(event))
@@ -107,6 +110,7 @@ class Canvas(Plot):
         if event.buttons() == Qt.MouseButton.NoButton:
             self.hovered.emit(self.describe_at(self._point(event)))
 
+    @guarded
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._using_tool:
             self._using_tool = False
@@ -117,6 +121,7 @@ class Canvas(Plot):
         if pressed_at is not None and (event.position() - pressed_at).manhattanLength() <= _CLICK_PIXELS:
             self.click(self._point(event), bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
 
+    @guarded
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.fit() if self.shown.tool == "select" else self.mousePressEvent(event)
 

@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QObject, QTimer, SignalInstance
 from PySide6.QtWidgets import QWidget
 
 from mimn_gui import theme
+from mimn_gui.guard import guarded
 from mimn_gui.workers.courtesy import courtesy
 
 
@@ -25,6 +26,7 @@ class Follower(QObject):
         self._behind = True
         self._timer.start()
 
+    @guarded
     def catch_up(self) -> None:
         if self._behind and self._widget.isVisible():
             self._behind = False

@@ -33,7 +33,7 @@ class ScatterTools:
         if tool in ("positive", "negative"):
             self._draw_bag(phase, point, int(tool == "positive"))
         elif tool == "flip":
-            if phase == "press" and (bag := self._scatter.bag_at(point)) is not None:
+            if phase == "press" and self._up_to_date and (bag := self._scatter.bag_at(point)) is not None:
                 self._drawing.edit(lambda dataset: editing.flip_label(dataset, bag))
                 self._session.look_at(selected=bag)
         elif tool != "select":

@@ -98,3 +98,17 @@ def test_a_drawing_that_other_data_replaced_comes_back(app):
     assert app.window.keeping.unsaved_work() == ["your drawing"]
     app.menu("Undo")
     assert app.dataset.checksum() == drawing
+
+
+def test_a_stroke_while_other_data_is_on_its_way_is_dropped(app):
+    use(app, "positive")
+    app.window.explorer.drawing.start_blank()
+    app.drag((0, 0), (1, 0))
+    assert len(app.dataset.bags) == 2
+
+
+def test_an_error_under_the_pointer_is_reported_and_not_a_crash(app, qtbot, monkeypatch):
+    monkeypatch.setattr(app.stage.canvas(), "describe_at", lambda point: [][0])
+    with qtbot.captureExceptions() as errors:
+        app.hover((0, 0))
+    assert [kind for kind, _, _ in errors] == [IndexError]
