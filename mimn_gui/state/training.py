@@ -1,11 +1,12 @@
 """The latest run: its job, its playback, and the earlier run to fall back on."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 
 from PySide6.QtCore import QObject, Signal
 
 from mimn_engine.errors import MimnError
+from mimn_engine.methods import find_method
 from mimn_gui.state.playback import Playback
 from mimn_gui.state.run import Fitted, Run
 from mimn_gui.workers.runner import Runner
@@ -32,15 +33,21 @@ class Training(QObject):
     def start(self, run: Run, job: Callable[[], Iterator[Fitted]], mode: str) -> None:
         """`mode` is the playback's."""
         self.stop()
-        self._earlier, self.run, began = self.kept, run, time.perf_counter()
+        self._earlier, self.run = self.kept, run
+
+        def timed() -> Generator[Fitted, None, float]:
+            _ = find_method(run.choice.method).estimator  # importing it must not make a quick fit look slow
+            began = time.perf_counter()
+            yield from job()
+            return time.perf_counter() - began
 
         def arrived(steps: list[Fitted]) -> None:
             run.extend(steps)
             self.playback.grow(len(run.steps), True)
 
-        def ended(_: None) -> None:
+        def ended(seconds: float) -> None:
             self._earlier, run.finished = None, True
-            self.quick = run.trained is None and time.perf_counter() - began < LIVE_SECONDS
+            self.quick = run.trained is None and seconds < LIVE_SECONDS
             self.playback.grow(len(run.steps), False)
             self.ended.emit()
 
@@ -49,7 +56,7 @@ class Training(QObject):
             self.failed.emit(str(error))
 
         self.playback.restart(mode)
-        self.runner.start(job, ended, failed, arrived)
+        self.runner.start(timed, ended, failed, arrived)
 
     def stop(self) -> None:
         """The steps taken so far stay."""

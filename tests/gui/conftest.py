@@ -46,8 +46,9 @@ def answers(monkeypatch):
 
 
 @pytest.fixture
-def launch(app_environment, qtbot, answers):
-    """Opens a new main window each time it is called."""
+def launch(app_environment, qtbot, answers, monkeypatch):
+    """Opens a new main window each time it is called. Every fit counts as quick, however busy the machine."""
+    monkeypatch.setattr("mimn_gui.state.training.LIVE_SECONDS", float("inf"))
     windows = []
 
     def launch():
