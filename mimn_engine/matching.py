@@ -8,6 +8,7 @@ import numpy as np
 
 from mimn_engine.data.classes import class_key, leaning, natural_order
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.questions import listed
 from mimn_engine.data.readers.tables.column_names import are_placeholders
 from mimn_engine.errors import MimnError
 
@@ -164,8 +165,7 @@ def _repeated(keys: list[str]) -> list[str]:
 
 
 def _listed(names: Sequence[str], show: Callable[[str], str] = repr) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(map(show, names[:_NAMES_SHOWN])) + more
+    return listed(map(show, names), _NAMES_SHOWN)
 
 
 def _noted(dataset: Dataset, text: str) -> Dataset:

@@ -53,7 +53,7 @@ class Parameter:
             return None
         try:
             value = self._from_text(text)
-        except (ValueError, KeyError):
+        except ValueError:
             value = text
         self.check(value)
         return value
@@ -115,19 +115,6 @@ class Choice(Parameter):
 
     def _accepts(self, value: Any) -> bool:
         return isinstance(value, str) and value in self.titles
-
-
-@dataclass(frozen=True, eq=False)
-class Flag(Parameter):
-    @property
-    def expected(self) -> str:
-        return "true or false"
-
-    def _accepts(self, value: Any) -> bool:
-        return isinstance(value, bool) or getattr(value, "dtype", None) == "bool"
-
-    def _from_text(self, text: str) -> Any:
-        return {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}[text.lower()]
 
 
 Seed = Annotated[

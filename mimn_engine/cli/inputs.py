@@ -13,7 +13,7 @@ from mimn_engine.data.options import LOAD_OPTIONS
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, find_method
-from mimn_engine.parameters import Flag, Parameter, Seed
+from mimn_engine.parameters import Parameter, Seed
 
 DEFAULT_METHOD = "mimn"
 _SEED: Parameter = Seed.__metadata__[0]  # type: ignore[attr-defined]
@@ -152,12 +152,8 @@ def _add_settings(
         text = f"{parameter.help} It is {parameter.expected}. Default: {default}."
         if parameter.when:
             text += f" Only with {_condition(parameter)}."
-        options: dict[str, Any] = {"dest": f"{side}.{name}", "help": text.replace("%", "%%")}
-        if isinstance(parameter, Flag):
-            options["action"] = argparse.BooleanOptionalAction
-        else:
-            options["metavar"] = "X"
-        group.add_argument(flag_of(f"{side}_{name}" if taken else name), **options)
+        flag = flag_of(f"{side}_{name}" if taken else name)
+        group.add_argument(flag, dest=f"{side}.{name}", metavar="X", help=text.replace("%", "%%"))
 
 
 def _condition(parameter: Parameter) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.names import distinct
 from mimn_engine.data.source import Source, open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell, Column
@@ -180,18 +181,6 @@ def compare(
     return Comparison.of(datasets, methods, protocol or Protocol(**protocol_settings)).run(
         n_jobs, scheduler, resume
     )
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """Number the repeats of a name."""
-    taken: list[str] = []
-    for name in names:
-        numbered, count = name, 1
-        while numbered in taken:
-            count += 1
-            numbered = f"{name} ({count})"
-        taken.append(numbered)
-    return taken
 
 
 def columns_of(named: Sequence[tuple[str, Opened]], protocol: Protocol) -> list[Column]:

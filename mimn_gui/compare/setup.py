@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.source import Source
+from mimn_engine.data.source import Source, open_data
 from mimn_engine.evaluation.cells import Cell
-from mimn_engine.evaluation.comparison import Comparison, Opened, columns_of, open_data
+from mimn_engine.evaluation.comparison import Comparison, Opened, columns_of
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.presets.preset import Preset
 from mimn_engine.evaluation.protocols import Protocol

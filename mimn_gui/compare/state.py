@@ -12,9 +12,10 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from mimn_engine.data.questions import NeedsChoice
+from mimn_engine.data.source import open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
-from mimn_engine.evaluation.comparison import Comparison, Data, Opened, open_data
+from mimn_engine.evaluation.comparison import Comparison, Data, Opened
 from mimn_engine.evaluation.entries import STARTING_METHODS, Entry
 from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.journal import Journal, default_folder

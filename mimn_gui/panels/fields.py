@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QSizePolicy, QSlider, QWidget
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSlider, QWidget
 
 from mimn_engine.errors import MimnError
 from mimn_engine.parameters import Choice, Integer, Parameter, Real
@@ -29,16 +29,6 @@ class Slider(QSlider):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # scrolling a panel must not change the settings that pass under the pointer
-
-
-class FlagField(QCheckBox):
-    def __init__(self, parameter: Parameter, changed: Callable[[Any], object]) -> None:
-        super().__init__()
-        describe(self, parameter.label, parameter.help)
-        self.clicked.connect(lambda: changed(self.isChecked()))
-
-    def show_value(self, value: Any) -> None:
-        self.setChecked(bool(value))
 
 
 class NumberField(QWidget):
@@ -109,7 +99,7 @@ def _slider_stops(parameter: Real) -> list[Any]:
     return [None, *stops] if parameter.automatic else stops
 
 
-Field = Chooser | FlagField | NumberField
+Field = Chooser | NumberField
 
 
 def field_for(
@@ -117,6 +107,5 @@ def field_for(
 ) -> Field:
     if isinstance(parameter, Choice):
         return Chooser(parameter.label, parameter.help, parameter.titles, changed).shrinkable()
-    if isinstance(parameter, Real):
-        return NumberField(parameter, changed, rejected)
-    return FlagField(parameter, changed)
+    assert isinstance(parameter, Real)
+    return NumberField(parameter, changed, rejected)

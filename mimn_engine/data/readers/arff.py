@@ -11,7 +11,8 @@ from typing import TextIO
 
 import numpy as np
 
-from mimn_engine.data.readers.cells import Notation, distinct
+from mimn_engine.data.names import distinct
+from mimn_engine.data.readers.cells import Notation
 from mimn_engine.data.readers.limits import check_columns
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.tables.parsing import Dialect, parse_blocks

@@ -116,19 +116,6 @@ def as_classes(codes: np.ndarray, spellings: Sequence[str]) -> tuple[np.ndarray,
     return merged.take(codes), names
 
 
-def distinct(names: Iterable[str]) -> list[str]:
-    """The names, with a number after each one that has come before."""
-    counts: Counter[str] = Counter()
-    result: dict[str, None] = {}
-    for name in names:
-        unique = name
-        while unique in result:
-            counts[name] += 1
-            unique = f"{name} ({counts[name] + 1})"
-        result[unique] = None
-    return list(result)
-
-
 def file_name_text(name: str) -> str:
     """macOS splits accents from their letters, and Linux allows bytes that are no text at all."""
     return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))

@@ -12,8 +12,9 @@ import numpy as np
 
 from mimn_engine.data.classes import leaning, natural_order
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.names import distinct
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
-from mimn_engine.data.readers.cells import distinct, file_name_text
+from mimn_engine.data.readers.cells import file_name_text
 from mimn_engine.data.readers.formats import REFUSALS
 from mimn_engine.data.readers.label_table import LabelTable
 from mimn_engine.data.readers.reading import Reading

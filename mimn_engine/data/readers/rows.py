@@ -7,8 +7,9 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.classes import arrange_classes
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.names import distinct
 from mimn_engine.data.questions import listed, quoted
-from mimn_engine.data.readers.cells import as_classes, distinct, number_text
+from mimn_engine.data.readers.cells import as_classes, number_text
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.errors import MimnError

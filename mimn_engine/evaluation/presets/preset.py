@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.source import Source
+from mimn_engine.data.source import Source, open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell, Column
-from mimn_engine.evaluation.comparison import Comparison, Data, Opened, columns_of, open_data
+from mimn_engine.evaluation.comparison import Comparison, Data, Opened, columns_of
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.presets.known_sets import published_sets
 from mimn_engine.evaluation.protocols import Protocol

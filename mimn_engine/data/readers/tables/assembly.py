@@ -7,8 +7,9 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.classes import arrange_classes
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.names import distinct
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, role_setting
-from mimn_engine.data.readers.cells import distinct, is_numeral, number_text
+from mimn_engine.data.readers.cells import is_numeral, number_text
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.tables import evidence
 from mimn_engine.data.readers.tables.column_names import (
