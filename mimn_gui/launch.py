@@ -10,19 +10,18 @@ from PySide6.QtWidgets import QApplication
 
 from mimn_engine.methods import METHODS
 from mimn_engine.progress import report
-from mimn_gui import preferences, theme
-from mimn_gui.dialogs.crash import CrashReporter
-from mimn_gui.views.plot import OnDemand
-from mimn_gui.window import SMALLEST, MainWindow
-from mimn_gui.workers import runner
+from mimn_gui.kit import preferences, runner, theme
+from mimn_gui.kit.plot import OnDemand
+from mimn_gui.shell.crash import CrashReporter
+from mimn_gui.shell.window import SMALLEST, MainWindow
 
 _SOON_NEEDED = (
     "contourpy",
     "mimn_engine.data.loading",
     "mimn_engine.data.readers.delimited",
     "mimn_gui.compare.tab",
-    "mimn_gui.dialogs.import_dialog",
-    "mimn_gui.dialogs.tune_dialog",
+    "mimn_gui.importing.dialog",
+    "mimn_gui.tuning.dialog",
 )
 _COLLECT_MS = 500
 _TITLE_BAR = 40

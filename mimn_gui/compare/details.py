@@ -9,8 +9,8 @@ from mimn_engine.evaluation.tuning import in_words
 from mimn_gui.compare.plots import FoldPlot, RocPlot, measure_axis
 from mimn_gui.compare.setup import FoldCase
 from mimn_gui.compare.table_view import MOST_COLOURED_ROWS
-from mimn_gui.dialogs.tune_plot import CurvePlot
-from mimn_gui.widgets import Line, button, column, describe, framed, label, row, tooltip
+from mimn_gui.kit.widgets import Line, button, column, describe, framed, label, row, tooltip
+from mimn_gui.tuning.plot import CurvePlot
 
 _MOST_NAMED_BAGS = 12
 

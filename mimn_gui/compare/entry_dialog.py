@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QScrollArea, QWidge
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.methods import find_method
-from mimn_gui.dialogs.tune_form import SearchForm
-from mimn_gui.panels.form import ParameterForm
-from mimn_gui.widgets import STRETCH, Banner, button, column, describe, framed, label, row
+from mimn_gui.kit.form import ParameterForm
+from mimn_gui.kit.widgets import STRETCH, Banner, button, column, describe, framed, label, row
+from mimn_gui.tuning.form import SearchForm
 
 
 class EntryDialog(QDialog):

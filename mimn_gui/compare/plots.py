@@ -7,10 +7,10 @@ from PySide6.QtCore import Signal
 
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.table import TABLE_MEASURES, Table
-from mimn_gui import theme
 from mimn_gui.compare.table_view import MOST_COLOURED_ROWS
-from mimn_gui.dialogs.tune_plot import RedrawnPlot
-from mimn_gui.views.legend import LegendEntry
+from mimn_gui.kit import theme
+from mimn_gui.kit.legend import LegendEntry
+from mimn_gui.tuning.plot import RedrawnPlot
 
 _MOST_LABELLED_FOLDS = 12
 

@@ -17,12 +17,11 @@ from mimn_engine.evaluation.presets import PRESET_TITLES
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.methods import METHODS
 from mimn_engine.parameters import Integer, parameters_of
-from mimn_gui import preferences
 from mimn_gui.compare.entry_dialog import EntryDialog
 from mimn_gui.compare.state import CompareState
-from mimn_gui.dialogs import prompts
-from mimn_gui.panels.form import ParameterForm
-from mimn_gui.widgets import STRETCH, Chooser, column, describe, label, row, tool_button, tooltip
+from mimn_gui.kit import preferences, prompts
+from mimn_gui.kit.form import ParameterForm
+from mimn_gui.kit.widgets import STRETCH, Chooser, column, describe, label, row, tool_button, tooltip
 
 _OWN = "own"
 _PROTOCOL_FORM = parameters_of(Protocol) | {
@@ -165,7 +164,7 @@ class SetupPanel(QWidget):
             self._add_data([Source(path)])
 
     def ask_how_to_read(self, source: Source) -> None:
-        from mimn_gui.dialogs.import_dialog import ImportDialog  # imports pandas
+        from mimn_gui.importing.dialog import ImportDialog  # imports pandas
 
         dialog = ImportDialog(source.location, dict(source.options), self)
 

@@ -24,7 +24,7 @@ from mimn_engine.evaluation.records import read_setup, setup_of
 from mimn_engine.evaluation.table import Table
 from mimn_engine.storage import atomic_write
 from mimn_gui.compare.setup import Setup
-from mimn_gui.workers.runner import Runner
+from mimn_gui.kit.runner import Runner
 
 _REFRESH_MS = 200
 

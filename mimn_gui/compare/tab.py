@@ -15,14 +15,14 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation.exports import export, export_summary
 from mimn_engine.evaluation.table import TABLE_MEASURES, Table
-from mimn_gui import preferences, theme
 from mimn_gui.compare.details import Details
 from mimn_gui.compare.setup import FoldCase
 from mimn_gui.compare.setup_panel import SetupPanel
 from mimn_gui.compare.state import CompareState, unfinished_setup
 from mimn_gui.compare.table_view import ResultsView
-from mimn_gui.widgets import STRETCH, Banner, Chooser, Line, button, column, framed, label, row
-from mimn_gui.workers.runner import Runner
+from mimn_gui.kit import preferences, theme
+from mimn_gui.kit.runner import Runner
+from mimn_gui.kit.widgets import STRETCH, Banner, Chooser, Line, button, column, framed, label, row
 
 __all__ = ["CompareTab", "FoldCase"]
 

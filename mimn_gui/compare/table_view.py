@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication, QHeaderView, QStyle, QStyledItemDele
 
 from mimn_engine.evaluation.markup import as_text
 from mimn_engine.evaluation.table import Field, Table
-from mimn_gui import theme
-from mimn_gui.widgets import tooltip
+from mimn_gui.kit import theme
+from mimn_gui.kit.widgets import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 MOST_COLOURED_ROWS = 8  # beyond this the plots tell only the selected row and the baseline apart

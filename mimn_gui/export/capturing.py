@@ -7,10 +7,10 @@ import pyqtgraph as pg
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtGui import QTextDocumentFragment, QTextLayout
 
-from mimn_gui import theme
 from mimn_gui.export.conversions import marker_of
 from mimn_gui.export.figure import Axis, Figure, Layer, Points, Raster, Shape, Text
 from mimn_gui.export.items import layers_of
+from mimn_gui.kit import theme
 
 _SMALLEST = (400, 250)  # a plot from a side panel gets more room on paper
 _MARGIN = 14  # pixels: room for a marker or a line of text

@@ -24,8 +24,8 @@ from matplotlib.transforms import Affine2D, IdentityTransform, offset_copy
 from mimn_engine.progress import report
 from mimn_gui.export.figure import Axis, Colour, Figure, Outline, Points, Raster, Shape, Stroke, Text
 from mimn_gui.export.paper import Paper, channels
-from mimn_gui.theme import LIGHT
-from mimn_gui.views.legend import LegendEntry
+from mimn_gui.kit.legend import LegendEntry
+from mimn_gui.kit.theme import LIGHT
 
 DOTS_PER_INCH = 300
 MOST_VECTOR_POINTS = 5_000  # more would make viewers crawl, so they become an image inside the file

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mimn_gui.theme import Theme
-from mimn_gui.views.legend import LegendEntry
+from mimn_gui.kit.legend import LegendEntry
+from mimn_gui.kit.theme import Theme
 
 Colour = tuple[int, int, int, int]  # red, green, blue and alpha, from 0 to 255
 CLEAR: Colour = (0, 0, 0, 0)

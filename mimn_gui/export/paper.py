@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from mimn_gui.theme import LIGHT, Theme
+from mimn_gui.kit.theme import LIGHT, Theme
 
 _TOLERANCE = 2.5  # in steps of 255: tints are rounded, and so are the entries of a colour table
 _THEMED_SHARE = 0.95

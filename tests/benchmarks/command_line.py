@@ -83,8 +83,9 @@ def figures(folder, n_points):
 
     import pyqtgraph as pg
 
-    from mimn_gui import export, theme
-    from mimn_gui.views.plot import Plot
+    from mimn_gui import export
+    from mimn_gui.kit import theme
+    from mimn_gui.kit.plot import Plot
 
     pg.mkQApp()
     theme.apply("dark")

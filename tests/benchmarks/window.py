@@ -18,11 +18,10 @@ from PySide6.QtWidgets import QApplication
 
 from mimn_engine import make_gaussian_bags, make_slides, method_names, save_dataset
 from mimn_engine.data.source import Source
-from mimn_gui.dialogs import prompts
+from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.run import ModelChoice
+from mimn_gui.kit import prompts, runner
 from mimn_gui.launch import open_window
-from mimn_gui.state.data import DataChoice
-from mimn_gui.state.run import ModelChoice
-from mimn_gui.workers import runner
 from tests.benchmarks.timing import Row, main, seconds
 from tests.gui.driving import LEFT, Driver, wait
 from tests.public_data import BENCHMARK_SETS, public_file

@@ -4,10 +4,8 @@ import pytest
 from PySide6.QtCore import QCoreApplication, QEvent, QSettings
 from PySide6.QtWidgets import QFileDialog
 
-from mimn_gui import theme
-from mimn_gui.dialogs import prompts
-from mimn_gui.window import MainWindow
-from mimn_gui.workers import runner
+from mimn_gui.kit import prompts, runner, theme
+from mimn_gui.shell.window import MainWindow
 from tests.gui.driving import Driver
 
 
@@ -48,7 +46,7 @@ def answers(monkeypatch):
 @pytest.fixture
 def launch(app_environment, qtbot, answers, monkeypatch):
     """Opens a new main window each time it is called. Every fit counts as quick, however busy the machine."""
-    monkeypatch.setattr("mimn_gui.state.training.LIVE_SECONDS", float("inf"))
+    monkeypatch.setattr("mimn_gui.explore.state.training.LIVE_SECONDS", float("inf"))
     windows = []
 
     def launch():

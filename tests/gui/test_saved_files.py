@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mimn_engine import MimnError
-from mimn_gui.state.lessons import read_lesson
-from mimn_gui.state.workspace import read_workspace
+from mimn_gui.lessons.state import read_lesson
+from mimn_gui.workspace.file import read_workspace
 
 FOLDER = Path(__file__).parent / "saved" / "format-1"
 

@@ -21,11 +21,10 @@ from PySide6.QtWidgets import (
 
 from mimn_engine import make_digit_bags, make_gaussian_bags, save_dataset
 from mimn_engine.data.source import Source
-from mimn_gui.dialogs import prompts
+from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.views.paint import paint_for
+from mimn_gui.kit import prompts, runner
 from mimn_gui.launch import open_window
-from mimn_gui.state.data import DataChoice
-from mimn_gui.views.paint import paint_for
-from mimn_gui.workers import runner
 from tests.gui.driving import Driver, wait
 
 SMALL = {

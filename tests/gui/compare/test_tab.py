@@ -8,10 +8,10 @@ from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation import comparison as engine
 from mimn_engine.evaluation.entries import Entry
-from mimn_gui import theme
 from mimn_gui.compare import state as state_module
 from mimn_gui.compare.tab import CompareTab
-from mimn_gui.dialogs.import_dialog import ImportDialog
+from mimn_gui.importing.dialog import ImportDialog
+from mimn_gui.kit import theme
 
 SOURCE = Source("gaussian", {"n_bags": 30, "spread": 0.9})
 LEFT = Qt.MouseButton.LeftButton

@@ -15,12 +15,12 @@ from scipy import ndimage
 
 from mimn_engine import MimnError
 from mimn_engine.progress import Cancelled, watching
-from mimn_gui import theme
 from mimn_gui.export import capture, drawing, png_bytes, render
 from mimn_gui.export.conversions import pixels_of
 from mimn_gui.export.paper import Paper, channels
-from mimn_gui.views.legend import LegendEntry
-from mimn_gui.views.plot import Plot
+from mimn_gui.kit import theme
+from mimn_gui.kit.legend import LegendEntry
+from mimn_gui.kit.plot import Plot
 
 X, Y = np.array([1.0, 3, 5, 7]), np.array([2.0, 8, 3, 5])
 

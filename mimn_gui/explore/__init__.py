@@ -1,0 +1,1 @@
+"""The Explore tab: one data set, and the models trained on it."""

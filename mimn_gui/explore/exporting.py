@@ -1,0 +1,136 @@
+"""Getting results out: plots, an animation, predictions, the data and a script."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication, QWidget
+
+from mimn_engine.storage import atomic_write
+from mimn_gui.explore.recording import Recorder
+from mimn_gui.explore.state.run import Run
+from mimn_gui.explore.state.session import Session
+from mimn_gui.kit import prompts
+from mimn_gui.kit.plot import Plot, requests
+from mimn_gui.kit.runner import Runner
+from mimn_gui.kit.writer import Writer
+
+_PICTURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
+_TABLE = {".csv": "CSV table"}
+_SECONDS_PER_FRAME = 0.08
+
+
+class Exporting(QObject):
+    """The modules that do the writing are imported when first used, which keeps the launch quick."""
+
+    def __init__(self, session: Session, writer: Writer, window: QWidget) -> None:
+        super().__init__(window)
+        self._session, self._writer, self._window = session, writer, window
+        self.runner, self.recorder = Runner(self), Recorder(session, self)
+        self.runner.failed.connect(session.report_failure)
+        requests.export.connect(self.plot)
+        requests.copy.connect(self.copy_plot)
+
+    def plot(self, plot: Plot) -> None:
+        from mimn_gui.export import capture, render
+
+        figure = capture(plot)
+        self._save(
+            "Export plot",
+            plot.caption.split(",")[0].replace("/", ""),
+            _PICTURES,
+            lambda path: render(figure, path),
+            plot,
+        )
+
+    def copy_plot(self, plot: Plot) -> None:
+        from mimn_gui.export import capture, png_bytes
+
+        def copy(image: QImage) -> None:
+            QApplication.clipboard().setImage(image)
+            self._writer.said.emit("Copied the plot.")
+
+        figure = capture(plot)
+        self.runner.start(lambda: QImage.fromData(png_bytes(figure)), copy)
+
+    def animation(self, filmed: QWidget) -> None:
+        from mimn_gui.export import write_gif
+
+        if path := prompts.file_to_save(
+            self._window, "Export animation", "training", {".gif": "Animated GIF"}
+        ):
+            self.recorder.record(
+                filmed,
+                lambda frames: self._writer.write(path, lambda: write_gif(path, frames, _SECONDS_PER_FRAME)),
+            )
+
+    def predictions(self, run: Run, of_instances: bool) -> None:
+        """Of the finished model, wherever the playback stands."""
+        model, dataset = run.trained_model(), run.data.dataset
+
+        def write(path: str) -> None:
+            from mimn_engine.predictions import export_bag_predictions, export_instance_predictions
+
+            prediction = model.predict(dataset)
+            if of_instances:
+                export_instance_predictions(path, dataset, prediction, model.class_names)
+            else:
+                export_bag_predictions(
+                    path, dataset, prediction, model.class_names, model.probabilities(dataset)
+                )
+
+        self._save(
+            "Export predictions", "instance predictions" if of_instances else "bag predictions", _TABLE, write
+        )
+
+    def dataset(self) -> None:
+        dataset = self._session.data.original
+
+        def write(path: str) -> None:
+            from mimn_engine.data.writing import save_dataset
+
+            save_dataset(dataset, path)
+
+        self._save("Export data", "bags", _TABLE | {".npz": "NumPy archive"}, write)
+
+    def script(self) -> None:
+        data, model = self._session.data, self._session.model_choice
+
+        def write(path: str) -> None:
+            from mimn_engine.data.source import Source
+            from mimn_engine.data.writing import save_dataset
+            from mimn_engine.script import python_script
+
+            choice = data.choice
+            source = choice.seeded_source
+            if source is None:  # drawn bags go beside the script, under a name that is free
+                beside = (
+                    Path(path).absolute().with_name(f"{Path(path).stem}-{data.dataset.checksum()[:8]}.npz")
+                )
+                save_dataset(data.dataset, beside)
+                source = Source(str(beside))
+            text = python_script(
+                source, model.method, model.changed_settings, choice.test_share, choice.seed, choice.test_bags
+            )
+            with atomic_write(path) as scratch:
+                scratch.write_text(text, encoding="utf-8")
+
+        self._save("Export script", "experiment", {".py": "Python script"}, write)
+
+    def _save(
+        self,
+        title: str,
+        name: str,
+        kinds: Mapping[str, str],
+        write: Callable[[str], object],
+        over: QWidget | None = None,
+    ) -> None:
+        path = prompts.file_to_save(over or self._window, title, name, kinds)
+        source = self._session.data.choice.source
+        if path and source is not None and Path(path).resolve() == Path(source.location).resolve():
+            self._session.report_failure(
+                f"{Path(path).name} is the data file that is open. Choose another name."
+            )
+        elif path:
+            self._writer.write(path, lambda: write(path))

@@ -1,0 +1,141 @@
+"""Opening data, and applying models to it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QWidget
+
+from mimn_engine.data.questions import NeedsChoice
+from mimn_engine.data.source import Source
+from mimn_engine.errors import MimnError
+from mimn_engine.trained_model import TrainedModel, load_model
+from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.run import ModelChoice
+from mimn_gui.explore.state.session import Session
+from mimn_gui.kit import preferences, prompts
+from mimn_gui.kit.runner import Runner
+from mimn_gui.kit.widgets import Banner
+
+
+class Opening(QObject):
+    def __init__(self, session: Session, banner: Banner, window: QWidget) -> None:
+        super().__init__(window)
+        self._session, self._banner, self._window = session, banner, window
+        self.runner = Runner(self)
+        self.runner.failed.connect(session.report_failure)
+        self.dialog: Any = None
+        session.failed.connect(banner.show_error)
+        session.data_changed.connect(self._show_notices)
+        session.trainer.busy_changed.connect(self._training_began)
+
+    def open_data(
+        self, path: str, options: dict[str, Any] | None = None, model: TrainedModel | None = None
+    ) -> None:
+        source = Source(str(Path(path).absolute()), options or {})
+
+        def refused(error: MimnError) -> None:
+            if isinstance(error, NeedsChoice):
+                self.import_data(source.location, source.options, model)
+            else:
+                self._session.report_failure(str(error))
+
+        self._session.open(DataChoice(source), self._after(source, model), refused, model=model)
+
+    def import_data(
+        self, path: str, options: dict[str, Any] | None = None, model: TrainedModel | None = None
+    ) -> None:
+        """Open through the import dialog."""
+        from mimn_gui.importing.dialog import ImportDialog  # imports pandas
+
+        location = str(Path(path).absolute())
+        self.dialog = dialog = ImportDialog(location, dict(options or {}), self._window)
+
+        def closed(accepted: int) -> None:
+            if accepted:
+                source = Source(location, dialog.options)
+                self._session.open(
+                    DataChoice(source), self._after(source, model), opened=dialog.dataset, model=model
+                )
+            self.dialog = None
+
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.finished.connect(closed)
+        dialog.open()
+
+    def ask_to_import(self) -> None:
+        if path := prompts.file_to_open(self._window, "Import data"):
+            source = self._session.data.choice.source
+            self.import_data(path, source.options if source and Path(source.location) == Path(path) else None)
+
+    def ask_for_folder(self) -> None:
+        if path := prompts.folder_to_open(self._window, "Open a folder of slides or pictures"):
+            self.open_data(path)
+
+    def open_sample(self, name: str) -> None:
+        self._session.open(DataChoice(Source(name)))
+
+    def open_model(self, path: str) -> None:
+        def loaded(model: TrainedModel) -> None:
+            preferences.remember_file(Source(str(Path(path).absolute())))
+            self.apply_here(model)
+
+        self.runner.start(lambda: load_model(path), loaded)
+
+    def apply_here(self, model: TrainedModel) -> None:
+        def refused(error: MimnError) -> None:
+            remedy = ("Choose Data…", lambda: self.ask_to_apply(model))
+            self._banner.show_info(f"The model is ready, but not for the data on show. {error}", remedy)
+
+        data = self._session.data
+        self._session.open(
+            data.choice, lambda: self._session.adopt(model), refused, data.original, data.checksum, model
+        )
+
+    def ask_to_apply(self, model: TrainedModel, folder: bool = False) -> None:
+        ask = prompts.folder_to_open if folder else prompts.file_to_open
+        if path := ask(self._window, "Apply the model to"):
+            self.open_data(path, None, model)
+
+    def show_fold(self, case: Any) -> None:
+        """A fold of a comparison: its split, its model, and its misclassified bags first."""
+        session = self._session
+        choice = DataChoice(
+            case.source, None if case.source else case.dataset, test_bags=tuple(map(int, case.test))
+        )
+        if case.source is not None and case.source.is_generated:
+            options = dict(case.source.options)
+            choice = replace(
+                choice, seed=options.pop("random_state", 0), source=replace(case.source, options=options)
+            )
+
+        def train() -> None:
+            session.choose_model(ModelChoice.of(case.method, **case.settings))
+            session.train("end")
+            if session.run is not None:
+                session.run.precious = False  # the comparison can give it again
+            first = next(iter([*case.misclassified, *case.test]))
+            session.look_at(part="test", colour="errors", details="bags", selected=int(first))
+            self._banner.show_info(
+                f"{case.title}. The held-out bags are that fold's, with the misclassified ones listed first."
+            )
+
+        session.open(choice, train, opened=case.dataset)
+
+    def _after(self, source: Source, model: TrainedModel | None) -> Callable[[], None]:
+        def opened() -> None:
+            preferences.remember_file(source)
+            if model is not None:
+                self._session.adopt(model)
+
+        return opened
+
+    def _show_notices(self) -> None:
+        notices = self._session.data.dataset.notices
+        self._banner.show_info(" ".join(notices)) if notices else self._banner.clear()
+
+    def _training_began(self, busy: bool) -> None:
+        if busy and self._banner.property("role") == "problem":
+            self._banner.clear()

@@ -1,0 +1,47 @@
+"""The tabs of details about the selected bag and the model."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar, QWidget
+
+from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.shown import DETAILS
+from mimn_gui.explore.views.inspector import Inspector
+from mimn_gui.explore.views.tables import BagList, NearestBags, ScoreTables
+from mimn_gui.explore.views.weights import Weights
+from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.widgets import column, named
+
+_PAGES: dict[str, Callable[[Explorer], QWidget]] = {
+    "bag": Inspector, "weights": Weights, "bags": BagList, "scores": ScoreTables, "nearest": NearestBags,
+}  # fmt: skip
+
+
+class Details(QFrame):
+    def __init__(self, explorer: Explorer) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self._explorer = explorer
+        self.pages: dict[str, QWidget] = {}  # each is built when first shown
+        self.tabs, self._stack = (
+            named(QTabBar(drawBase=False, expanding=False), "Details"),
+            QStackedWidget(),
+        )
+        for title in DETAILS.values():
+            self.tabs.addTab(title)
+        self.tabs.currentChanged.connect(lambda index: explorer.session.look_at(details=list(DETAILS)[index]))
+        layout = column(self.tabs, self._stack, spacing=4, grow=1)
+        layout.setContentsMargins(8, 2, 8, 6)
+        self.setLayout(layout)
+        Follower(self, self.draw, explorer.session.shown_changed)
+
+    def draw(self) -> None:
+        name = self._explorer.session.look.details
+        name = name if name in DETAILS else "bag"
+        if name not in self.pages:
+            self.pages[name] = _PAGES[name](self._explorer)
+            self._stack.addWidget(self.pages[name])
+        self.tabs.blockSignals(True)
+        self.tabs.setCurrentIndex(list(DETAILS).index(name))
+        self.tabs.blockSignals(False)
+        self._stack.setCurrentWidget(self.pages[name])

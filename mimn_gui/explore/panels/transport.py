@@ -1,0 +1,134 @@
+"""The bar along the bottom: train, play, step and scrub, with the scores of the step on show."""
+
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF
+from PySide6.QtWidgets import QWidget
+
+from mimn_gui.explore.state.playback import SPEEDS
+from mimn_gui.explore.state.session import Session
+from mimn_gui.explore.state.shown import Shown
+from mimn_gui.kit import theme
+from mimn_gui.kit.fields import Slider
+from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.widgets import Chooser, Line, button, label, row, tool_button
+
+# Each icon is polygons on a 12 × 12 grid. Fonts differ too much in these signs to rely on them.
+_BAR = [(0, 1), (2.5, 1), (2.5, 11), (0, 11)]
+_SHAPES: dict[str, list[list[tuple[float, float]]]] = {
+    "play": [[(2, 0.5), (11.5, 6), (2, 11.5)]],
+    "pause": [[(x + left, y) for x, y in _BAR] for left in (2, 7.5)],
+    "stop": [[(1.5, 1.5), (10.5, 1.5), (10.5, 10.5), (1.5, 10.5)]],
+    "back": [[(x + 1, y) for x, y in _BAR], [(11, 1), (3.5, 6), (11, 11)]],
+    "forward": [[(x + 8.5, y) for x, y in _BAR], [(1, 1), (8.5, 6), (1, 11)]],
+}
+
+
+def _icon(name: str, colour: str) -> QIcon:
+    pixmap = QPixmap(48, 48)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setWindow(QRectF(0, 0, 12, 12).toRect())
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        for shape in _SHAPES[name]:
+            painter.drawPolygon(QPolygonF([QPointF(*corner) for corner in shape]))
+    return QIcon(pixmap)
+
+
+class Transport(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._playback = session, session.playback
+        self.play = button(
+            "Train", "Train the model, or pause and resume the playback (T)", session.play_or_pause, "primary"
+        )
+        self.stop = tool_button("", "Stop (Esc)", session.stop)
+        self.reset = button("Reset", "Forget the trained model (Ctrl+R)", session.reset)
+        self.back = tool_button("", "One step back (,)", lambda: session.step(-1))
+        self.forward = tool_button("", "One step forward (.)", lambda: session.step(1))
+        self.scrubber = Slider("Step", "Drag to any step of the run.")
+        self.scrubber.valueChanged.connect(self._playback.seek)
+        self.position, self.scores = label(role="muted"), Line(role="strong")
+        self.scores.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.speed = Chooser(
+            "Playback speed",
+            "How fast the steps are shown. Training itself runs flat out.",
+            SPEEDS,
+            self._playback.set_speed,
+        )
+        layout = row(
+            self.play,
+            self.stop,
+            self.reset,
+            self.back,
+            self.forward,
+            self.scrubber,
+            self.position,
+            self.speed,
+            self.scores,
+        )
+        layout.setStretch(5, 2)
+        layout.setStretch(8, 3)
+        self.setLayout(layout)
+        self._styled: theme.Theme | None = None
+        Follower(
+            self,
+            self.draw,
+            session.shown_changed,
+            self._playback.changed,
+            session.loader.busy_changed,
+            session.trainer.busy_changed,
+        )
+
+    def draw(self) -> None:
+        session, playback, run = self._session, self._playback, self._session.shown.run
+        if self._styled != theme.current():
+            self._restyle()
+        length = playback.length if run else 0
+        text = "Pause" if playback.playing else "Replay" if playback.at_end else "Play"
+        text = "Train" if run is None or (session.nothing_to_play and not session.following) else text
+        if text != self.play.text():
+            self.play.setText(text)
+            self.play.setIcon(_icon("pause" if text == "Pause" else "play", "#ffffff"))
+        self.stop.setEnabled(session.busy or playback.playing)
+        self.reset.setEnabled(session.run is not None)
+        self.back.setEnabled(length > 1)
+        self.forward.setEnabled(run is None or length != 1)
+        self.scrubber.setEnabled(length > 1)
+        self.scrubber.blockSignals(True)
+        self.scrubber.setMaximum(max(0, length - 1))
+        self.scrubber.blockSignals(False)
+        self.scrubber.show_value(playback.index)
+        self.position.setText(f"{playback.index}/{length - 1}" if length > 1 else "")
+        self.speed.show_value(playback.speed)
+        self.scores.setText(_scores(session.shown))
+
+    def _restyle(self) -> None:
+        self._styled = colours = theme.current()
+        size = QSize(1, 1) * round(12 * colours.scale)
+        for widget, name in ((self.stop, "stop"), (self.back, "back"), (self.forward, "forward")):
+            widget.setIcon(_icon(name, colours.text))
+            widget.setIconSize(size)
+            widget.setFixedSize(QSize(1, 1) * self.reset.sizeHint().height())
+        self.play.setIcon(_icon("pause" if self.play.text() == "Pause" else "play", "#ffffff"))
+        self.play.setIconSize(size)
+        self.play.setFixedWidth(round(100 * colours.scale))
+        self.position.setFixedSize(round(66 * colours.scale), self.reset.sizeHint().height())
+
+
+def _scores(shown: Shown) -> str:
+    if shown.frame is None:
+        return ""
+    train, test, facts = shown.frame.train, shown.frame.test, []
+    if train is not None:
+        facts.append(f"train {train.accuracy:.2f}")
+    if test is not None:
+        facts.append(f"{shown.test_name} {test.accuracy:.2f}")
+        facts += [f"AUC {test.auc:.2f}"] if test.auc is not None else []
+        facts += (
+            [f"instance F1 {test.instance_f1:.2f}"]
+            if test.instance_f1 is not None and shown.truth is not None
+            else []
+        )
+    return "Accuracy: " + "  ·  ".join(facts) if facts else ""

@@ -1,0 +1,148 @@
+"""The dissimilarities between the bags on show, computed when a view asks for them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.methods import find_method
+from mimn_engine.scaling import Scaling
+from mimn_gui.explore.state.data import Data
+from mimn_gui.explore.state.shown import Shown
+from mimn_gui.kit.runner import Runner
+
+MOST_BAGS = 3000  # a larger matrix has more rows than a screen has pixels
+_UNASKED_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Measure:
+    data: Data
+    metric: str
+    scaling: str | None  # None for the dissimilarity methods' default
+
+    @classmethod
+    def of(cls, shown: Shown) -> "Measure":
+        settings = shown.model.settings
+        return cls(shown.data, shown.metric, settings["scaling"] if "metric" in settings else None)
+
+    def scaled(self, chosen: np.ndarray) -> Bags:
+        """These bags as a dissimilarity method trained on this data sees them."""
+        bags, train = self.data.dataset.bags, self.data.parts["train"].bags
+        kind = self.scaling or find_method("nearest-bags").defaults["scaling"]
+        return Scaling.fit(bags[train] if len(train) else bags, kind).apply(bags[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    bags: np.ndarray  # the bag of each row and column, ordered by class
+    values: np.ndarray
+    shades: np.ndarray  # the values' ranks, from 0 to 255
+    points: np.ndarray  # the map of the bags
+
+    def row_of(self, bag: int) -> int | None:
+        rows = np.flatnonzero(self.bags == bag)
+        return int(rows[0]) if len(rows) else None
+
+    def nearest(self, bag: int, count: int) -> np.ndarray:
+        """The rows of the other bags nearest to this one, nearest first."""
+        if (row := self.row_of(bag)) is None:
+            return np.empty(0, np.intp)
+        order = np.argsort(self.values[row], kind="stable")
+        return order[order != row][:count]
+
+
+class Distances(QObject):
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.status = ""  # why there is no matrix yet
+        self.awaits_consent = False
+        self.runner, self.link_runner = Runner(self), Runner(self)
+        self.runner.progress.connect(self._progressed)
+        self.runner.failed.connect(self._say)
+        self._measure: Measure | None = None
+        self._matrix: Matrix | None = None
+        self._pair: tuple[Measure, int, int] | None = None
+        self._links: Any = None
+
+    def matrix(self, shown: Shown) -> Matrix | None:
+        """The matrix if it is ready; otherwise it is begun, and `changed` follows."""
+        if (measure := Measure.of(shown)) != self._measure:
+            self._measure, self._matrix = measure, None
+            self._compute(_UNASKED_SECONDS)
+        return self._matrix
+
+    def links(self, shown: Shown) -> Any:
+        """The links between the selected bag and its partner, likewise."""
+        if shown.partner is None:
+            return None
+        if (pair := (Measure.of(shown), shown.selected, shown.partner)) != self._pair:
+            self._pair, self._links = pair, None
+            self.link_runner.start(lambda: _links(*pair), self._linked)
+        return self._links
+
+    def compute_anyway(self) -> None:
+        self._compute(np.inf)
+
+    def stop(self) -> None:
+        if self.runner.busy:
+            self.runner.cancel()
+            self.awaits_consent = True
+            self._say("Stopped.")
+
+    def clear(self) -> None:
+        self.runner.cancel()
+        self.link_runner.cancel()
+        self._measure = self._matrix = self._pair = self._links = None
+
+    def _compute(self, most_seconds: float) -> None:
+        if (measure := self._measure) is not None:
+            self.awaits_consent = False
+            self.runner.start(lambda: _matrix(measure, most_seconds), self._computed)
+            self._say("Computing the dissimilarities…")
+
+    def _computed(self, result: Matrix | str) -> None:
+        self._matrix = result if isinstance(result, Matrix) else None
+        self.awaits_consent = self._matrix is None
+        self._say(f"These dissimilarities will take {result}." if self.awaits_consent else "")
+
+    def _progressed(self, fraction: float | None, message: str) -> None:
+        self._say(f"Computing the dissimilarities… {fraction or 0:.0%}")
+
+    def _say(self, status: str) -> None:
+        self.status = status
+        self.changed.emit()
+
+    def _linked(self, links: Any) -> None:
+        self._links = links
+        self.changed.emit()
+
+
+def _matrix(measure: Measure, most_seconds: float) -> Matrix | str:
+    """The matrix, or how long it would take if that is too long."""
+    from mimn_engine.dissimilarity.bag_map import bag_map  # these import SciPy
+    from mimn_engine.dissimilarity.distances import bag_distances, duration_in_words, estimated_seconds
+
+    dataset = measure.data.dataset
+    chosen = np.sort(np.random.default_rng(0).permutation(len(dataset.bags))[:MOST_BAGS])
+    if dataset.labels is not None:
+        chosen = chosen[np.argsort(dataset.labels[chosen], kind="stable")]
+    bags = measure.scaled(chosen)
+    if (seconds := estimated_seconds(bags, None, measure.metric)) > most_seconds:
+        return duration_in_words(seconds)
+    values = bag_distances(bags, metric=measure.metric)
+    # Squared distances have long tails; by rank, one outlying bag does not flatten the rest.
+    stride = 1 + len(values) // 200
+    levels = np.quantile(values[::stride, ::stride], np.linspace(0, 1, 257)[1:-1])
+    return Matrix(chosen, values, np.searchsorted(levels, values).astype(np.uint8), bag_map(values))
+
+
+def _links(measure: Measure, first: int, second: int) -> Any:
+    from mimn_engine.dissimilarity.links import bag_links
+
+    pair = measure.scaled(np.array([first, second]))
+    return bag_links(pair[0], pair[1], measure.metric)

@@ -1,0 +1,166 @@
+"""One training run: the job that steps the estimator, and the record of its steps."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.errors import MimnError
+from mimn_engine.methods import find_method, make_method
+from mimn_engine.progress import report
+from mimn_engine.results import Prediction, Snapshot
+from mimn_engine.storage import storable
+from mimn_engine.trained_model import TrainedModel
+from mimn_gui.explore.state.data import Data
+
+if TYPE_CHECKING:
+    from mimn_engine.base import BagClassifier
+
+_COSTLY_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    method: str
+    settings: dict[str, Any]  # all of them
+
+    @classmethod
+    def of(cls, method: str = "mimn", **settings: Any) -> "ModelChoice":
+        return cls(method, find_method(method).defaults | settings)
+
+    @property
+    def changed_settings(self) -> dict[str, Any]:
+        """Those that apply and differ from their defaults."""
+        parameters = find_method(self.method).parameters
+        return {
+            name: value
+            for name, value in self.settings.items()
+            if value != parameters[name].default and parameters[name].applies(self.settings)
+        }
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Step:
+    snapshot: Snapshot | None  # None for a method that fits in one go
+    seconds: float  # spent in the estimator so far
+    train_accuracy: float | None = None
+    test_accuracy: float | None = None
+    squared_norm: float = 0.0  # of a Markov network's weights, to put runs on one objective
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """What a job hands over with each step."""
+
+    model: "BagClassifier"
+    embedded: Bags  # all the bags, held-out ones too
+    step: Step
+    prediction: Prediction | None = None  # kept for one-step methods, for which predicting may be slow
+
+
+@dataclass(eq=False)
+class Run:
+    data: Data
+    choice: ModelChoice
+    applied: bool = False  # a model trained elsewhere, to which all the bags are alike
+    steps: list[Step] = field(default_factory=list)
+    latest: Fitted | None = None
+    finished: bool = False
+    interrupted: bool = False
+    precious: bool | None = None  # whether losing the model matters, if that is already known
+    trained: TrainedModel | None = None
+
+    @classmethod
+    def of(cls, model: TrainedModel, data: Data, applied: bool) -> "Run":
+        settings = {name: getattr(model.estimator, name) for name in find_method(model.method).parameters}
+        return cls(data, ModelChoice(model.method, settings), applied, precious=False, trained=model)
+
+    def extend(self, arrived: list[Fitted]) -> None:
+        self.steps += [fitted.step for fitted in arrived]
+        self.latest = arrived[-1]
+
+    def model_at(self, index: int) -> "BagClassifier":
+        assert self.latest is not None
+        snapshot = self.steps[index].snapshot
+        return self.latest.model if snapshot is None else self.latest.model.at(snapshot)
+
+    def trained_model(self) -> TrainedModel:
+        """The model after its last step, wherever the playback stands."""
+        model = self.trained or TrainedModel.of(self.model_at(-1), self.data.dataset)
+        self.trained = model if self.finished else self.trained
+        return model
+
+    @property
+    def unsaved(self) -> bool:
+        """A quick fit on generated bags does not count: one click brings it back."""
+        if self.precious is not None:
+            return self.precious
+        return bool(self.steps) and (self.data.choice.is_file or self.steps[-1].seconds > _COSTLY_SECONDS)
+
+    @property
+    def has_curve(self) -> bool:
+        return bool(self.steps) and self.steps[0].snapshot is not None
+
+    @property
+    def outcome(self) -> str:
+        """Why the run ended, in a sentence."""
+        if self.applied:
+            return "A model trained earlier, applied to these bags."
+        if self.interrupted:
+            return "Stopped before the end."
+        return f"{self.model_at(-1).stop_reason_} ({self.steps[-1].seconds:.2f} s)"
+
+
+def training_steps(data: Data, choice: ModelChoice) -> Iterator[Fitted]:
+    dataset, train = data.dataset, data.parts["train"].bags
+    labels = dataset.required_labels()
+    if missing := [name for k, name in enumerate(dataset.class_names) if k not in labels[train]]:
+        raise MimnError(
+            f"No training bag is of the class “{missing[0]}”. Training needs bags of every class."
+        )
+    model = make_method(choice.method, **choice.settings)
+    groups = None if dataset.groups is None else dataset.groups[train]
+    embedded, spent, resumed = None, 0.0, time.perf_counter()
+    for snapshot in model.fit_steps(dataset.bags[train], labels[train], groups):
+        spent += time.perf_counter() - resumed
+        embedded = embedded or model.embed(dataset.bags)
+        now = model.at(snapshot)
+        step = Step(
+            snapshot, spent, *_accuracies(data, now.infer(embedded)), getattr(now, "squared_norm_", 0.0)
+        )
+        yield Fitted(model, embedded, step)
+        resumed = time.perf_counter()
+    if embedded is None:
+        yield _in_one_step(data, model, time.perf_counter() - resumed)
+
+
+def recorded_steps(data: Data, model: "BagClassifier", steps: list[Step]) -> Iterator[Fitted]:
+    """A model that is trained already, with its steps if they were kept."""
+    if not steps or steps[0].snapshot is None:
+        yield _in_one_step(data, model, steps[0].seconds if steps else 0.0)
+        return
+    embedded = model.embed(data.dataset.bags)
+    yield from (Fitted(model, embedded, step) for step in steps)
+
+
+def _in_one_step(data: Data, model: "BagClassifier", seconds: float) -> Fitted:
+    report(None, "Predicting")
+    embedded = model.embed(data.dataset.bags)
+    prediction = model.infer(embedded)
+    return Fitted(model, embedded, Step(None, seconds, *_accuracies(data, prediction)), prediction)
+
+
+def _accuracies(data: Data, prediction: Prediction) -> tuple[float | None, float | None]:
+    if data.dataset.labels is None:
+        return None, None
+    right = prediction.labels == data.dataset.labels
+    train, test = (data.parts[name].bags for name in ("train", "test"))
+    return _share(right[train]), _share(right[test])
+
+
+def _share(flags: np.ndarray) -> float | None:
+    return int(np.count_nonzero(flags)) / len(flags) if len(flags) else None

@@ -1,0 +1,78 @@
+"""The latest run: its job, its playback, and the earlier run to fall back on."""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+
+from PySide6.QtCore import QObject, Signal
+
+from mimn_engine.errors import MimnError
+from mimn_engine.methods import find_method
+from mimn_gui.explore.state.playback import Playback
+from mimn_gui.explore.state.run import Fitted, Run
+from mimn_gui.kit.runner import Runner
+
+LIVE_SECONDS = 1.0  # after a fit this quick, changing a setting retrains at once
+
+
+class Training(QObject):
+    ended = Signal()
+    failed = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.runner, self.playback = Runner(self), Playback(self)
+        self.run: Run | None = None
+        self.quick = False
+        self._earlier: Run | None = None
+
+    @property
+    def kept(self) -> Run | None:
+        """The newest run that has a model: until a fit takes its first step, that is the one before it."""
+        return self.run if self.run is not None and self.run.steps else self._earlier
+
+    def start(self, run: Run, job: Callable[[], Iterator[Fitted]], mode: str) -> None:
+        """`mode` is the playback's."""
+        self.stop()
+        self._earlier, self.run = self.kept, run
+
+        def timed() -> Generator[Fitted, None, float]:
+            _ = find_method(run.choice.method).estimator  # importing it must not make a quick fit look slow
+            began = time.perf_counter()
+            yield from job()
+            return time.perf_counter() - began
+
+        def arrived(steps: list[Fitted]) -> None:
+            run.extend(steps)
+            self.playback.grow(len(run.steps), True)
+
+        def ended(seconds: float) -> None:
+            self._earlier, run.finished = None, True
+            self.quick = run.trained is None and seconds < LIVE_SECONDS
+            self.playback.grow(len(run.steps), False)
+            self.ended.emit()
+
+        def failed(error: MimnError) -> None:
+            self.hold(self._earlier)
+            self.failed.emit(str(error))
+
+        self.playback.restart(mode)
+        self.runner.start(timed, ended, failed, arrived)
+
+    def stop(self) -> None:
+        """The steps taken so far stay."""
+        if self.runner.busy and (run := self.run) is not None:
+            self.runner.cancel()
+            run.finished = run.interrupted = True
+            if run.steps:
+                self._earlier = None
+                self.playback.grow(len(run.steps), False)
+            else:
+                self.hold(self._earlier)
+        self.playback.pause()
+
+    def hold(self, run: Run | None) -> None:
+        """Make a finished run, or none, the latest."""
+        self.runner.cancel()
+        self.run, self._earlier = run, None
+        self.playback.restart("end" if run else "none")
+        self.playback.grow(len(run.steps) if run else 0, False)

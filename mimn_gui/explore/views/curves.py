@@ -1,0 +1,205 @@
+"""Loss and accuracy as training goes, or several pinned runs on one objective."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame
+
+from mimn_engine.methods import find_method
+from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.pins import Pin, can_pin
+from mimn_gui.explore.state.run import Run, Step
+from mimn_gui.explore.state.shown import CLOCKS, Shown
+from mimn_gui.kit import theme
+from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.legend import LegendEntry
+from mimn_gui.kit.plot import Curve, OnDemand, Plot, pen, round_span
+from mimn_gui.kit.widgets import Chooser, Line, column, label, row, tool_button
+
+_MOST_POINTS = 400
+_SHAPE_THE_LOSS = ("kernel", "scaling", "normalize", "class_weight")
+
+Series = tuple[LegendEntry, np.ndarray, np.ndarray]
+
+
+class CurvePlot(Plot):
+    def __init__(self, caption: str) -> None:
+        super().__init__(caption)
+        self.curves: list[Curve] = []
+
+    def show_series(
+        self, series: Sequence[Series], x_range: tuple[float, float], y_range: tuple[float, float]
+    ) -> None:
+        while len(self.curves) < len(series):
+            self.curves.append(self.add_curve(-len(self.curves)))
+        for curve, (entry, x, y) in zip(self.curves, series, strict=False):
+            line = pen(entry.colour, 1.8 if len(x) > 1 else 5, entry.symbol == "dash")
+            # A single point still shows, as a short, thick line.
+            x, y = (x + np.array([0, 0.005 * x_range[1]]), np.repeat(y, 2)) if len(x) == 1 else (x, y)
+            curve.setData(x, y, pen=line, connect="finite")
+        for index, curve in enumerate(self.curves):
+            curve.setVisible(index < len(series))
+        self.set_legend([entry for entry, _, _ in series if entry.text])
+        self.show_range(x_range, y_range, 0.04)
+
+
+class Curves(QFrame):
+    def __init__(self, explorer: Explorer) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self._session, self._pins = explorer.session, explorer.pins
+        self.loss, self.accuracy = (
+            OnDemand(lambda: CurvePlot("Loss")),
+            OnDemand(lambda: CurvePlot("Accuracy")),
+        )
+        self.title = Line("Loss and accuracy", "strong")
+        self.message = label(role="muted", wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.clock = Chooser(
+            "Horizontal axis",
+            "Plot against iterations or time.",
+            CLOCKS,
+            lambda clock: self._session.look_at(clock=clock),
+        )
+        self.pin = tool_button(
+            "Pin", "Pin this run, to compare the next ones with it (P)", self._pins.pin_current
+        )
+        self.unpin = tool_button("Clear", "Remove the pinned runs", self._pins.clear)
+        plots = row(self.loss, self.accuracy, self.message, spacing=2)
+        for index, share in enumerate((6, 5, 1)):
+            plots.setStretch(index, share)
+        self.setLayout(
+            column(
+                row(self.title, self.unpin, self.pin, self.clock, grow=0, spacing=4),
+                plots,
+                margin=6,
+                spacing=2,
+                grow=1,
+            )
+        )
+        Follower(self, self.draw, self._session.shown_changed, self._pins.changed)
+
+    def draw(self) -> None:
+        shown, pins = self._session.shown, self._pins.pins
+        run = shown.run if shown.run and shown.frame and shown.run.has_curve else None
+        self.title.setText("Pinned runs" if pins else "Loss and accuracy")
+        self.clock.show_value(shown.look.clock)
+        for widget, visible in (
+            (self.loss, run or pins),
+            (self.clock, run or pins),
+            (self.accuracy, run and not pins),
+            (self.message, not (run or pins)),
+            (self.pin, can_pin(run)),
+            (self.unpin, pins),
+        ):
+            widget.setVisible(bool(visible))
+        clock = _seconds if shown.look.clock == "seconds" else _iteration
+        count = shown.frame.request.index + 1 if shown.frame else 0
+        x_label = "seconds" if clock is _seconds else "iteration"
+        if pins:
+            self._draw_pins(pins, run, count, clock, x_label)
+        elif run:
+            self._draw_run(shown, run, count, clock, x_label)
+        else:
+            self.message.setText(_why_no_curve(shown))
+
+    def _draw_run(
+        self, shown: Shown, run: Run, count: int, clock: Callable[[Step], float], x_label: str
+    ) -> None:
+        colours, steps = theme.current(), _thinned(run.steps[:count])
+        snapshots = [step.snapshot for step in steps if step.snapshot]
+        x, x_range = np.array([clock(step) for step in steps]), _x_range(run, clock)
+        misfit, penalty = np.array([(each.data_loss, each.penalty) for each in snapshots]).T
+        losses = [(LegendEntry("loss", colours.text), x, misfit + penalty)]
+        if run.choice.method == "mimn":
+            losses += [
+                (LegendEntry("hinge", colours.series[3]), x, misfit),
+                (LegendEntry("penalty", colours.series[2]), x, penalty),
+            ]
+        if shown.frame and shown.frame.line_loss:
+            yours = np.full(2, sum(shown.frame.line_loss))
+            losses.append(
+                (LegendEntry(f"yours {yours[0]:.3g}", colours.error, "dash"), np.array(x_range), yours)
+            )
+        self.loss.plot.caption = "Loss"
+        self.loss.plot.show_series(losses, x_range, (0, _top(losses)))
+        train, test = np.array([(step.train_accuracy, step.test_accuracy) for step in steps], dtype=float).T
+        shares = [(LegendEntry("train", colours.tint(colours.muted, 0.65)), x, train)]
+        if not np.isnan(test).all():
+            shares.insert(0, (LegendEntry("held-out", colours.series[4]), x, test))
+        if any(each.label_changes is not None for each in snapshots):
+            changes = np.array([each.label_changes for each in snapshots], dtype=float) / len(
+                run.data.parts["train"].rows
+            )
+            shares.append((LegendEntry("labels changed", colours.series[2]), x, changes))
+        lowest = np.nanmin(np.concatenate([y for _, _, y in shares] + [[0.5]]))
+        self.accuracy.plot.show_series(shares, x_range, (np.floor(10 * lowest) / 10, 1))
+        self.loss.plot.set_axis_labels(x_label)
+        self.accuracy.plot.set_axis_labels(x_label)
+
+    def _draw_pins(
+        self, pins: list[Pin], run: Run | None, count: int, clock: Callable[[Step], float], x_label: str
+    ) -> None:
+        colours, cost = theme.current(), pins[0].cost
+        runs = [(pin, len(pin.steps), colours.series[2:][index]) for index, pin in enumerate(pins)]
+        if run is not None and can_pin(run) and all(pin.choice != run.choice for pin in pins):
+            runs.append((Pin.of(run), count, colours.text))
+        series, levels = [], []
+        end = max(clock(pin.steps[-1]) for pin, _, _ in runs) or 1
+        for pin, length, colour in runs:
+            steps = _thinned(pin.steps[:length])
+            loss = [
+                step.snapshot.data_loss + step.squared_norm / (2 * cost) for step in steps if step.snapshot
+            ]
+            entry = LegendEntry(pin.title([each for each, _, _ in runs]), colour)
+            series.append((entry, np.array([clock(step) for step in steps]), np.array(loss)))
+            if length == len(pin.steps):  # a short run would hide under the others, so its last loss runs on
+                level = LegendEntry("", colours.tint(colour, 0.6), "dash")
+                levels.append((level, np.array([clock(steps[-1]), end]), np.full(2, loss[-1])))
+        self.loss.plot.caption = f"Hinge + ‖w‖² / 2C, with C = {cost:.3g}"
+        self.loss.plot.set_axis_labels(x_label, "hinge + L2")
+        differing = [
+            name for name in _SHAPE_THE_LOSS if len({pin.choice.settings[name] for pin, _, _ in runs}) > 1
+        ]
+        if differing:
+            self.title.setText(f"Losses not comparable: {', '.join(differing)} differs")
+        self.loss.plot.show_series(series + levels, (0, end), (0, _top(series)))
+
+
+def _x_range(run: Run, clock: Callable[[Step], float]) -> tuple[float, float]:
+    """While the run grows, the axis grows in a few jumps and not at every frame."""
+    last = clock(run.steps[-1]) or 1
+    return (0, last) if run.finished else round_span(0, last)
+
+
+def _iteration(step: Step) -> float:
+    return step.snapshot.iteration if step.snapshot else 0
+
+
+def _seconds(step: Step) -> float:
+    return step.seconds
+
+
+def _thinned(steps: list[Step]) -> list[Step]:
+    return [*steps[: -1 : 1 + len(steps) // _MOST_POINTS], steps[-1]]
+
+
+def _top(series: Sequence[Series]) -> float:
+    return round_span(0, max(float(np.max(y, initial=0, where=np.isfinite(y))) for _, _, y in series))[1]
+
+
+def _why_no_curve(shown: Shown) -> str:
+    method = find_method(shown.model.method)
+    if shown.run and shown.frame:
+        summary = getattr(shown.frame.model, "summary_", "")
+        if shown.run.applied:
+            return summary or "This model was trained earlier, so it has no curves for these bags."
+        return summary or f"{method.title} fits in one go, so it has no loss curve."
+    if shown.run:
+        return "Training…"
+    return (
+        "The data or the settings have changed. Press Train."
+        if shown.stale
+        else "Press Train to watch the model learn."
+    )

@@ -1,0 +1,154 @@
+"""Why the selected bag got its label."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from mimn_engine.data.summary import counted
+from mimn_engine.methods import find_method
+from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.shown import Shown
+from mimn_gui.explore.views.paint import Style
+from mimn_gui.kit import theme
+from mimn_gui.kit.bar_plot import BarPlot
+from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.items import Points
+from mimn_gui.kit.legend import Legend, LegendEntry
+from mimn_gui.kit.plot import Bars, OnDemand, Plot, pen, round_span
+from mimn_gui.kit.widgets import STRETCH, Line, column, framed, label, row
+
+_MOST_POINTS = 150
+_MOST_MARKERS = 30
+
+
+class CountPlot(Plot):
+    """The bag's total score at each count of positives, if it is negative (left) and if it is positive."""
+
+    def __init__(self) -> None:
+        super().__init__("Total score by count of positives")
+        self.forbidden = self.add(Bars(), -1)
+        self.totals, self.levels = ([self.add_curve(z) for _ in range(2)] for z in (1, 0))
+        self.markers, self.maxima = self.add(Points(), 2), self.add(Points(), 3)
+
+    def show_totals(self, explanation: Any) -> None:
+        colours, whole = theme.current(), explanation.totals.shape[1] - 1
+        # In a large bag, all that matters may happen in the first few counts.
+        size = min(whole, max(_MOST_MARKERS, 2 * max(explanation.best_counts)))
+        totals = explanation.totals[:, : size + 1]
+        self.set_axis_labels("positive instances" + f" (of {whole:,})" * (size < whole))
+        shift, grey = 1.15 * (size + 1), colours.tint(colours.muted, 0.17)
+        best = np.array(
+            [(k * shift + count, totals[k, count]) for k, count in enumerate(explanation.best_counts)]
+        )
+        allowed = np.isfinite(totals)
+        low, high = round_span(totals[allowed].min(), totals[allowed].max())
+        low, high = low - 0.04 * (high - low), high + 0.04 * (high - low)
+        self.show_range((-0.5, shift + size + 0.5), (low, high), 0.03)
+        side, edges = np.nonzero(np.diff(allowed, prepend=True, append=True))
+        ends = edges + side * shift - 0.5
+        self.forbidden.setOpts(x0=ends[::2], x1=ends[1::2], y0=low, y1=high, brush=grey)
+        for k in range(2):
+            counts = np.flatnonzero(allowed[k])
+            counts = np.union1d(
+                counts[:: 1 + len(counts) // _MOST_POINTS], [explanation.best_counts[k], counts[-1]]
+            )
+            self.totals[k].setData(k * shift + counts, totals[k, counts], pen=pen(colours.series[k], 1.6))
+            self.levels[k].setData(
+                [-0.5, shift + size + 0.5], [best[k, 1]] * 2, pen=pen(colours.tint(colours.series[k], 0.6), 1)
+            )
+        sides = [f"if {sign}: {total:.3g}" for sign, total in zip("−+", best[:, 1], strict=True)]
+        legend = [LegendEntry(text, colours.series[k], "star") for k, text in enumerate(sides)]
+        self.set_legend([LegendEntry("forbidden", grey, "s"), *legend])
+        side, counts = np.nonzero(allowed & (size <= _MOST_MARKERS))
+        dots, stars = (
+            tuple(Style("", colour, symbol) for colour in colours.series[:2]) for symbol in ("o", "star")
+        )
+        self.markers.show_points(
+            np.column_stack([side * shift + counts, totals[side, counts]]), side, dots, 5
+        )
+        self.maxima.show_points(best, np.arange(2), stars, 11, edge=colours.text)
+        ticks = [
+            (k * shift + count, f"{count:,}")
+            for k in range(2)
+            for count in sorted({0, size // 2, k * size * (size <= 10)})  # the left's end would touch a 0
+        ]
+        self.show_ticks("bottom", ticks)
+
+
+def _score_plot() -> BarPlot:
+    plot = BarPlot("Sorted instance scores", "sorted scores")
+    plot.show_ticks("bottom", [])
+    return plot
+
+
+class Inspector(QWidget):
+    def __init__(self, explorer: Explorer) -> None:
+        super().__init__()
+        self._session = explorer.session
+        self.title, self.margin = Line(role="strong"), Line(role="muted")
+        self.scores, self.counts = OnDemand(_score_plot, legend=False), OnDemand(CountPlot, legend=False)
+        self._legend = Legend()  # one for both plots, which keeps them level
+        self.scores.setToolTip("The bag's instances, from the highest score to the lowest")
+        self.counts.setToolTip(
+            "Grey counts are forbidden under that bag label. Stars mark each label's best total; the "
+            "higher one wins."
+        )
+        self.sentence = label(wrap=True)
+        plots = row(spacing=0)
+        for box, share in ((self.scores, 2), (self.counts, 3)):
+            box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+            plots.addWidget(box, share)
+        self._plots = framed(column(self._legend, plots, spacing=0, grow=1))
+        layout = column(self.title, self._plots, self.sentence, self.margin, STRETCH, spacing=3)
+        layout.setStretch(1, 100)
+        self.setLayout(layout)
+        Follower(self, self.draw, self._session.shown_changed)
+
+    def draw(self) -> None:
+        shown = self._session.shown
+        frame, dataset = shown.frame, shown.data.dataset
+        # The frame may be a moment behind the selection, and all that is shown here must be of one bag.
+        bag = frame.request.selected if frame else shown.selected
+        rows = slice(*dataset.bags.offsets[bag : bag + 2])
+        scores = frame.prediction.instance_scores if frame else None
+        explanation = frame.explanation if frame else None
+        self.title.setText(shown.describe_bag(bag))
+        self._plots.setVisible(scores is not None)
+        self.counts.setVisible(explanation is not None)
+        legend: list[LegendEntry] = []
+        if scores is not None:
+            ranked = np.sort(scores[rows])[::-1]
+            self.scores.plot.set_legend([LegendEntry("above 0", theme.current().positive, "s")])
+            self.scores.plot.show_signed(ranked[:: 1 + len(ranked) // _MOST_POINTS])
+            legend += self.scores.plot.legend_entries
+        if explanation is not None:
+            self.counts.plot.show_totals(explanation)
+            legend += self.counts.plot.legend_entries
+        self._legend.show_entries(legend)
+        self.sentence.setText(explanation.sentence if explanation else _sentence(shown, rows))
+        self.margin.setText(_margin(shown, bag))
+
+
+def _sentence(shown: Shown, rows: slice) -> str:
+    size = counted(rows.stop - rows.start, "instance")
+    if shown.frame is None:
+        return f"It holds {size}. Once a model is trained, this panel shows why the bag gets its label."
+    labels = shown.frame.prediction.instance_labels
+    if labels is None:
+        method = find_method(shown.model.method).title
+        return f"It holds {size}. {method} judges whole bags, and gives single instances no score or label."
+    kind = "positive" if shown.frame.prediction.decision.ndim == 1 else "of that class"
+    return f"The model labels {np.count_nonzero(labels[rows]):,} of its {size} as {kind}."
+
+
+def _margin(shown: Shown, bag: int) -> str:
+    if shown.frame is None:
+        return ""
+    prediction, labels = shown.frame.prediction, shown.data.dataset.labels
+    text = f"Decision {np.max(prediction.decision[bag]):+.2f}"
+    if labels is None:
+        return text
+    margin = prediction.margins(labels)[bag]
+    hinge = f" · hinge loss {max(0, 1 - margin):.2f}" if shown.frame.explanation else ""
+    return f"{text} · margin {margin:+.2f}{hinge}"

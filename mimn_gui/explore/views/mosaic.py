@@ -1,0 +1,232 @@
+"""Bags side by side: as images with their pixels' labels, or as maps of their patches."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontMetrics
+
+from mimn_engine.data import editing
+from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.views.canvas import Canvas
+from mimn_gui.explore.views.paint import Paint, Style, bag_paint, paint_for
+from mimn_gui.explore.views.sheet import MOST_TITLES, Sheet, bags_per_page, lay_out, outline
+from mimn_gui.kit import theme
+from mimn_gui.kit.items import Points, rgb, show_boxes, show_segments
+from mimn_gui.kit.legend import LegendEntry
+from mimn_gui.kit.plot import pen, plot_font
+
+
+class Mosaic(Canvas):
+    def __init__(self, explorer: Explorer) -> None:
+        super().__init__(explorer, "Bags")
+        for side in ("left", "bottom"):
+            self.plotItem.hideAxis(side)
+        self.plotItem.layout.setContentsMargins(0, 0, 0, 0)
+        self.view_box.invertY()
+        self.view_box.setAspectLocked()
+        self.image = self.add(pg.ImageItem())
+        self.mistakes = self.add(Points(), 8)
+        self.sheet: Sheet | None = None
+        self.page, self.pages, self._per_page = 0, 1, 1
+        self._lines: dict[Any, pg.PlotCurveItem] = {}
+        self._titles: list[pg.TextItem] = []
+        self._laid_out: Any = None
+        self._painted: Any = None
+        self._stroke_began = False
+        self._last_row: int | None = None
+        self.view_box.sigResized.connect(self.follower.invalidate)
+
+    def fit(self) -> None:
+        if self.sheet is not None:
+            self.fit_to(
+                np.array([(0, -self.sheet.gap / 2 * bool(self._titles)), self.sheet.place.shape[::-1]]), 0.005
+            )
+
+    def turn_page(self, by: int) -> None:
+        bags = self.shown.part.bags
+        self.session.look_at(
+            selected=int(bags[min((self.page + by) % self.pages * self._per_page, len(bags) - 1)])
+        )
+
+    def draw(self) -> None:
+        shown = self.shown
+        if shown.view not in ("pictures", "patches"):
+            return
+        sheet, paint, colours = self._turn_to_selection(), paint_for(shown), theme.current()
+        self.caption = paint.title
+        codes = paint.codes(sheet.rows, shown.data.owner)
+        if (key := (sheet, paint.styles, colours, codes.tobytes())) != self._painted:
+            self._painted = key
+            self._clear_lines("outline")
+            (self._paint_patches if sheet.picture is None else self._paint_pictures)(sheet, paint, codes)
+        frames = bag_paint(shown, "predicted" if shown.colour == "predicted" else "bag")
+        legend = (
+            self._instance_legend(sheet, paint) + frames.legend("frame") + self._frame_bags(sheet, frames)
+        )
+        self.set_legend(list(dict.fromkeys(legend)))
+
+    def _turn_to_selection(self) -> Sheet:
+        shown, bags = self.shown, self.shown.part.bags
+        self._per_page = bags_per_page(shown.data.dataset, shown.view == "patches")
+        self.pages = -(-len(bags) // self._per_page)
+        self.page = min(int(np.searchsorted(bags, shown.selected)) // self._per_page, self.pages - 1)
+        first = self.page * self._per_page
+        on_page = bags[first : first + self._per_page]
+        self.note = f"Bags {first + 1:,}–{first + len(on_page):,} of {len(bags):,}" if self.pages > 1 else ""
+        aspect = round(self.view_box.width() / max(1, self.view_box.height()), 1) or 1
+        key = (shown.part, shown.view, self.page, aspect, self.view_box.width() // 100, theme.current())
+        if self.sheet is None or key != self._laid_out:
+            before, self._laid_out = self.sheet, key
+            self.sheet = lay_out(shown.data.dataset, on_page, shown.view == "patches", aspect)
+            self._write_titles(self.sheet)
+            if before is None or shown.tool == "select" or before.place.shape != self.sheet.place.shape:
+                self.fit()
+        return self.sheet
+
+    def _write_titles(self, sheet: Sheet) -> None:
+        for title in self._titles:
+            self.plotItem.removeItem(title)
+        self._titles = []
+        if len(sheet.bags) > MOST_TITLES:
+            return
+        zoom = min(self.view_box.width() / sheet.place.shape[1], self.view_box.height() / len(sheet.place))
+        room = round(zoom * (np.max(sheet.boxes[:, 2] - sheet.boxes[:, 0]) + sheet.gap / 2))
+        metrics, ids = QFontMetrics(plot_font()), self.shown.data.dataset.bag_ids
+        for bag, (left, top, right, _) in zip(sheet.bags, self._framed(sheet), strict=True):
+            name = metrics.elidedText(ids[bag], Qt.TextElideMode.ElideLeft, room)  # ids differ at their ends
+            title = pg.TextItem(name, theme.current().muted, anchor=(0.5, 1))
+            title.setFont(plot_font())
+            title.textItem.document().setDocumentMargin(1)
+            title.setPos((left + right) / 2, top)
+            self._titles.append(self.add(title, 9))
+
+    def _framed(self, sheet: Sheet) -> np.ndarray:
+        return sheet.boxes + np.array([-1, -1, 1, 1]) * sheet.gap / (
+            5 if len(sheet.bags) > MOST_TITLES else 16
+        )
+
+    def _paint_patches(self, sheet: Sheet, paint: Paint, codes: np.ndarray) -> None:
+        assert sheet.pixel is not None
+        cells = np.zeros(sheet.place.size, np.intp)
+        np.maximum.at(cells, sheet.pixel, codes + 1)  # where patches share a cell, a positive one shows
+        palette = np.zeros((len(paint.styles) + 1, 4), np.uint8)
+        palette[1:, :3], palette[1:, 3] = (
+            rgb([self._patch_colour(style, paint) for style in paint.styles]),
+            255,
+        )
+        self.image.setImage(palette[cells.reshape(sheet.place.shape)], autoLevels=False, levels=None)
+
+    def _patch_colour(self, style: Style, paint: Paint) -> str:
+        faded = style.brightness < 1 and paint.score_range is None
+        return theme.current().tint(style.colour, 0.3) if faded else style.colour
+
+    def _paint_pictures(self, sheet: Sheet, paint: Paint, codes: np.ndarray) -> None:
+        assert sheet.picture is not None
+        styles = paint.styles
+        opacity = np.array([round(255 * style.brightness) for style in styles], np.uint8)[codes]
+        image = np.dstack([sheet.picture, np.append(opacity, np.uint8(0))[sheet.place]])
+        self.image.setImage(image, autoLevels=False, levels=None)
+        ink = [self._outline_colour(style, paint) if style.outlined else "" for style in styles]
+        for colour in set(ink) - {""}:
+            inside = np.append((np.array(ink) == colour)[codes], False)
+            width = 1.5 if colour == theme.current().text else 3  # a colour needs more to be told
+            if inside.any():
+                show_segments(
+                    self._line("outline", colour), *outline(inside[sheet.place]), pen(colour, width)
+                )
+
+    def _outline_colour(self, style: Style, paint: Paint) -> str:
+        """With one kind of outline it is plain ink, which no picture's colours can be taken for."""
+        several = paint.score_range is None and sum(each.outlined for each in paint.styles) > 1
+        return style.colour if several else theme.current().text
+
+    def _instance_legend(self, sheet: Sheet, paint: Paint) -> list[LegendEntry]:
+        colours = theme.current()
+        if paint.per_bag and self.shown.colour != "errors":
+            return []
+        if sheet.picture is None and paint.score_range is not None:
+            return paint.legend()
+        if sheet.picture is None:
+            return [
+                LegendEntry(each.name, self._patch_colour(each, paint), "s") for each in paint.styles[::-1]
+            ]
+        if paint.per_bag:  # the crosses have an entry already
+            return [LegendEntry("faded: right", colours.border, "s")]
+        if paint.score_range is not None:
+            return [LegendEntry("score above 0; stronger is higher", colours.text, "frame")]
+        if len(paint.styles) > 3:
+            return [LegendEntry("faded: background", colours.border, "s")]
+        return [
+            LegendEntry(each.name, self._outline_colour(each, paint), "frame")
+            if each.outlined
+            else LegendEntry(f"faded: {each.name}", colours.border, "s")
+            for each in paint.styles[::-1]
+        ]
+
+    def _frame_bags(self, sheet: Sheet, frames: Paint) -> list[LegendEntry]:
+        shown, colours, boxes = self.shown, theme.current(), self._framed(sheet)
+        self._clear_lines("frame")
+        classes = frames.values[sheet.bags]
+        for k in np.unique(classes).tolist():
+            width = (1 if k == 0 and len(frames.styles) == 2 else 2) + bool(self._titles)
+            show_boxes(self._line("frame", k), boxes[classes == k], pen(frames.styles[k].colour, width))
+        chosen = np.isin(sheet.bags, [shown.selected, -1 if shown.partner is None else shown.partner])
+        margin = np.array([-1, -1, 1, 1]) * sheet.gap / (4 if len(sheet.bags) > MOST_TITLES else -16)
+        show_boxes(self._line("frame", "selected"), boxes[chosen] + margin, pen(colours.text, 2))
+        labels = shown.data.dataset.labels
+        judged = shown.frame is not None and labels is not None
+        wrong = np.zeros(len(boxes), bool)
+        if shown.frame is not None and labels is not None:
+            wrong = shown.frame.prediction.labels[sheet.bags] != labels[sheet.bags]
+        self.mistakes.show_marks(
+            boxes[wrong][:, [2, 1]], Style("", colours.error, "x"), 14, edge=colours.surface
+        )
+        return [LegendEntry("misclassified", colours.error, "x")] * judged
+
+    def _line(self, kind: str, key: Any) -> pg.PlotCurveItem:
+        if (kind, key) not in self._lines:
+            self._lines[kind, key] = self.add_curve(6 if key == "selected" else 5, antialias=False)
+        self._lines[kind, key].show()
+        return self._lines[kind, key]
+
+    def _clear_lines(self, kind: str) -> None:
+        for (line_kind, _), curve in self._lines.items():
+            if line_kind == kind:
+                curve.hide()
+
+    def row_at(self, point: np.ndarray) -> int | None:
+        sheet, (x, y) = self.sheet, np.floor(point).astype(int)
+        if sheet is None or not (0 <= y < len(sheet.place) and 0 <= x < sheet.place.shape[1]):
+            return None
+        return None if sheet.place[y, x] < 0 else int(sheet.rows[sheet.place[y, x]])
+
+    def bag_at(self, point: np.ndarray) -> int | None:
+        if self.sheet is None:
+            return None
+        boxes = self._framed(self.sheet)
+        inside = np.flatnonzero(((boxes[:, :2] <= point) & (point <= boxes[:, 2:])).all(axis=1))
+        return int(self.sheet.bags[inside[0]]) if len(inside) else None
+
+    def describe_at(self, point: np.ndarray) -> str:
+        row, bag = self.row_at(point), self.bag_at(point)
+        if row is not None:
+            return self.shown.describe_instance(row)
+        return "" if bag is None else self.shown.describe_bag(bag)
+
+    def use_tool(self, phase: str, point: np.ndarray) -> None:
+        tool, drawing = self.shown.tool, self.explorer.drawing
+        if phase == "press":
+            self._stroke_began, self._last_row = False, None
+            if (bag := self.bag_at(point)) is not None:
+                self.session.look_at(selected=bag)
+                if tool == "flip":
+                    drawing.edit(lambda dataset: editing.flip_label(dataset, bag))
+        row = self.row_at(point)
+        if tool in ("paint", "erase") and phase != "release" and row not in (None, self._last_row):
+            drawing.edit(
+                lambda dataset: editing.paint_pixels(dataset, np.array([row]), tool == "paint"),
+                self._stroke_began,
+            )
+            self._stroke_began, self._last_row = True, row

@@ -1,0 +1,126 @@
+"""What is drawn under and over the scatter's points: the model, and the chosen bags."""
+
+import numpy as np
+from PySide6.QtCore import QRectF
+
+from mimn_engine.results import Region
+from mimn_gui.explore.state.frame import GRID, Shading
+from mimn_gui.explore.state.shown import Shown
+from mimn_gui.explore.views.canvas import Canvas
+from mimn_gui.explore.views.paint import Paint
+from mimn_gui.kit import theme
+from mimn_gui.kit.items import Points, SmoothImage, rgb, show_segments
+from mimn_gui.kit.legend import LegendEntry
+from mimn_gui.kit.plot import pen
+
+_MOST_SPOKES = 40
+_MOST_SELECTED = 6000
+_MOST_LINKS = 1500
+_LINK_WIDTHS = (1.0, 1.8, 3.0)
+_TURN = np.linspace(0, 2 * np.pi, 65)
+_CIRCLE = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
+_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)])
+
+
+class ModelLayer:
+    """Score shading, the boundary and learned regions. A projection gets none: they would be false there."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        self.shading = canvas.add(SmoothImage(), -10)
+        self.boundary = canvas.add_curve(5)
+        self.regions = canvas.add_curve(6)
+
+    def draw(self, shown: Shown) -> list[LegendEntry]:
+        colours, frame = theme.current(), None if shown.data.plane.note else shown.frame
+        shading, regions = frame.shading if frame else None, frame.model.regions() if frame else []
+        self.shading.setVisible(shading is not None)
+        self.boundary.setVisible(shading is not None)
+        self.regions.setVisible(bool(regions))
+        legend = []
+        if frame is not None and shading is not None:
+            self._shade(shading, frame.score_range)
+            self.boundary.setData(*shading.boundary.T, connect="finite", pen=pen(colours.text, 1.8))
+            legend.append(LegendEntry("your boundary" if frame.request.line else "score = 0", colours.text))
+        if regions:
+            reach = 100 * (1 + np.ptp(shown.data.plane.points[:: 1 + len(shown.data.owner) // 1000]))
+            outlines = np.concatenate([_outline(region, reach) for region in regions])
+            self.regions.setData(*outlines.T, connect="finite", pen=pen(colours.series[2], 2.5))
+            legend.append(LegendEntry(regions[0].name, colours.series[2]))
+        return legend
+
+    def _shade(self, shading: Shading, span: float) -> None:
+        colours = theme.current()
+        image = np.empty((GRID, GRID, 4), np.uint8)
+        image[..., :3] = rgb(colours.series[:2])[(shading.scores > 0).astype(np.intp)]
+        image[..., 3] = 52 * np.tanh(1.5 * np.abs(shading.scores) / span) ** 0.7
+        self.shading.setImage(image, autoLevels=False, levels=None)
+        left, bottom, right, top = shading.window
+        across, up = (right - left) / (GRID - 1), (top - bottom) / (GRID - 1)
+        self.shading.setRect(QRectF(left - across / 2, bottom - up / 2, GRID * across, GRID * up))
+
+
+def _outline(region: Region, reach: float) -> np.ndarray:
+    points = region.centre + np.minimum(region.radii, reach) * (_SQUARE if region.shape == "box" else _CIRCLE)
+    return np.concatenate([points, [(np.nan, np.nan)]])
+
+
+class SelectionLayer:
+    """The selected bag, and the links that make its distance to a second one."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        self._distances = canvas.explorer.distances
+        self.rows = np.empty(0, np.intp)
+        self.ties = canvas.add_curve(7)
+        self.links = [canvas.add_curve(8) for _ in _LINK_WIDTHS]
+        self.selected, self.partner = canvas.add(Points(), 10), canvas.add(Points(), 9)
+
+    def draw(self, shown: Shown, paint: Paint, size: float) -> list[LegendEntry]:
+        colours, ids = theme.current(), shown.data.dataset.bag_ids
+        self.rows = self._mark(self.selected, shown, shown.selected, paint, size, colours.text)
+        self.ties.setVisible(shown.partner is None)
+        self.partner.setVisible(shown.partner is not None)
+        legend = [LegendEntry(f"bag {ids[shown.selected]}", colours.text, "ring")]
+        if shown.partner is None:
+            self._tie(shown.data.plane.points[self.rows])
+        else:
+            self._mark(self.partner, shown, shown.partner, paint, size, colours.series[3])
+            legend.append(LegendEntry(f"bag {ids[shown.partner]}", colours.series[3], "ring"))
+        return legend + self._link(shown)
+
+    def _mark(self, item: Points, shown: Shown, bag: int, paint: Paint, size: float, edge: str) -> np.ndarray:
+        start, stop = shown.data.dataset.bags.offsets[bag : bag + 2]
+        rows = np.arange(start, stop, 1 + (stop - start) // _MOST_SELECTED)
+        codes = paint.codes(rows, shown.data.owner)
+        order = paint.drawing_order(codes)
+        few = len(rows) <= 5 * _MOST_SPOKES
+        size += 4 if len(rows) <= _MOST_SPOKES else 2
+        item.show_points(
+            shown.data.plane.points[rows[order]], codes[order], paint.styles, size, edge=edge * few
+        )
+        return rows
+
+    def _tie(self, points: np.ndarray) -> None:
+        """Spokes from its centre for a small bag, and an outline round a large one."""
+        if len(points) <= _MOST_SPOKES:
+            starts, ends, strength = np.broadcast_to(points.mean(axis=0), points.shape), points, 0.45
+        else:
+            hull = points[((points / (np.ptp(points, axis=0) + 1e-30)) @ _CIRCLE.T).argmax(axis=0)]
+            starts, ends, strength = hull[:-1], hull[1:], 0.9
+        show_segments(self.ties, starts, ends, pen(theme.current().tint(theme.current().text, strength), 1))
+
+    def _link(self, shown: Shown) -> list[LegendEntry]:
+        links = self._distances.links(shown)
+        for curve in self.links:
+            curve.setVisible(links is not None)
+        if links is None or shown.partner is None:
+            return []
+        colour, bags, points = theme.current().series[4], shown.data.dataset.bags, shown.data.plane.points
+        kept = np.argsort(-links.weights, kind="stable")[:_MOST_LINKS]
+        starts = points[bags.offsets[shown.selected] + links.rows[kept]]
+        ends = points[bags.offsets[shown.partner] + links.columns[kept]]
+        # Heavier flows get thicker lines, where there are few enough to tell apart.
+        shares = links.weights[kept] / links.weights.max(initial=1e-300) * (1 if len(kept) < 100 else 0.3)
+        for grade, (curve, width) in enumerate(zip(self.links, _LINK_WIDTHS, strict=True)):
+            chosen = np.ceil(shares * len(_LINK_WIDTHS)) == grade + 1
+            show_segments(curve, starts[chosen], ends[chosen], pen(colour, width))
+        return [LegendEntry(f"distance {links.distance:.3g}", colour)]

@@ -1,0 +1,1 @@
+"""The dialog that shows how a file is read."""

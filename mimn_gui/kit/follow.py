@@ -1,0 +1,39 @@
+"""How a widget keeps up with the state."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QObject, QTimer, SignalInstance
+from PySide6.QtWidgets import QWidget
+
+from mimn_gui.kit import theme
+from mimn_gui.kit.frame_priority import courtesy
+from mimn_gui.kit.guard import guarded
+
+
+class Follower(QObject):
+    """Calls `draw` once for any burst of the signals, and only while the widget can be seen."""
+
+    def __init__(self, widget: QWidget, draw: Callable[[], object], *signals: SignalInstance) -> None:
+        super().__init__(widget)
+        self._widget, self._draw, self._behind = widget, draw, True
+        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer.timeout.connect(self.catch_up)
+        widget.installEventFilter(self)
+        for signal in (*signals, theme.changes.changed):
+            signal.connect(self.invalidate)
+
+    def invalidate(self) -> None:
+        self._behind = True
+        self._timer.start()
+
+    @guarded
+    def catch_up(self) -> None:
+        if self._behind and self._widget.isVisible():
+            self._behind = False
+            courtesy.begin_drawing()
+            self._draw()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Show:
+            self.catch_up()
+        return False

@@ -1,0 +1,89 @@
+"""Graphics items that are quick enough to redraw for every frame."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtGui import QColor, QPainter
+
+from mimn_gui.explore.views.paint import Style
+from mimn_gui.kit import theme
+from mimn_gui.kit.plot import FillsView
+
+_THIN_SYMBOLS = {"t1": 1.25, "t": 1.25, "d": 1.3, "star": 1.35, "s": 0.9}  # for equal weight to the eye
+
+
+class Points(FillsView, pg.ScatterPlotItem):
+    """Markers from a small palette of styles."""
+
+    data: np.ndarray
+
+    def __init__(self) -> None:
+        super().__init__(antialias=True)
+        self._palette_key: Any = None
+        self._palette = self.data
+
+    def show_points(
+        self,
+        points: np.ndarray,
+        codes: np.ndarray,
+        styles: Sequence[Style],
+        size: float,
+        opacity: float = 1,
+        edge: str = "",
+    ) -> None:
+        scale = theme.current().scale
+        if (key := (styles, size, opacity, edge, scale)) != self._palette_key:
+            colours = [QColor(style.colour) for style in styles]
+            for colour in colours:
+                colour.setAlphaF(opacity)
+            self.setData(
+                pos=np.zeros((len(styles), 2)),
+                brush=[pg.mkBrush(colour) for colour in colours],
+                pen=pg.mkPen(edge, width=1.3 * scale) if edge else pg.mkPen(None),
+                symbol=[style.symbol for style in styles],
+                size=[
+                    round(size * scale * style.size * _THIN_SYMBOLS.get(style.symbol, 1)) for style in styles
+                ],
+            )
+            self._palette_key, self._palette = key, self.data
+        # `setData` looks up every point's style in Python. Copying the palette's finished records does not.
+        self.data = self._palette[codes]
+        self.data["x"], self.data["y"] = points[:, 0], points[:, 1]
+        self.bounds = [None, None]
+        self.invalidate()
+
+    def show_marks(
+        self, points: np.ndarray, style: Style, size: float, opacity: float = 1, edge: str = ""
+    ) -> None:
+        self.show_points(points, np.zeros(len(points), np.intp), (style,), size, opacity, edge)
+
+    def paint(self, painter: QPainter, option: Any, widget: Any) -> None:
+        ratio = self.fragmentAtlas.devicePixelRatio()
+        super().paint(painter, option, widget)
+        if ratio != self.fragmentAtlas.devicePixelRatio():  # the atlas was rebuilt for another screen
+            self._palette_key = None
+
+
+class SmoothImage(pg.ImageItem):
+    smooth = True
+
+    def paint(self, painter: QPainter, *args: Any) -> None:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.smooth)
+        super().paint(painter, *args)
+
+
+def show_segments(curve: pg.PlotCurveItem, starts: np.ndarray, ends: np.ndarray, pen: Any) -> None:
+    points = np.stack([starts, ends], axis=1).reshape(-1, 2)
+    curve.setData(points[:, 0], points[:, 1], connect="pairs", pen=pen)
+
+
+def show_boxes(curve: pg.PlotCurveItem, boxes: np.ndarray, pen: Any) -> None:
+    """Outline rows of left, top, right, bottom."""
+    corners = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    show_segments(curve, corners.reshape(-1, 2), np.roll(corners, 1, axis=1).reshape(-1, 2), pen)
+
+
+def rgb(colours: Sequence[str]) -> np.ndarray:
+    return np.array([list(bytes.fromhex(colour[1:])) for colour in colours], dtype=np.uint8)

@@ -1,0 +1,182 @@
+"""The plot that all others build on: themed, exportable, and with its legend outside the data."""
+
+import html
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import pyqtgraph as pg
+from PySide6.QtCore import QObject, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QFont, QFontMetrics, QPen
+from PySide6.QtWidgets import QMenu, QWidget
+
+from mimn_gui.kit import theme
+from mimn_gui.kit.legend import Legend, LegendEntry
+from mimn_gui.kit.widgets import column, framed
+
+pg.setConfigOptions(imageAxisOrder="row-major")
+
+Span = tuple[float, float]
+
+
+class _Requests(QObject):
+    """Plots only ask to be exported; the window does it."""
+
+    export = Signal(object)
+    copy = Signal(object)
+
+
+requests = _Requests()
+
+
+class FillsView:
+    """For an item that claims the whole view. Working out its true bounds costs more than drawing it."""
+
+    def boundingRect(self: Any) -> QRectF:
+        return self.viewRect() or QRectF()
+
+    def viewTransformChanged(self: Any) -> None:
+        self.prepareGeometryChange()
+        # This clears the cached `viewRect`. A curve's own method does not, and so would not be repainted.
+        pg.GraphicsItem.viewTransformChanged(self)
+
+
+class Curve(FillsView, pg.PlotCurveItem):
+    pass
+
+
+class Bars(FillsView, pg.BarGraphItem):
+    def __init__(self) -> None:
+        super().__init__(x0=[0], x1=[0], y0=0, y1=0, pen=pg.mkPen(None))
+
+
+class Plot(pg.PlotWidget):
+    """`caption` names the plot for screen readers and exports. Put `with_legend()` in the layout."""
+
+    def __init__(self, caption: str, x_label: str = "", y_label: str = "", view_box: Any = None) -> None:
+        super().__init__(enableMenu=False, viewBox=view_box)
+        self.caption = caption
+        self.legend_entries: Sequence[LegendEntry] = ()
+        self._legend: Legend | None = None
+        self._axis_labels = (x_label, y_label)
+        self.setAccessibleName(caption)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # a plot has no keys of its own, and shows no focus
+        self.setMinimumSize(60, 50)
+        self.plotItem.hideButtons()
+        self.plotItem.layout.setContentsMargins(0, 6, 8, 0)
+        self.plotItem.vb.setMouseEnabled(False, False)
+        for side in ("left", "bottom"):
+            self.plotItem.getAxis(side).enableAutoSIPrefix(False)
+        self._ticks: dict[str, list[tuple[float, str]]] = {}
+        self._range: tuple[Span, Span] | None = None
+        self._restyle()
+        theme.changes.changed.connect(self._restyle)
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, 120)
+
+    def with_legend(self) -> QWidget:
+        self._legend = Legend()
+        self._legend.show_entries(self.legend_entries)
+        return framed(column(self._legend, self, spacing=0, grow=1))
+
+    def set_legend(self, entries: Sequence[LegendEntry]) -> None:
+        if entries != self.legend_entries:
+            self.legend_entries = entries
+            if self._legend is not None:
+                self._legend.show_entries(entries)
+
+    def set_axis_labels(self, x_label: str, y_label: str = "") -> None:
+        """The labels are plain text."""
+        if (x_label, y_label) != self._axis_labels:
+            self._axis_labels = (x_label, y_label)
+            self._restyle()
+
+    def show_range(self, x: Span, y: Span, padding: float = 0) -> None:
+        """Laying out the axes is the dearest part of a frame, so an unchanged range is left alone."""
+        if (x, y) != self._range:
+            self._range = (x, y)
+            self.plotItem.vb.setRange(xRange=x, yRange=y, padding=padding)
+            self.plotItem.vb.updateMatrix()  # left until painting, this asks for a second painting
+
+    def show_ticks(self, side: str, ticks: list[tuple[float, str]]) -> None:
+        if ticks != self._ticks.get(side):
+            self._ticks[side] = ticks
+            self.plotItem.getAxis(side).setTicks([ticks])
+
+    def add(self, item: Any, z: float = 0) -> Any:
+        """Add an item that has no say in the view's range."""
+        item.setZValue(z)
+        self.plotItem.addItem(item, ignoreBounds=True)
+        return item
+
+    def add_curve(self, z: float = 0, **options: Any) -> pg.PlotCurveItem:
+        curve = Curve(**{"antialias": True, **options})
+        curve.setSegmentedLineMode("on")  # a thick antialiased line is six times as quick this way
+        return self.add(curve, z)
+
+    def _restyle(self) -> None:
+        if self.plotItem is None:  # closed
+            return
+        colours = theme.current()
+        self.setBackground(colours.surface)
+        for side, text in zip(("bottom", "left"), self._axis_labels, strict=True):
+            axis = self.plotItem.getAxis(side)
+            axis.setPen(colours.tint(colours.muted, 0.5))
+            axis.setTextPen(colours.muted)
+            axis.setStyle(tickFont=plot_font(), tickLength=-3, maxTickLevel=1)
+            # An axis that may shrink can flip between two widths for ever, as its ticks change with each.
+            axis.setStyle(autoReduceTextSpace=False)
+            axis.textWidth = 10
+            axis.setLabel(
+                html.escape(text), color=colours.muted, **{"font-size": f"{plot_font().pixelSize()}px"}
+            )
+            axis.showLabel(bool(text))
+        line = QFontMetrics(plot_font()).height()
+        if (bottom := self.plotItem.getAxis("bottom")).isVisible():  # pyqtgraph leaves a wide gap of its own
+            bottom.setHeight(line + 5 + (line + 2) * bool(self._axis_labels[0]))
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Export Plot…", lambda: requests.export.emit(self))
+        menu.addAction("Copy Plot", lambda: requests.copy.emit(self))
+        menu.popup(event.globalPos())
+
+
+P = TypeVar("P", bound=Plot)
+
+
+class OnDemand(QWidget, Generic[P]):
+    """A place for a plot and its legend. Plots are slow to build, and most are not seen at launch."""
+
+    def __init__(self, make: Callable[[], P], legend: bool = True) -> None:
+        super().__init__()
+        self._make, self._with_legend = make, legend
+
+    @cached_property
+    def plot(self) -> P:
+        plot = self._make()
+        self.setLayout(column(plot.with_legend() if self._with_legend else plot))
+        return plot
+
+
+def round_span(low: float, high: float) -> Span:
+    """The span widened to round numbers, so that it holds still while the values in it move."""
+    if not low < high:
+        return (low - 1, low + 1)
+    step = 2.0 ** math.floor(math.log2((high - low) / 3))
+    return (step * math.floor(low / step), step * math.ceil(high / step))
+
+
+def plot_font() -> QFont:
+    font = QFont()
+    font.setPixelSize(round((theme.FONT_PIXELS - 1) * theme.current().scale))
+    return font
+
+
+def pen(colour: str, width: float = 2, dashed: bool = False) -> QPen:
+    """A pen that thickens for presenting."""
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    return pg.mkPen(colour, width=width * theme.current().scale, style=style)

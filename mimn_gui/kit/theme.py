@@ -1,0 +1,120 @@
+"""Colours and sizes. `current()` is the theme in use, and `changes.changed` announces a new one."""
+
+import re
+from dataclasses import dataclass, replace
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+from mimn_gui.kit.assets import asset
+
+FONT_PIXELS = 12
+# pyqtgraph's marker names. Their count shares no factor with the colours', so that pairs rarely repeat.
+SYMBOLS = ("o", "t1", "s", "d", "t", "p", "star")
+
+
+@dataclass(frozen=True)
+class Theme:
+    name: str
+    window: str
+    surface: str  # behind plots, tables and fields
+    text: str
+    muted: str  # secondary text and axes
+    border: str
+    accent: str
+    error: str
+    series: tuple[str, ...]  # safe for colour-blind eyes; negative and positive come first
+    scale: float = 1.0  # of text, lines and markers
+
+    @property
+    def negative(self) -> str:
+        return self.series[0]
+
+    @property
+    def positive(self) -> str:
+        return self.series[1]
+
+    def colour(self, index: int) -> str:
+        return self.series[index % len(self.series)]
+
+    def tint(self, colour: str, strength: float) -> str:
+        """`colour` faded into the surface: 0 is the surface and 1 the colour itself."""
+        start, end = QColor(self.surface), QColor(colour)
+        channels = zip(
+            (start.red(), start.green(), start.blue()), (end.red(), end.green(), end.blue()), strict=True
+        )
+        return "#" + "".join(f"{round(a + strength * (b - a)):02x}" for a, b in channels)
+
+
+LIGHT = Theme(
+    "light", "#f1f3f6", "#ffffff", "#1c2430", "#5d6877", "#d5dae2", "#2563c9", "#c0262d",
+    tuple("#1f77b8 #e8820c #009e73 #c4569b #6f56c9 #8c6d31 #2bb3d4 #b9a700 #a33a2a #66717f".split()),
+)  # fmt: skip
+DARK = Theme(
+    "dark", "#14181e", "#1d232c", "#e4e9f0", "#98a3b3", "#343d4a", "#3b78e0", "#ff7a7a",
+    tuple("#56b4e9 #ffa62b #2fc79a #e58bc3 #a796f5 #c9a66b #8fe3f0 #f0e442 #e8705a #aab4c2".split()),
+)  # fmt: skip
+THEMES = {theme.name: theme for theme in (LIGHT, DARK)}
+
+
+class _Changes(QObject):
+    changed = Signal()
+
+
+changes = _Changes()
+_current = LIGHT
+
+
+def current() -> Theme:
+    return _current
+
+
+def apply(name: str, scale: float = 1.0) -> None:
+    global _current
+    app = QApplication.instance()
+    assert isinstance(app, QApplication)
+    theme = replace(THEMES[name], scale=scale)
+    if theme == _current and app.styleSheet():
+        return
+    _current = theme
+    if not app.styleSheet():
+        app.setStyle("Fusion")
+    app.setPalette(_palette(theme))
+    app.setStyleSheet(_style_sheet(theme))
+    changes.changed.emit()
+
+
+def _palette(theme: Theme) -> QPalette:
+    palette = QPalette(QColor(theme.surface), QColor(theme.window))
+    role = QPalette.ColorRole
+    for colour, roles in (
+        (theme.surface, (role.Base, role.Button, role.ToolTipBase)),
+        (theme.tint(theme.text, 0.035), (role.AlternateBase,)),
+        (theme.text, (role.Text, role.WindowText, role.ButtonText, role.ToolTipText)),
+        (theme.muted, (role.PlaceholderText,)),
+        (theme.accent, (role.Highlight, role.Link)),
+        ("#ffffff", (role.HighlightedText,)),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.Text, role.WindowText, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(theme.tint(theme.muted, 0.6)))
+    return palette
+
+
+def _style_sheet(theme: Theme) -> str:
+    def scaled(size: re.Match[str]) -> str:
+        return size[0] if size[1] == "1" else f"{round(int(size[1]) * theme.scale)}px"
+
+    return re.sub(r"(\d+)px", scaled, asset("style.qss").read_text(encoding="utf-8")) % {
+        **vars(theme),
+        "assets": asset("").as_posix(),
+        "font": round(FONT_PIXELS * theme.scale),
+        "small": round((FONT_PIXELS - 1) * theme.scale),
+        "large": round((FONT_PIXELS + 2) * theme.scale),
+        "faint": theme.tint(theme.muted, 0.6),
+        "hover": theme.tint(theme.accent, 0.1),
+        "chosen": theme.tint(theme.accent, 0.22),
+        "error_tint": theme.tint(theme.error, 0.12),
+    }

@@ -1,0 +1,1 @@
+"""Scenes with captions: shipped, or collected by a teacher."""

@@ -1,0 +1,33 @@
+"""The caption of the lesson's scene, with the way to the next."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame
+
+from mimn_gui.kit.widgets import button, column, label, row, tool_button
+from mimn_gui.lessons.state import Lessons
+
+
+class LessonBar(QFrame):
+    def __init__(self, lessons: Lessons) -> None:
+        super().__init__()
+        self.setProperty("role", "info")
+        self._lessons = lessons
+        self.title, self.caption = label(role="section", wrap=True), label(role="caption", wrap=True)
+        self.back = button("Back", "The previous scene (Page Up)", lambda: lessons.turn(-1))
+        self.next = button("Next", "The next scene (Page Down)", lambda: lessons.turn(1))
+        leave = tool_button("✕", "Leave the lesson, and get all the controls back", lessons.leave, "flat")
+        self.setLayout(
+            row(column(self.title, self.caption, spacing=1), self.back, self.next, leave, margin=7, grow=0)
+        )
+        # Between two scenes there is an instant with no lesson, which must not make the layout jump.
+        lessons.changed.connect(self.draw, Qt.ConnectionType.QueuedConnection)
+        self.hide()
+
+    def draw(self) -> None:
+        lesson, index = self._lessons.lesson, self._lessons.index
+        self.setVisible(lesson is not None)
+        if lesson is not None:
+            self.title.setText(f"{lesson.title}  ·  {index + 1} of {len(lesson.scenes)}")
+            self.caption.setText(lesson.scenes[index].caption)
+            self.back.setEnabled(index > 0)
+            self.next.setEnabled(index + 1 < len(lesson.scenes))

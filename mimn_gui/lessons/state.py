@@ -1,0 +1,121 @@
+"""Lessons: a few scenes with captions. The shipped ones are JSON; teachers' are saved documents."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from mimn_engine.errors import MimnError
+from mimn_engine.storage import read_document, write_document
+from mimn_gui.explore.state.pins import Pins
+from mimn_gui.explore.state.session import Session
+from mimn_gui.kit.assets import asset
+from mimn_gui.lessons.scene import Scene
+
+LESSON_SUFFIX = ".mimn-lesson"
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    scenes: tuple[Scene, ...]
+
+    @classmethod
+    def from_plain(cls, plain: Any) -> "Lesson":
+        """Each scene starts from the lesson's "common" entries; options, settings and look are merged."""
+        if not isinstance(plain, dict) or not isinstance(plain.get("scenes"), list) or not plain["scenes"]:
+            raise MimnError("That lesson has no scenes.")
+        common = plain.get("common")
+        scenes = [_merged(common, scene) if common else scene for scene in plain["scenes"]]
+        return cls(str(plain.get("title", "Lesson")), tuple(map(Scene.from_plain, scenes)))
+
+
+def _merged(common: dict[str, Any], scene: dict[str, Any]) -> dict[str, Any]:
+    return (
+        common
+        | scene
+        | {key: common.get(key, {}) | scene.get(key, {}) for key in ("options", "settings", "look")}
+    )
+
+
+def shipped_lessons() -> dict[str, dict[str, Any]]:
+    """Each one's plain data by its file's stem, in teaching order."""
+    return {path.stem: json.loads(path.read_bytes()) for path in sorted(asset("lessons").glob("*.json"))}
+
+
+def read_lesson(path: str) -> Lesson:
+    return Lesson.from_plain(read_document(path, "lesson"))
+
+
+def write_lesson(path: str, scenes: list[Scene]) -> None:
+    write_document(
+        path, "lesson", {"title": Path(path).stem, "scenes": [scene.to_plain() for scene in scenes]}
+    )
+
+
+class Lessons(QObject):
+    """The lesson in progress, and the scenes that a teacher has collected for a new one."""
+
+    changed = Signal()
+
+    def __init__(self, session: Session, pins: Pins) -> None:
+        super().__init__(session)
+        self._session, self._pins = session, pins
+        self.lesson: Lesson | None = None
+        self.index = 0
+        self.collected: list[Scene] = []
+        self.unsaved = False
+        session.opened.connect(self.leave)  # a scene takes its lesson up again straight away
+
+    @property
+    def scene(self) -> Scene | None:
+        return self.lesson.scenes[self.index] if self.lesson else None
+
+    @property
+    def controls(self) -> tuple[str, ...] | None:
+        """The only controls to offer, or None for all."""
+        return self.scene.controls if self.scene else None
+
+    def start(self, lesson: Lesson, index: int = 0) -> None:
+        """The caption changes only once its scene's data has opened."""
+        scene, session = lesson.scenes[index], self._session
+
+        def set_stage() -> None:
+            self.lesson, self.index = lesson, index
+            session.reset()
+            session.choose_model(scene.model)
+            if scene.training != "no":
+                session.train(scene.training)
+            session.set_look(scene.look)
+            if scene.pinned:
+                self._pins.train(list(scene.pinned))
+            self.changed.emit()
+
+        session.open(scene.data, set_stage)
+
+    def leave(self) -> None:
+        self.lesson = None
+        self.changed.emit()
+
+    def turn(self, by: int) -> None:
+        if self.lesson and 0 <= self.index + by < len(self.lesson.scenes):
+            self.start(self.lesson, self.index + by)
+
+    def current_scene(self, caption: str = "") -> Scene:
+        session = self._session
+        trained_here = session.current_run is not None and not session.current_run.applied
+        training = "no" if not trained_here else "end" if session.playback.at_end else "start"
+        pinned = tuple(pin.choice for pin in self._pins.pins)
+        return Scene(session.data.choice, session.model_choice, session.look, caption, training, None, pinned)
+
+    def collect(self, caption: str, controls: tuple[str, ...] | None) -> None:
+        self.collected.append(replace(self.current_scene(caption), controls=controls))
+        self.unsaved = True
+        self.changed.emit()
+
+    def drop_last(self) -> None:
+        self.collected = self.collected[:-1]
+        self.unsaved = bool(self.collected)
+        self.changed.emit()

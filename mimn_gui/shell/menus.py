@@ -1,0 +1,270 @@
+"""The menus: every command's name and key, and when it can be used."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from mimn_engine.data.generators import GENERATORS
+from mimn_engine.trained_model import MODEL_SUFFIX
+from mimn_gui.explore.state.pins import can_pin
+from mimn_gui.explore.state.run import Run
+from mimn_gui.explore.state.shown import DETAILS
+from mimn_gui.kit import preferences, theme
+from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.plot import Plot
+from mimn_gui.lessons.state import LESSON_SUFFIX, Lesson, shipped_lessons
+
+if TYPE_CHECKING:
+    from mimn_gui.shell.window import MainWindow
+
+Condition = Callable[[], object]
+
+
+class Menus(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window, self._explorer, self._session = window, window.explorer, window.explorer.session
+        self.actions: dict[str, QAction] = {}  # by their text without & and …
+        self._conditions: dict[QAction, Condition] = {}
+        self.export = QMenu("&Export", window)
+        bar = window.menuBar()
+        for title, fill in (
+            ("&File", self._file),
+            ("&Edit", self._edit),
+            ("&Train", self._train),
+            ("&Lessons", self._lessons),
+            ("&View", self._view),
+            ("&Help", self._help),
+        ):
+            fill(bar.addMenu(title))
+        explorer = self._explorer
+        signals = (
+            self._session.shown_changed,
+            explorer.drawing.changed,
+            explorer.lessons.changed,
+            explorer.pins.changed,
+            window.mode_changed,
+        )
+        Follower(window, self._enable, *signals)
+
+    def _add(
+        self, menu: QMenu, text: str, keys: str, do: Callable[[], object], when: Condition | None = None
+    ) -> QAction:
+        action = menu.addAction(text)
+        action.setShortcuts([QKeySequence(key) for key in keys.split()])
+        action.triggered.connect(lambda: do())
+        self._window.addAction(action)  # the keys must work while presenting hides the menu bar
+        self.actions[text.replace("&", "").rstrip("…")] = action
+        if when is not None:
+            self._conditions[action] = when
+        return action
+
+    def _add_exploring(
+        self, menu: QMenu, text: str, keys: str, do: Callable[[], object], when: Condition = lambda: True
+    ) -> None:
+        self._add(menu, text, keys, do, lambda: self._window.exploring and when())
+
+    def _add_for_run(
+        self, menu: QMenu, text: str, do: Callable[[Run], object], run: Callable[[], Run | None]
+    ) -> None:
+        def trained() -> Run | None:
+            found = run()
+            return found if found and found.steps else None
+
+        self._add(menu, text, "", lambda: (found := trained()) and do(found), trained)
+
+    def _enable(self) -> None:
+        for action, condition in self._conditions.items():
+            action.setEnabled(bool(condition()))
+
+    def _file(self, menu: QMenu) -> None:
+        window, opening, keeping = self._window, self._window.opening, self._window.keeping
+        self._add(menu, "&Open…", "Ctrl+O", window.ask_to_open)
+        self._add(menu, "Open &Folder…", "Ctrl+Shift+O", opening.ask_for_folder)
+        self._add(menu, "&Import with Options…", "Ctrl+I", opening.ask_to_import)
+        samples = menu.addMenu("Open Sa&mple")
+        for name in sorted(GENERATORS, key=lambda name: name != "digits"):
+            self._add(samples, GENERATORS[name].title, "", partial(opening.open_sample, name))
+        self.recent = menu.addMenu("Open &Recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        menu.addSeparator()
+        self._add(menu, "&Save Workspace", "Ctrl+S", keeping.save_workspace)
+        self._add(menu, "Save Workspace &As…", "Ctrl+Shift+S", lambda: keeping.save_workspace(ask=True))
+        menu.addSeparator()
+        self._add(menu, "Open Mode&l…", "", lambda: window.ask_to_open(f"Models (*{MODEL_SUFFIX})"))
+        latest = lambda: self._session.training.kept  # noqa: E731
+        self._add_for_run(menu, "Save Mo&del…", keeping.save_model, latest)
+        apply = menu.addMenu("A&pply Model")
+        self._add_for_run(apply, "To a &File…", lambda run: opening.ask_to_apply(run.trained_model()), latest)
+        self._add_for_run(
+            apply, "To a F&older…", lambda run: opening.ask_to_apply(run.trained_model(), True), latest
+        )
+        self._add_for_run(
+            apply,
+            "To the &Bags on Show",
+            lambda run: opening.apply_here(run.trained_model()),
+            lambda: None if self._session.current_run else latest(),
+        )
+        menu.addSeparator()
+        menu.addMenu(self.export)
+        self._export(self.export)
+        menu.addSeparator()
+        self._add(menu, "&Quit", "Ctrl+Q", window.close)
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for source in preferences.recent_files():
+            path = Path(source.location)
+            text = f"{path.name}  ({path.parent.name})".replace("&", "&&")
+            self.recent.addAction(text, partial(self._window.open_path, source.location, source.options))
+        if self.recent.isEmpty():
+            self.recent.addAction("No recent files").setEnabled(False)
+
+    def _export(self, menu: QMenu) -> None:
+        window, exporting, session = self._window, self._window.exporting, self._session
+        self._add_exploring(
+            menu, "Main &View…", "Ctrl+E", lambda: exporting.plot(window.explore.stage.canvas())
+        )
+        self.plots = menu.addMenu("Any &Plot")
+        self.plots.aboutToShow.connect(self._list_plots)
+        self._add_exploring(
+            menu,
+            "&Copy Main View",
+            "Ctrl+Shift+C",
+            lambda: exporting.copy_plot(window.explore.stage.canvas()),
+        )
+        self._add_exploring(
+            menu,
+            "Training as &GIF…",
+            "",
+            lambda: exporting.animation(window.explore),
+            lambda: (run := session.current_run) and run.finished and len(run.steps) > 1,
+        )
+        menu.addSeparator()
+        self._add_for_run(
+            menu,
+            "&Bag Predictions…",
+            lambda run: exporting.predictions(run, False),
+            lambda: session.current_run,
+        )
+        self._add_for_run(
+            menu,
+            "&Instance Predictions…",
+            lambda run: exporting.predictions(run, True),
+            lambda: session.current_run if "inferred" in session.shown.colours else None,
+        )
+        self._add(menu, "&Data Set…", "", exporting.dataset)
+        self._add(
+            menu,
+            "Python &Script…",
+            "",
+            exporting.script,
+            lambda: session.data.dataset.labels is not None and not session.shown.applied,
+        )
+        menu.addSeparator()
+        self._add(
+            menu,
+            "Comparison &Table…",
+            "",
+            lambda: window.compare_tab().export(),
+            lambda: not window.exploring,
+        )
+
+    def _list_plots(self) -> None:
+        self.plots.clear()
+        for plot in self._window.findChildren(Plot):
+            if plot.isVisible():
+                self.plots.addAction(
+                    plot.caption.replace("&", "&&") + "…", partial(self._window.exporting.plot, plot)
+                )
+
+    def _edit(self, menu: QMenu) -> None:
+        drawing, session = self._explorer.drawing, self._session
+        self._add_exploring(menu, "&Undo", "Ctrl+Z", drawing.undo, lambda: drawing.can_undo)
+        self._add_exploring(menu, "&Redo", "Ctrl+Shift+Z Ctrl+Y", drawing.redo, lambda: drawing.can_redo)
+        menu.addSeparator()
+        self._add_exploring(menu, "&New Drawing", "Ctrl+N", drawing.start_blank)
+        self._add_exploring(
+            menu, "&Flip Selected Bag", "F", drawing.flip_selected, lambda: "flip" in session.shown.tools
+        )
+        self._add_exploring(
+            menu,
+            "&Delete Selected Bag",
+            "Del",
+            drawing.delete_selected,
+            lambda: "move" in session.shown.tools,
+        )
+
+    def _train(self, menu: QMenu) -> None:
+        session, pins = self._session, self._explorer.pins
+        self._add_exploring(menu, "&Train, Play or Pause", "T", session.play_or_pause)
+        self._add(menu, "&Stop", "Esc", self._window.escape)
+        self._add_exploring(menu, "&Reset", "Ctrl+R", session.reset)
+        self._add_exploring(menu, "Step &Back", ",", lambda: session.step(-1))
+        self._add_exploring(menu, "Step &Forward", ".", lambda: session.step(1))
+        menu.addSeparator()
+        self._add_exploring(
+            menu, "&Pin This Run", "P", pins.pin_current, lambda: can_pin(session.current_run)
+        )
+        self._add_exploring(menu, "&Clear Pinned Runs", "Shift+P", pins.clear, lambda: pins.pins)
+        self._add_exploring(menu, "T&une…", "Ctrl+T", self._window.tune)
+
+    def _lessons(self, menu: QMenu) -> None:
+        window, lessons = self._window, self._explorer.lessons
+        for number, plain in enumerate(shipped_lessons().values(), 1):
+            self._add(menu, f"&{number}  {plain['title']}", "", partial(self._start_lesson, plain))
+        menu.addSeparator()
+        self._add_exploring(menu, "&Next Scene", "PgDown", lambda: lessons.turn(1), lambda: lessons.lesson)
+        self._add_exploring(menu, "&Previous Scene", "PgUp", lambda: lessons.turn(-1), lambda: lessons.lesson)
+        self._add(menu, "&Leave Lesson", "", lessons.leave, lambda: lessons.lesson)
+        menu.addSeparator()
+        self._add_exploring(menu, "&Add Scene to My Lesson…", "Ctrl+L", window.add_scene)
+        self._add(menu, "&Remove My Last Scene", "", lessons.drop_last, lambda: lessons.collected)
+        self._add(menu, "&Save My Lesson…", "", window.keeping.save_lesson, lambda: lessons.collected)
+        self._add(menu, "&Open Lesson…", "", lambda: window.ask_to_open(f"Lessons (*{LESSON_SUFFIX})"))
+
+    def _start_lesson(self, plain: object) -> None:
+        self._window.keeping.start_lesson(Lesson.from_plain(plain))
+
+    def _view(self, menu: QMenu) -> None:
+        window, session = self._window, self._session
+        self._add(menu, "&Explore", "Ctrl+1", lambda: window.tabs.setCurrentIndex(0))
+        self._add(menu, "&Compare", "Ctrl+2", lambda: window.tabs.setCurrentIndex(1))
+        menu.addSeparator()
+        for text, key, name, choices, current in (
+            ("Next &View", "V", "view", lambda: session.shown.views, lambda: session.shown.view),
+            ("Next C&olouring", "C", "colour", lambda: session.shown.colours, lambda: session.shown.colour),
+            ("Next &Details", "D", "details", lambda: DETAILS, lambda: session.look.details),
+        ):
+            self._add_exploring(menu, text, key, partial(self._cycle, name, choices, current))
+        self._add_exploring(menu, "&Next Bag", "] N", lambda: session.select_next(1))
+        self._add_exploring(menu, "Previous &Bag", "[ B", lambda: session.select_next(-1))
+        self._add_exploring(menu, "&Zoom to Fit", "0", lambda: window.explore.stage.canvas().fit())
+        menu.addSeparator()
+        self._add(
+            menu,
+            "&Light or Dark",
+            "Ctrl+D",
+            lambda: window.set_theme("light" if theme.current().name == "dark" else "dark"),
+        )
+        self._add(menu, "&Present", "F5", window.toggle_presenting)
+        self._add(
+            menu,
+            "&Reveal or Hide True Labels",
+            "R",
+            window.toggle_truth,
+            lambda: session.data.dataset.truth is not None,
+        )
+
+    def _cycle(self, name: str, choices: Callable[[], dict[str, str]], current: Callable[[], str]) -> None:
+        names = list(choices())
+        self._session.look_at(**{name: names[(names.index(current()) + 1) % len(names)]})
+
+    def _help(self, menu: QMenu) -> None:
+        for page, (text, key) in enumerate((("This &Model", "F1"), ("&Glossary", ""), ("&Keys", ""))):
+            self._add(menu, text, key, partial(self._window.show_help, page))

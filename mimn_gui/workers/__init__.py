@@ -1,1 +1,0 @@
-"""Jobs that run off the GUI thread."""

@@ -1,0 +1,233 @@
+import threading
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QComboBox, QDialog, QLineEdit, QScrollBar
+from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
+
+from mimn_engine import MIMNClassifier, holdout_split, make_gaussian_bags, method_names
+from mimn_engine.methods import METHODS
+from mimn_engine.progress import report
+from mimn_gui.kit import runner
+from tests.gui.driving import wait
+
+
+@pytest.fixture
+def endless(monkeypatch):
+    """Makes a Markov fit hang after its third step, until it is cancelled."""
+    steps, threads = MIMNClassifier._fit_steps, []
+
+    def hanging(self, bags, labels):
+        threads.append(threading.current_thread())
+        for snapshot, _ in zip(steps(self, bags, labels), range(3), strict=False):
+            yield snapshot
+        while True:
+            threading.Event().wait(0.002)
+            report()
+
+    monkeypatch.setattr(MIMNClassifier, "_fit_steps", hanging)
+    return threads
+
+
+def start(app):
+    app.transport.play.click()
+    app.until(lambda: app.session.playback.length == 3 and app.shown.frame is not None)
+
+
+def test_first_launch_is_ready_to_train(app):
+    assert app.shown.colour == "bag" and len(app.stage.canvas().cloud.data) == 2000
+    assert app.window.focusWidget() is app.transport.play
+    assert "Press Train" in app.stage.status.text()
+    assert not app.window.findChildren(QDialog)
+    assert app.window.minimumSizeHint().width() <= 1280 and app.window.minimumSizeHint().height() <= 660
+
+
+@pytest.mark.parametrize("optimizer", ["bgd", "sgd", "svm", "lp", "qp"])
+def test_the_window_gives_the_numbers_of_python(app, optimizer):
+    app.set(app.data_panel, rule="rmimn", n_bags=60, spread=0.6)
+    app.train(potential="rmimn", optimizer=optimizer)
+    data = make_gaussian_bags(rule="rmimn", n_bags=60, spread=0.6)
+    train, test = (data.subset(part) for part in holdout_split(data))
+    model = MIMNClassifier(potential="rmimn", optimizer=optimizer).fit(train.bags, train.labels)
+    assert [step.snapshot.loss for step in app.session.run.steps] == model.loss_curve_
+    scores = app.shown.frame.test
+    assert scores.accuracy == accuracy_score(test.labels, model.predict(test.bags))
+    assert scores.auc == pytest.approx(roc_auc_score(test.labels, model.decision_function(test.bags)))
+    assert scores.instance_f1 == pytest.approx(
+        f1_score(test.truth, np.concatenate(model.predict_instances(test.bags)))
+    )
+    assert f"held-out {scores.accuracy:.2f}" in app.transport.scores.text()
+    assert model.stop_reason_ in app.stage.status.text()
+    legend = [entry.text for entry in app.explore.curves.accuracy.plot.legend_entries]
+    assert ("labels changed" in legend) == (optimizer == "svm")
+
+
+def test_curves_boundary_and_labels_stay_in_step(app):
+    app.train(init="random")
+    scatter = app.stage.canvas()
+    for index in (0, 5, 2):
+        app.transport.scrubber.setValue(index)
+        app.settle()
+        model = app.session.run.model_at(index)
+        assert app.explore.curves.loss.plot.curves[0].yData[-1] == pytest.approx(model.loss_curve_[index])
+        drawn = np.column_stack([scatter.cloud.data["x"], scatter.cloud.data["y"]])[
+            scatter.cloud.data["symbol"] == "t1"
+        ]
+        expected = app.dataset.bags.instances[model.predict_all(app.dataset.bags).instance_labels == 1]
+        assert set(map(tuple, drawn)) == set(map(tuple, expected))
+        boundary = np.column_stack(scatter.model_layer.boundary.getData())
+        assert np.abs(boundary @ model.coef_ + model.intercept_).max(initial=0) < 1e-9
+    app.click(app.transport.forward)
+    assert app.shown.frame.request.index == 3
+    app.click(app.transport.back)
+    assert app.shown.frame.request.index == 2 and app.transport.position.text().startswith("2/")
+
+
+def test_playback_is_paced_and_can_be_paused(app):
+    app.transport.play.click()
+    app.until(lambda: app.session.run.finished and app.session.playback.index > 0)
+    app.transport.play.click()
+    paused_at = app.session.playback.index
+    wait(60)
+    assert app.session.playback.index == paused_at < len(app.session.run.steps) - 1
+    assert app.transport.play.text() == "Play"
+
+
+def test_training_runs_off_the_gui_thread_and_stop_keeps_its_steps(app, endless):
+    start(app)
+    assert endless != [threading.main_thread()]
+    app.click(app.transport.stop)
+    assert len(app.shown.run.steps) == 3 and app.shown.run.outcome == "Stopped before the end."
+    app.until(lambda: not runner.running_threads())
+
+
+def test_changing_the_data_in_mid_run_drops_the_run(app, endless):
+    start(app)
+    app.generate("images")
+    assert app.shown.run is None and app.shown.view == "pictures" and app.shown.colour == "bag"
+    app.until(lambda: not runner.running_threads())
+
+
+def test_closing_in_mid_run_ends_the_thread(app, endless):
+    start(app)
+    assert app.window.close()
+    assert not runner.running_threads()
+
+
+def test_a_quick_model_follows_the_slider_to_its_last_value(app):
+    app.train(potential="rmimn")
+    slider = app.field(app.model_panel, "rho").slider
+    for notch in (10, 20, 30, 25):
+        slider.setValue(notch)
+        wait(3)
+    app.settle()
+    assert app.shown.frame.model.rho == 0.3 and not app.shown.stale
+    app.field(app.data_panel, "spread").slider.setValue(45)
+    app.settle()
+    np.testing.assert_array_equal(
+        app.shown.run.data.dataset.bags.instances, make_gaussian_bags(spread=0.5).bags.instances
+    )
+
+
+def test_a_slow_result_never_looks_current_after_a_change(app, monkeypatch):
+    monkeypatch.setattr("mimn_gui.explore.state.training.LIVE_SECONDS", 0)
+    app.train()
+    app.set(app.model_panel, C=5)
+    assert app.shown.frame is None and app.shown.colour == "bag" and app.transport.scores.text() == ""
+    assert "changed" in app.stage.status.text() and not app.stage.canvas().model_layer.boundary.isVisible()
+    app.set(app.model_panel, C="auto")
+    assert app.shown.frame is not None
+    for seed in (1, 0):
+        app.set(app.data_panel, seed=seed)
+        assert (app.shown.frame is not None) == (seed == 0)
+
+
+def test_a_fit_stopped_before_its_first_step_leaves_the_earlier_model(app, monkeypatch):
+    app.train()
+    earlier = app.session.run
+
+    def never_steps(*_):
+        while True:
+            threading.Event().wait(0.002)
+            report()
+
+    monkeypatch.setattr("mimn_gui.explore.state.session.training_steps", never_steps)
+    app.choose(app.model_panel.method, "apr")
+    app.transport.play.click()
+    assert app.session.training.kept is earlier
+    app.menu("Stop")
+    app.choose(app.model_panel.method, "mimn")
+    assert app.shown.run is earlier and app.shown.frame is not None
+
+
+def test_only_the_settings_that_apply_are_shown(app):
+    def visible():
+        return {name for name, field in app.model_panel.form.fields.items() if field.isVisible()}
+
+    assert not {"rho", "kappa"} & visible()
+    app.set(app.model_panel, potential="gmimn", momentum=0.5)
+    assert {"kappa", "momentum"} <= visible() and "rho" not in visible()
+    app.set(app.model_panel, optimizer="lp")
+    assert "lp_solver" in visible() and "momentum" not in visible()
+
+
+def test_bad_settings_are_named_and_nothing_is_lost(app):
+    app.train(potential="rmimn")
+    run, data = app.session.run, app.session.data
+    app.set(app.model_panel, rho=7)
+    assert "at most 1" in app.window.banner.text() and app.shown.run is run
+    app.set(app.data_panel, bag_size="1,000")
+    assert "commas" in app.window.banner.text() and app.session.data is data
+    app.set(app.model_panel, potential="gmimn", optimizer="svm")
+    assert "cannot train GMIMN" in app.window.banner.text() and app.session.run.steps
+    app.generate("digits", n_bags=5000)
+    assert "fewer" in app.window.banner.text() and app.field(app.data_panel, "n_bags").box.text() == "160"
+
+
+def test_every_method_trains_and_says_what_it_lacks(app):
+    app.set(app.data_panel, n_bags=24, bag_size=4)
+    for name in method_names():
+        app.train(name)
+        method, curves = METHODS[name], app.explore.curves
+        assert ("inferred" in app.shown.colours) == method.labels_instances, name
+        assert curves.loss.isVisible() == method.has_loss_curve != curves.message.isVisible(), name
+        assert (
+            "judges whole bags" in app.explore.details.pages["bag"].sentence.text()
+        ) != method.labels_instances
+        assert app.stage.canvas().model_layer.regions.isVisible() == (
+            name in ("apr", "diverse-density", "em-dd")
+        )
+
+
+def test_pinned_runs_share_one_objective(app):
+    app.train(optimizer="lp", C=2)
+    lp = app.shown.frame.model
+    app.click(app.explore.curves.pin)
+    app.train(optimizer="bgd")
+    plot = app.explore.curves.loss.plot
+    assert [entry.text for entry in plot.legend_entries] == ["Linear programs", "Gradient descent"]
+    # The LP minimises the L1 form, but is drawn on the L2 form like the other.
+    weights = lp.coef_ / lp.scaling_.factor
+    hinge = app.window.explorer.pins.pins[0].steps[-1].snapshot.data_loss
+    assert plot.curves[0].yData[-1] == pytest.approx(hinge + weights @ weights / 4)
+    assert plot.curves[1].yData[-1] == pytest.approx(app.session.run.steps[-1].snapshot.loss)
+    app.set(app.data_panel, seed=3)
+    assert not app.window.explorer.pins.pins
+
+
+def test_keys_work_and_every_control_has_a_name(app):
+    app.window.activateWindow()
+    app.until(app.window.isActiveWindow)
+    for key in (Qt.Key.Key_Period, Qt.Key.Key_Period, Qt.Key.Key_BracketRight, Qt.Key.Key_C):
+        QTest.keyClick(app.window, key)
+        app.settle()
+    assert (app.shown.frame.request.index, app.shown.selected, app.shown.colour) == (1, 1, "given")
+    for panel in (app.data_panel, app.model_panel):
+        app.click(panel.form.more)
+    for kind in (QAbstractButton, QAbstractSlider, QComboBox, QLineEdit):
+        for widget in app.window.findChildren(kind):
+            if widget.isVisible() and not isinstance(widget, QScrollBar):
+                assert widget.accessibleName() and widget.toolTip(), widget
+                assert widget.focusPolicy() & Qt.FocusPolicy.TabFocus, widget.accessibleName()
