@@ -1,12 +1,14 @@
 """The one way in for users' files: Python, the command line and the window all call `load`."""
 
+import inspect
 import os
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, ParamSpec, Protocol
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from mimn_engine.data.bags import as_bags
 from mimn_engine.data.classes import arrange_classes, natural_order
 from mimn_engine.data.copies import copies_notice
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.options import checked_options
+from mimn_engine.data.options import LOAD_OPTIONS, LoadOptions, checked_options
 from mimn_engine.data.questions import quoted
 from mimn_engine.data.readers import archives
 from mimn_engine.data.readers.cells import file_name_text
@@ -38,13 +40,35 @@ _READERS = {
 _DEEPEST_PACKING = 2
 _NOT_DATA = (".names", ".md", ".info", ".pdf", ".xml", ".html")
 
+P = ParamSpec("P")
 
+
+class _Loader(Protocol[P]):
+    def __call__(self, path: str | Path, *args: P.args, **options: P.kwargs) -> Dataset: ...
+
+
+def _with_options(declared: Callable[P, LoadOptions]) -> Callable[[Callable[..., Dataset]], _Loader[P]]:
+    """Show the declared options as a function's own, to type checkers and to `help`."""
+
+    def decorate(function: Any) -> _Loader[P]:
+        signature = inspect.signature(function)
+        options = inspect.signature(declared).parameters.values()
+        function.__signature__ = signature.replace(
+            parameters=[signature.parameters["path"], *(o.replace(annotation=o.empty) for o in options)]
+        )
+        lines = [f"{option.name}\n    {option.help}" for option in LOAD_OPTIONS]
+        function.__doc__ = "\n".join([inspect.getdoc(function) or "", "\nOptions\n-------", *lines])
+        return function
+
+    return decorate
+
+
+@_with_options(LoadOptions)
 def load(path: str | Path, **options: Any) -> Dataset:
     """Read a file or a folder of bags. The format is told by content.
 
-    The options are the fields of `LoadOptions`; the usual ones are `bag_column`, `label_column`,
-    `positive_class`, `labels` (a second table) and `roles`. Where two readings are plausible, `NeedsChoice`
-    names the option that decides.
+    An option that is None is worked out from the file. A column is a name, or a position counted from 1.
+    Where two readings are plausible, `NeedsChoice` names the option that decides.
     """
     return read(path, Reading(checked_options(options)))
 
@@ -131,9 +155,17 @@ def _check_values(dataset: Dataset) -> None:
     """As every estimator will, but naming the place by the user's own bag id, and counting from 1."""
     try:
         as_bags(dataset.bags)
-    except MimnError as error:
-        if (place := re.match(r"Bag (\d+), instance (\d+), feature (\d+)", str(error))) is None:
+    except MimnError:
+        bags = dataset.bags
+        if not bags.instances.size or not bags.sizes.all():
             raise
-        bag, row, feature = map(int, place.groups())
-        where = f"Bag {quoted(dataset.bag_ids[bag])}, row {row + 1}, column {feature + 1}"
-        raise MimnError(where + str(error)[place.end() :]) from None
+        row, feature = divmod(int(np.abs(bags.instances).argmax()), bags.n_features)
+        bag, value = bags.bag_of(row), bags.instances[row, feature]
+        place = f"Bag {quoted(dataset.bag_ids[bag])}, row {row - bags.starts[bag] + 1}, column {feature + 1}"
+        if np.isfinite(value):
+            fault = f"{value:.3g}, too large to compute with. Rescale that feature"
+        else:
+            fault = (
+                f"{'NaN' if np.isnan(value) else 'infinite'}. Fill in or remove missing and infinite values"
+            )
+        raise MimnError(f"{place} is {fault}.") from None

@@ -17,7 +17,7 @@ from mimn_engine.data.readers.limits import check_columns
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.tables.parsing import Dialect, parse_blocks
 from mimn_engine.data.readers.tables.roles import EDGE
-from mimn_engine.data.readers.tables.table import Table
+from mimn_engine.data.readers.tables.table import RawTable
 from mimn_engine.data.readers.text import next_line, open_text, text_blocks
 from mimn_engine.errors import MimnError
 
@@ -38,7 +38,7 @@ class _Header:
     n_lines: int = 0
 
 
-def read_arff(path: Path, reading: Reading) -> Table:
+def read_arff(path: Path, reading: Reading) -> RawTable:
     with open_text(path, reading) as file:
         header = _read_header(file)
         blocks = map(_without_extras, text_blocks(file))
@@ -92,15 +92,15 @@ def _without_extras(block: str) -> str:
     return block
 
 
-def _flat(header: _Header, blocks: Iterator[str]) -> Table:
+def _flat(header: _Header, blocks: Iterator[str]) -> RawTable:
     width = len(header.outer)
     spelled = {at for at in header.nominal if min(at, width - 1 - at) < EDGE}
     dialect = Dialect(",", width, frozenset(spelled or header.nominal), Notation())
     rows = (re.sub(_QUOTED, _as_csv, block) if "'" in block or "\\" in block else block for block in blocks)
-    return Table(parse_blocks(rows, dialect, header.n_lines + 1), header.outer)
+    return RawTable(parse_blocks(rows, dialect, header.n_lines + 1), header.outer)
 
 
-def _relational(header: _Header, blocks: Iterator[str]) -> Table:
+def _relational(header: _Header, blocks: Iterator[str]) -> RawTable:
     """Spread each bag over one row per instance: its id, its other attributes, then the instance's."""
     has_id = header.relation_at != 0
     outer = header.outer if has_id else ["bag", *header.outer]
@@ -136,7 +136,7 @@ def _relational(header: _Header, blocks: Iterator[str]) -> Table:
             raise MimnError("A quotation inside a bag never ends, so the file is damaged. Save it again.")
         piece.words[0] = codes, bag_ids[numbers.astype(np.int64)]
     declared = {0: "bag"} | dict.fromkeys(range(len(outer), len(names)), "feature")
-    return Table(pieces, names, declared=declared, nominal=frozenset(nominal))
+    return RawTable(pieces, names, declared=declared, nominal=frozenset(nominal))
 
 
 def _bag_values(line: str, number: int, expected: int) -> list[str]:

@@ -164,10 +164,10 @@ def _as_table(matrix: np.ndarray, reading: Reading) -> Dataset | None:
     if not (has_ids or reading.options.roles or reading.options.bag_column is not None):
         return None
     from mimn_engine.data.readers.tables.assembly import dataset_from_table
-    from mimn_engine.data.readers.tables.table import Table  # pandas is slow to import
+    from mimn_engine.data.readers.tables.table import RawTable  # pandas is slow to import
 
     try:
-        return dataset_from_table(Table.of_numbers(as_floats(matrix)), reading)
+        return dataset_from_table(RawTable.of_numbers(as_floats(matrix)), reading)
     except NoBags:
         reading.notices.append("No column groups the rows, so they are all one bag.")
         return None

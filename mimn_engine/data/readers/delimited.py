@@ -15,7 +15,7 @@ from mimn_engine.data.readers.tables.column_names import hint_of, names_a_role
 from mimn_engine.data.readers.tables.layout import Layout, find_layout
 from mimn_engine.data.readers.tables.parsing import Dialect, parse_blocks
 from mimn_engine.data.readers.tables.roles import EDGE, given_roles
-from mimn_engine.data.readers.tables.table import Piece, Table
+from mimn_engine.data.readers.tables.table import Piece, RawTable
 from mimn_engine.data.readers.text import BLOCK, next_line, open_text, text_blocks
 
 _HEAD_ROWS = 100
@@ -24,7 +24,7 @@ _FEWEST_HEAD_ROWS = 12
 _TOTALS = re.compile(r"\W*(grand total|totals?|summ?e?|gesamt)\b", re.IGNORECASE)
 
 
-def read_delimited(path: Path, reading: Reading, keep_spelling: bool = False) -> Table:
+def read_delimited(path: Path, reading: Reading, keep_spelling: bool = False) -> RawTable:
     """`keep_spelling` keeps every cell as it is written, which suits a small table of labels."""
     reading.applicable |= {"header", "separator", "decimal"}
     with open_text(path, reading) as file:
@@ -47,7 +47,7 @@ def read_delimited(path: Path, reading: Reading, keep_spelling: bool = False) ->
         pieces = parse_blocks(_footer_apart(blocks, footer), dialect, layout.first_line + 1)
     if footer and _sums_the_rest(pieces):
         reading.notices.append(f"Row {pieces.pop().row_numbers[0]} was skipped, as it holds the totals.")
-    return Table(pieces, layout.names, notation)
+    return RawTable(pieces, layout.names, notation)
 
 
 def _head(file: TextIO) -> list[str]:
@@ -64,7 +64,7 @@ def _head(file: TextIO) -> list[str]:
 
 def _spelled_columns(layout: Layout, reading: Reading) -> Iterator[int]:
     """Text, and whatever may name bags or classes: to them `007` and `7` differ."""
-    given = given_roles(Table.of_numbers(np.empty((0, layout.width)), layout.names), reading.options)
+    given = given_roles(RawTable.of_numbers(np.empty((0, layout.width)), layout.names), reading.options)
     for index, cells in enumerate(zip(*layout.body, strict=True)):
         name = layout.names[index] if layout.names else ""
         is_at_edge = min(index, layout.width - 1 - index) < EDGE

@@ -15,7 +15,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.names import distinct
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
 from mimn_engine.data.readers.cells import file_name_text
-from mimn_engine.data.readers.formats import REFUSALS
+from mimn_engine.data.readers.formats import AS_TORCH
 from mimn_engine.data.readers.label_table import LabelTable
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.errors import MimnError
@@ -67,7 +67,7 @@ def bag_files(files: list[Path]) -> tuple[str, list[Path]]:
     most = max(map(len, found.values()))
     if not most:
         if any(file.suffix.lower() in (".pt", ".pth") for file in files):
-            raise MimnError(REFUSALS["torch"].replace("It is", "Each slide is"))
+            raise MimnError(f"Each slide is {AS_TORCH}")
         raise MimnError("It holds no slides (.h5, .npy, .npz or .csv) and no pictures. Open another folder.")
     if len(found["pictures"]) == 1 < most:
         del found["pictures"]  # a figure among tables

@@ -26,11 +26,13 @@ _SIGNATURES = {
 _SAVE_AS_NPZ = (
     "which can run code and so is never opened. If you trust it, load it in Python and save plain arrays: "
 )
+AS_TORCH = (
+    f"a PyTorch file, and so a pickle, {_SAVE_AS_NPZ}np.save('slide.npy', torch.load('slide.pt').numpy())."
+)
 REFUSALS = {
     "pickle": f"It is a Python pickle, {_SAVE_AS_NPZ}np.savez('data.npz', features=np.vstack(bags), "
     "bag_sizes=[len(bag) for bag in bags], labels=labels).",
-    "torch": f"It is a PyTorch file, and so a pickle, {_SAVE_AS_NPZ}np.save('slide.npy', "
-    "torch.load('slide.pt').numpy()).",
+    "torch": f"It is {AS_TORCH}",
     "compress": "It is packed with Unix compress. Unpack it first, with gunzip or 7-Zip.",
     "xls": "It is an old Excel file, or one with a password. Save it as plain .xlsx or .csv.",
     "ods": "It is an OpenDocument file. Save it as .xlsx or .csv.",

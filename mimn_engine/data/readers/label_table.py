@@ -21,7 +21,7 @@ from mimn_engine.data.readers.tables import evidence
 from mimn_engine.data.readers.tables.assembly import bag_groups, bag_labels
 from mimn_engine.data.readers.tables.column_names import hint_of
 from mimn_engine.data.readers.tables.label_search import LABEL_HINTS, one_label
-from mimn_engine.data.readers.tables.table import Column, Piece, Table
+from mimn_engine.data.readers.tables.table import Column, Piece, RawTable
 from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 
@@ -129,7 +129,7 @@ def _is_group(column: Column) -> bool:
     return hint.kind == "group" and (hint.is_sure or column.name.casefold() != "group" or column.n_values > 2)
 
 
-def _read(source: Any, encoding: str | None) -> Table:
+def _read(source: Any, encoding: str | None) -> RawTable:
     if isinstance(source, Mapping | pd.Series):
         source = pd.Series(source).rename("label").rename_axis("bag").reset_index()
     if isinstance(source, pd.DataFrame):
@@ -146,7 +146,7 @@ def _read(source: Any, encoding: str | None) -> Table:
     return read_delimited(path, reading, keep_spelling=True)
 
 
-def _from_frame(frame: pd.DataFrame) -> Table:
+def _from_frame(frame: pd.DataFrame) -> RawTable:
     if not isinstance(frame.index, pd.RangeIndex) or frame.shape[1] == 1:
         frame = frame.reset_index(allow_duplicates=True)
     if frame.empty:
@@ -154,7 +154,7 @@ def _from_frame(frame: pd.DataFrame) -> Table:
     cells = frame.astype(object).where(frame.notna(), "").map(_cell_text).to_numpy(object)
     words = {at: pd.factorize(column) for at, column in enumerate(cells.T)}
     piece = Piece(np.empty((len(frame), 0)), np.arange(1, len(frame) + 1), words)
-    return Table([piece], [str(name) for name in frame.columns])
+    return RawTable([piece], [str(name) for name in frame.columns])
 
 
 def _cell_text(value: Any) -> str:

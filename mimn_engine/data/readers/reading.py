@@ -72,14 +72,23 @@ def errors_named(name: str) -> Iterator[None]:
     try:
         yield
     except MimnError as error:
-        if not str(error).startswith(f"{name}: "):
-            error.args = (f"{name}: {error}",)
+        if getattr(error, "file_name", None) != name:
+            _name_file(error, name)
         raise
     except OSError as error:
-        raise MimnError(
-            f"{name}: It could not be read ({error.strerror or error}). Check the path and its permissions."
-        ) from error
+        problem = f"It could not be read ({error.strerror or error}). Check the path and its permissions."
+        raise _name_file(MimnError(problem), name) from error
     except MemoryError as error:
-        raise MimnError(
-            f"{name}: There is not enough free memory to read it. Close other programs, or keep fewer bags."
-        ) from error
+        problem = "There is not enough free memory to read it. Close other programs, or keep fewer bags."
+        raise _name_file(MimnError(problem), name) from error
+
+
+def _name_file(error: MimnError, name: str) -> MimnError:
+    vars(error).update(file_name=name, unnamed=str(error))
+    error.args = (f"{name}: {error}",)
+    return error
+
+
+def problem_of(error: MimnError) -> str:
+    """The message for a place that already names the file, and offers the options itself."""
+    return error.problem if isinstance(error, NeedsChoice) else getattr(error, "unnamed", str(error))

@@ -15,14 +15,14 @@ from mimn_engine.data.readers.archives import check_unpacked_size
 from mimn_engine.data.readers.cells import is_numeral
 from mimn_engine.data.readers.delimited import read_delimited
 from mimn_engine.data.readers.reading import Reading, damage_reported
-from mimn_engine.data.readers.tables.table import Table
+from mimn_engine.data.readers.tables.table import RawTable
 from mimn_engine.progress import report
 
 _MOST_ROWS = 1 << 20  # Excel's own limit
 _TOP_ROWS = 100
 
 
-def read_workbook(path: Path, reading: Reading, keep_spelling: bool = False) -> Table:
+def read_workbook(path: Path, reading: Reading, keep_spelling: bool = False) -> RawTable:
     check_unpacked_size(path)
     with TemporaryDirectory() as folder:
         text = Path(folder) / path.name

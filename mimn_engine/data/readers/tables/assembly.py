@@ -20,13 +20,13 @@ from mimn_engine.data.readers.tables.column_names import (
 )
 from mimn_engine.data.readers.tables.role_search import find_roles
 from mimn_engine.data.readers.tables.roles import Roles
-from mimn_engine.data.readers.tables.table import Column, Table
+from mimn_engine.data.readers.tables.table import Column, RawTable
 from mimn_engine.errors import MimnError
 
 SEVERAL_BAGS = "It holds several bags, but in a folder each file is one bag. Open the file by itself."
 
 
-def dataset_from_table(table: Table, reading: Reading, bag_name: str | None = None) -> Dataset:
+def dataset_from_table(table: RawTable, reading: Reading, bag_name: str | None = None) -> Dataset:
     """With a `bag_name`, all rows are that one bag."""
     roles = find_roles(table, reading, single_bag=bag_name is not None)
     features = roles.having("feature")

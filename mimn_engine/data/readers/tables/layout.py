@@ -42,7 +42,7 @@ class _Row:
 
 
 def find_layout(lines: list[str], options: LoadOptions) -> Layout:
-    separator = options.separator or _find_separator(lines)
+    separator = SEPARATORS[options.separator] if options.separator else _find_separator(lines)
     rows = _split(lines, separator)
     if not rows:
         raise NeedsChoice("The file holds no data. Export it again.")
@@ -52,7 +52,7 @@ def find_layout(lines: list[str], options: LoadOptions) -> Layout:
     for row in rows:  # leaves an overlong row for the parser to report
         row.cells += [""] * (width - len(row.cells))
     profile = _Profile(rows, sample, width, separator)
-    header, start = profile.header_and_start(options.header)
+    header, start = profile.header_and_start(None if options.header is None else options.header == "yes")
     names = None if header is None else _names(header, sample, separator, width)
     width = max(width, len(names or ()))
     skipped = [row.line for row in rows[:start] if row is not header and not row.is_comment]

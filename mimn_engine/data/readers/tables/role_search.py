@@ -7,12 +7,12 @@ from mimn_engine.data.readers.tables import evidence
 from mimn_engine.data.readers.tables.bag_search import find_bag
 from mimn_engine.data.readers.tables.label_search import LABEL_HINTS, find_named_label, find_unnamed_roles
 from mimn_engine.data.readers.tables.roles import Roles
-from mimn_engine.data.readers.tables.table import Column, Table
+from mimn_engine.data.readers.tables.table import Column, RawTable
 
 _MANY_FEATURES = 8
 
 
-def find_roles(table: Table, reading: Reading, single_bag: bool = False) -> Roles:
+def find_roles(table: RawTable, reading: Reading, single_bag: bool = False) -> Roles:
     """With `single_bag` the table is one slide, so nothing need group its rows."""
     reading.applicable.add("roles")
     if reading.wants_preview:

@@ -3,12 +3,12 @@
 from mimn_engine.data.options import ROLES, SHARED_ROLES, LoadOptions
 from mimn_engine.data.questions import NeedsChoice, listed
 from mimn_engine.data.readers.tables.column_names import Hint, are_placeholders, hint_of
-from mimn_engine.data.readers.tables.table import Column, Table
+from mimn_engine.data.readers.tables.table import Column, RawTable
 
 EDGE = 5  # columns at either end that may be ids or labels without a telling name
 
 
-def given_roles(table: Table, options: LoadOptions) -> dict[int, str]:
+def given_roles(table: RawTable, options: LoadOptions) -> dict[int, str]:
     pairs = list((options.roles or {}).items())
     if options.bag_column is not None:
         pairs.append((options.bag_column, "bag"))
@@ -24,7 +24,7 @@ def given_roles(table: Table, options: LoadOptions) -> dict[int, str]:
 class Roles:
     """`of` holds the roles settled so far, by column index. Columns that never get one are features."""
 
-    def __init__(self, table: Table, options: LoadOptions) -> None:
+    def __init__(self, table: RawTable, options: LoadOptions) -> None:
         self.table = table
         self.of = given_roles(table, options)
         self.given = set(self.of)

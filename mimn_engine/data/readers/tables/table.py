@@ -33,7 +33,7 @@ class Piece:
 
 
 @dataclass
-class Table:
+class RawTable:
     pieces: list[Piece]
     names: list[str] | None = None
     notation: Notation = field(default_factory=Notation)
@@ -41,7 +41,7 @@ class Table:
     nominal: frozenset[int] = frozenset()  # columns that describe a bag, and so are never features
 
     @classmethod
-    def of_numbers(cls, numbers: np.ndarray, names: list[str] | None = None) -> "Table":
+    def of_numbers(cls, numbers: np.ndarray, names: list[str] | None = None) -> "RawTable":
         return cls([Piece(numbers, np.arange(1, len(numbers) + 1))], names)
 
     @cached_property
@@ -126,8 +126,10 @@ class Table:
 class Column:
     """One column, and facts about it that are worked out when first asked for."""
 
-    def __init__(self, table: Table, index: int, name: str, slot: int) -> None:
-        self.table: Table = weakref.proxy(table)  # a cycle would keep a big table until the next collection
+    def __init__(self, table: RawTable, index: int, name: str, slot: int) -> None:
+        self.table: RawTable = weakref.proxy(
+            table
+        )  # a cycle would keep a big table until the next collection
         self.index, self.name = index, name
         self.slot = slot  # its place in the pieces' `numbers`
         self.is_spelled = slot < 0

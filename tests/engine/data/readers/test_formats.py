@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import pydoc
 import struct
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 from scipy import io, sparse
 
 from mimn_engine import MimnError, load
+from mimn_engine.data.options import LOAD_OPTIONS
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.readers import limits
 from mimn_engine.data.readers.mat5 import read_variables
@@ -221,3 +223,8 @@ def test_options_summaries_and_questions_need_no_pandas():
     subprocess.run(
         [sys.executable, "-c", f"import sys, {modules}; assert 'pandas' not in sys.modules"], check=True
     )
+
+
+def test_help_lists_every_option():
+    text = pydoc.render_doc(load, renderer=pydoc.plaintext)
+    assert all(f"{option.name}=None" in text and option.help in text for option in LOAD_OPTIONS)
