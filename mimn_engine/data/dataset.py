@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,10 @@ class Dataset:
     coordinates: np.ndarray | None = None  # per instance, x and y on its slide
     pictures: Pictures | None = None
     notices: tuple[str, ...] = ()  # what the user should know about how the source was read
+    # Per bag, the part that the source puts it in: "train", "validation" or "test", or else its fold's name.
+    split: np.ndarray | None = None
+    # The options of `load` that gave the features their meaning, such as `tiles`. A trained model keeps them.
+    recipe: dict[str, Any] | None = None
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.bags!r})"
@@ -73,6 +78,7 @@ class Dataset:
         per_item = {
             "labels": chosen,
             "groups": chosen,
+            "split": chosen,
             "truth": rows,
             "instance_ids": rows,
             "coordinates": rows,

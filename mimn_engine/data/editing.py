@@ -45,7 +45,7 @@ def first_strokes() -> Dataset:
 
 
 def add_bag(dataset: Dataset, points: np.ndarray, label: int) -> Dataset:
-    """The new instances have no true labels, so the data set no longer has any."""
+    """The new bag has no true labels and is in no given split, so the data set no longer has either."""
     bags, taken = dataset.bags, set(dataset.bag_ids)
     number = next(n for n in range(len(bags) + 1, 2 * len(bags) + 2) if str(n) not in taken)
     instances = np.concatenate([bags.instances, np.asarray(points, bags.instances.dtype)])
@@ -54,6 +54,7 @@ def add_bag(dataset: Dataset, points: np.ndarray, label: int) -> Dataset:
         bags=Bags(instances, np.append(bags.offsets, len(instances))),
         labels=np.append(dataset.required_labels(), label),
         bag_ids=[*dataset.bag_ids, str(number)],
+        split=None,
         truth=None,
         instance_ids=None,
     )
