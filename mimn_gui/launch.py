@@ -13,7 +13,8 @@ from mimn_engine.progress import report
 from mimn_gui.kit import preferences, runner, theme
 from mimn_gui.kit.plot import OnDemand
 from mimn_gui.shell.crash import CrashReporter
-from mimn_gui.shell.window import SMALLEST, MainWindow
+from mimn_gui.shell.window import MainWindow
+from mimn_gui.shell.workbench import SMALLEST
 
 _SOON_NEEDED = (
     "contourpy",

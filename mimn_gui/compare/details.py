@@ -10,12 +10,12 @@ from mimn_gui.compare.plots import FoldPlot, RocPlot, measure_axis
 from mimn_gui.compare.setup import FoldCase
 from mimn_gui.compare.table_view import MOST_COLOURED_ROWS
 from mimn_gui.kit.widgets import Line, button, column, describe, framed, label, row, tooltip
-from mimn_gui.tuning.plot import CurvePlot
+from mimn_gui.tuning.plot import SweepPlot
 
 _MOST_NAMED_BAGS = 12
 
 
-class Details(QWidget):
+class CellDetails(QWidget):
     explore_requested = Signal(object)
 
     def __init__(self) -> None:
@@ -24,7 +24,7 @@ class Details(QWidget):
         self._cell: Cell | None = None
         self._listed: list[object] = []  # the fold results that the list shows
         self._picked = False  # whether the user has chosen a fold of this cell
-        self.roc, self.sweep, self.by_fold = RocPlot(), CurvePlot("Sweep"), FoldPlot()
+        self.roc, self.sweep, self.by_fold = RocPlot(), SweepPlot("Sweep"), FoldPlot()
         self._sweep_frame = self.sweep.with_legend()
         self._left_title, self._middle_title = Line(role="strong"), Line(role="strong")
         self._title, self.summary = Line(role="strong"), label(role="muted", wrap=True)

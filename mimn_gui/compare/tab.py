@@ -15,16 +15,13 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation.exports import export, export_summary
 from mimn_engine.evaluation.table import TABLE_MEASURES, Table
-from mimn_gui.compare.details import Details
-from mimn_gui.compare.setup import FoldCase
+from mimn_gui.compare.details import CellDetails
 from mimn_gui.compare.setup_panel import SetupPanel
 from mimn_gui.compare.state import CompareState, unfinished_setup
 from mimn_gui.compare.table_view import ResultsView
 from mimn_gui.kit import preferences, theme
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import STRETCH, Banner, Chooser, Line, button, column, framed, label, row
-
-__all__ = ["CompareTab", "FoldCase"]
 
 _RUN, _STOP, _NO_BASELINE = "▶ Run", "■ Stop", "none"
 _FORMATS: dict[str, tuple[str, Callable[[Table, str], None]]] = {
@@ -46,7 +43,7 @@ class CompareTab(QWidget):
         self._followed: object = None
         self._offered_resume = False
         self._started = 0.0
-        self.panel, self.results, self.details = SetupPanel(self.state), ResultsView(), Details()
+        self.panel, self.results, self.details = SetupPanel(self.state), ResultsView(), CellDetails()
         self.banner = Banner()
         self._build()
         self.panel.edited.connect(self._take_over)

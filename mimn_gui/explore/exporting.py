@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from mimn_engine.storage import atomic_write
 from mimn_gui.explore.recording import Recorder
+from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.run import Run
-from mimn_gui.explore.state.session import Session
 from mimn_gui.kit import prompts
 from mimn_gui.kit.plot import Plot, requests
 from mimn_gui.kit.runner import Runner
@@ -24,11 +24,11 @@ _SECONDS_PER_FRAME = 0.08
 class Exporting(QObject):
     """The modules that do the writing are imported when first used, which keeps the launch quick."""
 
-    def __init__(self, session: Session, writer: Writer, window: QWidget) -> None:
+    def __init__(self, explorer: Explorer, writer: Writer, window: QWidget) -> None:
         super().__init__(window)
-        self._session, self._writer, self._window = session, writer, window
-        self.runner, self.recorder = Runner(self), Recorder(session, self)
-        self.runner.failed.connect(session.report_failure)
+        self._explorer, self._writer, self._window = explorer, writer, window
+        self.runner, self.recorder = Runner(self), Recorder(explorer, self)
+        self.runner.failed.connect(explorer.report_failure)
         requests.export.connect(self.plot)
         requests.copy.connect(self.copy_plot)
 
@@ -49,7 +49,7 @@ class Exporting(QObject):
 
         def copy(image: QImage) -> None:
             QApplication.clipboard().setImage(image)
-            self._writer.said.emit("Copied the plot.")
+            self._writer.status_changed.emit("Copied the plot.")
 
         figure = capture(plot)
         self.runner.start(lambda: QImage.fromData(png_bytes(figure)), copy)
@@ -85,7 +85,7 @@ class Exporting(QObject):
         )
 
     def dataset(self) -> None:
-        dataset = self._session.data.original
+        dataset = self._explorer.data.current.original
 
         def write(path: str) -> None:
             from mimn_engine.data.writing import save_dataset
@@ -95,7 +95,7 @@ class Exporting(QObject):
         self._save("Export data", "bags", _TABLE | {".npz": "NumPy archive"}, write)
 
     def script(self) -> None:
-        data, model = self._session.data, self._session.model_choice
+        data, model = self._explorer.data.current, self._explorer.model.choice
 
         def write(path: str) -> None:
             from mimn_engine.data.source import Source
@@ -127,9 +127,9 @@ class Exporting(QObject):
         over: QWidget | None = None,
     ) -> None:
         path = prompts.file_to_save(over or self._window, title, name, kinds)
-        source = self._session.data.choice.source
+        source = self._explorer.data.current.choice.source
         if path and source is not None and Path(path).resolve() == Path(source.location).resolve():
-            self._session.report_failure(
+            self._explorer.report_failure(
                 f"{Path(path).name} is the data file that is open. Choose another name."
             )
         elif path:

@@ -13,23 +13,23 @@ from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.trained_model import TrainedModel, load_model
 from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.run import ModelChoice
-from mimn_gui.explore.state.session import Session
 from mimn_gui.kit import preferences, prompts
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import Banner
 
 
 class Opening(QObject):
-    def __init__(self, session: Session, banner: Banner, window: QWidget) -> None:
+    def __init__(self, explorer: Explorer, banner: Banner, window: QWidget) -> None:
         super().__init__(window)
-        self._session, self._banner, self._window = session, banner, window
+        self._explorer, self._banner, self._window = explorer, banner, window
         self.runner = Runner(self)
-        self.runner.failed.connect(session.report_failure)
+        self.runner.failed.connect(explorer.report_failure)
         self.dialog: Any = None
-        session.failed.connect(banner.show_error)
-        session.data_changed.connect(self._show_notices)
-        session.trainer.busy_changed.connect(self._training_began)
+        explorer.failed.connect(banner.show_error)
+        explorer.data.changed.connect(self._show_notices)
+        explorer.model.trainer.busy_changed.connect(self._training_began)
 
     def open_data(
         self, path: str, options: dict[str, Any] | None = None, model: TrainedModel | None = None
@@ -40,9 +40,9 @@ class Opening(QObject):
             if isinstance(error, NeedsChoice):
                 self.import_data(source.location, source.options, model)
             else:
-                self._session.report_failure(str(error))
+                self._explorer.report_failure(str(error))
 
-        self._session.open(DataChoice(source), self._after(source, model), refused, model=model)
+        self._explorer.data.open(DataChoice(source), self._after(source, model), refused, model=model)
 
     def import_data(
         self, path: str, options: dict[str, Any] | None = None, model: TrainedModel | None = None
@@ -56,7 +56,7 @@ class Opening(QObject):
         def closed(accepted: int) -> None:
             if accepted:
                 source = Source(location, dialog.options)
-                self._session.open(
+                self._explorer.data.open(
                     DataChoice(source), self._after(source, model), opened=dialog.dataset, model=model
                 )
             self.dialog = None
@@ -67,7 +67,7 @@ class Opening(QObject):
 
     def ask_to_import(self) -> None:
         if path := prompts.file_to_open(self._window, "Import data"):
-            source = self._session.data.choice.source
+            source = self._explorer.data.current.choice.source
             self.import_data(path, source.options if source and Path(source.location) == Path(path) else None)
 
     def ask_for_folder(self) -> None:
@@ -75,7 +75,7 @@ class Opening(QObject):
             self.open_data(path)
 
     def open_sample(self, name: str) -> None:
-        self._session.open(DataChoice(Source(name)))
+        self._explorer.data.open(DataChoice(Source(name)))
 
     def open_model(self, path: str) -> None:
         def loaded(model: TrainedModel) -> None:
@@ -89,9 +89,14 @@ class Opening(QObject):
             remedy = ("Choose Data…", lambda: self.ask_to_apply(model))
             self._banner.show_info(f"The model is ready, but not for the data on show. {error}", remedy)
 
-        data = self._session.data
-        self._session.open(
-            data.choice, lambda: self._session.adopt(model), refused, data.original, data.checksum, model
+        data = self._explorer.data.current
+        self._explorer.data.open(
+            data.choice,
+            lambda: self._explorer.model.adopt(model),
+            refused,
+            data.original,
+            data.checksum,
+            model,
         )
 
     def ask_to_apply(self, model: TrainedModel, folder: bool = False) -> None:
@@ -101,7 +106,7 @@ class Opening(QObject):
 
     def show_fold(self, case: Any) -> None:
         """A fold of a comparison: its split, its model, and its misclassified bags first."""
-        session = self._session
+        explorer = self._explorer
         choice = DataChoice(
             case.source, None if case.source else case.dataset, test_bags=tuple(map(int, case.test))
         )
@@ -112,28 +117,28 @@ class Opening(QObject):
             )
 
         def train() -> None:
-            session.choose_model(ModelChoice.of(case.method, **case.settings))
-            session.train("end")
-            if session.run is not None:
-                session.run.precious = False  # the comparison can give it again
+            explorer.model.choose(ModelChoice.of(case.method, **case.settings))
+            explorer.model.train("end")
+            if explorer.model.run is not None:
+                explorer.model.run.known_unsaved = False  # the comparison can give it again
             first = next(iter([*case.misclassified, *case.test]))
-            session.look_at(part="test", colour="errors", details="bags", selected=int(first))
+            explorer.look.change(part="test", colour="errors", details="bags", selected=int(first))
             self._banner.show_info(
                 f"{case.title}. The held-out bags are that fold's, with the misclassified ones listed first."
             )
 
-        session.open(choice, train, opened=case.dataset)
+        explorer.data.open(choice, train, opened=case.dataset)
 
     def _after(self, source: Source, model: TrainedModel | None) -> Callable[[], None]:
         def opened() -> None:
             preferences.remember_file(source)
             if model is not None:
-                self._session.adopt(model)
+                self._explorer.model.adopt(model)
 
         return opened
 
     def _show_notices(self) -> None:
-        notices = self._session.data.dataset.notices
+        notices = self._explorer.data.current.dataset.notices
         self._banner.show_info(" ".join(notices)) if notices else self._banner.clear()
 
     def _training_began(self, busy: bool) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
-from mimn_gui.explore.state.session import Session
+from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.kit.follow import Follower
 
 _MOST_FRAMES = 48
@@ -15,9 +15,9 @@ _WIDEST = 1280
 
 
 class Recorder(QObject):
-    def __init__(self, session: Session, parent: QObject) -> None:
+    def __init__(self, explorer: Explorer, parent: QObject) -> None:
         super().__init__(parent)
-        self._session = session
+        self._explorer = explorer
         self._timer = QTimer(self, interval=5)
         self._timer.timeout.connect(self._shoot)
 
@@ -26,9 +26,9 @@ class Recorder(QObject):
         return self._timer.isActive()
 
     def record(self, filmed: QWidget, then: Callable[[list[QImage]], object]) -> None:
-        self._run, self._filmed, self._then = self._session.current_run, filmed, then
+        self._run, self._filmed, self._then = self._explorer.model.current_run, filmed, then
         self._frames: list[QImage] = []
-        last = self._session.playback.length - 1
+        last = self._explorer.model.playback.length - 1
         # As in the playback, the early steps get most of the time. Short runs repeat their steps.
         self._indices = (
             np.round(last * np.linspace(0, 1, _MOST_FRAMES) ** (2 if last > 20 else 1)).astype(int).tolist()
@@ -40,15 +40,15 @@ class Recorder(QObject):
         self._run, self._frames = None, []
 
     def _shoot(self) -> None:
-        session, index = self._session, self._indices[len(self._frames)]
-        if self._run is None or session.current_run is not self._run or not self._filmed.isVisible():
+        model, index = self._explorer.model, self._indices[len(self._frames)]
+        if self._run is None or model.current_run is not self._run or not self._filmed.isVisible():
             self.stop()
-            session.report_failure(
+            self._explorer.report_failure(
                 "The run or the view changed while it was being filmed, so no animation was saved."
             )
             return
-        session.playback.seek(index)
-        frame = session.shown.frame
+        model.playback.seek(index)
+        frame = model.shown.frame
         if frame is None or frame.request.index != index:
             return
         for follower in self._filmed.findChildren(Follower):

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtWidgets import QAbstractButton, QSplitter, QWidget
 
 from mimn_gui.explore.panels.details import Details
 from mimn_gui.explore.panels.setup import SetupPanel
@@ -14,43 +14,42 @@ from mimn_gui.explore.views.curves import Curves
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import column
-from mimn_gui.lessons.bar import LessonBar
 
 _SIDE_WIDTH = 266
 
 
 class ExploreTab(QWidget):
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, explorer: Explorer, caption_bar: QWidget) -> None:
+        """`caption_bar` goes across the top."""
         super().__init__()
-        self._lessons = explorer.lessons
-        self.setup, self.stage = SetupPanel(explorer), Stage(explorer)
-        self.curves, self.details = Curves(explorer), Details(explorer)
-        self.transport, self.lesson_bar = Transport(explorer.session), LessonBar(explorer.lessons)
+        self._explorer, self._caption_bar, model = explorer, caption_bar, explorer.model
+        self.setup, self.stage = SetupPanel(explorer), Stage(explorer, model)
+        self.curves, self.details = Curves(model, explorer.pins), Details(explorer, model)
+        self.transport = Transport(explorer, model)
         self._right = _splitter(Qt.Orientation.Vertical, (self.curves, 2), (self.details, 3))
         self._columns = _splitter(
             Qt.Orientation.Horizontal, (self.setup, 0), (self.stage, 3), (self._right, 2)
         )
-        layout = column(self.lesson_bar, self._columns, self.transport, grow=1)
+        layout = column(self._caption_bar, self._columns, self.transport, grow=1)
         layout.setContentsMargins(8, 6, 8, 8)
         self.setLayout(layout)
         self._scale = 0.0
         self._share_out()
         theme.changes.changed.connect(self._share_out)
-        Follower(self, self._show_setup, explorer.lessons.changed)
+        Follower(self, self._show_setup, explorer.controls_changed)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         """Qt tabs in order of creation, and most controls are only made when first shown."""
-        stops: list[QWidget] = [
-            self.lesson_bar.back
-        ]  # keeps its place, so Tab still comes in and goes out at the ends
-        for panel in (self.lesson_bar, self.setup, self.stage, self.curves, self.details, self.transport):
-            stops += [each for each in _tab_stops(panel) if each is not stops[0]]
+        # The first control keeps its place, so Tab still comes in and goes out at the ends.
+        stops: list[QWidget] = [*self._caption_bar.findChildren(QAbstractButton)[:1]]
+        for panel in (self._caption_bar, self.setup, self.stage, self.curves, self.details, self.transport):
+            stops += [each for each in _tab_stops(panel) if each not in stops[:1]]
         for first, second in pairwise(stops):
             QWidget.setTabOrder(first, second)
         return super().focusNextPrevChild(forward)
 
     def _show_setup(self) -> None:
-        controls = self._lessons.controls
+        controls = self._explorer.controls
         self.setup.setVisible(controls is None or bool(set(controls) - {"tools"}))
 
     def _share_out(self) -> None:

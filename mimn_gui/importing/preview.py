@@ -38,7 +38,7 @@ def preview_of_bags(dataset: Dataset) -> Preview:
     return Preview(list(columns), rows, list(range(1, count + 1)), roles=[])
 
 
-class _Model(QAbstractTableModel):
+class _PreviewModel(QAbstractTableModel):
     preview = _NO_PREVIEW
 
     def rowCount(self, parent: Index = _TOP) -> int:
@@ -82,7 +82,7 @@ class PreviewPane(QWidget):
     def __init__(self, on_role: Callable[[list[str], str], object], on_reset: Callable[[], object]) -> None:
         super().__init__()
         self._on_role = on_role
-        self._model = _Model(self)
+        self._model = _PreviewModel(self)
         self.table = QTableView(showGrid=False, wordWrap=False)
         self.table.setAccessibleName("Preview")
         self.table.setModel(self._model)

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QObject, QTimer, SignalInstance
 from PySide6.QtWidgets import QWidget
 
 from mimn_gui.kit import theme
-from mimn_gui.kit.frame_priority import courtesy
+from mimn_gui.kit.frame_priority import frame_priority
 from mimn_gui.kit.guard import guarded
 
 
@@ -30,7 +30,7 @@ class Follower(QObject):
     def catch_up(self) -> None:
         if self._behind and self._widget.isVisible():
             self._behind = False
-            courtesy.begin_drawing()
+            frame_priority.begin_drawing()
             self._draw()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

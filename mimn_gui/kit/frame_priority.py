@@ -9,7 +9,7 @@ _LONGEST_WAIT_SECONDS = 0.02
 _STALL_SECONDS = 0.025
 
 
-class _Courtesy:
+class _FramePriority:
     def __init__(self) -> None:
         self._resting = threading.Event()
         self._resting.set()
@@ -32,4 +32,4 @@ class _Courtesy:
             self.wait_while_drawing()
 
 
-courtesy = _Courtesy()
+frame_priority = _FramePriority()

@@ -1,17 +1,28 @@
 """Graphics items that are quick enough to redraw for every frame."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QColor, QPainter
 
-from mimn_gui.explore.views.paint import Style
 from mimn_gui.kit import theme
 from mimn_gui.kit.plot import FillsView
 
 _THIN_SYMBOLS = {"t1": 1.25, "t": 1.25, "d": 1.3, "star": 1.35, "s": 0.9}  # for equal weight to the eye
+
+
+@dataclass(frozen=True)
+class Style:
+    name: str
+    colour: str
+    symbol: str = "o"
+    size: float = 1.0
+    # In pictures the colours are the data, so there a style is a brightness and an outline.
+    brightness: float = 1.0
+    outlined: bool = False
 
 
 class Points(FillsView, pg.ScatterPlotItem):

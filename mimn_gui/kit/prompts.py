@@ -1,10 +1,10 @@
 """Short questions to the user."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 
 from mimn_gui.kit import preferences
 
@@ -46,6 +46,12 @@ def ask(parent: QWidget, question: str, *answers: str) -> str:
     clicked = box.clickedButton()
     box.deleteLater()
     return next((answer for answer, button in zip(answers, buttons, strict=True) if button is clicked), "")
+
+
+def open_dialog(dialog: QDialog, accepted: Callable[[], object] = lambda: None) -> None:
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.accepted.connect(accepted)
+    dialog.open()
 
 
 def _noting_folder(path: str) -> str:

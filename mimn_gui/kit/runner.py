@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QThread, QTimer, Signal
 
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import Cancelled, watching
-from mimn_gui.kit.frame_priority import courtesy
+from mimn_gui.kit.frame_priority import frame_priority
 
 _DELIVERY_MS = 25
 
@@ -52,7 +52,7 @@ class _JobThread(QThread):
         try:
             while not self.cancelled:
                 self.items.append(next(steps))
-                courtesy.wait_while_drawing()
+                frame_priority.wait_while_drawing()
         except StopIteration as end:
             return end.value
         finally:
@@ -61,7 +61,7 @@ class _JobThread(QThread):
     def _watch(self, fraction: float | None, message: str) -> None:
         if self.cancelled:
             raise Cancelled
-        courtesy.wait_while_stalling()
+        frame_priority.wait_while_stalling()
         if fraction is not None or message:
             self.latest = (fraction, message)
 

@@ -10,7 +10,7 @@ from mimn_gui.kit.runner import Runner
 
 
 class Writer(QObject):
-    said = Signal(str)
+    status_changed = Signal(str)
     idle = Signal()
 
     def __init__(self, parent: QObject) -> None:
@@ -39,9 +39,9 @@ class Writer(QObject):
         name, job, then = self._waiting.popleft()
 
         def written(_: object) -> None:
-            self.said.emit(f"Saved {name}.")
+            self.status_changed.emit(f"Saved {name}.")
             if then is not None:
                 then()
 
-        self.said.emit(f"Saving {name}…")
+        self.status_changed.emit(f"Saving {name}…")
         self.runner.start(job, written)

@@ -9,8 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from mimn_engine.errors import MimnError
 from mimn_engine.storage import read_document, write_document
-from mimn_gui.explore.state.pins import Pins
-from mimn_gui.explore.state.session import Session
+from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.kit.assets import asset
 from mimn_gui.lessons.scene import Scene
 
@@ -60,43 +59,36 @@ class Lessons(QObject):
 
     changed = Signal()
 
-    def __init__(self, session: Session, pins: Pins) -> None:
-        super().__init__(session)
-        self._session, self._pins = session, pins
+    def __init__(self, explorer: Explorer) -> None:
+        super().__init__(explorer)
+        self._explorer, self._pins = explorer, explorer.pins
         self.lesson: Lesson | None = None
         self.index = 0
         self.collected: list[Scene] = []
         self.unsaved = False
-        session.opened.connect(self.leave)  # a scene takes its lesson up again straight away
-
-    @property
-    def scene(self) -> Scene | None:
-        return self.lesson.scenes[self.index] if self.lesson else None
-
-    @property
-    def controls(self) -> tuple[str, ...] | None:
-        """The only controls to offer, or None for all."""
-        return self.scene.controls if self.scene else None
+        explorer.data.opened.connect(self.leave)  # a scene takes its lesson up again straight away
 
     def start(self, lesson: Lesson, index: int = 0) -> None:
         """The caption changes only once its scene's data has opened."""
-        scene, session = lesson.scenes[index], self._session
+        scene, explorer = lesson.scenes[index], self._explorer
 
         def set_stage() -> None:
             self.lesson, self.index = lesson, index
-            session.reset()
-            session.choose_model(scene.model)
+            explorer.reset()
+            explorer.model.choose(scene.model)
             if scene.training != "no":
-                session.train(scene.training)
-            session.set_look(scene.look)
+                explorer.model.train(scene.training)
+            explorer.look.restore(scene.look)
             if scene.pinned:
                 self._pins.train(list(scene.pinned))
+            explorer.offer_controls(scene.controls)
             self.changed.emit()
 
-        session.open(scene.data, set_stage)
+        explorer.data.open(scene.data, set_stage)
 
     def leave(self) -> None:
         self.lesson = None
+        self._explorer.offer_controls(None)
         self.changed.emit()
 
     def turn(self, by: int) -> None:
@@ -104,11 +96,19 @@ class Lessons(QObject):
             self.start(self.lesson, self.index + by)
 
     def current_scene(self, caption: str = "") -> Scene:
-        session = self._session
-        trained_here = session.current_run is not None and not session.current_run.applied
-        training = "no" if not trained_here else "end" if session.playback.at_end else "start"
+        explorer = self._explorer
+        trained_here = explorer.model.current_run is not None and not explorer.model.current_run.applied
+        training = "no" if not trained_here else "end" if explorer.model.playback.at_end else "start"
         pinned = tuple(pin.choice for pin in self._pins.pins)
-        return Scene(session.data.choice, session.model_choice, session.look, caption, training, None, pinned)
+        return Scene(
+            explorer.data.current.choice,
+            explorer.model.choice,
+            explorer.look.current,
+            caption,
+            training,
+            None,
+            pinned,
+        )
 
     def collect(self, caption: str, controls: tuple[str, ...] | None) -> None:
         self.collected.append(replace(self.current_scene(caption), controls=controls))

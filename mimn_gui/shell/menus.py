@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
@@ -17,18 +16,18 @@ from mimn_gui.explore.state.shown import DETAILS
 from mimn_gui.kit import preferences, theme
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.plot import Plot
+from mimn_gui.kit.prompts import open_dialog
 from mimn_gui.lessons.state import LESSON_SUFFIX, Lesson, shipped_lessons
-
-if TYPE_CHECKING:
-    from mimn_gui.shell.window import MainWindow
+from mimn_gui.shell.help import HelpDialog
+from mimn_gui.shell.workbench import Workbench
 
 Condition = Callable[[], object]
 
 
 class Menus(QObject):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, window: Workbench) -> None:
         super().__init__(window)
-        self._window, self._explorer, self._session = window, window.explorer, window.explorer.session
+        self._window, self._explorer, self._model = window, window.explorer, window.explorer.model
         self.actions: dict[str, QAction] = {}  # by their text without & and …
         self._conditions: dict[QAction, Condition] = {}
         self.export = QMenu("&Export", window)
@@ -44,9 +43,9 @@ class Menus(QObject):
             fill(bar.addMenu(title))
         explorer = self._explorer
         signals = (
-            self._session.shown_changed,
+            self._model.shown_changed,
             explorer.drawing.changed,
-            explorer.lessons.changed,
+            window.lessons.changed,
             explorer.pins.changed,
             window.mode_changed,
         )
@@ -83,7 +82,7 @@ class Menus(QObject):
             action.setEnabled(bool(condition()))
 
     def _file(self, menu: QMenu) -> None:
-        window, opening, keeping = self._window, self._window.opening, self._window.keeping
+        window, opening, saving = self._window, self._window.opening, self._window.saving
         self._add(menu, "&Open…", "Ctrl+O", window.ask_to_open)
         self._add(menu, "Open &Folder…", "Ctrl+Shift+O", opening.ask_for_folder)
         self._add(menu, "&Import with Options…", "Ctrl+I", opening.ask_to_import)
@@ -93,12 +92,12 @@ class Menus(QObject):
         self.recent = menu.addMenu("Open &Recent")
         self.recent.aboutToShow.connect(self._list_recent)
         menu.addSeparator()
-        self._add(menu, "&Save Workspace", "Ctrl+S", keeping.save_workspace)
-        self._add(menu, "Save Workspace &As…", "Ctrl+Shift+S", lambda: keeping.save_workspace(ask=True))
+        self._add(menu, "&Save Workspace", "Ctrl+S", saving.save_workspace)
+        self._add(menu, "Save Workspace &As…", "Ctrl+Shift+S", lambda: saving.save_workspace(ask=True))
         menu.addSeparator()
         self._add(menu, "Open Mode&l…", "", lambda: window.ask_to_open(f"Models (*{MODEL_SUFFIX})"))
-        latest = lambda: self._session.training.kept  # noqa: E731
-        self._add_for_run(menu, "Save Mo&del…", keeping.save_model, latest)
+        latest = lambda: self._model.training.kept  # noqa: E731
+        self._add_for_run(menu, "Save Mo&del…", saving.save_model, latest)
         apply = menu.addMenu("A&pply Model")
         self._add_for_run(apply, "To a &File…", lambda run: opening.ask_to_apply(run.trained_model()), latest)
         self._add_for_run(
@@ -108,7 +107,7 @@ class Menus(QObject):
             apply,
             "To the &Bags on Show",
             lambda run: opening.apply_here(run.trained_model()),
-            lambda: None if self._session.current_run else latest(),
+            lambda: None if self._model.current_run else latest(),
         )
         menu.addSeparator()
         menu.addMenu(self.export)
@@ -126,7 +125,7 @@ class Menus(QObject):
             self.recent.addAction("No recent files").setEnabled(False)
 
     def _export(self, menu: QMenu) -> None:
-        window, exporting, session = self._window, self._window.exporting, self._session
+        window, exporting, model = self._window, self._window.exporting, self._model
         self._add_exploring(
             menu, "Main &View…", "Ctrl+E", lambda: exporting.plot(window.explore.stage.canvas())
         )
@@ -143,20 +142,20 @@ class Menus(QObject):
             "Training as &GIF…",
             "",
             lambda: exporting.animation(window.explore),
-            lambda: (run := session.current_run) and run.finished and len(run.steps) > 1,
+            lambda: (run := model.current_run) and run.finished and len(run.steps) > 1,
         )
         menu.addSeparator()
         self._add_for_run(
             menu,
             "&Bag Predictions…",
             lambda run: exporting.predictions(run, False),
-            lambda: session.current_run,
+            lambda: model.current_run,
         )
         self._add_for_run(
             menu,
             "&Instance Predictions…",
             lambda run: exporting.predictions(run, True),
-            lambda: session.current_run if "inferred" in session.shown.colours else None,
+            lambda: model.current_run if "inferred" in model.shown.colours else None,
         )
         self._add(menu, "&Data Set…", "", exporting.dataset)
         self._add(
@@ -164,7 +163,7 @@ class Menus(QObject):
             "Python &Script…",
             "",
             exporting.script,
-            lambda: session.data.dataset.labels is not None and not session.shown.applied,
+            lambda: model.data.current.dataset.labels is not None and not model.shown.applied,
         )
         menu.addSeparator()
         self._add(
@@ -184,38 +183,36 @@ class Menus(QObject):
                 )
 
     def _edit(self, menu: QMenu) -> None:
-        drawing, session = self._explorer.drawing, self._session
+        drawing, model = self._explorer.drawing, self._model
         self._add_exploring(menu, "&Undo", "Ctrl+Z", drawing.undo, lambda: drawing.can_undo)
         self._add_exploring(menu, "&Redo", "Ctrl+Shift+Z Ctrl+Y", drawing.redo, lambda: drawing.can_redo)
         menu.addSeparator()
         self._add_exploring(menu, "&New Drawing", "Ctrl+N", drawing.start_blank)
         self._add_exploring(
-            menu, "&Flip Selected Bag", "F", drawing.flip_selected, lambda: "flip" in session.shown.tools
+            menu, "&Flip Selected Bag", "F", drawing.flip_selected, lambda: "flip" in model.shown.tools
         )
         self._add_exploring(
             menu,
             "&Delete Selected Bag",
             "Del",
             drawing.delete_selected,
-            lambda: "move" in session.shown.tools,
+            lambda: "move" in model.shown.tools,
         )
 
     def _train(self, menu: QMenu) -> None:
-        session, pins = self._session, self._explorer.pins
-        self._add_exploring(menu, "&Train, Play or Pause", "T", session.play_or_pause)
+        model, pins = self._model, self._explorer.pins
+        self._add_exploring(menu, "&Train, Play or Pause", "T", model.play_or_pause)
         self._add(menu, "&Stop", "Esc", self._window.escape)
-        self._add_exploring(menu, "&Reset", "Ctrl+R", session.reset)
-        self._add_exploring(menu, "Step &Back", ",", lambda: session.step(-1))
-        self._add_exploring(menu, "Step &Forward", ".", lambda: session.step(1))
+        self._add_exploring(menu, "&Reset", "Ctrl+R", self._explorer.reset)
+        self._add_exploring(menu, "Step &Back", ",", lambda: model.step(-1))
+        self._add_exploring(menu, "Step &Forward", ".", lambda: model.step(1))
         menu.addSeparator()
-        self._add_exploring(
-            menu, "&Pin This Run", "P", pins.pin_current, lambda: can_pin(session.current_run)
-        )
+        self._add_exploring(menu, "&Pin This Run", "P", pins.pin_current, lambda: can_pin(model.current_run))
         self._add_exploring(menu, "&Clear Pinned Runs", "Shift+P", pins.clear, lambda: pins.pins)
         self._add_exploring(menu, "T&une…", "Ctrl+T", self._window.tune)
 
     def _lessons(self, menu: QMenu) -> None:
-        window, lessons = self._window, self._explorer.lessons
+        window, lessons = self._window, self._window.lessons
         for number, plain in enumerate(shipped_lessons().values(), 1):
             self._add(menu, f"&{number}  {plain['title']}", "", partial(self._start_lesson, plain))
         menu.addSeparator()
@@ -225,25 +222,25 @@ class Menus(QObject):
         menu.addSeparator()
         self._add_exploring(menu, "&Add Scene to My Lesson…", "Ctrl+L", window.add_scene)
         self._add(menu, "&Remove My Last Scene", "", lessons.drop_last, lambda: lessons.collected)
-        self._add(menu, "&Save My Lesson…", "", window.keeping.save_lesson, lambda: lessons.collected)
+        self._add(menu, "&Save My Lesson…", "", window.saving.save_lesson, lambda: lessons.collected)
         self._add(menu, "&Open Lesson…", "", lambda: window.ask_to_open(f"Lessons (*{LESSON_SUFFIX})"))
 
     def _start_lesson(self, plain: object) -> None:
-        self._window.keeping.start_lesson(Lesson.from_plain(plain))
+        self._window.saving.start_lesson(Lesson.from_plain(plain))
 
     def _view(self, menu: QMenu) -> None:
-        window, session = self._window, self._session
+        window, model = self._window, self._model
         self._add(menu, "&Explore", "Ctrl+1", lambda: window.tabs.setCurrentIndex(0))
         self._add(menu, "&Compare", "Ctrl+2", lambda: window.tabs.setCurrentIndex(1))
         menu.addSeparator()
         for text, key, name, choices, current in (
-            ("Next &View", "V", "view", lambda: session.shown.views, lambda: session.shown.view),
-            ("Next C&olouring", "C", "colour", lambda: session.shown.colours, lambda: session.shown.colour),
-            ("Next &Details", "D", "details", lambda: DETAILS, lambda: session.look.details),
+            ("Next &View", "V", "view", lambda: model.shown.views, lambda: model.shown.view),
+            ("Next C&olouring", "C", "colour", lambda: model.shown.colours, lambda: model.shown.colour),
+            ("Next &Details", "D", "details", lambda: DETAILS, lambda: model.look.current.details),
         ):
             self._add_exploring(menu, text, key, partial(self._cycle, name, choices, current))
-        self._add_exploring(menu, "&Next Bag", "] N", lambda: session.select_next(1))
-        self._add_exploring(menu, "Previous &Bag", "[ B", lambda: session.select_next(-1))
+        self._add_exploring(menu, "&Next Bag", "] N", lambda: self._select_next(1))
+        self._add_exploring(menu, "Previous &Bag", "[ B", lambda: self._select_next(-1))
         self._add_exploring(menu, "&Zoom to Fit", "0", lambda: window.explore.stage.canvas().fit())
         menu.addSeparator()
         self._add(
@@ -258,13 +255,21 @@ class Menus(QObject):
             "&Reveal or Hide True Labels",
             "R",
             window.toggle_truth,
-            lambda: session.data.dataset.truth is not None,
+            lambda: model.data.current.dataset.truth is not None,
         )
+
+    def _select_next(self, by: int) -> None:
+        self._explorer.look.change(selected=self._model.shown.bag_after(by))
 
     def _cycle(self, name: str, choices: Callable[[], dict[str, str]], current: Callable[[], str]) -> None:
         names = list(choices())
-        self._session.look_at(**{name: names[(names.index(current()) + 1) % len(names)]})
+        self._explorer.look.change(**{name: names[(names.index(current()) + 1) % len(names)]})
 
     def _help(self, menu: QMenu) -> None:
         for page, (text, key) in enumerate((("This &Model", "F1"), ("&Glossary", ""), ("&Keys", ""))):
-            self._add(menu, text, key, partial(self._window.show_help, page))
+            self._add(menu, text, key, partial(self._show_help, page))
+
+    def _show_help(self, page: int) -> None:
+        dialog = HelpDialog(self._model.choice, self.actions.values(), self._window)
+        dialog.tabs.setCurrentIndex(page)
+        open_dialog(dialog)

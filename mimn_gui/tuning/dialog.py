@@ -16,7 +16,7 @@ from mimn_gui.kit import theme
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import STRETCH, Banner, Line, button, column, framed, label, row
 from mimn_gui.tuning.form import SearchForm
-from mimn_gui.tuning.plot import CurvePlot
+from mimn_gui.tuning.plot import SweepPlot
 
 _REDRAW_MS = 120
 _START, _STOP = "▶ Search", "■ Stop"
@@ -32,7 +32,7 @@ class TuneDialog(QDialog):
         self.setWindowTitle(f"Tune {find_method(method).title}")
         self.best_settings = dict(settings)
         self.tuning: Tuning | None = None
-        self.plots: dict[str, CurvePlot] = {}
+        self.plots: dict[str, SweepPlot] = {}
         self._data, self._method, self._settings = training_data, method, dict(settings)
         self.runner = Runner(self)
         self._redraw = QTimer(self, singleShot=True, interval=_REDRAW_MS)
@@ -108,7 +108,7 @@ class TuneDialog(QDialog):
             plot.hide()
             plot.deleteLater()
         parameters = find_method(self._method).parameters
-        self.plots = {name: CurvePlot(f"Tuning of {parameters[name].label}") for name in grid}
+        self.plots = {name: SweepPlot(f"Tuning of {parameters[name].label}") for name in grid}
         for place, plot in enumerate(self.plots.values()):
             self._plot_grid.addWidget(plot, *divmod(place, 2))
 

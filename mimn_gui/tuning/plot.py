@@ -41,7 +41,7 @@ class RedrawnPlot(Plot):
         self.setYRange(min(low, max(0, high - least)), max(high, least), padding=0.08)
 
 
-class CurvePlot(RedrawnPlot):
+class SweepPlot(RedrawnPlot):
     def show_curves(
         self, curves: Sequence[Curve], y_label: str, chosen: Sequence[Any] = (), unit: float = 100
     ) -> None:

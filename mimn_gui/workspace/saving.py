@@ -16,7 +16,7 @@ from mimn_gui.kit import preferences, prompts
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import Banner
 from mimn_gui.kit.writer import Writer
-from mimn_gui.lessons.state import LESSON_SUFFIX, Lesson, read_lesson, write_lesson
+from mimn_gui.lessons.state import LESSON_SUFFIX, Lesson, Lessons, read_lesson, write_lesson
 from mimn_gui.workspace.file import (
     KEPT_GENERATED_BYTES,
     WORKSPACE_SUFFIX,
@@ -26,25 +26,35 @@ from mimn_gui.workspace.file import (
 )
 
 
-class Keeping(QObject):
+class Saving(QObject):
     path_changed = Signal()
 
-    def __init__(self, explorer: Explorer, banner: Banner, writer: Writer, window: QWidget) -> None:
+    def __init__(
+        self, explorer: Explorer, lessons: Lessons, banner: Banner, writer: Writer, window: QWidget
+    ) -> None:
         super().__init__(window)
-        self._explorer, self._session = explorer, explorer.session
+        self._explorer, self._lessons = explorer, lessons
         self._banner, self._writer, self._window = banner, writer, window
         self.runner = Runner(self)
-        self.runner.failed.connect(self._session.report_failure)
+        self.runner.failed.connect(self._explorer.report_failure)
         self.path = ""  # of the workspace
         self._saved: tuple[object, ...] = ()
 
+    @property
+    def _model_unsaved(self) -> bool:
+        run = self._explorer.model.training.kept
+        return run is not None and run.unsaved
+
+    @property
+    def _workspace_changed(self) -> bool:
+        return bool(self.path) and self._saved != self._state()
+
     def unsaved_work(self) -> list[str]:
-        explorer, run = self._explorer, self._session.training.kept
         work = {
-            "your drawing": explorer.drawing.unsaved,
-            "the scenes of your lesson": explorer.lessons.unsaved,
-            "the trained model": run is not None and run.unsaved,
-            f"the changes to {Path(self.path).name}": bool(self.path) and self._saved != self._state(),
+            "your drawing": self._explorer.drawing.unsaved,
+            "the scenes of your lesson": self._lessons.unsaved,
+            "the trained model": self._model_unsaved,
+            f"the changes to {Path(self.path).name}": self._workspace_changed,
         }
         return [name for name, unsaved in work.items() if unsaved]
 
@@ -62,8 +72,7 @@ class Keeping(QObject):
             self.save_workspace(then=proceed)
 
     def unless_model_unsaved(self, proceed: Callable[[], object]) -> None:
-        run = self._session.training.kept
-        self.unless_unsaved(proceed) if run is not None and run.unsaved else proceed()
+        self.unless_unsaved(proceed) if self._model_unsaved else proceed()
 
     def save_workspace(self, ask: bool = False, then: Callable[[], object] | None = None) -> None:
         path = self.path
@@ -77,15 +86,15 @@ class Keeping(QObject):
             self._explorer,
             self._workspace(),
             self._state(),
-            self._session.training.kept,
+            self._explorer.model.training.kept,
         )
 
         def saved() -> None:
             self._name_workspace(path, state)
             if state == self._state():
-                explorer.drawing.unsaved = explorer.lessons.unsaved = False
+                explorer.drawing.unsaved = self._lessons.unsaved = False
             if run is not None and run.finished:
-                run.precious = False
+                run.known_unsaved = False
             if then is not None:
                 then()
 
@@ -102,7 +111,7 @@ class Keeping(QObject):
         if path := prompts.file_to_save(self._window, "Save model", self._name(), {MODEL_SUFFIX: "Model"}):
             model = run.trained_model()
             self._writer.write(
-                path, lambda: save_model(model, path), lambda: setattr(run, "precious", not run.finished)
+                path, lambda: save_model(model, path), lambda: setattr(run, "known_unsaved", not run.finished)
             )
 
     def open_lesson(self, path: str) -> None:
@@ -111,14 +120,13 @@ class Keeping(QObject):
     def start_lesson(self, lesson: Lesson) -> None:
         def start() -> None:
             self._name_workspace("", ())
-            self._explorer.lessons.start(lesson)
+            self._lessons.start(lesson)
 
         # Drawings stay within reach of Undo, and collected scenes stay collected.
-        lost = set(self.unsaved_work()) - {"your drawing", "the scenes of your lesson"}
-        self.unless_unsaved(start) if lost else start()
+        self.unless_unsaved(start) if self._model_unsaved or self._workspace_changed else start()
 
     def save_lesson(self) -> None:
-        lessons = self._explorer.lessons
+        lessons = self._lessons
         if path := prompts.file_to_save(self._window, "Save lesson", "My lesson", {LESSON_SUFFIX: "Lesson"}):
             scenes = list(lessons.collected)
             self._writer.write(
@@ -128,17 +136,17 @@ class Keeping(QObject):
             )
 
     def _name(self) -> str:
-        return Path(self.path or self._session.data.dataset.name).stem
+        return Path(self.path or self._explorer.data.current.dataset.name).stem
 
     def _state(self) -> tuple[object, ...]:
-        explorer, session = self._explorer, self._session
+        explorer = self._explorer
         pinned = [pin.choice for pin in explorer.pins.pins]
         return (
-            session.data.choice,
-            session.model_choice,
-            session.run is None,
+            explorer.data.current.choice,
+            explorer.model.choice,
+            explorer.model.run is None,
             pinned,
-            len(explorer.lessons.collected),
+            len(self._lessons.collected),
         )
 
     def _name_workspace(self, path: str, state: tuple[object, ...]) -> None:
@@ -148,7 +156,7 @@ class Keeping(QObject):
         self.path_changed.emit()
 
     def _workspace(self) -> Workspace:
-        explorer, data, run = self._explorer, self._session.data, self._session.training.kept
+        explorer, data, run = self._explorer, self._explorer.data.current, self._explorer.model.training.kept
         generated = (
             data.choice.source is not None
             and not data.choice.is_file
@@ -157,11 +165,11 @@ class Keeping(QObject):
         # Drawn again from its seed, the split could differ, and pass training bags off as held out.
         fixed_split = replace(data.choice, test_bags=tuple(data.parts["test"].bags.tolist()))
         workspace = Workspace(
-            replace(explorer.lessons.current_scene(), data=fixed_split),
+            replace(self._lessons.current_scene(), data=fixed_split),
             data.checksum,
             data.original if generated else None,
             pins=list(explorer.pins.pins),
-            collected=list(explorer.lessons.collected),
+            collected=list(self._lessons.collected),
             left_drawings=explorer.drawing.left_behind(),
         )
         if run is None:
@@ -170,26 +178,26 @@ class Keeping(QObject):
         return replace(workspace, model=run.trained_model(), steps=steps, model_fits=run.data is data)
 
     def _restore(self, path: str, workspace: Workspace) -> None:
-        explorer, session, scene, model = self._explorer, self._session, workspace.scene, workspace.model
+        explorer, scene, model = self._explorer, workspace.scene, workspace.model
 
         def arrived() -> None:
-            session.training.hold(None)
+            explorer.model.training.hold(None)
             if model is not None:
-                session.adopt(
+                explorer.model.adopt(
                     model, workspace.steps, scene.model
-                ) if workspace.model_fits else session.set_aside(model)
+                ) if workspace.model_fits else explorer.model.set_aside(model)
             if not workspace.model_fits:
-                session.choose_model(scene.model)
-            session.set_look(scene.look)
+                explorer.model.choose(scene.model)
+            explorer.look.restore(scene.look)
             explorer.pins.add(workspace.pins)
             explorer.drawing.start_history(workspace.left_drawings)
-            explorer.lessons.collected, explorer.lessons.unsaved = workspace.collected, False
+            self._lessons.collected, self._lessons.unsaved = workspace.collected, False
             self._name_workspace(path, self._state())
 
         def refused(error: MimnError) -> None:
             source = scene.data.source
             if source is None or not scene.data.is_file:
-                session.report_failure(str(error))
+                explorer.report_failure(str(error))
                 return
             missing = not Path(source.location).exists()
             cause = (
@@ -206,7 +214,7 @@ class Keeping(QObject):
             if found := ask(self._window, f"Locate {Path(source.location).name}"):
                 self._restore(path, workspace.with_source(replace(source, location=found)))
 
-        session.open(
+        explorer.data.open(
             scene.data,
             arrived,
             refused,

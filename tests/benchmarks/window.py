@@ -75,19 +75,19 @@ def longest_pause(app, what, start):
 
 
 def generate(app, name, **options):
-    app.session.open(DataChoice(Source(name, options)))
+    app.data.open(DataChoice(Source(name, options)))
     app.settle()
 
 
 def fit(app, method="mimn", mode="end", **settings):
-    app.session.reset()
-    app.session.choose_model(ModelChoice.of(method, **settings))
-    app.session.train(mode)
+    app.explorer.reset()
+    app.model.choose(ModelChoice.of(method, **settings))
+    app.model.train(mode)
 
 
 def frame_rate(app, what):
     """New steps painted per second, with the playback asking for them as fast as it can."""
-    paints, playback = Paints(app), app.session.playback
+    paints, playback = Paints(app), app.model.playback
     timer = QTimer(interval=8)
     timer.timeout.connect(lambda: playback.seek((playback.index + 1) % playback.length))
     timer.start()
@@ -114,7 +114,7 @@ def playback(app):
         generate(app, name, **options)
         fit(app, init="random", max_iter=40)
         app.settle()
-        app.session.look_at(colour="score")  # which repaints every point at every step
+        app.look.change(colour="score")  # which repaints every point at every step
         app.settle()
         yield frame_rate(app, what)
 
@@ -156,13 +156,13 @@ def large(app):
                     or app.stage.canvas().view_box.translateBy(x=0.01)
                 ),
             ),
-            ("select", lambda point: app.session.select_next(1)),
+            ("select", lambda point: app.look.change(selected=app.shown.bag_after(1))),
         ):
             began = time.perf_counter()
             for point in points:
                 act(point)
                 wait(0)
-                app.until(lambda: app.session.settled)
+                app.until(lambda: app.explorer.settled)
                 QApplication.processEvents()
             yield Row(
                 f"{what} on 2.3 million instances: {view}",
@@ -198,7 +198,7 @@ def memory(app):
             generate(app, ("gaussian", "images")[seed % 2], random_state=seed)
             fit(app, max_iter=10)
             app.settle()
-            app.session.reset()
+            app.explorer.reset()
         gc.collect()
         return psutil.Process().memory_info().rss / 1e6
 
@@ -214,7 +214,7 @@ def musk(app):
         fit(app, restarts=100)
         app.until(lambda: app.shown.frame is not None)
         rate = frame_rate(app, "while bgd trains on Musk2")
-        assert app.session.trainer.busy
+        assert app.model.trainer.busy
     yield rate
     yield Row("longest pause meanwhile", max(gaps), "ms", target="100")
     for method, settings in [(name, {}) for name in method_names()] + [
@@ -224,11 +224,11 @@ def musk(app):
         yield longest_pause(
             app, f"fit {what} on Musk2", lambda method=method, settings=settings: fit(app, method, **settings)
         )
-        spent = app.session.run.steps[-1].seconds
+        spent = app.model.run.steps[-1].seconds
         fit(app, method, **settings)
         wait(round(400 * spent))
         began = time.perf_counter()
-        app.session.stop()
+        app.explorer.stop()
         app.until(lambda: not runner.running_threads())
         yield Row(
             f"Stop until the thread has ended: {what}",

@@ -21,7 +21,8 @@ def wait(milliseconds):
 
 class Driver:
     def __init__(self, window):
-        self.window, self.session = window, window.session
+        self.window, self.explorer = window, window.explorer
+        self.data, self.look, self.model = self.explorer.data, self.explorer.look, self.explorer.model
         self.explore, self.stage, self.transport = (
             window.explore,
             window.explore.stage,
@@ -31,11 +32,11 @@ class Driver:
 
     @property
     def shown(self):
-        return self.session.shown
+        return self.model.shown
 
     @property
     def dataset(self):
-        return self.session.data.dataset
+        return self.data.current.dataset
 
     def until(self, condition, seconds=60):
         deadline = time.monotonic() + seconds
@@ -85,7 +86,7 @@ class Driver:
             self.choose(self.model_panel.method, method)
         self.set(self.model_panel, **settings)
         self.choose(self.transport.speed, "inf")
-        if self.session.current_run is None:
+        if self.model.current_run is None:
             self.click(self.transport.play)
         assert self.shown.frame is not None, self.window.banner.text()
 

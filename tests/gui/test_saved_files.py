@@ -16,22 +16,20 @@ FOLDER = Path(__file__).parent / "saved" / "format-1"
 def test_a_format_1_workspace_opens_whole(app):
     expected = json.loads((FOLDER / "expected.json").read_text())
     app.open(FOLDER / "drawing.mimn-workspace")
-    explorer, shown = app.window.explorer, app.shown
+    explorer, shown = app.explorer, app.shown
     assert (shown.selected, shown.colour, shown.model.settings["rho"]) == (3, "score", 0.4)
     assert shown.data.parts["test"].bags.tolist() == expected["held_out"]
     np.testing.assert_allclose(shown.frame.prediction.decision, expected["decision"])
     np.testing.assert_allclose([step.snapshot.loss for step in shown.run.steps], expected["losses"])
     assert [pin.choice.settings["optimizer"] for pin in explorer.pins.pins] == ["lp"]
-    assert [scene.caption for scene in explorer.lessons.collected] == ["Painted"]
+    assert [scene.caption for scene in app.window.lessons.collected] == ["Painted"]
     app.menu("Undo")
     assert app.dataset.pictures is not None
 
 
 def test_a_format_1_lesson_opens_whole(app):
     app.open(FOLDER / "Mine.mimn-lesson")
-    assert app.explore.lesson_bar.caption.text() == "Painted" and app.window.explorer.lessons.controls == (
-        "C",
-    )
+    assert app.window.lesson_bar.caption.text() == "Painted" and app.explorer.controls == ("C",)
     assert app.dataset.labels.tolist() == [0, 0, 1, 0]
 
 

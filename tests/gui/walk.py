@@ -150,7 +150,7 @@ class Walker:
 
     def small_data(self):
         name = self.rng.choice(list(SMALL))
-        self.app.session.open(DataChoice(Source(name, SMALL[name])))
+        self.app.data.open(DataChoice(Source(name, SMALL[name])))
         return name
 
     def open(self):
@@ -166,7 +166,7 @@ class Walker:
 
     def check(self):
         """Once all is quiet, what is drawn is what the state holds, and the state is what the model says."""
-        app, session = self.app, self.app.session
+        app = self.app
         wait(30)
         if not self.window.settled:
             self.window.escape()
@@ -175,15 +175,15 @@ class Walker:
         self.window.tabs.setCurrentIndex(0)
         app.settle()
         shown, canvas = app.shown, app.stage.canvas()
-        assert (shown.data, shown.model, shown.look) == (session.data, session.model_choice, session.look)
-        assert session.data_choice == session.data.choice and shown.run is session.current_run
+        assert (shown.data, shown.model, shown.look) == (app.data.current, app.model.choice, app.look.current)
+        assert app.data.choice == app.data.current.choice and shown.run is app.model.current_run
         assert (shown.frame is None) == (shown.run is None)
         assert (app.stage.view.currentData(), app.stage.colour.currentData()) == (shown.view, shown.colour)
         assert canvas.shown is shown or not canvas.isVisible()
         if app.model_panel.isVisible():
-            assert app.model_panel.form.values() == session.model_choice.settings
+            assert app.model_panel.form.values() == app.model.choice.settings
         if shown.frame is not None:
-            assert shown.frame.request.index == session.playback.index == app.transport.scrubber.value()
+            assert shown.frame.request.index == app.model.playback.index == app.transport.scrubber.value()
             expected = shown.frame.model.predict_all(shown.data.dataset.bags)
             np.testing.assert_allclose(
                 shown.frame.prediction.decision, expected.decision, rtol=1e-5, atol=1e-6

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar, QWidget
 
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import DETAILS
 from mimn_gui.explore.views.inspector import Inspector
 from mimn_gui.explore.views.tables import BagList, NearestBags, ScoreTables
@@ -12,16 +13,19 @@ from mimn_gui.explore.views.weights import Weights
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import column, named
 
-_PAGES: dict[str, Callable[[Explorer], QWidget]] = {
-    "bag": Inspector, "weights": Weights, "bags": BagList, "scores": ScoreTables, "nearest": NearestBags,
-}  # fmt: skip
-
 
 class Details(QFrame):
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self._explorer = explorer
+        self._look = explorer.look
+        self._makers: dict[str, Callable[[], QWidget]] = {
+            "bag": lambda: Inspector(model),
+            "weights": lambda: Weights(model),
+            "bags": lambda: BagList(model),
+            "scores": lambda: ScoreTables(model),
+            "nearest": lambda: NearestBags(model, explorer.distances),
+        }
         self.pages: dict[str, QWidget] = {}  # each is built when first shown
         self.tabs, self._stack = (
             named(QTabBar(drawBase=False, expanding=False), "Details"),
@@ -29,17 +33,17 @@ class Details(QFrame):
         )
         for title in DETAILS.values():
             self.tabs.addTab(title)
-        self.tabs.currentChanged.connect(lambda index: explorer.session.look_at(details=list(DETAILS)[index]))
+        self.tabs.currentChanged.connect(lambda index: explorer.look.change(details=list(DETAILS)[index]))
         layout = column(self.tabs, self._stack, spacing=4, grow=1)
         layout.setContentsMargins(8, 2, 8, 6)
         self.setLayout(layout)
-        Follower(self, self.draw, explorer.session.shown_changed)
+        Follower(self, self.draw, model.shown_changed)
 
     def draw(self) -> None:
-        name = self._explorer.session.look.details
+        name = self._look.current.details
         name = name if name in DETAILS else "bag"
         if name not in self.pages:
-            self.pages[name] = _PAGES[name](self._explorer)
+            self.pages[name] = self._makers[name]()
             self._stack.addWidget(self.pages[name])
         self.tabs.blockSignals(True)
         self.tabs.setCurrentIndex(list(DETAILS).index(name))

@@ -13,6 +13,7 @@ from mimn_engine.methods import METHODS
 from mimn_engine.parameters import Choice, Parameter, parameters_of
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.form import ParameterForm
@@ -27,7 +28,7 @@ class DataPanel(QWidget):
 
     def __init__(self, explorer: Explorer) -> None:
         super().__init__()
-        self._explorer, self._session = explorer, explorer.session
+        self._explorer, self._data = explorer, explorer.data
         self._classes: dict[str, Parameter] = {}  # for the file that is open, by its path
         self.open_button = tool_button(
             "Open…", "Open a data file, a model or a workspace (Ctrl+O)", self.open_requested.emit
@@ -40,7 +41,7 @@ class DataPanel(QWidget):
         ).shrinkable()
         self.form, self.summary = ParameterForm(), label(role="muted", wrap=True)
         self.form.changed.connect(self._set)
-        self.form.rejected.connect(self._session.report_failure)
+        self.form.rejected.connect(self._explorer.report_failure)
         self.setLayout(
             column(
                 row(label("DATA", "section"), STRETCH, self.open_button),
@@ -53,16 +54,16 @@ class DataPanel(QWidget):
         Follower(
             self,
             self.draw,
-            self._session.choice_changed,
-            self._session.data_changed,
-            explorer.lessons.changed,
+            self._data.choice_changed,
+            self._data.changed,
+            explorer.controls_changed,
         )
 
     def draw(self) -> None:
         choice, data, controls = (
-            self._session.data_choice,
-            self._session.data,
-            self._explorer.lessons.controls,
+            self._data.choice,
+            self._data.current,
+            self._explorer.controls,
         )
         source = choice.source
         generator = GENERATORS.get(source.location) if source else None
@@ -92,7 +93,7 @@ class DataPanel(QWidget):
         )
 
     def _class_choice(self) -> dict[str, Parameter]:
-        data, source = self._session.data, self._session.data_choice.source
+        data, source = self._data.current, self._data.choice.source
         if (
             source is None
             or data.choice.source is None
@@ -124,10 +125,10 @@ class DataPanel(QWidget):
         if name == _BLANK:
             self._explorer.drawing.start_blank()
         elif name != _OWN:
-            self._session.open(DataChoice(Source(name)))
+            self._data.open(DataChoice(Source(name)))
 
     def _set(self, name: str, value: Any) -> None:
-        choice = self._session.data_choice
+        choice = self._data.choice
         if name in _SPLIT:
             choice = replace(choice, test_bags=None, **{name: value})
         elif choice.source is not None:
@@ -135,15 +136,15 @@ class DataPanel(QWidget):
                 key: each for key, each in (choice.source.options | {name: value}).items() if each != _AS_READ
             }
             choice = replace(choice, source=replace(choice.source, options=options), test_bags=None)
-        self._session.adjust_data(choice)
+        self._data.adjust(choice)
 
 
 class ModelPanel(QWidget):
     tune_requested = Signal()
 
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__()
-        self._session, self._lessons = explorer.session, explorer.lessons
+        self._explorer, self._model = explorer, model
         self._earlier: dict[str, ModelChoice] = {}  # each method keeps its settings while another is tried
         self.tune_button = tool_button(
             "Tune…",
@@ -157,8 +158,8 @@ class ModelPanel(QWidget):
             if families[index] != families[index - 1]:
                 self.method.insertSeparator(index)
         self.form, self.about = ParameterForm(), label(role="muted", wrap=True)
-        self.form.changed.connect(self._session.set_setting)
-        self.form.rejected.connect(self._session.report_failure)
+        self.form.changed.connect(self._model.set_setting)
+        self.form.rejected.connect(self._explorer.report_failure)
         self.setLayout(
             column(
                 row(label("MODEL", "section"), STRETCH, self.tune_button),
@@ -168,10 +169,10 @@ class ModelPanel(QWidget):
                 spacing=4,
             )
         )
-        Follower(self, self.draw, self._session.choice_changed, self._lessons.changed)
+        Follower(self, self.draw, self._model.choice_changed, explorer.controls_changed)
 
     def draw(self) -> None:
-        choice, controls = self._session.model_choice, self._lessons.controls
+        choice, controls = self._model.choice, self._explorer.controls
         method = METHODS[choice.method]
         self.method.show_value(choice.method)
         self.method.setToolTip(method.help)
@@ -182,9 +183,9 @@ class ModelPanel(QWidget):
         self.form.show_settings(method.parameters, choice.settings, controls)
 
     def _choose_method(self, name: str) -> None:
-        current = self._session.model_choice
+        current = self._model.choice
         self._earlier[current.method] = current
-        self._session.choose_model(self._earlier.get(name) or ModelChoice.of(name))
+        self._model.choose(self._earlier.get(name) or ModelChoice.of(name))
 
 
 def _describe(choice: ModelChoice, controls: tuple[str, ...]) -> str:
@@ -202,6 +203,6 @@ class SetupPanel(QScrollArea):
         super().__init__(widgetResizable=True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.data, self.model = DataPanel(explorer), ModelPanel(explorer)
+        self.data, self.model = DataPanel(explorer), ModelPanel(explorer, explorer.model)
         cards = [framed(column(panel, margin=8), "card") for panel in (self.data, self.model)]
         self.setWidget(framed(column(*cards, STRETCH)))

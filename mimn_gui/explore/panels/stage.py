@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_gui.explore.state.explorer import Explorer
-from mimn_gui.explore.state.shown import Shown
+from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.state.shown import DISTANCE_VIEWS, Shown
 from mimn_gui.explore.views.bag_distances import MapView, MatrixView
 from mimn_gui.explore.views.canvas import Canvas
 from mimn_gui.explore.views.mosaic import Mosaic
@@ -38,29 +39,29 @@ TOOLS = {  # name: (title, how to use it)
     "flip": ("Flip", "Click a bag to flip its label."),
     "line": ("Boundary", "Drag a handle to turn the boundary, or anywhere else to slide it."),
 }
-_CANVASES: dict[str, Callable[[Explorer], Canvas]] = {
+_MakeCanvas = Callable[[Explorer, ModelState], Canvas]
+_CANVASES: dict[str, _MakeCanvas] = {
     "pictures": Mosaic, "patches": Mosaic, "matrix": MatrixView, "map": MapView, "instances": Scatter,
 }  # fmt: skip
-_OF_DISTANCES = ("matrix", "map")
 
 
 class Stage(QFrame):
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self._explorer, self._session = explorer, explorer.session
-        session, distances = explorer.session, explorer.distances
+        self._explorer, self._model = explorer, model
+        distances = explorer.distances
         self.view = Chooser(
-            "View", "What to show (V).", {}, lambda view: session.look_at(view=view)
+            "View", "What to show (V).", {}, lambda view: model.look.change(view=view)
         ).shrinkable(9)
         self.colour = Chooser(
-            "Colour", _COLOUR_HELP, {}, lambda colour: session.look_at(colour=colour)
+            "Colour", _COLOUR_HELP, {}, lambda colour: model.look.change(colour=colour)
         ).shrinkable(12)
         self.part = Chooser(
             "Bags",
             "Show all bags, those trained on, or those held out.",
             {},
-            lambda part: session.look_at(part=part),
+            lambda part: model.look.change(part=part),
         ).shrinkable()
         self.distance = Chooser(METRIC.label, METRIC.help, METRIC.titles, self._choose_metric)
         self.tools = {
@@ -94,7 +95,7 @@ class Stage(QFrame):
         )
         self._canvas_row = row()
         self._canvas_row.addWidget(self._waiting_box, 1)
-        self._canvases: dict[Callable[[Explorer], Canvas], tuple[Canvas, QWidget]] = {}
+        self._canvases: dict[_MakeCanvas, tuple[Canvas, QWidget]] = {}
         self._hover = self._activity = ""
         choosers = row(label("View", "muted"), self.view, label("Colour", "muted"), self.colour, self.part)
         for index, share in ((1, 4), (3, 5), (4, 3)):
@@ -106,25 +107,25 @@ class Stage(QFrame):
         self.setLayout(
             column(choosers, extras, self.banner, self._canvas_row, footer, margin=8, spacing=4, grow=3)
         )
-        busy = [runner.busy_changed for runner in (session.loader, session.trainer)]
+        busy = [runner.busy_changed for runner in (model.data.loader, model.trainer)]
         self._follower = Follower(
             self,
             self.draw,
-            session.shown_changed,
-            session.playback.changed,
+            model.shown_changed,
+            model.playback.changed,
             distances.changed,
-            explorer.lessons.changed,
+            explorer.controls_changed,
             *busy,
         )
-        for runner in (session.loader, session.trainer):
+        for runner in (model.data.loader, model.trainer):
             runner.progress.connect(self._progressed)
             runner.busy_changed.connect(self._progress_ended)
 
     def canvas(self, view: str | None = None) -> Canvas:
         """The canvas of a view, by default of the one on show. Each is built when first needed."""
-        make = _CANVASES[view or self._session.shown.view]
+        make = _CANVASES[view or self._model.shown.view]
         if make not in self._canvases:
-            canvas = make(self._explorer)
+            canvas = make(self._explorer, self._model)
             canvas.hovered.connect(self._hovered)
             canvas.noted.connect(self._follower.invalidate)
             self._canvases[make] = (canvas, canvas.with_legend())
@@ -132,17 +133,17 @@ class Stage(QFrame):
         return self._canvases[make][0]
 
     def choose_tool(self, name: str) -> None:
-        session = self._session
-        if name == "line" and session.current_run is None:
-            session.train("end")
-        session.look_at(tool=name)
+        model = self._model
+        if name == "line" and model.current_run is None:
+            model.train("end")
+        model.look.change(tool=name)
 
     def turn_page(self, by: int) -> None:
         if isinstance(canvas := self.canvas(), Mosaic):
             canvas.turn_page(by)
 
     def draw(self) -> None:
-        shown, distances = self._session.shown, self._explorer.distances
+        shown, distances = self._model.shown, self._explorer.distances
         for chooser, titles, value in (
             (self.view, shown.views, shown.view),
             (self.colour, shown.colours, shown.colour),
@@ -150,7 +151,7 @@ class Stage(QFrame):
         ):
             chooser.offer(titles)
             chooser.show_value(value)
-        of_distances = shown.view in _OF_DISTANCES
+        of_distances = shown.view in DISTANCE_VIEWS
         waiting = of_distances and distances.matrix(shown) is None
         main = self.canvas()
         # The distance views keep the scatter beside them, where a pair's links are drawn.
@@ -164,7 +165,7 @@ class Stage(QFrame):
             of_distances or (shown.partner is not None and shown.view == "instances" and not shown.tools)
         )
         self.distance.show_value(shown.metric)
-        controls = self._explorer.lessons.controls
+        controls = self._explorer.controls
         for name, tool in self.tools.items():
             tool.setVisible(name in shown.tools and (controls is None or "tools" in controls))
             tool.setChecked(name == shown.tool)
@@ -179,9 +180,9 @@ class Stage(QFrame):
         self._show_status()
 
     def _choose_metric(self, metric: str) -> None:
-        if "metric" in self._session.model_choice.settings:
-            self._session.set_setting("metric", metric)
-        self._session.look_at(metric=metric)
+        if "metric" in self._model.choice.settings:
+            self._model.set_setting("metric", metric)
+        self._model.look.change(metric=metric)
 
     def _hovered(self, text: str) -> None:
         self._hover = text
@@ -198,21 +199,21 @@ class Stage(QFrame):
         self.progress.setRange(0, 0)
 
     def _links_hint(self) -> str:
-        shown = self._session.shown
+        shown = self._model.shown
         links = self._explorer.distances.links(shown) if shown.tool == "select" else None
         return f"What makes the distance: {links.description}." if links and not shown.stale else ""
 
     def _show_status(self) -> None:
-        session = self._session
-        working = session.busy and not session.following
+        model = self._model
+        working = model.busy and not model.following
         self.progress.setVisible(working)
-        activity = (self._activity or ("Loading" if session.loader.busy else "Training")).rstrip(
+        activity = (self._activity or ("Loading" if model.data.loader.busy else "Training")).rstrip(
             ".…"
         ) + "…  Esc stops it."
         self.status.setText(
             activity
             if working
-            else self._hover or self._links_hint() or _hint(session.shown, session.playback.at_end)
+            else self._hover or self._links_hint() or _hint(model.shown, model.playback.at_end)
         )
 
 
@@ -227,7 +228,7 @@ def _hint(shown: Shown, at_end: bool) -> str:
         return TOOLS[shown.tool][1]
     if shown.stale:
         return "The data or the settings have changed since training. Press Train."
-    if shown.view in _OF_DISTANCES:
+    if shown.view in DISTANCE_VIEWS:
         return (
             "Click a cell to link its two bags."
             if shown.view == "matrix"

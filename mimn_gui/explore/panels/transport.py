@@ -4,8 +4,9 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF
 from PySide6.QtWidgets import QWidget
 
+from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.playback import SPEEDS
-from mimn_gui.explore.state.session import Session
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
 from mimn_gui.kit.fields import Slider
@@ -37,16 +38,16 @@ def _icon(name: str, colour: str) -> QIcon:
 
 
 class Transport(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__()
-        self._session, self._playback = session, session.playback
+        self._model, self._playback = model, model.playback
         self.play = button(
-            "Train", "Train the model, or pause and resume the playback (T)", session.play_or_pause, "primary"
+            "Train", "Train the model, or pause and resume the playback (T)", model.play_or_pause, "primary"
         )
-        self.stop = tool_button("", "Stop (Esc)", session.stop)
-        self.reset = button("Reset", "Forget the trained model (Ctrl+R)", session.reset)
-        self.back = tool_button("", "One step back (,)", lambda: session.step(-1))
-        self.forward = tool_button("", "One step forward (.)", lambda: session.step(1))
+        self.stop = tool_button("", "Stop (Esc)", explorer.stop)
+        self.reset = button("Reset", "Forget the trained model (Ctrl+R)", explorer.reset)
+        self.back = tool_button("", "One step back (,)", lambda: model.step(-1))
+        self.forward = tool_button("", "One step forward (.)", lambda: model.step(1))
         self.scrubber = Slider("Step", "Drag to any step of the run.")
         self.scrubber.valueChanged.connect(self._playback.seek)
         self.position, self.scores = label(role="muted"), Line(role="strong")
@@ -75,24 +76,24 @@ class Transport(QWidget):
         Follower(
             self,
             self.draw,
-            session.shown_changed,
+            model.shown_changed,
             self._playback.changed,
-            session.loader.busy_changed,
-            session.trainer.busy_changed,
+            model.data.loader.busy_changed,
+            model.trainer.busy_changed,
         )
 
     def draw(self) -> None:
-        session, playback, run = self._session, self._playback, self._session.shown.run
+        model, playback, run = self._model, self._playback, self._model.shown.run
         if self._styled != theme.current():
             self._restyle()
         length = playback.length if run else 0
         text = "Pause" if playback.playing else "Replay" if playback.at_end else "Play"
-        text = "Train" if run is None or (session.nothing_to_play and not session.following) else text
+        text = "Train" if run is None or (model.nothing_to_play and not model.following) else text
         if text != self.play.text():
             self.play.setText(text)
             self.play.setIcon(_icon("pause" if text == "Pause" else "play", "#ffffff"))
-        self.stop.setEnabled(session.busy or playback.playing)
-        self.reset.setEnabled(session.run is not None)
+        self.stop.setEnabled(model.busy or playback.playing)
+        self.reset.setEnabled(model.run is not None)
         self.back.setEnabled(length > 1)
         self.forward.setEnabled(run is None or length != 1)
         self.scrubber.setEnabled(length > 1)
@@ -102,7 +103,7 @@ class Transport(QWidget):
         self.scrubber.show_value(playback.index)
         self.position.setText(f"{playback.index}/{length - 1}" if length > 1 else "")
         self.speed.show_value(playback.speed)
-        self.scores.setText(_scores(session.shown))
+        self.scores.setText(_scores(model.shown))
 
     def _restyle(self) -> None:
         self._styled = colours = theme.current()

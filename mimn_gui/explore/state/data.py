@@ -69,6 +69,10 @@ class Data:
     summary: Summary
     plane: Plane
 
+    @property
+    def rearranged(self) -> bool:
+        return self.original is not self.dataset
+
     @cached_property
     def drawable(self) -> bool:
         return is_drawable(self.dataset)
@@ -89,7 +93,7 @@ class Data:
         return score(dataset.labels[chosen.bags], own, truth, len(dataset.class_names))
 
 
-def opener(
+def loading_job(
     choice: DataChoice,
     opened: Dataset | None = None,
     checksum: str = "",

@@ -1,15 +1,16 @@
-"""The dissimilarities between the bags on show, computed when a view asks for them."""
+"""The dissimilarities between the bags on show, computed once the look calls for them."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.methods import find_method
 from mimn_engine.scaling import Scaling
 from mimn_gui.explore.state.data import Data
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit.runner import Runner
 
@@ -57,33 +58,34 @@ class Matrix:
 class Distances(QObject):
     changed = Signal()
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self, model: ModelState) -> None:
+        super().__init__(model)
+        self._model = model
         self.status = ""  # why there is no matrix yet
         self.awaits_consent = False
         self.runner, self.link_runner = Runner(self), Runner(self)
         self.runner.progress.connect(self._progressed)
-        self.runner.failed.connect(self._say)
+        self.runner.failed.connect(self._set_status)
         self._measure: Measure | None = None
         self._matrix: Matrix | None = None
         self._pair: tuple[Measure, int, int] | None = None
         self._links: Any = None
+        # Opening data passes through looks that are never drawn, and these must start nothing.
+        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer.timeout.connect(self._catch_up)
+        model.shown_changed.connect(self._timer.start)
+
+    @property
+    def behind(self) -> bool:
+        return self._timer.isActive()
 
     def matrix(self, shown: Shown) -> Matrix | None:
-        """The matrix if it is ready; otherwise it is begun, and `changed` follows."""
-        if (measure := Measure.of(shown)) != self._measure:
-            self._measure, self._matrix = measure, None
-            self._compute(_UNASKED_SECONDS)
-        return self._matrix
+        """None until it is ready, which `changed` announces."""
+        return self._matrix if Measure.of(shown) == self._measure else None
 
     def links(self, shown: Shown) -> Any:
         """The links between the selected bag and its partner, likewise."""
-        if shown.partner is None:
-            return None
-        if (pair := (Measure.of(shown), shown.selected, shown.partner)) != self._pair:
-            self._pair, self._links = pair, None
-            self.link_runner.start(lambda: _links(*pair), self._linked)
-        return self._links
+        return self._links if _pair_of(shown) == self._pair else None
 
     def compute_anyway(self) -> None:
         self._compute(np.inf)
@@ -92,34 +94,47 @@ class Distances(QObject):
         if self.runner.busy:
             self.runner.cancel()
             self.awaits_consent = True
-            self._say("Stopped.")
+            self._set_status("Stopped.")
 
-    def clear(self) -> None:
-        self.runner.cancel()
-        self.link_runner.cancel()
-        self._measure = self._matrix = self._pair = self._links = None
+    def _catch_up(self) -> None:
+        shown = self._model.shown
+        if self._measure is not None and self._measure.data is not shown.data:
+            self.runner.cancel()
+            self._measure = self._matrix = None
+        if shown.needs_distances and (measure := Measure.of(shown)) != self._measure:
+            self._measure, self._matrix = measure, None
+            self._compute(_UNASKED_SECONDS)
+        if (pair := _pair_of(shown)) != self._pair:
+            self._pair, self._links = pair, None
+            self.link_runner.cancel()
+            if pair is not None:
+                self.link_runner.start(lambda: _links(*pair), self._linked)
 
     def _compute(self, most_seconds: float) -> None:
         if (measure := self._measure) is not None:
             self.awaits_consent = False
             self.runner.start(lambda: _matrix(measure, most_seconds), self._computed)
-            self._say("Computing the dissimilarities…")
+            self._set_status("Computing the dissimilarities…")
 
     def _computed(self, result: Matrix | str) -> None:
         self._matrix = result if isinstance(result, Matrix) else None
         self.awaits_consent = self._matrix is None
-        self._say(f"These dissimilarities will take {result}." if self.awaits_consent else "")
+        self._set_status(f"These dissimilarities will take {result}." if self.awaits_consent else "")
 
     def _progressed(self, fraction: float | None, message: str) -> None:
-        self._say(f"Computing the dissimilarities… {fraction or 0:.0%}")
+        self._set_status(f"Computing the dissimilarities… {fraction or 0:.0%}")
 
-    def _say(self, status: str) -> None:
+    def _set_status(self, status: str) -> None:
         self.status = status
         self.changed.emit()
 
     def _linked(self, links: Any) -> None:
         self._links = links
         self.changed.emit()
+
+
+def _pair_of(shown: Shown) -> tuple[Measure, int, int] | None:
+    return None if shown.partner is None else (Measure.of(shown), shown.selected, shown.partner)
 
 
 def _matrix(measure: Measure, most_seconds: float) -> Matrix | str:

@@ -10,25 +10,26 @@ from mimn_engine.data import editing
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_gui.explore.state.data import DataChoice
-from mimn_gui.explore.state.session import Session
+from mimn_gui.explore.state.model_state import ModelState
 
 _MOST_UNDOS = 200
 
 
 class Drawing(QObject):
     changed = Signal()
+    failed = Signal(str)
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._session = session
+    def __init__(self, model: ModelState) -> None:
+        super().__init__(model)
+        self._model, self._data = model, model.data
         self._undone: list[DataChoice] = []
         self._done: list[DataChoice] = []
         self._left: list[DataChoice] = []
-        self._shown = session.data.choice
+        self._shown = self._data.current.choice
         self._stepping: DataChoice | None = None
         self._edited: DataChoice | None = None
         self.unsaved = False
-        session.data_changed.connect(self._data_changed)
+        self._data.changed.connect(self._data_changed)
 
     @property
     def can_undo(self) -> bool:
@@ -39,27 +40,28 @@ class Drawing(QObject):
         return bool(self._undone)
 
     def start_blank(self) -> None:
-        session = self._session
-
         def take_up_the_pen() -> None:
-            session.look_at(tool="positive")
-            if not (session.run and session.run.unsaved):  # so that the model follows from the first stroke
-                session.train("end")
+            self._model.look.change(tool="positive")
+            if not (
+                self._model.run and self._model.run.unsaved
+            ):  # so that the model follows from the first stroke
+                self._model.train("end")
 
-        session.open(DataChoice(None, editing.first_strokes(), test_share=0.0), take_up_the_pen)
+        self._data.open(DataChoice(None, editing.first_strokes(), test_share=0.0), take_up_the_pen)
 
     def edit(self, change: Callable[[Dataset], Dataset], continues: bool = False) -> None:
         """Apply a change. One that `continues` a drag is undone together with the drag's start."""
-        session = self._session
-        choice = session.data_choice
-        if choice != session.data.choice and choice is not self._edited:
+        choice = self._data.choice
+        if choice != self._data.current.choice and choice is not self._edited:
             return  # other data is on its way
-        before = choice.drawing or session.data.dataset
-        held_out = np.flatnonzero(session.data.held_out) if choice.test_bags is None else choice.test_bags
+        before = choice.drawing or self._data.current.dataset
+        held_out = (
+            np.flatnonzero(self._data.current.held_out) if choice.test_bags is None else choice.test_bags
+        )
         try:
             after = change(before)
         except MimnError as error:
-            session.report_failure(str(error))
+            self.failed.emit(str(error))
             return
         # Bags keep their side of the split, and new ones are for training.
         test_ids = {before.bag_ids[bag] for bag in held_out}
@@ -72,11 +74,11 @@ class Drawing(QObject):
         self._go_to(self._edited)
 
     def flip_selected(self) -> None:
-        bag = self._session.shown.selected
+        bag = self._model.shown.selected
         self.edit(lambda dataset: editing.flip_label(dataset, min(bag, len(dataset.bags) - 1)))
 
     def delete_selected(self) -> None:
-        bag = self._session.shown.selected
+        bag = self._model.shown.selected
         self.edit(
             lambda dataset: editing.remove_instances(
                 dataset, dataset.bags.rows_of(np.array([min(bag, len(dataset.bags) - 1)]))
@@ -95,18 +97,18 @@ class Drawing(QObject):
 
     def start_history(self, left: list[DataChoice]) -> None:
         self._done, self._undone, self._left, self.unsaved = list(left), [], list(left), False
-        self._shown = self._session.data.choice
+        self._shown = self._data.current.choice
         self.changed.emit()
 
     def _step(self, source: list[DataChoice], target: list[DataChoice]) -> None:
         if source:
-            target.append(self._session.data_choice)
+            target.append(self._data.choice)
             self.unsaved = True
             self._go_to(source.pop())
 
     def _go_to(self, choice: DataChoice) -> None:
         self._stepping = choice
-        self._session.adjust_data(choice)
+        self._data.adjust(choice)
         self.changed.emit()
 
     def _remember(self, choice: DataChoice) -> None:
@@ -114,8 +116,8 @@ class Drawing(QObject):
 
     def _data_changed(self) -> None:
         """Leaving a drawing for other data can be undone, so the drawing is not lost."""
-        left, self._shown = self._shown, self._session.data.choice
-        own_step = self._session.data_choice is self._stepping
+        left, self._shown = self._shown, self._data.current.choice
+        own_step = self._data.choice is self._stepping
         if left.drawing is not None and self._shown.drawing is not left.drawing and not own_step:
             self._remember(left)
             self._left = [*self.left_behind(), left]

@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, Signal
 from mimn_engine.methods import find_method
 from mimn_engine.parameters import Choice
 from mimn_gui.explore.state.data import Data
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.run import ModelChoice, Run, Step, training_steps
-from mimn_gui.explore.state.session import Session
 from mimn_gui.kit.runner import Runner
 
 MOST_PINS = 6
@@ -49,15 +49,15 @@ def can_pin(run: Run | None) -> bool:
 class Pins(QObject):
     changed = Signal()
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._session = session
+    def __init__(self, model: ModelState) -> None:
+        super().__init__(model)
+        self._model = model
         self.pins: list[Pin] = []
         self.runner = Runner(self)
-        session.data_changed.connect(self.clear)  # a loss on other bags compares with nothing
+        self._model.data.changed.connect(self.clear)  # a loss on other bags compares with nothing
 
     def pin_current(self) -> None:
-        run = self._session.current_run
+        run = self._model.current_run
         if run is not None and can_pin(run):
             self.add([Pin.of(run)])
 
@@ -67,7 +67,7 @@ class Pins(QObject):
         self.changed.emit()
 
     def train(self, choices: list[ModelChoice]) -> None:
-        data = self._session.data
+        data = self._model.data.current
         self.runner.start(lambda: _pinned_runs(data, choices), on_items=self.add)
 
     def clear(self) -> None:

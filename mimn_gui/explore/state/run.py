@@ -71,13 +71,16 @@ class Run:
     latest: Fitted | None = None
     finished: bool = False
     interrupted: bool = False
-    precious: bool | None = None  # whether losing the model matters, if that is already known
+    known_unsaved: bool | None = None  # overrides the guess in `unsaved`
     trained: TrainedModel | None = None
 
     @classmethod
     def of(cls, model: TrainedModel, data: Data, applied: bool) -> "Run":
         settings = {name: getattr(model.estimator, name) for name in find_method(model.method).parameters}
-        return cls(data, ModelChoice(model.method, settings), applied, precious=False, trained=model)
+        return cls(data, ModelChoice(model.method, settings), applied, known_unsaved=False, trained=model)
+
+    def is_for(self, data: Data, choice: ModelChoice) -> bool:
+        return self.data is data and self.choice == choice
 
     def extend(self, arrived: list[Fitted]) -> None:
         self.steps += [fitted.step for fitted in arrived]
@@ -97,8 +100,8 @@ class Run:
     @property
     def unsaved(self) -> bool:
         """A quick fit on generated bags does not count: one click brings it back."""
-        if self.precious is not None:
-            return self.precious
+        if self.known_unsaved is not None:
+            return self.known_unsaved
         return bool(self.steps) and (self.data.choice.is_file or self.steps[-1].seconds > _COSTLY_SECONDS)
 
     @property

@@ -16,6 +16,7 @@ VIEWS = {
     "matrix": "Dissimilarities",
     "map": "Map of bags",
 }
+DISTANCE_VIEWS = ("matrix", "map")
 COLOURS = {
     "bag": "Bag label",
     "inferred": "Inferred label",
@@ -51,7 +52,7 @@ class Shown:
     data: Data
     model: ModelChoice
     look: Look
-    run: Run | None = None  # None unless it belongs to this data and these settings
+    run: Run | None = None  # for this data and, except while a slider is ahead of it, these settings
     frame: Frame | None = None
     stale: bool = False  # there is a result, but for other data or settings
 
@@ -109,6 +110,12 @@ class Shown:
     def selected(self) -> int:
         return min(self.look.selected, len(self.data.dataset.bags) - 1)
 
+    def bag_after(self, by: int) -> int:
+        """The next bag on show (1) or the previous one (−1), going round at the ends."""
+        bags = self.part.bags
+        place = int(bags.searchsorted(self.selected, "right" if by > 0 else "left")) + min(by, 0)
+        return int(bags[place % len(bags)])
+
     @property
     def partner(self) -> int | None:
         partner = self.look.partner
@@ -122,6 +129,10 @@ class Shown:
     def metric(self) -> str:
         """A method that has its own distance is shown with it."""
         return self.model.settings.get("metric", self.look.metric)
+
+    @property
+    def needs_distances(self) -> bool:
+        return self.view in DISTANCE_VIEWS or self.look.details == "nearest"
 
     @property
     def test_name(self) -> str:

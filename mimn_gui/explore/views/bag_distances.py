@@ -8,6 +8,7 @@ import pyqtgraph as pg
 from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_gui.explore.state.distances import Matrix
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas, without_outliers
 from mimn_gui.explore.views.paint import bag_paint
 from mimn_gui.kit import theme
@@ -41,8 +42,8 @@ class _DistanceCanvas(Canvas):
 
 
 class MatrixView(_DistanceCanvas):
-    def __init__(self, explorer: Explorer) -> None:
-        super().__init__(explorer, "Dissimilarities")
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
+        super().__init__(explorer, model, "Dissimilarities")
         self.view_box.invertY()
         self.image = self.add(pg.ImageItem())
         self.borders, self.marks = self.add_curve(1, antialias=False), self.add_curve(2, antialias=False)
@@ -97,14 +98,14 @@ class MatrixView(_DistanceCanvas):
 
     def click(self, point: np.ndarray, second: bool) -> None:
         if self.matrix is not None and (cell := self._cell(point)) is not None:
-            self.session.look_at(
+            self.explorer.look.change(
                 selected=int(self.matrix.bags[cell[0]]), partner=int(self.matrix.bags[cell[1]])
             )
 
 
 class MapView(_DistanceCanvas):
-    def __init__(self, explorer: Explorer) -> None:
-        super().__init__(explorer, "Map of bags")
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
+        super().__init__(explorer, model, "Map of bags")
         self.set_axis_labels("scaling axis 1", "scaling axis 2")
         self.cloud, self.chosen = self.add(Points()), self.add(Points(), 2)
         self.ties = self.add_curve(1)

@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent
 
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.guard import guarded
@@ -22,17 +23,19 @@ class Canvas(Plot):
     hovered = Signal(str)
     noted = Signal()  # `note` has changed: what the picture leaves out or stands for
 
-    def __init__(self, explorer: Explorer, caption: str) -> None:
+    def __init__(self, explorer: Explorer, model: ModelState, caption: str) -> None:
         super().__init__(caption)
-        self.explorer, self.session = explorer, explorer.session
-        self.shown = self.session.shown  # as last drawn, which is what the pointer is over
+        self.explorer, self.model_state = explorer, model
+        self.shown = self.model_state.shown  # as last drawn, which is what the pointer is over
         self.note = ""
         self.view_box = self.plotItem.vb
         self.view_box.setMouseEnabled(True, True)
         self.view_box.disableAutoRange()
         self._pressed_at: QPointF | None = None
         self._using_tool = False
-        self.follower = Follower(self, self._redraw, self.session.shown_changed, explorer.distances.changed)
+        self.follower = Follower(
+            self, self._redraw, self.model_state.shown_changed, explorer.distances.changed
+        )
 
     def draw(self) -> None:
         raise NotImplementedError
@@ -47,15 +50,19 @@ class Canvas(Plot):
     def bag_at(self, point: np.ndarray) -> int | None:
         raise NotImplementedError
 
+    def row_at(self, point: np.ndarray) -> int | None:
+        """The instance there, in a view that draws instances."""
+        return None
+
     def use_tool(self, phase: str, point: np.ndarray) -> None:
         """`phase` is "press", "drag" or "release"."""
 
     def click(self, point: np.ndarray, second: bool) -> None:
         bag = self.bag_at(point)
         if second or bag is None:
-            self.session.look_at(partner=bag)
+            self.explorer.look.change(partner=bag)
         else:
-            self.session.look_at(selected=bag)
+            self.explorer.look.change(selected=bag)
 
     def nearest(self, points: np.ndarray, point: np.ndarray) -> int | None:
         """The index of the point under the pointer, if any is."""
@@ -78,7 +85,7 @@ class Canvas(Plot):
         )
 
     def _redraw(self) -> None:
-        self.shown = self.session.shown
+        self.shown = self.model_state.shown
         self.viewport().setCursor(
             Qt.CursorShape.ArrowCursor if self.shown.tool == "select" else Qt.CursorShape.CrossCursor
         )

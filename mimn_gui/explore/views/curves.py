@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
 from mimn_engine.methods import find_method
-from mimn_gui.explore.state.explorer import Explorer
-from mimn_gui.explore.state.pins import Pin, can_pin
+from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.state.pins import Pin, Pins, can_pin
 from mimn_gui.explore.state.run import Run, Step
 from mimn_gui.explore.state.shown import CLOCKS, Shown
 from mimn_gui.kit import theme
@@ -45,10 +45,10 @@ class CurvePlot(Plot):
 
 
 class Curves(QFrame):
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, model: ModelState, pins: Pins) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self._session, self._pins = explorer.session, explorer.pins
+        self._model, self._pins = model, pins
         self.loss, self.accuracy = (
             OnDemand(lambda: CurvePlot("Loss")),
             OnDemand(lambda: CurvePlot("Accuracy")),
@@ -60,7 +60,7 @@ class Curves(QFrame):
             "Horizontal axis",
             "Plot against iterations or time.",
             CLOCKS,
-            lambda clock: self._session.look_at(clock=clock),
+            lambda clock: self._model.look.change(clock=clock),
         )
         self.pin = tool_button(
             "Pin", "Pin this run, to compare the next ones with it (P)", self._pins.pin_current
@@ -78,10 +78,10 @@ class Curves(QFrame):
                 grow=1,
             )
         )
-        Follower(self, self.draw, self._session.shown_changed, self._pins.changed)
+        Follower(self, self.draw, self._model.shown_changed, self._pins.changed)
 
     def draw(self) -> None:
-        shown, pins = self._session.shown, self._pins.pins
+        shown, pins = self._model.shown, self._pins.pins
         run = shown.run if shown.run and shown.frame and shown.run.has_curve else None
         self.title.setText("Pinned runs" if pins else "Loss and accuracy")
         self.clock.show_value(shown.look.clock)

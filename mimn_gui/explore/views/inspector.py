@@ -7,13 +7,12 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from mimn_engine.data.summary import counted
 from mimn_engine.methods import find_method
-from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import Shown
-from mimn_gui.explore.views.paint import Style
 from mimn_gui.kit import theme
 from mimn_gui.kit.bar_plot import BarPlot
 from mimn_gui.kit.follow import Follower
-from mimn_gui.kit.items import Points
+from mimn_gui.kit.items import Points, Style
 from mimn_gui.kit.legend import Legend, LegendEntry
 from mimn_gui.kit.plot import Bars, OnDemand, Plot, pen, round_span
 from mimn_gui.kit.widgets import STRETCH, Line, column, framed, label, row
@@ -83,9 +82,9 @@ def _score_plot() -> BarPlot:
 
 
 class Inspector(QWidget):
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, model: ModelState) -> None:
         super().__init__()
-        self._session = explorer.session
+        self._model = model
         self.title, self.margin = Line(role="strong"), Line(role="muted")
         self.scores, self.counts = OnDemand(_score_plot, legend=False), OnDemand(CountPlot, legend=False)
         self._legend = Legend()  # one for both plots, which keeps them level
@@ -103,10 +102,10 @@ class Inspector(QWidget):
         layout = column(self.title, self._plots, self.sentence, self.margin, STRETCH, spacing=3)
         layout.setStretch(1, 100)
         self.setLayout(layout)
-        Follower(self, self.draw, self._session.shown_changed)
+        Follower(self, self.draw, self._model.shown_changed)
 
     def draw(self) -> None:
-        shown = self._session.shown
+        shown = self._model.shown
         frame, dataset = shown.frame, shown.data.dataset
         # The frame may be a moment behind the selection, and all that is shown here must be of one bag.
         bag = frame.request.selected if frame else shown.selected

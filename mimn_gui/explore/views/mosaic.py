@@ -9,18 +9,19 @@ from PySide6.QtGui import QFontMetrics
 
 from mimn_engine.data import editing
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas
-from mimn_gui.explore.views.paint import Paint, Style, bag_paint, paint_for
+from mimn_gui.explore.views.paint import Paint, bag_paint, paint_for
 from mimn_gui.explore.views.sheet import MOST_TITLES, Sheet, bags_per_page, lay_out, outline
 from mimn_gui.kit import theme
-from mimn_gui.kit.items import Points, rgb, show_boxes, show_segments
+from mimn_gui.kit.items import Points, Style, rgb, show_boxes, show_segments
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import pen, plot_font
 
 
 class Mosaic(Canvas):
-    def __init__(self, explorer: Explorer) -> None:
-        super().__init__(explorer, "Bags")
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
+        super().__init__(explorer, model, "Bags")
         for side in ("left", "bottom"):
             self.plotItem.hideAxis(side)
         self.plotItem.layout.setContentsMargins(0, 0, 0, 0)
@@ -46,7 +47,7 @@ class Mosaic(Canvas):
 
     def turn_page(self, by: int) -> None:
         bags = self.shown.part.bags
-        self.session.look_at(
+        self.explorer.look.change(
             selected=int(bags[min((self.page + by) % self.pages * self._per_page, len(bags) - 1)])
         )
 
@@ -220,7 +221,7 @@ class Mosaic(Canvas):
         if phase == "press":
             self._stroke_began, self._last_row = False, None
             if (bag := self.bag_at(point)) is not None:
-                self.session.look_at(selected=bag)
+                self.explorer.look.change(selected=bag)
                 if tool == "flip":
                     drawing.edit(lambda dataset: editing.flip_label(dataset, bag))
         row = self.row_at(point)

@@ -8,22 +8,12 @@ import numpy as np
 
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
+from mimn_gui.kit.items import Style
 from mimn_gui.kit.legend import LegendEntry
 
 _SCORE_LEVELS = 16  # on each side of zero
 _DIM = 0.3
 _NAMED_CLASSES = 20
-
-
-@dataclass(frozen=True)
-class Style:
-    name: str
-    colour: str
-    symbol: str = "o"
-    size: float = 1.0
-    # In pictures the colours are the data, so there a style is a brightness and an outline.
-    brightness: float = 1.0
-    outlined: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas, without_outliers
 from mimn_gui.explore.views.paint import paint_for
 from mimn_gui.explore.views.scatter_layers import ModelLayer, SelectionLayer
@@ -16,8 +17,8 @@ MOST_POINTS = 20_000
 
 
 class Scatter(Canvas):
-    def __init__(self, explorer: Explorer) -> None:
-        super().__init__(explorer, "Instances")
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
+        super().__init__(explorer, model, "Instances")
         self.cloud = self.add(Points())
         self.model_layer, self.selection_layer = ModelLayer(self), SelectionLayer(self)
         self.tools = ScatterTools(self)
@@ -107,4 +108,4 @@ class Scatter(Canvas):
 
     def _range_changed(self) -> None:
         (left, right), (bottom, top) = self.view_box.viewRange()
-        self.session.set_window((left, bottom, right, top))
+        self.model_state.set_window((left, bottom, right, top))

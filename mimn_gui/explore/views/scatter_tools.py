@@ -1,24 +1,20 @@
 """Drawing on the scatter: new bags, moved and erased points, flipped labels and a dragged boundary."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from mimn_engine.data import editing
-from mimn_gui.explore.views.paint import Style, class_styles
+from mimn_gui.explore.views.canvas import Canvas
+from mimn_gui.explore.views.paint import class_styles
 from mimn_gui.kit import theme
-from mimn_gui.kit.items import Points
+from mimn_gui.kit.items import Points, Style
 from mimn_gui.kit.plot import pen
-
-if TYPE_CHECKING:
-    from mimn_gui.explore.views.scatter import Scatter
 
 _STROKE_SPACING_PIXELS = 26
 
 
 class ScatterTools:
-    def __init__(self, scatter: "Scatter") -> None:
-        self._scatter, self._session, self._drawing = scatter, scatter.session, scatter.explorer.drawing
+    def __init__(self, scatter: Canvas) -> None:
+        self._scatter, self._model, self._drawing = scatter, scatter.model_state, scatter.explorer.drawing
         self._trail, self._marks = scatter.add_curve(20), scatter.add(Points(), 21)
         self._trail.exported = self._marks.exported = False
         self._stroke: list[np.ndarray] = []
@@ -35,7 +31,7 @@ class ScatterTools:
         elif tool == "flip":
             if phase == "press" and self._up_to_date and (bag := self._scatter.bag_at(point)) is not None:
                 self._drawing.edit(lambda dataset: editing.flip_label(dataset, bag))
-                self._session.look_at(selected=bag)
+                self._model.look.change(selected=bag)
         elif tool != "select":
             {"move": self._move, "erase": self._erase, "line": self._drag_line}[tool](phase, point)
 
@@ -66,7 +62,7 @@ class ScatterTools:
             stroke, self._stroke = np.array(self._stroke), []
             if len(stroke):
                 self._drawing.edit(lambda dataset: editing.add_bag(dataset, stroke, label))
-                self._session.look_at(selected=len(self._session.data.dataset.bags), partner=None)
+                self._model.look.change(selected=len(self._model.data.current.dataset.bags), partner=None)
         elif phase == "press" or (
             self._stroke and self._scatter.pixels_between(self._stroke[-1], point) >= _STROKE_SPACING_PIXELS
         ):
@@ -79,7 +75,7 @@ class ScatterTools:
         if phase == "press":
             self._row, self._moving = self._scatter.row_at(point) if self._up_to_date else None, False
             if self._row is not None:
-                self._session.look_at(selected=int(self._scatter.shown.data.owner[self._row]))
+                self._model.look.change(selected=int(self._scatter.shown.data.owner[self._row]))
         elif phase == "drag" and (row := self._row) is not None:
             self._drawing.edit(
                 lambda dataset: editing.move_instance(dataset, row, tuple(point)), self._moving
@@ -100,7 +96,7 @@ class ScatterTools:
     @property
     def _up_to_date(self) -> bool:
         """Rows on screen mean nothing while an earlier edit is still on its way."""
-        return self._scatter.shown.data.choice == self._session.data_choice
+        return self._scatter.shown.data.choice == self._model.data.choice
 
     def _drag_line(self, phase: str, point: np.ndarray) -> None:
         """A handle turns the line about the other one; anywhere else slides it. The slope's size is kept."""
@@ -115,7 +111,7 @@ class ScatterTools:
             if along.any():
                 normal = steepness * np.array([-along[1], along[0]]) / np.hypot(*along)
                 self._handles = handles
-                self._session.set_line((float(normal[0]), float(normal[1]), float(-normal @ handles[0])))
+                self._model.set_line((float(normal[0]), float(normal[1]), float(-normal @ handles[0])))
                 self._show_handles()
         else:
             self._grip = None

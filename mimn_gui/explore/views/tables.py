@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_engine.evaluation.metrics import MEASURES
-from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.distances import Distances
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
@@ -29,7 +30,7 @@ class Column:
     text: Callable[[Any], str] = str
 
 
-class _Model(QAbstractTableModel):
+class _ColumnModel(QAbstractTableModel):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.columns: list[Column] = []
@@ -59,7 +60,7 @@ class _Model(QAbstractTableModel):
         return None
 
 
-class Table(QTableView):
+class ColumnTable(QTableView):
     """Columns of arrays. Only the rows on screen are ever turned into text."""
 
     picked = Signal(int)  # an index into the columns' values
@@ -69,7 +70,7 @@ class Table(QTableView):
         self.setTabKeyNavigation(False)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # ids differ at their ends
         self.setAccessibleName(name)
-        self.rows = _Model(self)
+        self.rows = _ColumnModel(self)
         self.setModel(self.rows)
         self.verticalHeader().hide()
         self.horizontalHeader().setHighlightSections(False)
@@ -116,19 +117,19 @@ def _bag_columns(shown: Shown, bags: np.ndarray) -> list[Column]:
     return columns
 
 
-class BagList(Table):
+class BagList(ColumnTable):
     """Every bag, the worst classified first unless another column is clicked."""
 
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, model: ModelState) -> None:
         super().__init__("All bags")
-        self._session = explorer.session
+        self._model = model
         self._sorted_by, self._descending = "Margin", False
         self._listed: Any = None
         self._bags = np.empty(0, np.intp)
         self.horizontalHeader().setSortIndicatorShown(True)
         self.horizontalHeader().sectionClicked.connect(self._sort)
-        self.picked.connect(lambda item: self._session.look_at(selected=int(self._bags[item])))
-        Follower(self, self.draw, self._session.shown_changed)
+        self.picked.connect(lambda item: self._model.look.change(selected=int(self._bags[item])))
+        Follower(self, self.draw, self._model.shown_changed)
 
     def _sort(self, section: int) -> None:
         title = self.rows.columns[section].title
@@ -136,7 +137,7 @@ class BagList(Table):
         self.draw()
 
     def draw(self) -> None:
-        shown = self._session.shown
+        shown = self._model.shown
         key = (
             shown.part,
             shown.frame and shown.frame.prediction,
@@ -175,21 +176,21 @@ class BagList(Table):
 
 
 class NearestBags(QWidget):
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, model: ModelState, distances: Distances) -> None:
         super().__init__()
-        self._session, self._distances = explorer.session, explorer.distances
-        self.title, self.table = Line(role="strong"), Table("Nearest bags")
+        self._model, self._distances = model, distances
+        self.title, self.table = Line(role="strong"), ColumnTable("Nearest bags")
         describe(self.table, "Nearest bags", "Choose a row to draw the links that make its distance.")
         self._bags = np.empty(0, np.intp)
-        self.table.picked.connect(lambda item: self._session.look_at(partner=int(self._bags[item])))
+        self.table.picked.connect(lambda item: self._model.look.change(partner=int(self._bags[item])))
         self.compute = button(
             "Compute", "Compute the dissimilarities, however long it takes", self._distances.compute_anyway
         )
         self.setLayout(column(self.title, self.compute, self.table, spacing=4, grow=2))
-        Follower(self, self.draw, self._session.shown_changed, self._distances.changed)
+        Follower(self, self.draw, self._model.shown_changed, self._distances.changed)
 
     def draw(self) -> None:
-        shown = self._session.shown
+        shown = self._model.shown
         matrix = self._distances.matrix(shown)
         self.compute.setVisible(self._distances.awaits_consent)
         row = None if matrix is None else matrix.row_of(shown.selected)
@@ -211,18 +212,18 @@ class NearestBags(QWidget):
 
 
 class ScoreTables(QWidget):
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, model: ModelState) -> None:
         super().__init__()
-        self._session = explorer.session
-        self.measures, self.confusion = Table("Measures"), Table("Confusion matrix")
+        self._model = model
+        self.measures, self.confusion = ColumnTable("Measures"), ColumnTable("Confusion matrix")
         self.title = label(role="muted", wrap=True)
         for table in (self.measures, self.confusion):
             table.setSelectionMode(QTableView.SelectionMode.NoSelection)
         self.setLayout(column(self.measures, self.title, self.confusion, spacing=4, grow=2))
-        Follower(self, self.draw, self._session.shown_changed)
+        Follower(self, self.draw, self._model.shown_changed)
 
     def draw(self) -> None:
-        shown, colours = self._session.shown, theme.current()
+        shown, colours = self._model.shown, theme.current()
         parts = {"training": shown.frame.train, shown.test_name: shown.frame.test} if shown.frame else {}
         scores = {name: each for name, each in parts.items() if each is not None}
         self.measures.setVisible(bool(scores))

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.frame import explains_bags
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.kit import theme
 from mimn_gui.kit.bar_plot import BarPlot
 from mimn_gui.kit.follow import Follower
@@ -18,9 +18,9 @@ _MOST_NAMES = 8
 
 
 class Weights(QWidget):
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, model: ModelState) -> None:
         super().__init__()
-        self._session = explorer.session
+        self._model = model
         self.features = BarPlot("Weight of each feature", y_label="weight")
         self.bins = BarPlot("Weight of each bin", "share of positive instances", "weight")
         self.leads = self.bins.add(Bars(), -1)
@@ -31,10 +31,10 @@ class Weights(QWidget):
         layout.setStretch(1, 1)
         layout.setStretch(2, 2)
         self.setLayout(layout)
-        Follower(self, self.draw, self._session.shown_changed)
+        Follower(self, self.draw, self._model.shown_changed)
 
     def draw(self) -> None:
-        shown = self._session.shown
+        shown = self._model.shown
         model = shown.frame.model if shown.frame and shown.run and explains_bags(shown.run) else None
         linear = model is not None and model.kernel == "linear"
         binned = model is not None and model.potential == "gmimn"

@@ -22,7 +22,7 @@ def test_one_stroke_is_one_bag_and_the_model_follows(app):
 def test_every_edit_can_be_undone_and_redone(app):
     app.set(app.data_panel, n_bags=8, bag_size=3)
     history = [app.dataset]
-    held_out = app.session.data.held_out
+    held_out = app.data.current.held_out
     instances = app.dataset.bags.instances
     row = int(instances[:, 0].argmax())
     for tool, start, end in (
@@ -36,7 +36,7 @@ def test_every_edit_can_be_undone_and_redone(app):
     np.testing.assert_allclose(history[1].bags.instances[row], 0, atol=0.02)
     assert np.flatnonzero(history[2].labels != history[0].labels).tolist() == [row // 3]
     np.testing.assert_array_equal(history[3].bags.instances, np.delete(instances, row, axis=0))
-    np.testing.assert_array_equal(app.session.data.held_out, held_out)
+    np.testing.assert_array_equal(app.data.current.held_out, held_out)
     for command, expected in (("Undo", history[2::-1]), ("Redo", history[1:])):
         for dataset in expected:
             app.menu(command)
@@ -45,7 +45,7 @@ def test_every_edit_can_be_undone_and_redone(app):
 
 def test_deleting_a_bag_keeps_the_others_on_their_side_of_the_split(app):
     def test_ids():
-        return {app.dataset.bag_ids[bag] for bag in app.session.data.parts["test"].bags}
+        return {app.dataset.bag_ids[bag] for bag in app.data.current.parts["test"].bags}
 
     before = test_ids()
     app.menu("Delete Selected Bag")
@@ -85,7 +85,7 @@ def test_a_dragged_boundary_shows_its_own_labels_and_loss(app):
     )
     expected = app.dataset.bags.instances @ frame.model.coef_ + frame.model.intercept_ > 0
     np.testing.assert_array_equal(frame.prediction.instance_labels, expected)
-    assert sum(frame.line_loss) > 3 * app.session.run.steps[-1].snapshot.loss
+    assert sum(frame.line_loss) > 3 * app.model.run.steps[-1].snapshot.loss
     assert app.explore.curves.loss.plot.legend_entries[-1].text.startswith("yours")
     use(app, "select")
     assert app.shown.frame.model.intercept_ == learned.intercept_
@@ -95,14 +95,14 @@ def test_a_drawing_that_other_data_replaced_comes_back(app):
     app.menu("Flip Selected Bag")
     drawing = app.dataset.checksum()
     app.generate("images")
-    assert app.window.keeping.unsaved_work() == ["your drawing"]
+    assert app.window.saving.unsaved_work() == ["your drawing"]
     app.menu("Undo")
     assert app.dataset.checksum() == drawing
 
 
 def test_a_stroke_while_other_data_is_on_its_way_is_dropped(app):
     use(app, "positive")
-    app.window.explorer.drawing.start_blank()
+    app.explorer.drawing.start_blank()
     app.drag((0, 0), (1, 0))
     assert len(app.dataset.bags) == 2
 

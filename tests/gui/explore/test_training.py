@@ -33,7 +33,7 @@ def endless(monkeypatch):
 
 def start(app):
     app.transport.play.click()
-    app.until(lambda: app.session.playback.length == 3 and app.shown.frame is not None)
+    app.until(lambda: app.model.playback.length == 3 and app.shown.frame is not None)
 
 
 def test_first_launch_is_ready_to_train(app):
@@ -51,7 +51,7 @@ def test_the_window_gives_the_numbers_of_python(app, optimizer):
     data = make_gaussian_bags(rule="rmimn", n_bags=60, spread=0.6)
     train, test = (data.subset(part) for part in holdout_split(data))
     model = MIMNClassifier(potential="rmimn", optimizer=optimizer).fit(train.bags, train.labels)
-    assert [step.snapshot.loss for step in app.session.run.steps] == model.loss_curve_
+    assert [step.snapshot.loss for step in app.model.run.steps] == model.loss_curve_
     scores = app.shown.frame.test
     assert scores.accuracy == accuracy_score(test.labels, model.predict(test.bags))
     assert scores.auc == pytest.approx(roc_auc_score(test.labels, model.decision_function(test.bags)))
@@ -70,7 +70,7 @@ def test_curves_boundary_and_labels_stay_in_step(app):
     for index in (0, 5, 2):
         app.transport.scrubber.setValue(index)
         app.settle()
-        model = app.session.run.model_at(index)
+        model = app.model.run.model_at(index)
         assert app.explore.curves.loss.plot.curves[0].yData[-1] == pytest.approx(model.loss_curve_[index])
         drawn = np.column_stack([scatter.cloud.data["x"], scatter.cloud.data["y"]])[
             scatter.cloud.data["symbol"] == "t1"
@@ -87,11 +87,11 @@ def test_curves_boundary_and_labels_stay_in_step(app):
 
 def test_playback_is_paced_and_can_be_paused(app):
     app.transport.play.click()
-    app.until(lambda: app.session.run.finished and app.session.playback.index > 0)
+    app.until(lambda: app.model.run.finished and app.model.playback.index > 0)
     app.transport.play.click()
-    paused_at = app.session.playback.index
+    paused_at = app.model.playback.index
     wait(60)
-    assert app.session.playback.index == paused_at < len(app.session.run.steps) - 1
+    assert app.model.playback.index == paused_at < len(app.model.run.steps) - 1
     assert app.transport.play.text() == "Play"
 
 
@@ -146,17 +146,17 @@ def test_a_slow_result_never_looks_current_after_a_change(app, monkeypatch):
 
 def test_a_fit_stopped_before_its_first_step_leaves_the_earlier_model(app, monkeypatch):
     app.train()
-    earlier = app.session.run
+    earlier = app.model.run
 
     def never_steps(*_):
         while True:
             threading.Event().wait(0.002)
             report()
 
-    monkeypatch.setattr("mimn_gui.explore.state.session.training_steps", never_steps)
+    monkeypatch.setattr("mimn_gui.explore.state.model_state.training_steps", never_steps)
     app.choose(app.model_panel.method, "apr")
     app.transport.play.click()
-    assert app.session.training.kept is earlier
+    assert app.model.training.kept is earlier
     app.menu("Stop")
     app.choose(app.model_panel.method, "mimn")
     assert app.shown.run is earlier and app.shown.frame is not None
@@ -175,13 +175,13 @@ def test_only_the_settings_that_apply_are_shown(app):
 
 def test_bad_settings_are_named_and_nothing_is_lost(app):
     app.train(potential="rmimn")
-    run, data = app.session.run, app.session.data
+    run, data = app.model.run, app.data.current
     app.set(app.model_panel, rho=7)
     assert "at most 1" in app.window.banner.text() and app.shown.run is run
     app.set(app.data_panel, bag_size="1,000")
-    assert "commas" in app.window.banner.text() and app.session.data is data
+    assert "commas" in app.window.banner.text() and app.data.current is data
     app.set(app.model_panel, potential="gmimn", optimizer="svm")
-    assert "cannot train GMIMN" in app.window.banner.text() and app.session.run.steps
+    assert "cannot train GMIMN" in app.window.banner.text() and app.model.run.steps
     app.generate("digits", n_bags=5000)
     assert "fewer" in app.window.banner.text() and app.field(app.data_panel, "n_bags").box.text() == "160"
 
@@ -210,11 +210,11 @@ def test_pinned_runs_share_one_objective(app):
     assert [entry.text for entry in plot.legend_entries] == ["Linear programs", "Gradient descent"]
     # The LP minimises the L1 form, but is drawn on the L2 form like the other.
     weights = lp.coef_ / lp.scaling_.factor
-    hinge = app.window.explorer.pins.pins[0].steps[-1].snapshot.data_loss
+    hinge = app.explorer.pins.pins[0].steps[-1].snapshot.data_loss
     assert plot.curves[0].yData[-1] == pytest.approx(hinge + weights @ weights / 4)
-    assert plot.curves[1].yData[-1] == pytest.approx(app.session.run.steps[-1].snapshot.loss)
+    assert plot.curves[1].yData[-1] == pytest.approx(app.model.run.steps[-1].snapshot.loss)
     app.set(app.data_panel, seed=3)
-    assert not app.window.explorer.pins.pins
+    assert not app.explorer.pins.pins
 
 
 def test_keys_work_and_every_control_has_a_name(app):

@@ -46,7 +46,7 @@ def test_each_colouring_and_part_draws_the_right_points(app):
     app.train()
     prediction, dataset = app.shown.frame.prediction, app.dataset
     app.choose(app.stage.part, "test")
-    held_out = dataset.bags.spread(app.session.data.held_out)
+    held_out = dataset.bags.spread(app.data.current.held_out)
     for colour, marked in {
         "bag": dataset.bags.spread(dataset.labels),
         "predicted": dataset.bags.spread(prediction.labels),
@@ -140,7 +140,7 @@ def test_the_matrix_is_ordered_by_class_and_a_cell_links_its_bags(app):
     assert nearest[0][0] == app.dataset.bag_ids[matrix.bags[np.argsort(matrix.values[3])[1]]]
     app.choose(app.stage.view, "map")
     app.drag(matrix.points[matrix.points[:, 0].argmax()], modifiers=Qt.KeyboardModifier.ShiftModifier)
-    assert app.session.look.partner == matrix.bags[matrix.points[:, 0].argmax()]
+    assert app.look.current.partner == matrix.bags[matrix.points[:, 0].argmax()]
 
 
 def test_long_distance_jobs_ask_first(app, monkeypatch):
@@ -154,7 +154,7 @@ def test_long_distance_jobs_ask_first(app, monkeypatch):
 def test_details_agree_with_the_model(app):
     app.set(app.data_panel, spread=0.7, rule="rmimn")
     app.train(potential="gmimn")
-    dataset, held_out = app.dataset, app.session.data.held_out
+    dataset, held_out = app.dataset, app.data.current.held_out
     model = make_method("mimn", potential="gmimn").fit(dataset.bags[~held_out], dataset.labels[~held_out])
     margins = model.decision_function(dataset.bags) * (2 * dataset.labels - 1)
     listed = details(app, "bags")
@@ -229,7 +229,7 @@ def test_scrubbing_repaints_the_whole_loss_curve(app):
 
 
 def test_a_scene_that_needs_the_hidden_truth_says_so(app):
-    app.session.look_at(colour="truth")
+    app.look.change(colour="truth")
     for action, visible in (("Present", True), ("Reveal or Hide True Labels", False), ("Present", False)):
         app.menu(action)
         assert app.stage.hidden_truth.isVisible() == visible

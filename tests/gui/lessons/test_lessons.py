@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
-from mimn_gui.explore.state.data import opener
+from mimn_gui.explore.state.data import loading_job
 from mimn_gui.explore.state.frame import FrameRequest, make_frame
 from mimn_gui.explore.state.run import Run, training_steps
 from mimn_gui.lessons.scene_dialog import SceneDialog
@@ -16,12 +16,12 @@ LESSONS = {name[2:]: Lesson.from_plain(plain) for name, plain in shipped_lessons
 
 
 def data_of(lesson, number):
-    return opener(LESSONS[lesson].scenes[number - 1].data)().dataset
+    return loading_job(LESSONS[lesson].scenes[number - 1].data)().dataset
 
 
 def outcome(lesson, number, step=-1, **changes):
     scene = LESSONS[lesson].scenes[number - 1]
-    run = Run(opener(replace(scene.data, **changes))(), scene.model)
+    run = Run(loading_job(replace(scene.data, **changes))(), scene.model)
     run.extend(list(training_steps(run.data, run.choice)))
     return make_frame(FrameRequest(run, step, None, 0, None, False), None)
 
@@ -104,18 +104,16 @@ def test_every_scene_shows_what_it_asks_for_and_only_its_controls(app):
     for number, lesson in enumerate(LESSONS.values(), 1):
         app.menu(f"{number}  {lesson.title}")
         for scene in lesson.scenes:
-            assert app.explore.lesson_bar.caption.text() == scene.caption and not app.window.banner.text()
+            assert app.window.lesson_bar.caption.text() == scene.caption and not app.window.banner.text()
             assert (app.shown.frame is None) == (scene.training == "no")
-            assert app.shown.tool == scene.look.tool and len(app.window.explorer.pins.pins) == len(
-                scene.pinned
-            )
+            assert app.shown.tool == scene.look.tool and len(app.explorer.pins.pins) == len(scene.pinned)
             assert app.shown.colour == scene.look.colour or scene.model.method == "nearest-bags"
             forms = (app.data_panel.form, app.model_panel.form)
             offered = {name for form in forms for name, field in form.fields.items() if field.isVisible()}
             assert offered == set(scene.controls) - {"tools", "method"}
             app.menu("Next Scene")
     app.menu("Leave Lesson")
-    assert app.data_panel.source.isVisible() and not app.explore.lesson_bar.isVisible()
+    assert app.data_panel.source.isVisible() and not app.window.lesson_bar.isVisible()
 
 
 def test_a_teachers_scenes_are_saved_as_a_lesson(launch, answers, tmp_path):
@@ -130,11 +128,11 @@ def test_a_teachers_scenes_are_saved_as_a_lesson(launch, answers, tmp_path):
     )
     dialog.add.click()
     app.settle()
-    assert "the scenes of your lesson" in app.window.keeping.unsaved_work()
+    assert "the scenes of your lesson" in app.window.saving.unsaved_work()
     answers.append(tmp_path / "Noise")
     app.menu("Save My Lesson")
     later = launch()
     later.open(tmp_path / "Noise.mimn-lesson")
-    assert later.explore.lesson_bar.caption.text() == "One <b>wrong</b> label"
-    assert later.window.explorer.lessons.controls == ("C",)
+    assert later.window.lesson_bar.caption.text() == "One <b>wrong</b> label"
+    assert later.explorer.controls == ("C",)
     np.testing.assert_array_equal(later.shown.frame.prediction.decision, app.shown.frame.prediction.decision)

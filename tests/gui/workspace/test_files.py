@@ -109,7 +109,7 @@ def test_a_saved_model_is_applied_to_unlabelled_bags_by_feature_name(launch, ans
     answers.append(tmp_path / "model")
     app.menu("Save Model")
     model = load_model(tmp_path / "model.mimn")
-    np.testing.assert_array_equal(model.estimator.coef_, app.session.run.model_at(-1).coef_)
+    np.testing.assert_array_equal(model.estimator.coef_, app.model.run.model_at(-1).coef_)
     later = launch()
     later.open(tmp_path / "model.mimn")
     assert "not for the data on show" in later.window.banner.text()
@@ -129,21 +129,21 @@ def test_a_workspace_comes_back_whole_when_its_folder_moves(launch, answers, tab
     app.train(optimizer="lp")
     app.menu("Pin This Run")
     app.train(optimizer="bgd", potential="rmimn", rho=0.25)
-    app.session.look_at(selected=9, colour="score")
+    app.look.change(selected=9, colour="score")
     answers.append(table.with_name("work.mimn-workspace"))
     app.menu("Save Workspace")
-    assert app.window.keeping.unsaved_work() == []
+    assert app.window.saving.unsaved_work() == []
     table.parent.rename(tmp_path / "moved")
     later = launch()
     later.open(tmp_path / "moved" / "work.mimn-workspace")
     assert (later.shown.look, later.shown.model) == (app.shown.look, app.shown.model)
-    np.testing.assert_array_equal(later.session.data.held_out, app.session.data.held_out)
+    np.testing.assert_array_equal(later.data.current.held_out, app.data.current.held_out)
     np.testing.assert_array_equal(later.shown.frame.prediction.decision, app.shown.frame.prediction.decision)
     for kept, original in zip(
         later.explore.curves.loss.plot.curves[:2], app.explore.curves.loss.plot.curves, strict=False
     ):
         np.testing.assert_array_equal(kept.yData, original.yData)
-    assert later.window.keeping.unsaved_work() == []
+    assert later.window.saving.unsaved_work() == []
 
 
 def test_moved_or_changed_data_is_named_and_can_be_located(launch, answers, table, tmp_path):
@@ -209,7 +209,7 @@ def test_exports(app, answers, tmp_path):
         app.menu(command)
     assert "<svg" in (tmp_path / "plot.svg").read_text()
     with Image.open(tmp_path / "run.gif") as animation:
-        assert animation.n_frames == len(app.session.run.steps)
+        assert animation.n_frames == len(app.model.run.steps)
     np.testing.assert_allclose(load(tmp_path / "bags.csv").bags.instances, app.dataset.bags.instances)
     assert len((tmp_path / "instances.csv").read_text().splitlines()) == 201
     printed = subprocess.run(
@@ -231,15 +231,15 @@ def test_an_export_never_overwrites_the_open_data(app, answers, table):
 
 def test_an_unexpected_error_shows_its_details_and_the_work_survives(app, monkeypatch):
     app.train()
-    run, reporter = app.session.run, CrashReporter(app.window)
+    run, reporter = app.model.run, CrashReporter(app.window)
     monkeypatch.setattr(sys, "excepthook", reporter.hook)
-    monkeypatch.setattr("mimn_gui.explore.state.session.training_steps", lambda *_: 1 / 0)
+    monkeypatch.setattr("mimn_gui.explore.state.model_state.training_steps", lambda *_: 1 / 0)
     app.set(app.model_panel, C=3)
     app.until(lambda: reporter.dialog is not None)
     reporter.dialog.copy.click()
     assert "ZeroDivisionError" in QApplication.clipboard().text()
     QApplication.clipboard().clear()
-    assert app.session.run is run and app.transport.play.text() == "Train"
+    assert app.model.run is run and app.transport.play.text() == "Train"
 
 
 def test_a_workspace_keeps_its_split_even_if_the_seed_would_now_give_another(
@@ -252,7 +252,7 @@ def test_a_workspace_keeps_its_split_even_if_the_seed_would_now_give_another(
     monkeypatch.setattr("mimn_gui.explore.state.data.holdout_split", lambda *_: ([], [0]))
     later = launch()
     later.open(table.with_name("work.mimn-workspace"))
-    np.testing.assert_array_equal(later.session.data.held_out, app.session.data.held_out)
+    np.testing.assert_array_equal(later.data.current.held_out, app.data.current.held_out)
 
 
 def test_opening_a_model_asks_first_and_does_not_change_what_is_trained_on(app, answers, table, tmp_path):

@@ -1,0 +1,251 @@
+"""One model on the shared bags: its settings, and the jobs that bring its run and its frame up to them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from mimn_engine.trained_model import TrainedModel
+from mimn_gui.explore.state.data import Data
+from mimn_gui.explore.state.data_state import DataState
+from mimn_gui.explore.state.frame import Frame, FrameRequest, Line, Window, make_frame
+from mimn_gui.explore.state.look_state import LookState
+from mimn_gui.explore.state.next_job import needs_refit, next_frame
+from mimn_gui.explore.state.run import Fitted, ModelChoice, Run, Step, recorded_steps, training_steps
+from mimn_gui.explore.state.shown import Shown
+from mimn_gui.explore.state.training import Training
+from mimn_gui.kit.runner import Runner
+
+
+class ModelState(QObject):
+    shown_changed = Signal()
+    choice_changed = Signal()  # `choice`, which runs ahead of what is shown
+    failed = Signal(str)
+
+    def __init__(self, data: DataState, look: LookState) -> None:
+        super().__init__(data)
+        self.data, self.look, self.choice = data, look, ModelChoice.of()
+        self.shown = Shown(data.current, self.choice, look.current)
+        self.framer, self.training = Runner(self), Training(self)
+        self.trainer, self.playback = self.training.runner, self.training.playback
+        self._frame: Frame | None = None
+        self._requested: FrameRequest | None = None
+        self._line: Line | None = None
+        self._window: Window | None = None
+        self._changed = False  # the data or a setting, since the last fit began
+        self._fitted_in_round = self._framed_in_round = False
+        self._window_timer = QTimer(self, singleShot=True, interval=0)
+        self._window_timer.timeout.connect(self._request_frame)
+        self.playback.moved.connect(self._step_changed)
+        self.training.ended.connect(self._publish)
+        for failed in (self.training.failed, self.framer.failed):
+            failed.connect(self._job_failed)
+        look.changed.connect(self._look_changed)
+        data.changed.connect(self._data_changed)
+        data.opened.connect(self._stop_following)
+        data.adjusting.connect(self._await_data)
+        data.adjusted.connect(self._follow_change)
+        data.round.closing.connect(self._show_round)
+        data.round.ended.connect(self._catch_up)
+        data.keep_available(self._trained_on)
+
+    @property
+    def run(self) -> Run | None:
+        return self.training.run
+
+    @property
+    def current_run(self) -> Run | None:
+        """The run, if it is for the data on show and the settings as they stand."""
+        return self.run if self.run and self.run.is_for(self.data.current, self.choice) else None
+
+    @property
+    def busy(self) -> bool:
+        return self.data.loader.busy or self.trainer.busy
+
+    @property
+    def following(self) -> bool:
+        """Whether a quick refit is under way, too short to be worth a progress bar."""
+        return self.data.round.has(self)
+
+    @property
+    def settled(self) -> bool:
+        framing = self.framer.busy or self._window_timer.isActive()
+        return not (self.busy or framing or self.playback.playing or self.following)
+
+    @property
+    def nothing_to_play(self) -> bool:
+        run = self.current_run
+        return run is None or (self.playback.at_end and (len(run.steps) == 1 or run.interrupted))
+
+    def set_setting(self, name: str, value: Any) -> None:
+        self.choice = replace(self.choice, settings=self.choice.settings | {name: value})
+        self.choice_changed.emit()
+        self._follow_change()
+
+    def choose(self, choice: ModelChoice) -> None:
+        """Another model altogether, which waits to be trained."""
+        self.training.stop()
+        self.choice = choice
+        self.choice_changed.emit()
+        self._stop_following()
+
+    def set_window(self, window: Window | None) -> None:
+        """A view reports its range while it draws, so the shading is only asked for afterwards."""
+        self._window = window
+        self._window_timer.start()
+
+    def set_line(self, line: Line | None) -> None:
+        self.playback.pause()
+        self._line = line
+        self._request_frame()
+
+    def train(self, mode: str = "play") -> None:
+        """`mode` is the playback's: "play", "start" or "end"."""
+        data, choice = self.data.current, self.choice
+        if self.data.loader.busy:
+            return
+        if data.rearranged:
+            self.data.restore_original(lambda: self.train(mode))
+            return
+        if self.look.current.colour == "bag" and self.shown.frame is None:
+            self.look.change(colour="inferred")
+        self._start(Run(data, choice), lambda: training_steps(data, choice), mode)
+
+    def play_or_pause(self) -> None:
+        if self.nothing_to_play:
+            self.train()
+        else:
+            self.playback.pause() if self.playback.playing else self.playback.play()
+
+    def step(self, by: int) -> None:
+        if self.current_run is not None:
+            self.playback.seek(self.playback.index + by)
+        elif by > 0:
+            self.train("start")
+
+    def adopt(
+        self, model: TrainedModel, steps: list[Step] | None = None, choice: ModelChoice | None = None
+    ) -> None:
+        """Show a model that is trained already: on these bags if it has `steps`, or else elsewhere."""
+        data, kept = self.data.current, self.training.kept
+        run = Run.of(model, data, applied=steps is None)
+        if kept is not None and kept.trained is model:
+            run.known_unsaved = kept.unsaved
+        self.choose(choice or run.choice)
+        self._start(run, lambda: recorded_steps(data, model.estimator, steps or []), "end")
+
+    def set_aside(self, model: TrainedModel) -> None:
+        """Hold a model of other data, to be saved or applied."""
+        run = Run.of(model, replace(self.data.current), applied=True)
+        run.extend([Fitted(model.estimator, run.data.dataset.bags, Step(None, 0.0))])
+        run.finished = True
+        self.training.hold(run)
+        self._publish()
+
+    def stop(self) -> None:
+        self._changed = False
+        self.training.stop()
+        self._leave_round()
+
+    def forget_run(self) -> None:
+        self.training.hold(None)
+        self.framer.cancel()
+        self._frame = self._requested = None
+        self._stop_following()
+
+    def _trained_on(self) -> Data | None:
+        return self.run.data if self.run and not self.run.applied else None
+
+    def _data_changed(self) -> None:
+        self.training.stop()
+        self._line = None
+        self._publish()
+
+    def _look_changed(self) -> None:
+        if self.look.current.tool != "line":
+            self._line = None
+        self._publish()
+
+    def _step_changed(self) -> None:
+        self._line = None
+        self._request_frame()
+
+    def _job_failed(self, message: str) -> None:
+        self._leave_round()
+        self.failed.emit(message)
+
+    def _follow_change(self) -> None:
+        self._changed = True
+        self._catch_up()
+
+    def _await_data(self) -> None:
+        if self.training.quick and self.run is not None:
+            self.data.round.join(self)
+
+    def _stop_following(self) -> None:
+        self.training.quick = False
+        self._leave_round()
+
+    def _leave_round(self) -> None:
+        self._fitted_in_round = self._framed_in_round = False
+        self.data.round.leave(self)
+        self._publish()
+
+    def _show_round(self) -> None:
+        run = self.run if self._framed_in_round else self.current_run
+        self._fitted_in_round = self._framed_in_round = False
+        self._show(run)
+
+    def _catch_up(self) -> None:
+        if self._fitted_in_round:
+            return
+        if self.current_run is None:
+            self.training.stop()
+        if needs_refit(
+            self.data.current,
+            self.choice,
+            self.run,
+            changed=self._changed,
+            quick=self.training.quick,
+            loading=self.data.loader.busy,
+        ):
+            self.data.round.join(self)
+            self.train("end")
+        else:
+            self._publish()
+
+    def _start(self, run: Run, job: Callable[[], Iterator[Fitted]], mode: str) -> None:
+        self._line, self._changed = None, False
+        self._fitted_in_round, self._framed_in_round = self.following, False
+        self.training.start(run, job, mode)
+        self._publish()
+
+    def _request_frame(self) -> None:
+        if self.framer.busy or (self.following and self.busy):
+            return
+        # A round's run is pictured even if the slider has moved on, since the next round follows at once.
+        run, previous = self.run if self.following else self.current_run, self._frame
+        data, look, index = self.data.current, self.look.current, self.playback.index
+        if request := next_frame(data, run, look, index, self._line, self._window, self._requested):
+            self._requested = request
+            self.framer.start(lambda: make_frame(request, previous), self._framed)
+
+    def _framed(self, frame: Frame) -> None:
+        self._frame = frame
+        if frame.request.run is self.run and self.following and not self.busy:
+            self._framed_in_round = True
+            self.data.round.finish(self)
+        else:
+            self._publish()
+
+    def _publish(self) -> None:
+        self._request_frame()
+        if not self.following:
+            self._show(self.current_run)
+
+    def _show(self, run: Run | None) -> None:
+        frame = self._frame if self._frame and self._frame.request.run is run else None
+        stale = run is None and self.run is not None
+        self.shown = Shown(self.data.current, self.choice, self.look.current, run, frame, stale)
+        self.shown_changed.emit()

@@ -1,0 +1,56 @@
+"""What is wanted, what we have, and so which job is next: to load, to fit or to work out a frame. No Qt."""
+
+from collections.abc import Collection
+from enum import Enum, auto
+
+from mimn_gui.explore.state.data import Data, DataChoice
+from mimn_gui.explore.state.frame import FrameRequest, Line, Window
+from mimn_gui.explore.state.run import ModelChoice, Run
+from mimn_gui.explore.state.shown import Look
+
+
+class Load(Enum):
+    UNDER_WAY = auto()
+    NOTHING = auto()
+    RESTORE = auto()  # the bags that a model was trained on, since a setting has been put back
+    SPLIT = auto()  # the same bags, with others held out
+    READ = auto()
+
+
+def next_load(
+    wanted: DataChoice, loaded: DataChoice, loading: DataChoice | None, trained_on: Collection[DataChoice]
+) -> Load:
+    """Any answer but `UNDER_WAY` makes the job that is `loading` pointless."""
+    if wanted == loading:
+        return Load.UNDER_WAY
+    if wanted == loaded:
+        return Load.NOTHING
+    if wanted in trained_on:
+        return Load.RESTORE
+    same_bags = wanted.source is not None and wanted.seeded_source == loaded.seeded_source
+    return Load.SPLIT if same_bags else Load.READ
+
+
+def needs_refit(
+    data: Data, wanted: ModelChoice, run: Run | None, *, changed: bool, quick: bool, loading: bool
+) -> bool:
+    """Only a quick model is trained unasked, and once for each change, so a fit that fails is not retried."""
+    return changed and quick and not loading and run is not None and not run.is_for(data, wanted)
+
+
+def next_frame(
+    data: Data,
+    run: Run | None,
+    look: Look,
+    index: int,
+    line: Line | None,
+    window: Window | None,
+    requested: FrameRequest | None,
+) -> FrameRequest | None:
+    """The frame to work out, unless there is nothing to picture or it is the one `requested` last."""
+    if run is None or run.data is not data or not run.steps:
+        return None
+    selected = min(look.selected, len(data.dataset.bags) - 1)
+    shaded = None if data.plane.note else window  # a projection has no true boundary to shade
+    request = FrameRequest(run, index, line, selected, shaded, look.colour == "given")
+    return None if request == requested else request

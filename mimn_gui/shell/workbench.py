@@ -1,0 +1,230 @@
+"""The window's two tabs, and the commands that join one feature to another."""
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar
+
+from mimn_engine.errors import MimnError
+from mimn_engine.trained_model import MODEL_SUFFIX
+from mimn_gui.explore.exporting import Exporting
+from mimn_gui.explore.opening import Opening
+from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.run import ModelChoice
+from mimn_gui.explore.tab import ExploreTab
+from mimn_gui.kit import preferences, prompts, theme
+from mimn_gui.kit.assets import asset
+from mimn_gui.kit.prompts import open_dialog
+from mimn_gui.kit.runner import Runner
+from mimn_gui.kit.widgets import Line, button, column, framed, named, row
+from mimn_gui.kit.writer import Writer
+from mimn_gui.lessons.bar import LessonBar
+from mimn_gui.lessons.scene_dialog import SceneDialog
+from mimn_gui.lessons.state import LESSON_SUFFIX, Lessons
+from mimn_gui.workspace.file import WORKSPACE_SUFFIX
+from mimn_gui.workspace.saving import Saving
+
+SMALLEST = (1280, 660)
+_PRESENTING_SCALE = 1.2  # on the smallest screen; larger screens show the same layout enlarged
+
+
+class Workbench(QMainWindow):
+    mode_changed = Signal()  # the tab, or presenting
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.explorer = Explorer(self)
+        self.lessons = Lessons(self.explorer)
+        self.lesson_bar = LessonBar(self.lessons)
+        self.explore = ExploreTab(self.explorer, self.lesson_bar)
+        self.banner = self.explore.stage.banner
+        self.writer = Writer(self)
+        self.opening = Opening(self.explorer, self.banner, self)
+        self.saving = Saving(self.explorer, self.lessons, self.banner, self.writer, self)
+        self.exporting = Exporting(self.explorer, self.writer, self)
+        self.presenting = False
+        self._compare: Any = None
+        self._state_before = self.windowState()
+        self._build_frame()
+        self._connect()
+        self._set_title()
+        self.setWindowIcon(QIcon(str(asset("icon.svg"))))
+        self.resize(*SMALLEST)
+        self.explore.transport.play.setFocus()
+
+    def _build_frame(self) -> None:
+        self.tabs = named(QTabBar(drawBase=False, expanding=False), "Explore or Compare")
+        for title in ("Explore", "Compare"):
+            self.tabs.addTab(title)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.explore)
+        self.notice = Line(role="muted")
+        self.notice.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._notice_timer = QTimer(self, singleShot=True, interval=6000)
+        self.reveal_button = button(
+            "Reveal True Labels", "Show or hide the true instance labels (R)", self.toggle_truth
+        )
+        self.reveal_button.hide()
+        self.present_button = button(
+            "Present", "Full screen, with large text and the true labels hidden (F5)", self.toggle_presenting
+        )
+        self.export_button = button(
+            "Export", "Plots, an animation, predictions, the data or a script", lambda: None
+        )
+        top = row(self.tabs, self.notice, self.reveal_button, self.present_button, self.export_button, grow=1)
+        top.setContentsMargins(8, 2, 8, 0)
+        self.setCentralWidget(framed(column(top, self._pages, spacing=0, grow=1)))
+
+    def _connect(self) -> None:
+        self.tabs.currentChanged.connect(self._show_tab)
+        self.explore.setup.data.open_requested.connect(self.ask_to_open)
+        self.explore.setup.model.tune_requested.connect(self.tune)
+        self.writer.status_changed.connect(self._show_notice)
+        self.writer.runner.failed.connect(self._write_failed)
+        self._notice_timer.timeout.connect(self.notice.clear)
+        self.saving.path_changed.connect(self._set_title)
+        self.explorer.data.changed.connect(self._set_title)
+        self.explorer.model.shown_changed.connect(self._show_reveal_button)
+        for signal in (self.explorer.data.loader.busy_changed, self.explorer.failed):
+            signal.connect(self._show_explore)
+
+    @property
+    def exploring(self) -> bool:
+        return self.tabs.currentIndex() == 0
+
+    @property
+    def settled(self) -> bool:
+        """Nothing is loading, training, playing, being drawn or being written."""
+        busy = (
+            self.writer.busy
+            or self.exporting.recorder.busy
+            or any(each.busy for each in self.findChildren(Runner))
+        )
+        return self.explorer.settled and not busy
+
+    def compare_tab(self) -> Any:
+        if self._compare is None:
+            from mimn_gui.compare.tab import CompareTab  # imports scikit-learn
+
+            self._compare = CompareTab()
+            self._compare.explore_requested.connect(
+                lambda case: self.saving.unless_model_unsaved(lambda: self.opening.show_fold(case))
+            )
+            self._pages.addWidget(self._compare)
+        return self._compare
+
+    def ask_to_open(self, kinds: str = "All files (*)") -> None:
+        if path := prompts.file_to_open(self, "Open", kinds):
+            self.open_path(path)
+
+    def open_path(self, path: str, options: dict[str, Any] | None = None) -> None:
+        """Data, a model, a workspace or a lesson."""
+        saved = {
+            MODEL_SUFFIX: lambda path: self.saving.unless_model_unsaved(
+                lambda: self.opening.open_model(path)
+            ),
+            WORKSPACE_SUFFIX: self.saving.open_workspace,
+            LESSON_SUFFIX: self.saving.open_lesson,
+        }
+        if opener := saved.get(Path(path).suffix.lower()):
+            opener(path)
+        else:
+            self.opening.open_data(path, options)
+
+    def tune(self) -> None:
+        from mimn_gui.tuning.dialog import TuneDialog  # imports scikit-learn
+
+        data, model = self.explorer.data.current, self.explorer.model.choice
+        try:
+            data.dataset.required_labels()
+        except MimnError as error:
+            self.explorer.report_failure(str(error))
+            return
+        dialog = TuneDialog(
+            data.original.subset(data.parts["train"].bags), model.method, model.settings, self
+        )
+
+        def adopt() -> None:
+            self.explorer.model.choose(ModelChoice.of(model.method, **model.settings | dialog.best_settings))
+            self.explorer.model.train()
+
+        open_dialog(dialog, adopt)
+
+    def add_scene(self) -> None:
+        lessons = self.lessons
+        dialog = SceneDialog(lessons.current_scene(), len(lessons.collected) + 1, self)
+
+        def add() -> None:
+            lessons.collect(dialog.caption.toPlainText().strip(), dialog.controls)
+            self._show_notice(f"Scene {len(lessons.collected)} added. Lessons > Save My Lesson keeps them.")
+
+        open_dialog(dialog, add)
+
+    def set_theme(self, name: str) -> None:
+        preferences.remember("theme", name)
+        theme.apply(name, theme.current().scale)
+
+    def toggle_presenting(self) -> None:
+        self.presenting = not self.presenting
+        screen = self.screen().size()
+        enlarged = _PRESENTING_SCALE * max(
+            1, min(screen.width() / SMALLEST[0], screen.height() / SMALLEST[1])
+        )
+        theme.apply(theme.current().name, enlarged if self.presenting else 1.0)
+        if self.presenting:
+            self._state_before = self.windowState()
+        self.setWindowState(Qt.WindowState.WindowFullScreen if self.presenting else self._state_before)
+        self.menuBar().setVisible(not self.presenting)
+        self.present_button.setText("End Presenting" if self.presenting else "Present")
+        self.explorer.look.change(truth_hidden=self.presenting)
+        self.mode_changed.emit()
+
+    def toggle_truth(self) -> None:
+        hidden, colour = self.explorer.look.current.truth_hidden, self.explorer.look.current.colour
+        if colour != "errors":  # which shows the truth in its own way
+            colour = "truth" if hidden else "inferred" if colour == "truth" else colour
+        self.explorer.look.change(truth_hidden=not hidden, colour=colour)
+
+    def escape(self) -> None:
+        """Stop whatever is under way; with nothing to stop, end presenting."""
+        idle = self.settled
+        self.explorer.stop()
+        self.explorer.distances.stop()
+        self.exporting.recorder.stop()
+        if idle and self.presenting:
+            self.toggle_presenting()
+
+    def _show_tab(self, index: int) -> None:
+        if index == 1:
+            data, model = self.explorer.data.current, self.explorer.model.choice
+            self.compare_tab().set_current(
+                data.choice.seeded_source, data.original, model.method, model.changed_settings
+            )
+        self._pages.setCurrentIndex(index)
+        self.mode_changed.emit()
+
+    def _show_explore(self, cause: object) -> None:
+        if cause:
+            self.tabs.setCurrentIndex(0)
+
+    def _show_reveal_button(self) -> None:
+        hidden = self.explorer.look.current.truth_hidden
+        self.reveal_button.setVisible(
+            (self.presenting or hidden) and self.explorer.data.current.dataset.truth is not None
+        )
+        self.reveal_button.setText("Reveal True Labels" if hidden else "Hide True Labels")
+
+    def _show_notice(self, text: str) -> None:
+        self.notice.setText(text)
+        self._notice_timer.start()
+
+    def _write_failed(self, message: str) -> None:
+        self.notice.clear()
+        self.explorer.report_failure(message)
+
+    def _set_title(self) -> None:
+        self.setWindowTitle(
+            f"{Path(self.saving.path).stem or self.explorer.data.current.dataset.name} – MIMN Explorer"
+        )
