@@ -11,24 +11,22 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from mimn_engine.data.questions import NeedsChoice
-from mimn_engine.data.source import open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.comparison import Comparison, Data, Opened
-from mimn_engine.evaluation.entries import STARTING_METHODS, Entry
 from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.journal import Journal, default_folder
-from mimn_engine.evaluation.presets import find_preset
-from mimn_engine.evaluation.records import read_setup, setup_of
+from mimn_engine.evaluation.records import setup_of
 from mimn_engine.evaluation.table import Table
 from mimn_engine.storage import atomic_write
+from mimn_gui.compare import changes
+from mimn_gui.compare.changes import Change, Draft
 from mimn_gui.compare.setup import Setup
 from mimn_gui.kit.runner import Runner
 
 _REFRESH_MS = 200
 
-Change = Callable[[Setup], Setup]
+Folds = dict[str, list[FoldResult | None]]  # by the key of their cell
 
 
 @dataclass(frozen=True)
@@ -62,9 +60,9 @@ class CompareState(QObject):
         self.running = False
         self.runner, self._editor = Runner(self), Runner(self)
         self._changes: deque[Change] = deque()
-        self._own: Setup | None = None  # the user's set-up, while a preset is shown
-        self._files: list[Opened] = []  # every file opened so far, for presets to choose from
-        self._results: dict[str, list[FoldResult | None]] = {}
+        self._own: Setup | None = None
+        self._files: tuple[Opened, ...] = ()
+        self._results: Folds = {}
         self._saved: dict[str, int] = {}  # how many folds of each cell have been exported
         self._journal_problem = ""
         self._refresh_timer = QTimer(self, singleShot=True, interval=_REFRESH_MS)
@@ -83,16 +81,16 @@ class CompareState(QObject):
         return self._editor.busy
 
     def change(self, change: Change) -> None:
-        """Changes may read files or import methods, so they are made in order on a thread."""
+        """Changes are made in order, each on the outcome of the last."""
         self._changes.append(change)
         if not self.editing:
             self._next_change()
 
     def _next_change(self) -> None:
         if self._changes:
-            self._editor.start(
-                partial(_changed, self.setup, self._changes.popleft()), self._use, self._refused
-            )
+            draft = Draft(self.setup, self._own, self._files)
+            job = partial(changes.carry_out, self._changes.popleft(), draft)
+            self._editor.start(job, self._use, self._refused)
         elif self.running and not self.runner.busy:
             self._start_run()
         self.activity_changed.emit()
@@ -102,10 +100,15 @@ class CompareState(QObject):
         self.setup_changed.emit()
         self._next_change()
 
-    def _use(self, outcome: tuple[Setup, Comparison | None, str]) -> None:
+    def _use(self, draft: Draft) -> None:
         before, names = self.setup, self.comparison.row_names if self.comparison else []
         self.runner.cancel()  # a run goes on with the new set-up, once the changes are made
-        self.setup, self.comparison, self.obstacle = outcome
+        self.setup, self.comparison, self.obstacle = draft.setup, draft.comparison, draft.obstacle
+        self._files, self.running = draft.files, self.running if draft.running is None else draft.running
+        for notice in draft.notices:
+            self.notice.emit(notice)
+        if draft.undecided is not None:
+            self.needs_choice.emit(draft.undecided)
         if self.setup.preset is not before.preset:
             self._own = before if before.preset is None else self._own
             self.view = View(self.setup.preset.measure if self.setup.preset else "accuracy")
@@ -126,72 +129,29 @@ class CompareState(QObject):
 
     def start_with(self, opened: Opened, method: str, settings: dict[str, Any]) -> None:
         """A first comparison that is one click from running: Explore's data and method, and some rivals."""
-
-        def start(setup: Setup) -> Setup:
-            rivals = (Entry(name) for name in STARTING_METHODS if name != method)
-            setup = replace(setup, data=(), entries=(Entry(method, settings), *rivals))
-            return setup if opened[1].labels is None else setup.with_data(opened)
-
-        self.change(start)
+        self.change(partial(changes.start_with, opened, method, settings))
 
     def add_data(self, given: Sequence[Data]) -> None:
-        def add(data: Data, setup: Setup) -> Setup:
-            try:
-                source, dataset = opened = open_data(data)
-            except NeedsChoice:
-                self.needs_choice.emit(data)
-                return setup
-            if dataset.notices:
-                self.notice.emit(f"{dataset.name}: {' '.join(dataset.notices)}")
-            if source and not source.is_generated:
-                self._files = [*(each for each in self._files if each[0] != source), opened]
-            return setup.with_data(opened)
-
         for data in given:
-            self.change(partial(add, data))
+            self.change(partial(changes.add_data, data))
 
     def replace_item(self, field: str, old: object, new: Sequence[object]) -> None:
         """In the set-up's `data` or `entries`, put `new` in place of `old`; None is the end."""
-
-        def change(setup: Setup) -> Setup:
-            items = [kept for item in getattr(setup, field) for kept in (new if item is old else [item])]
-            changed: dict[str, Any] = {field: (*items, *(new if old is None else ()))}
-            return replace(setup, **changed)
-
-        self.change(change)
+        self.change(partial(changes.replace_item, field, old, new))
 
     def set_protocol(self, name: str, value: Any) -> None:
-        def change(setup: Setup) -> Setup:
-            # One random split has no spread, and the thesis makes five.
-            first = (name, value, setup.protocol.repeats) == ("kind", "holdout", 1)
-            changes: dict[str, Any] = {name: value} | ({"repeats": 5} if first else {})
-            return replace(setup, protocol=replace(setup.protocol, **changes))
-
-        self.change(change)
+        self.change(partial(changes.set_protocol, name, value))
 
     def choose_preset(self, name: str | None) -> None:
         """None returns to the user's own set-up."""
-
-        def change(setup: Setup) -> Setup:
-            if name is None:
-                return setup if setup.preset is None else self._own or Setup()
-            return Setup.of_preset(find_preset(name), [*self._files, *(opened for _, opened in setup.data)])
-
         self.stop()
-        self.change(change)
+        self.change(partial(changes.choose_preset, name))
 
     def open_setup(self, path: str | Path, then_run: bool = False) -> None:
-        def change(_: Setup) -> Setup:
-            comparison, notices = read_setup(path)
-            self.running = then_run  # not if the reading fails, or the present set-up would run instead
-            for text in notices:
-                self.notice.emit(text)
-            return Setup.of(comparison)
+        self.change(partial(changes.open_setup, path, then_run))
 
-        self.change(change)
-
-    def set_view(self, **changes: Any) -> None:
-        self.view = replace(self.view, **changes)
+    def set_view(self, **choices: Any) -> None:
+        self.view = replace(self.view, **choices)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -211,13 +171,16 @@ class CompareState(QObject):
         if self.comparison is None:
             self.running = False
             return
-        job = partial(_run, self.comparison, self.n_jobs)
+        job = partial(_run, self.comparison, _folds_of(self._cells), self.n_jobs)
         self.runner.start(job, self._ended, lambda error: self._ended(str(error)), self._folds_finished)
 
-    def _folds_finished(self, problems: list[str | None]) -> None:
-        if problems[-1] and problems[-1] != self._journal_problem:
-            self._journal_problem = problems[-1]
-            self.notice.emit(problems[-1])
+    def _folds_finished(self, news: list[tuple[Folds, str | None]]) -> None:
+        for folds, problem in news:
+            for key, results in folds.items():
+                self._results[key][:] = results
+            if problem and problem != self._journal_problem:
+                self._journal_problem = problem
+                self.notice.emit(problem)
         if not self._refresh_timer.isActive():
             self._refresh_timer.start()
 
@@ -252,21 +215,17 @@ class CompareState(QObject):
         self.runner.shutdown()
 
 
-def _changed(setup: Setup, change: Change) -> tuple[Setup, Comparison | None, str]:
-    setup = change(setup)
-    try:
-        comparison = setup.comparison()
-    except MimnError as error:
-        return setup, None, str(error)
-    for cell in comparison.cells if comparison else ():
-        _ = cell.key  # hashed here rather than on the GUI thread
-    return setup, comparison, ""
+def _folds_of(cells: list[Cell]) -> Folds:
+    return {cell.key: list(cell.folds) for cell in cells}
 
 
-def _run(comparison: Comparison, n_jobs: int | None) -> Iterator[str | None]:
-    """For each finished fold, yield why it could not be kept on disk, or None."""
+def _run(shown: Comparison, done: Folds, n_jobs: int | None) -> Iterator[tuple[Folds, str | None]]:
+    """Fill in a twin of the comparison. Yield its new folds, and why they could not be kept on disk."""
     import scipy.special  # noqa: F401  (the paired tests need it on the GUI thread)
 
+    comparison = Comparison(shown.columns, shown.entries, shown.preset)
+    for cell in comparison.cells:
+        cell.folds = done[cell.key]
     journal = Journal(default_folder())
     with suppress(OSError, MimnError):  # the journal reports a folder that cannot be written
         journal.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -274,8 +233,9 @@ def _run(comparison: Comparison, n_jobs: int | None) -> Iterator[str | None]:
             with atomic_write(unfinished_setup()) as scratch:
                 scratch.write_text(json.dumps(setup_of(comparison), default=str), encoding="utf-8")
     with closing(comparison.steps(n_jobs, journal=journal, isolated=True)) as steps:
-        for _ in steps:
-            yield journal.problem
+        for number, (cell, _) in enumerate(steps):  # before the first, the journal may restore any cell
+            yield _folds_of([cell] if number else comparison.cells), journal.problem
+    yield _folds_of(comparison.cells), journal.problem
     journal.forget(comparison.cells)
     journal.forget_old()
     with suppress(OSError):

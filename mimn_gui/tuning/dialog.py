@@ -1,6 +1,7 @@
 """Tune the method in Explore on its training bags, and watch the curves grow."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QTimer
@@ -10,9 +11,11 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.metrics import MEASURES
 from mimn_engine.evaluation.search import shown
+from mimn_engine.evaluation.statistics import Curve, Estimate
 from mimn_engine.evaluation.tuning import Tuning
 from mimn_engine.methods import find_method
 from mimn_gui.kit import theme
+from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import STRETCH, Banner, Line, button, column, framed, label, row
 from mimn_gui.tuning.form import SearchForm
@@ -22,6 +25,29 @@ _REDRAW_MS = 120
 _START, _STOP = "▶ Search", "■ Stop"
 
 
+@dataclass(frozen=True)
+class Findings:
+    """What a search has found so far. The search itself stays on its thread."""
+
+    measure: str
+    curves: dict[str, Curve]
+    best: dict[str, Any] | None
+    estimate: Estimate | None
+    failures: list[str]
+
+    @classmethod
+    def of(cls, tuning: Tuning) -> "Findings":
+        best = tuning.best
+        return cls(
+            tuning.measure,
+            {name: tuning.curve(name) for name in tuning.grid},
+            best.values if best else None,
+            best.estimate(tuning.measure) if best else None,
+            [trial.error for trial in tuning.trials if trial.error],
+        )
+
+
+@guarded
 class TuneDialog(QDialog):
     """The search starts at once. On acceptance, `best_settings` is `settings` with the best values."""
 
@@ -31,7 +57,7 @@ class TuneDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(f"Tune {find_method(method).title}")
         self.best_settings = dict(settings)
-        self.tuning: Tuning | None = None
+        self.findings: Findings | None = None
         self.plots: dict[str, SweepPlot] = {}
         self._data, self._method, self._settings = training_data, method, dict(settings)
         self.runner = Runner(self)
@@ -82,11 +108,12 @@ class TuneDialog(QDialog):
             return
         data, method, settings = self._data, self._method, self._settings
 
-        def job() -> Iterator[Tuning]:
+        def job() -> Iterator[Findings]:
             tuning = Tuning(data, method, settings, search, settings.get("random_state") or 0)
-            yield tuning
+            yield Findings.of(tuning)
             for _ in tuning.steps():
-                yield tuning
+                yield Findings.of(tuning)
+            yield Findings.of(tuning)  # the best is chosen after the last fold
 
         self.runner.start(
             job, self._finished, lambda error: self.banner.show_error(str(error)), self._arrived
@@ -94,7 +121,7 @@ class TuneDialog(QDialog):
 
     def _forget(self) -> None:
         """The curves of another search must not pass for those of the one in the form."""
-        self.tuning = None
+        self.findings = None
         self.runner.cancel()
         self.banner.clear()
         self.use.setEnabled(False)
@@ -112,17 +139,17 @@ class TuneDialog(QDialog):
         for place, plot in enumerate(self.plots.values()):
             self._plot_grid.addWidget(plot, *divmod(place, 2))
 
-    def _arrived(self, items: list[Tuning]) -> None:
-        first, self.tuning = self.tuning is None, items[-1]
+    def _arrived(self, items: list[Findings]) -> None:
+        first, self.findings = self.findings is None, items[-1]
         if first:
             self._draw()
         elif not self._redraw.isActive():
             self._redraw.start()
 
     def _finished(self, _: object) -> None:
-        assert self.tuning is not None
+        assert self.findings is not None
         self.use.setFocus()
-        if failed := [trial.error for trial in self.tuning.trials if trial.error]:
+        if failed := self.findings.failures:
             self.banner.show_error(f"{len(failed)} of the settings failed and were left out. {failed[0]}")
 
     def _show_activity(self, busy: bool) -> None:
@@ -136,22 +163,21 @@ class TuneDialog(QDialog):
             self._progress.setValue(round(1000 * fraction))
 
     def _draw(self) -> None:
-        if (tuning := self.tuning) is None:
+        if (findings := self.findings) is None:
             return
-        best, measure = tuning.best, MEASURES[tuning.measure]
+        best, estimate, measure = findings.best, findings.estimate, MEASURES[findings.measure]
         for name, plot in self.plots.items():
-            plot.show_curves([tuning.curve(name)], f"{measure}, %", [best.values[name]] if best else [])
-        estimate = best.estimate(tuning.measure) if best else None
+            plot.show_curves([findings.curves[name]], f"{measure}, %", [best[name]] if best else [])
         self.use.setEnabled(estimate is not None and not self.runner.busy)
-        if self.runner.busy or not (best and estimate):
+        if self.runner.busy or best is None or estimate is None:
             self.verdict.setText("Searching…" if self.runner.busy else "No result yet.")
             return
         values = ", ".join(
-            f"{tuning.parameters[name].label} = {shown(value)}" for name, value in best.values.items()
+            f"{findings.curves[name].parameter.label} = {shown(value)}" for name, value in best.items()
         )
         self.verdict.setText(f"Best: {values}  ·  {measure} {estimate.percent()} %")
 
     def accept(self) -> None:
-        if self.tuning is not None and self.tuning.best is not None:
-            self.best_settings = self._settings | self.tuning.best.values
+        if self.findings is not None and self.findings.best is not None:
+            self.best_settings = self._settings | self.findings.best
             super().accept()

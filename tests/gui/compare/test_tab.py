@@ -1,13 +1,15 @@
+import threading
 from dataclasses import replace
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QObject, Qt
 
 from mimn_engine import compare, make_gaussian_bags, make_method, save_dataset
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation import comparison as engine
 from mimn_engine.evaluation.entries import Entry
+from mimn_gui.compare import changes
 from mimn_gui.compare import state as state_module
 from mimn_gui.compare.tab import CompareTab
 from mimn_gui.importing.dialog import ImportDialog
@@ -19,7 +21,7 @@ LEFT = Qt.MouseButton.LeftButton
 
 @pytest.fixture
 def open_tab(qtbot, monkeypatch):
-    monkeypatch.setattr(state_module, "STARTING_METHODS", ("mean-lda",))
+    monkeypatch.setattr(changes, "STARTING_METHODS", ("mean-lda",))
     tabs = []
 
     def make():
@@ -127,6 +129,31 @@ def test_a_stopped_run_keeps_its_cells_and_a_new_window_resumes_it(tab, open_tab
     assert again.state.comparison.finished and trained == ["mean-lda"] * 3
 
 
+def test_only_the_gui_thread_changes_the_state(tab, qtbot, tmp_path, monkeypatch):
+    threads, state = set(), tab.state
+
+    class Watched(list):
+        def __setitem__(self, place, value):
+            threads.add(threading.current_thread())
+            super().__setitem__(place, value)
+
+    def set_attribute(self, name, value):
+        threads.add(threading.current_thread())
+        QObject.__setattr__(self, name, value)
+
+    for cell in state.comparison.cells:
+        cell.folds = state._results[cell.key] = Watched(cell.folds)
+    monkeypatch.setattr(type(state), "__setattr__", set_attribute)
+    save_dataset(make_gaussian_bags(n_bags=12), tmp_path / "more.csv")
+    tab.add_files([tmp_path / "more.csv"])
+    run(qtbot, tab)
+    state.comparison.export(tmp_path / "run.json")
+    state.open_setup(tmp_path / "run.json", then_run=True)
+    settle(qtbot, tab)
+    assert state.comparison.finished and len(state.setup.data) == 2
+    assert threads == {threading.main_thread()}
+
+
 def test_bad_files_and_too_few_bags_are_explained(tab, qtbot, tmp_path):
     save_dataset(make_gaussian_bags(n_bags=8), tmp_path / "good.csv")
     tab.add_files([tmp_path / "absent.csv", tmp_path / "good.csv", tmp_path / "good.csv"])
@@ -182,9 +209,7 @@ def test_a_file_that_needs_a_choice_goes_through_the_import_dialog(tab, qtbot, t
     def ask(_):
         raise NeedsChoice("Which column is the label?")
 
-    monkeypatch.setattr(
-        state_module, "open_data", lambda data: ask(data) if isinstance(data, Source) else data
-    )
+    monkeypatch.setattr(changes, "open_data", lambda data: ask(data) if isinstance(data, Source) else data)
     tab.add_files([path])
     qtbot.waitUntil(lambda: getattr(tab.findChild(ImportDialog), "dataset", None) is not None, timeout=20_000)
     tab.findChild(ImportDialog).accept()

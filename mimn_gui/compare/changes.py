@@ -1,0 +1,87 @@
+"""Changes to the set-up. They may read files or import methods, so they run on a thread, on a `Draft`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mimn_engine.data.questions import NeedsChoice
+from mimn_engine.data.source import open_data
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.comparison import Comparison, Data, Opened
+from mimn_engine.evaluation.entries import STARTING_METHODS, Entry
+from mimn_engine.evaluation.presets import find_preset
+from mimn_engine.evaluation.records import read_setup
+from mimn_gui.compare.setup import Setup
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """All that a change may read, and all that it has to say."""
+
+    setup: Setup
+    own: Setup | None  # the user's set-up, while a preset is shown
+    files: tuple[Opened, ...]  # every file opened so far, for presets to choose from
+    notices: tuple[str, ...] = ()
+    undecided: Data | None = None  # a source that only the import dialog can open
+    running: bool | None = None  # whether to run it; None carries on as before
+    comparison: Comparison | None = None
+    obstacle: str = ""  # why the set-up gives no comparison
+
+
+Change = Callable[[Draft], Draft]
+
+
+def carry_out(change: Change, draft: Draft) -> Draft:
+    draft = change(draft)
+    try:
+        comparison = draft.setup.comparison()
+    except MimnError as error:
+        return replace(draft, obstacle=str(error))
+    for cell in comparison.cells if comparison else ():
+        _ = cell.key  # hashed here rather than on the GUI thread
+    return replace(draft, comparison=comparison)
+
+
+def start_with(opened: Opened, method: str, settings: dict[str, Any], draft: Draft) -> Draft:
+    rivals = (Entry(name) for name in STARTING_METHODS if name != method)
+    setup = replace(draft.setup, data=(), entries=(Entry(method, settings), *rivals))
+    return replace(draft, setup=setup if opened[1].labels is None else setup.with_data(opened))
+
+
+def add_data(data: Data, draft: Draft) -> Draft:
+    try:
+        source, dataset = opened = open_data(data)
+    except NeedsChoice:
+        return replace(draft, undecided=data)
+    if dataset.notices:
+        draft = replace(draft, notices=(f"{dataset.name}: {' '.join(dataset.notices)}",))
+    if source and not source.is_generated:
+        draft = replace(draft, files=(*(each for each in draft.files if each[0] != source), opened))
+    return replace(draft, setup=draft.setup.with_data(opened))
+
+
+def replace_item(field: str, old: object, new: Sequence[object], draft: Draft) -> Draft:
+    items = [kept for item in getattr(draft.setup, field) for kept in (new if item is old else [item])]
+    changed: dict[str, Any] = {field: (*items, *(new if old is None else ()))}
+    return replace(draft, setup=replace(draft.setup, **changed))
+
+
+def set_protocol(name: str, value: Any, draft: Draft) -> Draft:
+    protocol = draft.setup.protocol
+    # One random split has no spread, and the thesis makes five.
+    first = (name, value, protocol.repeats) == ("kind", "holdout", 1)
+    changed: dict[str, Any] = {name: value} | ({"repeats": 5} if first else {})
+    return replace(draft, setup=replace(draft.setup, protocol=replace(protocol, **changed)))
+
+
+def choose_preset(name: str | None, draft: Draft) -> Draft:
+    if name is None:
+        return draft if draft.setup.preset is None else replace(draft, setup=draft.own or Setup())
+    files = [*draft.files, *(opened for _, opened in draft.setup.data)]
+    return replace(draft, setup=Setup.of_preset(find_preset(name), files))
+
+
+def open_setup(path: str | Path, then_run: bool, draft: Draft) -> Draft:
+    comparison, notices = read_setup(path)
+    return replace(draft, setup=Setup.of(comparison), notices=tuple(notices), running=then_run)
