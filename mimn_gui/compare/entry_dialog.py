@@ -8,10 +8,12 @@ from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.methods import find_method
 from mimn_gui.kit.form import ParameterForm
+from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import STRETCH, Banner, button, column, describe, framed, label, row
 from mimn_gui.tuning.form import SearchForm
 
 
+@guarded
 class EntryDialog(QDialog):
     """Once it is accepted, `entry` is the edited row."""
 

@@ -20,6 +20,7 @@ from mimn_gui.compare.setup_panel import SetupPanel
 from mimn_gui.compare.state import CompareState, unfinished_setup
 from mimn_gui.compare.table_view import ResultsView
 from mimn_gui.kit import preferences, theme
+from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import STRETCH, Banner, Chooser, Line, button, column, framed, label, row
 
@@ -33,6 +34,7 @@ _FORMATS: dict[str, tuple[str, Callable[[Table, str], None]]] = {
 }
 
 
+@guarded
 class CompareTab(QWidget):
     explore_requested = Signal(object)  # a FoldCase
 

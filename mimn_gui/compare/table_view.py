@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QHeaderView, QStyle, QStyledItemDele
 from mimn_engine.evaluation.markup import as_text
 from mimn_engine.evaluation.table import Field, Table
 from mimn_gui.kit import theme
+from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -20,6 +21,7 @@ _SUMMARY_HELP = {
 }
 
 
+@guarded
 class ResultsModel(QAbstractTableModel):
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
@@ -107,6 +109,7 @@ def _font(base: QFont, bold: bool) -> QFont:
     return font
 
 
+@guarded
 class _FieldPainter(QStyledItemDelegate):
     def sizeHint(self, option: Any, index: Index) -> QSize:
         width = QFontMetrics(option.font).horizontalAdvance(index.data()) + 2 * _PADDING + 6
@@ -133,6 +136,7 @@ class _FieldPainter(QStyledItemDelegate):
         painter.restore()
 
 
+@guarded
 class ResultsView(QTableView):
     def __init__(self) -> None:
         super().__init__(showGrid=False, wordWrap=False, cornerButtonEnabled=False)

@@ -13,11 +13,13 @@ from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.views.curves import Curves
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import column
 
 _SIDE_WIDTH = 266
 
 
+@guarded
 class ExploreTab(QWidget):
     def __init__(self, explorer: Explorer, caption_bar: QWidget) -> None:
         """`caption_bar` goes across the top."""

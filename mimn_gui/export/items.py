@@ -29,6 +29,7 @@ from mimn_gui.export.conversions import (
     stroke_of,
 )
 from mimn_gui.export.figure import Layer, Points, Raster, Shape, Text
+from mimn_gui.kit.guard import guarded
 
 _PAINTED_SHARPNESS = 3  # image pixels to a screen pixel, for items that can only paint themselves
 
@@ -208,6 +209,7 @@ def _text(placed: _Placed) -> Iterator[Layer]:
     )
 
 
+@guarded
 class _SharpPainter(QPainter):
     """Qt never scales a cosmetic pen, which would leave hairlines in an enlarged picture."""
 

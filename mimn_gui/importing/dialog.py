@@ -17,6 +17,7 @@ from mimn_engine.data.summary import summarize
 from mimn_engine.errors import MimnError
 from mimn_gui.importing.preview import PreviewPane, preview_of_bags
 from mimn_gui.importing.settings import ImportSettings
+from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import STRETCH, Chooser, Line, button, column, framed, label, row
 
@@ -55,6 +56,7 @@ def _attempt(path: str, options: dict[str, Any]) -> _Outcome:
     return outcome
 
 
+@guarded
 class ImportDialog(QDialog):
     """Once it is accepted, `dataset` is what `load(path, **options)` gives."""
 

@@ -13,6 +13,7 @@ from mimn_engine.data.options import ROLES, SHARED_ROLES
 from mimn_engine.data.readers.reading import Preview
 from mimn_engine.data.summary import counted
 from mimn_gui.kit import theme
+from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import STRETCH, Chooser, Line, button, column, label, row, tooltip
 
 _BAGS_SHOWN = 500
@@ -38,6 +39,7 @@ def preview_of_bags(dataset: Dataset) -> Preview:
     return Preview(list(columns), rows, list(range(1, count + 1)), roles=[])
 
 
+@guarded
 class _PreviewModel(QAbstractTableModel):
     preview = _NO_PREVIEW
 

@@ -10,11 +10,13 @@ from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSlider, QWidget
 
 from mimn_engine.errors import MimnError
 from mimn_engine.parameters import Choice, Integer, Parameter, Real
+from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import Chooser, describe, row
 
 _NOTCHES = 100
 
 
+@guarded
 class Slider(QSlider):
     def __init__(self, name: str, help: str) -> None:
         super().__init__(Qt.Orientation.Horizontal)

@@ -10,6 +10,7 @@ from mimn_gui.kit.frame_priority import frame_priority
 from mimn_gui.kit.guard import guarded
 
 
+@guarded
 class Follower(QObject):
     """Calls `draw` once for any burst of the signals, and only while the widget can be seen."""
 
@@ -26,7 +27,6 @@ class Follower(QObject):
         self._behind = True
         self._timer.start()
 
-    @guarded
     def catch_up(self) -> None:
         if self._behind and self._widget.isVisible():
             self._behind = False

@@ -9,6 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtGui import QColor, QPainter
 
 from mimn_gui.kit import theme
+from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.plot import FillsView
 
 _THIN_SYMBOLS = {"t1": 1.25, "t": 1.25, "d": 1.3, "star": 1.35, "s": 0.9}  # for equal weight to the eye
@@ -25,6 +26,7 @@ class Style:
     outlined: bool = False
 
 
+@guarded
 class Points(FillsView, pg.ScatterPlotItem):
     """Markers from a small palette of styles."""
 
@@ -77,6 +79,7 @@ class Points(FillsView, pg.ScatterPlotItem):
             self._palette_key = None
 
 
+@guarded
 class SmoothImage(pg.ImageItem):
     smooth = True
 

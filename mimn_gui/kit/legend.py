@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPaintEvent, QPen, 
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from mimn_gui.kit import theme
+from mimn_gui.kit.guard import guarded
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class LegendEntry:
     ends: tuple[str, str] = ("", "")
 
 
+@guarded
 class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()

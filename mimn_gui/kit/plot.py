@@ -12,6 +12,7 @@ from PySide6.QtGui import QContextMenuEvent, QFont, QFontMetrics, QPen
 from PySide6.QtWidgets import QMenu, QWidget
 
 from mimn_gui.kit import theme
+from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.legend import Legend, LegendEntry
 from mimn_gui.kit.widgets import column, framed
 
@@ -42,15 +43,18 @@ class FillsView:
         pg.GraphicsItem.viewTransformChanged(self)
 
 
+@guarded
 class Curve(FillsView, pg.PlotCurveItem):
     pass
 
 
+@guarded
 class Bars(FillsView, pg.BarGraphItem):
     def __init__(self) -> None:
         super().__init__(x0=[0], x1=[0], y0=0, y1=0, pen=pg.mkPen(None))
 
 
+@guarded
 class Plot(pg.PlotWidget):
     """`caption` names the plot for screen readers and exports. Put `with_legend()` in the layout."""
 

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QThread, QTimer, Signal
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import Cancelled, watching
 from mimn_gui.kit.frame_priority import frame_priority
+from mimn_gui.kit.guard import guarded
 
 _DELIVERY_MS = 25
 
@@ -20,6 +21,7 @@ importing = threading.Lock()
 _alive: set["_JobThread"] = set()
 
 
+@guarded
 class _JobThread(QThread):
     def __init__(self, job: Callable[[], Any]) -> None:
         super().__init__()

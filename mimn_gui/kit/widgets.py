@@ -18,6 +18,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from mimn_gui.kit.guard import guarded
+
 W = TypeVar("W", bound=QWidget)
 
 STRETCH = None  # in `row` and `column`: empty space that takes what is left
@@ -53,6 +55,7 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     return made
 
 
+@guarded
 class Line(QLabel):
     """One line of plain text that ends in … where it does not fit, and never moves its neighbours."""
 
@@ -102,6 +105,7 @@ def tool_button(text: str, name: str, clicked: Callable[[], object], role: str =
     return made
 
 
+@guarded
 class Chooser(QComboBox):
     """A combo box of named values. `on_chosen` hears the user's choices only, not `show_value`."""
 

@@ -11,6 +11,7 @@ from mimn_gui.shell.menus import Menus
 from mimn_gui.shell.workbench import Workbench
 
 
+@guarded
 class MainWindow(Workbench):
     def __init__(self) -> None:
         super().__init__()
@@ -25,7 +26,6 @@ class MainWindow(Workbench):
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             event.acceptProposedAction()
 
-    @guarded
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
         if not self.exploring:
@@ -36,7 +36,6 @@ class MainWindow(Workbench):
             QTimer.singleShot(0, self, lambda: self.open_path(paths[0]))  # a dialog must not hold up the drag
         event.acceptProposedAction()
 
-    @guarded
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_close and self.isVisible() and self._compare_may_go():
             self.saving.unless_unsaved(self._allow_closing)

@@ -17,6 +17,7 @@ _REACH_PIXELS = 12
 _CLICK_PIXELS = 4
 
 
+@guarded
 class Canvas(Plot):
     """Subclasses draw `self.shown`. Points given to them are in the data's units."""
 
@@ -98,7 +99,6 @@ class Canvas(Plot):
         point = self.view_box.mapSceneToView(self.mapToScene(event.position().toPoint()))
         return np.array([point.x(), point.y()])
 
-    @guarded
     def mousePressEvent(self, event: QMouseEvent) -> None:
         left = event.button() == Qt.MouseButton.LeftButton
         self._pressed_at = event.position() if left else None
@@ -108,7 +108,6 @@ class Canvas(Plot):
         else:
             super().mousePressEvent(event)
 
-    @guarded
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._using_tool:
             self.use_tool("drag", self._point(event))
@@ -117,7 +116,6 @@ class Canvas(Plot):
         if event.buttons() == Qt.MouseButton.NoButton:
             self.hovered.emit(self.describe_at(self._point(event)))
 
-    @guarded
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._using_tool:
             self._using_tool = False
@@ -128,7 +126,6 @@ class Canvas(Plot):
         if pressed_at is not None and (event.position() - pressed_at).manhattanLength() <= _CLICK_PIXELS:
             self.click(self._point(event), bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
 
-    @guarded
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.fit() if self.shown.tool == "select" else self.mousePressEvent(event)
 

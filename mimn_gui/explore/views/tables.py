@@ -16,6 +16,7 @@ from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import Line, button, column, describe, label
 
 _NEAREST = 30
@@ -30,6 +31,7 @@ class Column:
     text: Callable[[Any], str] = str
 
 
+@guarded
 class _ColumnModel(QAbstractTableModel):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
