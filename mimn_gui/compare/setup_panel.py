@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QMenu, QToolButton, QWidget
 
+from mimn_engine.data.bags import Bags
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation.comparison import Data, Opened
@@ -107,7 +108,7 @@ class SetupPanel(QWidget):
         data = [
             (
                 f"{name}  ·  {len(dataset.bags):,} bags",
-                "\n".join([repr(dataset.bags)[5:-1], *dataset.notices]),
+                "\n".join([_size_of(dataset.bags), *dataset.notices]),
             )
             for name, (_, dataset) in setup.data
         ]
@@ -226,6 +227,10 @@ class SetupPanel(QWidget):
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
         return dialog
+
+
+def _size_of(bags: Bags) -> str:
+    return f"{len(bags):,} bags, {bags.n_instances:,} instances, {bags.n_features:,} features"
 
 
 def _menu_button(text: str, name: str, menu: QMenu) -> QToolButton:

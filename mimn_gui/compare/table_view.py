@@ -15,10 +15,10 @@ from mimn_gui.kit.widgets import tooltip
 Index = QModelIndex | QPersistentModelIndex
 MOST_COLOURED_ROWS = 8  # beyond this the plots tell only the selected row and the baseline apart
 _PADDING = 10
-_SUMMARY_HELP = {
-    "Mean": "The mean over the data sets.",
-    "▲/=/▼": "On how many data sets the method is significantly above, level with and below the baseline.",
-}
+_SUMMARY_HELP = (  # of the columns that follow the data sets
+    "The mean over the data sets.",
+    "On how many data sets the method is significantly above, level with and below the baseline.",
+)
 
 
 @guarded
@@ -72,7 +72,8 @@ class ResultsModel(QAbstractTableModel):
         if role == Qt.ItemDataRole.DisplayRole:
             return names[section]
         if role == Qt.ItemDataRole.ToolTipRole:
-            return tooltip(_SUMMARY_HELP.get(names[section], names[section]))
+            summary = -1 if down else section - len(self.table.comparison.columns)
+            return tooltip(_SUMMARY_HELP[summary] if summary >= 0 else names[section])
         if (
             role == Qt.ItemDataRole.DecorationRole
             and down
@@ -98,8 +99,10 @@ def _pieces(field: Field) -> list[tuple[str, str, bool]]:
     else:
         mean, sign, spread = field.text.partition(" ±")
         pieces = [(mean, colours.text, field.best), (sign + spread, colours.muted, False)]
-    if field.mark:
-        pieces.append((f" {field.mark}", colours.series[2] if field.mark == "▲" else colours.error, False))
+    if field.test and field.mark:
+        pieces.append(
+            (f" {field.mark}", colours.series[2] if field.test.verdict > 0 else colours.error, False)
+        )
     return [*pieces, (f"  ({field.published})" if field.published else "", colours.series[0], False)]
 
 

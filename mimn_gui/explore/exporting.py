@@ -16,7 +16,6 @@ from mimn_gui.kit.plot import Plot, requests
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.writer import Writer
 
-_PICTURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
 _TABLE = {".csv": "CSV table"}
 _SECONDS_PER_FRAME = 0.08
 
@@ -33,13 +32,13 @@ class Exporting(QObject):
         requests.copy.connect(self.copy_plot)
 
     def plot(self, plot: Plot) -> None:
-        from mimn_gui.export import capture, render
+        from mimn_gui.export import FORMATS, capture, render
 
         figure = capture(plot)
         self._save(
             "Export plot",
-            plot.caption.split(",")[0].replace("/", ""),
-            _PICTURES,
+            plot.caption.replace("/", ""),
+            {f".{suffix}": kind for suffix, kind in FORMATS.items()},
             lambda path: render(figure, path),
             plot,
         )

@@ -142,5 +142,5 @@ class Opening(QObject):
         self._banner.show_info(" ".join(notices)) if notices else self._banner.clear()
 
     def _training_began(self, busy: bool) -> None:
-        if busy and self._banner.property("role") == "problem":
+        if busy and self._banner.shows_error:
             self._banner.clear()

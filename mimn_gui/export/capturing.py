@@ -1,16 +1,15 @@
 """A plot on the screen as a `Figure`."""
 
-import math
-
 import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
-from PySide6.QtGui import QTextDocumentFragment, QTextLayout
+from PySide6.QtGui import QTextLayout
 
 from mimn_gui.export.conversions import marker_of
 from mimn_gui.export.figure import Axis, Figure, Layer, Points, Raster, Shape, Text
 from mimn_gui.export.items import layers_of
 from mimn_gui.kit import theme
+from mimn_gui.kit.plot import Plot
 
 _SMALLEST = (400, 250)  # a plot from a side panel gets more room on paper
 _MARGIN = 14  # pixels: room for a marker or a line of text
@@ -18,11 +17,10 @@ _PIXELS_PER_TICK = {"bottom": 55, "left": 30}
 _FIRST_FOREIGN_LETTER = "\u0530"  # matplotlib's own font has Latin, Greek and Cyrillic
 
 
-def capture(plot: pg.PlotWidget) -> Figure:
+def capture(plot: Plot) -> Figure:
     """Describe what the plot shows now. The result shares nothing with it, and is safe on any thread.
 
-    The title is `plot.caption` and the legend `plot.legend_entries`. An item with `exported = False` is left
-    out, and an image with `smooth = True` is interpolated.
+    An item with `exported = False` is left out, and an image with `smooth = True` is interpolated.
     """
     view, scale = plot.getPlotItem().getViewBox(), theme.current().scale
     plot.scene().prepareForPaint()  # a plot that is out of sight has not caught up with its data
@@ -31,18 +29,18 @@ def capture(plot: pg.PlotWidget) -> Figure:
     if ratio := view.state["aspectLocked"]:
         shape = np.array([(right - left) * ratio, top - bottom])
         width, height = shape / shape.max() * max(width, view.height())
-    layers = list(layers_of(view.childGroup, view))
+    layers = list(layers_of(view))
     if layers and not any(plot.getPlotItem().getAxis(side).isVisible() for side in _PIXELS_PER_TICK):
         # Without axes, the empty part of the view would only be a margin.
         per_unit = np.array([width / (right - left), height / (top - bottom)])
         low, high = _content_box(layers, np.array([(left, bottom), (right, top)]), _MARGIN * scale / per_unit)
         (left, bottom), (right, top), (width, height) = low, high, (high - low) * per_unit
-    x = _axis(plot, "bottom", (right, left) if view.xInverted() else (left, right), width / scale)
+    x = _axis(plot, "bottom", (left, right), width / scale)
     y = _axis(plot, "left", (top, bottom) if view.yInverted() else (bottom, top), height / scale)
-    title, legend = getattr(plot, "caption", ""), tuple(getattr(plot, "legend_entries", ()))
+    title, legend = plot.full_caption, tuple(plot.legend_entries)
     markers = {entry.symbol: marker_of(entry.symbol) for entry in legend if entry.symbol in Symbols}
     words = [title, x.label, y.label, *(label for _, label in x.ticks + y.ticks)]
-    words += [part.text for part in (*legend, *(layer for layer in layers if isinstance(layer, Text)))]
+    words += [entry.text for entry in legend] + [layer.text for layer in layers if isinstance(layer, Text)]
     return Figure(title, (width, height), x, y, layers, legend, markers, _fonts(words), theme.current())
 
 
@@ -65,21 +63,20 @@ def _places(layer: Layer) -> np.ndarray:
     return layer.places if isinstance(layer, Points) else np.array([layer.place])
 
 
-def _axis(plot: pg.PlotWidget, side: str, limits: tuple[float, float], length: float) -> Axis:
+def _axis(plot: Plot, side: str, limits: tuple[float, float], length: float) -> Axis:
     axis = plot.getPlotItem().getAxis(side)
     low, high = sorted(limits)
-    if not (axis.isVisible() and axis.style["showValues"]):
+    if not axis.isVisible():
         ticks = []
     elif axis._tickLevels is not None:
         ticks = [(value, str(label)) for level in axis._tickLevels for value, label in level]
     else:
-        ticks = _log_ticks(low, high) if axis.logMode else _linear_ticks(axis, low, high, length)
-    label = QTextDocumentFragment.fromHtml(axis.labelString()).toPlainText() if axis.label.isVisible() else ""
+        ticks = _automatic_ticks(axis, low, high, length)
     shown = tuple(sorted(tick for tick in ticks if low <= tick[0] <= high))
-    return Axis(limits, axis.isVisible(), label.strip(), shown, axis.grid is not False)
+    return Axis(limits, axis.isVisible(), plot.axis_label(side), shown)
 
 
-def _linear_ticks(axis: pg.AxisItem, low: float, high: float, length: float) -> list[tuple[float, str]]:
+def _automatic_ticks(axis: pg.AxisItem, low: float, high: float, length: float) -> list[tuple[float, str]]:
     """The axis's own ticks, since it may count in whole numbers or word them its own way."""
     values: list[float] = []
     step = 1.0
@@ -92,18 +89,6 @@ def _linear_ticks(axis: pg.AxisItem, low: float, high: float, length: float) -> 
     labels = axis.tickStrings(values, axis.autoSIPrefixScale * axis.scale, step)
     signed = ["−" + label[1:] if label.startswith("-") else label for label in labels]
     return list(zip(values, signed, strict=True))
-
-
-def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:
-    """In log mode the view's coordinates are exponents."""
-    named = (1,) if high - low > 2.5 else (1, 2, 5) if high - low > 0.8 else range(1, 10)
-    stride = math.ceil((high - low) / 8)
-    return [
-        (power + math.log10(digit), f"{float(f'{digit}e{power}'):g}" if digit in named else "")
-        for power in range(math.floor(low), math.ceil(high) + 1)
-        if power % stride == 0
-        for digit in (range(1, 10) if stride == 1 else (1,))
-    ]
 
 
 def _fonts(words: list[str]) -> tuple[str, ...]:

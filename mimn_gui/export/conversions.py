@@ -1,7 +1,5 @@
 """Qt's paths, pens, transforms and images as plain data."""
 
-from typing import Any
-
 import numpy as np
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import QByteArray, QDataStream, QIODevice, Qt
@@ -21,11 +19,8 @@ def outline_of(path: QPainterPath, transform: QTransform | None = None) -> Outli
     return Outline(mapped(elements["place"], transform or QTransform()), elements["kind"].astype(np.uint8))
 
 
-def marker_of(symbol: Any) -> Outline:
-    """One of pyqtgraph's symbols: a name, a number or a path."""
-    if isinstance(symbol, int | np.integer):
-        symbol = list(Symbols)[symbol % len(Symbols)]
-    return outline_of(Symbols[symbol] if isinstance(symbol, str) else symbol or QPainterPath())
+def marker_of(symbol: str) -> Outline:
+    return outline_of(Symbols[symbol])
 
 
 def matrix_of(t: QTransform) -> np.ndarray:
@@ -37,21 +32,20 @@ def mapped(places: np.ndarray, transform: QTransform) -> np.ndarray:
     return places @ matrix[:2, :2].T + matrix[:2, 2]
 
 
-def colour_of(colour: QColor, opacity: float = 1.0) -> Colour:
-    return colour.red(), colour.green(), colour.blue(), round(colour.alpha() * opacity)
+def colour_of(colour: QColor) -> Colour:
+    return colour.red(), colour.green(), colour.blue(), colour.alpha()
 
 
-def fill_of(brush: QBrush | None, opacity: float = 1.0) -> Colour:
+def fill_of(brush: QBrush | None) -> Colour:
     if brush is None or brush.style() == Qt.BrushStyle.NoBrush:
         return CLEAR
-    return colour_of(brush.color(), opacity)
+    return colour_of(brush.color())
 
 
-def stroke_of(pen: QPen | None, opacity: float = 1.0, pixels_per_unit: float = 1.0) -> Stroke:
+def stroke_of(pen: QPen | None) -> Stroke:
     if pen is None or pen.style() == Qt.PenStyle.NoPen:
         return Stroke()
-    width = pen.widthF() * (1 if pen.isCosmetic() else pixels_per_unit)
-    return Stroke(colour_of(pen.color(), opacity), width or 1.0, tuple(pen.dashPattern()))
+    return Stroke(colour_of(pen.color()), pen.widthF() or 1.0, tuple(pen.dashPattern()))
 
 
 def pixels_of(image: QImage) -> np.ndarray:

@@ -45,8 +45,6 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": LIGHT.muted,
-    "axes.axisbelow": True,
-    "grid.color": LIGHT.border,
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), LIGHT.text),
     **dict.fromkeys(("xtick.color", "ytick.color"), LIGHT.muted),
 }
@@ -92,7 +90,7 @@ class _Page:
         for depth, layer in enumerate(figure.layers):
             report()
             for artist in painters[type(layer)](layer):
-                # Between the grid and the spines.
+                # Under the spines.
                 artist.set(zorder=1 + depth / len(figure.layers), in_layout=False)
         self._axis(figure.x, self.axes.xaxis, "bottom")
         self._axis(figure.y, self.axes.yaxis, "left")
@@ -146,7 +144,7 @@ class _Page:
     def _raster(self, raster: Raster) -> list[Any]:
         rows, columns, _ = raster.pixels.shape
         pixels = self.paper.colours(raster.pixels, together=True)
-        if raster is self.figure.layers[0] and not (self.figure.x.grid or self.figure.y.grid):
+        if raster is self.figure.layers[0]:
             # Only paper lies behind it, and an opaque wash makes a far smaller file than a translucent one.
             pixels = (255.5 - (255 - pixels[..., :3]) * (pixels[..., 3:] / np.float32(255))).astype(np.uint8)
         image = self.axes.imshow(
@@ -161,19 +159,14 @@ class _Page:
 
     def _text(self, text: Text) -> list[Any]:
         right, up = (length * self.unit for length in text.offset)
-        box = {"facecolor": self._colour(text.fill), "pad": 2 * self.unit, **self._line(text.border)}
         label = self.axes.text(
             *text.place,
             text.text,
             transform=offset_copy(self.axes.transData, self.sheet, right, up, units="points"),
             horizontalalignment=("left", "center", "right")[round(2 * text.anchor[0])],
             verticalalignment=("top", "center", "bottom")[round(2 * text.anchor[1])],
-            rotation=text.angle,
-            rotation_mode="anchor",
             size=text.size * self.unit,
-            weight="bold" if text.bold else "normal",
             color=self._colour(text.colour),
-            bbox=box if text.fill[3] or text.border.width else None,
             clip_on=True,
         )
         return [label]
@@ -181,11 +174,8 @@ class _Page:
     def _axis(self, axis: Axis, drawn_axis: Any, side: str) -> None:
         drawn_axis.set_visible(axis.visible)
         self.axes.spines[side].set_visible(axis.visible)
-        named = [(value, label) for value, label in axis.ticks if label]
-        drawn_axis.set_ticks([value for value, _ in named], [label for _, label in named])
-        drawn_axis.set_ticks([value for value, label in axis.ticks if not label], minor=True)
+        drawn_axis.set_ticks([value for value, _ in axis.ticks], [label for _, label in axis.ticks])
         drawn_axis.set_label_text(axis.label)
-        drawn_axis.grid(axis.grid)
 
     def _slant_crowded_labels(self) -> None:
         labels = self.axes.get_xticklabels()

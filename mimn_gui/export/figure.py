@@ -57,12 +57,8 @@ class Text:
     place: tuple[float, float]
     offset: tuple[float, float]  # from the place, rightwards and upwards
     anchor: tuple[float, float]  # the part of the text that sits there: 0, 0.5 or 1 from its top left
-    angle: float
     size: float
-    bold: bool
     colour: Colour
-    fill: Colour
-    border: Stroke
 
 
 Layer = Shape | Points | Raster | Text
@@ -74,7 +70,6 @@ class Axis:
     visible: bool
     label: str
     ticks: tuple[tuple[float, str], ...]
-    grid: bool
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,7 +60,7 @@ class Plot(pg.PlotWidget):
 
     def __init__(self, caption: str, x_label: str = "", y_label: str = "", view_box: Any = None) -> None:
         super().__init__(enableMenu=False, viewBox=view_box)
-        self.caption = caption
+        self.caption, self.qualifier = caption, ""
         self.legend_entries: Sequence[LegendEntry] = ()
         self._legend: Legend | None = None
         self._axis_labels = (x_label, y_label)
@@ -76,6 +76,13 @@ class Plot(pg.PlotWidget):
         self._range: tuple[Span, Span] | None = None
         self._restyle()
         theme.changes.changed.connect(self._restyle)
+
+    @property
+    def full_caption(self) -> str:
+        return f"{self.caption}, {self.qualifier}" if self.qualifier else self.caption
+
+    def axis_label(self, side: str) -> str:
+        return self._axis_labels[side == "left"]
 
     def sizeHint(self) -> QSize:
         return QSize(200, 120)

@@ -192,6 +192,10 @@ class Banner(QFrame):
         self.setLayout(row(self._text, self.remedy_button, close, margin=6, grow=0))
         self.hide()
 
+    @property
+    def shows_error(self) -> bool:
+        return bool(self.property("role") == "problem")
+
     def text(self) -> str:
         return self._text.text()
 

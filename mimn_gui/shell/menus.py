@@ -179,7 +179,7 @@ class Menus(QObject):
         for plot in self._window.findChildren(Plot):
             if plot.isVisible():
                 self.plots.addAction(
-                    plot.caption.replace("&", "&&") + "…", partial(self._window.exporting.plot, plot)
+                    plot.full_caption.replace("&", "&&") + "…", partial(self._window.exporting.plot, plot)
                 )
 
     def _edit(self, menu: QMenu) -> None:

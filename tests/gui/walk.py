@@ -23,7 +23,9 @@ from mimn_engine import make_digit_bags, make_gaussian_bags, save_dataset
 from mimn_engine.data.source import Source
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.views.paint import paint_for
+from mimn_gui.export import capture
 from mimn_gui.kit import prompts, runner
+from mimn_gui.kit.plot import Plot
 from mimn_gui.launch import open_window
 from tests.gui.driving import Driver, wait
 
@@ -180,6 +182,8 @@ class Walker:
         assert (shown.frame is None) == (shown.run is None)
         assert (app.stage.view.currentData(), app.stage.colour.currentData()) == (shown.view, shown.colour)
         assert canvas.shown is shown or not canvas.isVisible()
+        for plot in self.window.findChildren(Plot):
+            capture(plot)  # raises for an item that cannot be exported
         if app.model_panel.isVisible():
             assert app.model_panel.form.values() == app.model.choice.settings
         if shown.frame is not None:

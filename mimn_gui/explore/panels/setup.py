@@ -74,10 +74,8 @@ class DataPanel(QWidget):
         self.source.show_value(source.location if source and generator else _OWN)
         self.source.setVisible(controls is None)
         self.open_button.setVisible(controls is None)
-        lines = data.summary.lines()
-        self.summary.setText(
-            "\n".join(lines[:2] if generator else [line for line in lines if "True instance" not in line])
-        )
+        lines = replace(data.summary, positive_instances=None).lines()  # no hint of the true labels
+        self.summary.setText("\n".join(lines[:2] if generator else lines))
         parameters = (
             {name: each for name, each in generator.parameters.items() if name != "random_state"}
             if generator

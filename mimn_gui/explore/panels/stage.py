@@ -207,11 +207,9 @@ class Stage(QFrame):
         model = self._model
         working = model.busy and not model.following
         self.progress.setVisible(working)
-        activity = (self._activity or ("Loading" if model.data.loader.busy else "Training")).rstrip(
-            ".…"
-        ) + "…  Esc stops it."
+        activity = self._activity or ("Loading" if model.data.loader.busy else "Training")
         self.status.setText(
-            activity
+            f"{activity}…  Esc stops it."
             if working
             else self._hover or self._links_hint() or _hint(model.shown, model.playback.at_end)
         )

@@ -72,6 +72,7 @@ class Transport(QWidget):
         layout.setStretch(5, 2)
         layout.setStretch(8, 3)
         self.setLayout(layout)
+        self._play_icon = ""
         self._styled: theme.Theme | None = None
         Follower(
             self,
@@ -87,11 +88,13 @@ class Transport(QWidget):
         if self._styled != theme.current():
             self._restyle()
         length = playback.length if run else 0
-        text = "Pause" if playback.playing else "Replay" if playback.at_end else "Play"
-        text = "Train" if run is None or (model.nothing_to_play and not model.following) else text
-        if text != self.play.text():
-            self.play.setText(text)
-            self.play.setIcon(_icon("pause" if text == "Pause" else "play", "#ffffff"))
+        trains = run is None or (model.nothing_to_play and not model.following)
+        self.play.setText(
+            "Train" if trains else "Pause" if playback.playing else "Replay" if playback.at_end else "Play"
+        )
+        if (icon := "pause" if playback.playing and not trains else "play") != self._play_icon:
+            self._play_icon = icon
+            self.play.setIcon(_icon(icon, "#ffffff"))
         self.stop.setEnabled(model.busy or playback.playing)
         self.reset.setEnabled(model.run is not None)
         self.back.setEnabled(length > 1)
@@ -112,7 +115,6 @@ class Transport(QWidget):
             widget.setIcon(_icon(name, colours.text))
             widget.setIconSize(size)
             widget.setFixedSize(QSize(1, 1) * self.reset.sizeHint().height())
-        self.play.setIcon(_icon("pause" if self.play.text() == "Pause" else "play", "#ffffff"))
         self.play.setIconSize(size)
         self.play.setFixedWidth(round(100 * colours.scale))
         self.position.setFixedSize(round(66 * colours.scale), self.reset.sizeHint().height())

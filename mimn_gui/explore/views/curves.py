@@ -122,7 +122,7 @@ class Curves(QFrame):
             losses.append(
                 (LegendEntry(f"yours {yours[0]:.3g}", colours.error, "dash"), np.array(x_range), yours)
             )
-        self.loss.plot.caption = "Loss"
+        self.loss.plot.caption, self.loss.plot.qualifier = "Loss", ""
         self.loss.plot.show_series(losses, x_range, (0, _top(losses)))
         train, test = np.array([(step.train_accuracy, step.test_accuracy) for step in steps], dtype=float).T
         shares = [(LegendEntry("train", colours.tint(colours.muted, 0.65)), x, train)]
@@ -157,7 +157,7 @@ class Curves(QFrame):
             if length == len(pin.steps):  # a short run would hide under the others, so its last loss runs on
                 level = LegendEntry("", colours.tint(colour, 0.6), "dash")
                 levels.append((level, np.array([clock(steps[-1]), end]), np.full(2, loss[-1])))
-        self.loss.plot.caption = f"Hinge + ‖w‖² / 2C, with C = {cost:.3g}"
+        self.loss.plot.caption, self.loss.plot.qualifier = "Hinge + ‖w‖² / 2C", f"with C = {cost:.3g}"
         self.loss.plot.set_axis_labels(x_label, "hinge + L2")
         differing = [
             name for name in _SHAPE_THE_LOSS if len({pin.choice.settings[name] for pin, _, _ in runs}) > 1

@@ -56,7 +56,7 @@ class Mosaic(Canvas):
         if shown.view not in ("pictures", "patches"):
             return
         sheet, paint, colours = self._turn_to_selection(), paint_for(shown), theme.current()
-        self.caption = paint.title
+        self.caption, self.qualifier = paint.title, paint.qualifier
         codes = paint.codes(sheet.rows, shown.data.owner)
         if (key := (sheet, paint.styles, colours, codes.tobytes())) != self._painted:
             self._painted = key

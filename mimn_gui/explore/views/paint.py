@@ -24,6 +24,7 @@ class Paint:
     per_bag: bool = False
     to_codes: Callable[[np.ndarray], np.ndarray] | None = None
     score_range: float | None = None
+    qualifier: str = ""  # of the title
 
     def codes(self, rows: np.ndarray, owner: np.ndarray) -> np.ndarray:
         """The index of each of these instances' style."""
@@ -85,11 +86,14 @@ def paint_for(shown: Shown) -> Paint:
     inferred = frame.prediction.instance_labels
     if colour == "given" and frame.given is not None and frame.given.instance_labels is not None:
         return Paint(
-            "Instance labels, given the true bag label", _two_labels("inferred"), frame.given.instance_labels
+            "Instance labels",
+            _two_labels("inferred"),
+            frame.given.instance_labels,
+            qualifier="given the true bag label",
         )
     if colour in ("inferred", "given"):
         styles = _two_labels("inferred") if frame.prediction.decision.ndim == 1 else _class_labels(shown)
-        return Paint("Instance labels, given the predicted bag label", styles, inferred)
+        return Paint("Instance labels", styles, inferred, qualifier="given the predicted bag label")
     if colour == "score":
         scores, span = frame.prediction.instance_scores, frame.score_range
         return Paint(

@@ -45,7 +45,7 @@ class Scatter(Canvas):
         if self._sampled is not shown.part:
             self._sample()
         paint = paint_for(shown)
-        self.caption = paint.title
+        self.caption, self.qualifier = paint.title, paint.qualifier
         codes = paint.codes(self.rows, data.owner)
         size = float(np.clip(26 / (len(self.rows) + 1) ** 0.18, 3, 11))
         opacity = 0.22 if shown.partner is not None else 0.8

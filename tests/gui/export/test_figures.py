@@ -8,9 +8,6 @@ import numpy as np
 import pyqtgraph as pg
 import pytest
 from PIL import Image
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QPainterPath
-from PySide6.QtWidgets import QGraphicsEllipseItem, QGraphicsPathItem, QGraphicsRectItem
 from scipy import ndimage
 
 from mimn_engine import MimnError
@@ -19,8 +16,9 @@ from mimn_gui.export import capture, drawing, png_bytes, render
 from mimn_gui.export.conversions import pixels_of
 from mimn_gui.export.paper import Paper, channels
 from mimn_gui.kit import theme
+from mimn_gui.kit.items import show_boxes
 from mimn_gui.kit.legend import LegendEntry
-from mimn_gui.kit.plot import Plot
+from mimn_gui.kit.plot import Plot, plot_font
 
 X, Y = np.array([1.0, 3, 5, 7]), np.array([2.0, 8, 3, 5])
 
@@ -29,64 +27,32 @@ def red(width=5):
     return pg.mkPen("r", width=width)
 
 
-def filled(item):
-    item.setBrush(pg.mkBrush("r"))
-    item.setPen(pg.mkPen(None))
-    return item
+def block(left, bottom, width, height):
+    return pg.BarGraphItem(x0=[left], y0=bottom, width=width, height=height, brush="r", pen=pg.mkPen(None))
 
 
-def triangle():
-    path = QPainterPath()
-    path.quadTo(2, 6, 4, 1)
-    item = QGraphicsPathItem(path)
-    item.setPos(3, 2)
-    return filled(item)
-
-
-def image(**options):
+def image():
     table = np.array([[0, 0, 0, 0], [255, 0, 0, 255]], np.uint8)
-    return pg.ImageItem(
-        np.array([[1, 1, 0], [0, 1, 0]]), lut=table, levels=(0, 1), rect=(1, 2, 6, 5), **options
-    )
+    return pg.ImageItem(np.array([[1, 1, 0], [0, 1, 0]]), lut=table, levels=(0, 1), rect=(1, 2, 6, 5))
 
 
 def text():
-    item = pg.TextItem("Bag 17", "r", anchor=(1, 0), fill="r")
+    item = pg.TextItem("████████", "r", anchor=(0.5, 1))
+    item.setFont(plot_font())
     item.setPos(4, 6)
     return item
-
-
-class SelfPainted(pg.GraphicsObject):
-    def boundingRect(self):
-        return QRectF(1, 1, 7, 4)
-
-    def paint(self, painter, *_):
-        painter.setPen(red(12))
-        painter.drawEllipse(QRectF(2, 2, 5, 2))
 
 
 ITEMS = {
     "scatter": lambda: pg.ScatterPlotItem(
         X, Y, size=[14, 30, 40, 30], symbol=["o", "t1", "s", "t"], brush=["r", "r", "w", "r"], pen=None
     ),
-    "markers of a curve": lambda: pg.PlotDataItem(
-        X, Y, pen=None, symbol="t2", symbolSize=30, symbolBrush="r"
-    ),
     "pairs": lambda: pg.PlotCurveItem(X, Y, pen=red(), connect="pairs"),
-    "gap": lambda: pg.PlotDataItem(np.r_[X, 9], [2, 8, np.nan, 5, 1], pen=red(), connect="finite"),
-    "steps": lambda: pg.PlotCurveItem(np.r_[X, 9], Y, stepMode="center", fillLevel=1, brush="r", pen=None),
+    "gap": lambda: pg.PlotCurveItem(np.r_[X, 9], np.r_[2, 8, np.nan, 5, 1], pen=red(), connect="finite"),
     "image": image,
-    "transposed image": lambda: image(axisOrder="col-major"),
-    "line": lambda: pg.InfiniteLine((2, 3), angle=30, pen=red()),
-    "bars": lambda: pg.BarGraphItem(x=X, height=Y, width=1, brushes=["r", "w", "r", "r"], pen=pg.mkPen(None)),
+    "bars": lambda: pg.BarGraphItem(x=X, height=Y, width=1, brush="r", pen=pg.mkPen(None)),
     "error bars": lambda: pg.ErrorBarItem(x=X, y=Y, height=2, beam=0.5, pen=red()),
-    "between": lambda: pg.FillBetweenItem(pg.PlotCurveItem(X, Y), pg.PlotCurveItem(X, Y - 1), brush="r"),
-    "region": lambda: pg.LinearRegionItem((2, 4), brush="r", movable=False),
-    "rectangle": lambda: filled(QGraphicsRectItem(1, 2, 3, 4)),
-    "ellipse": lambda: filled(QGraphicsEllipseItem(5, 1, 3, 4)),
-    "path": triangle,
     "text": text,
-    "self-painted": SelfPainted,
 }
 
 
@@ -118,7 +84,7 @@ def test_each_item_lands_where_it_is_on_the_screen(plot, kind):
     plot.plotItem.hideAxis("left")
     plot.plotItem.hideAxis("bottom")
     plot.add(ITEMS[kind]())
-    plot.add(QGraphicsRectItem(0, 0, 10, 10), z=9).setPen(pg.mkPen("b", width=4))
+    show_boxes(plot.add_curve(9), np.array([(0, 0, 10, 10)]), pg.mkPen("b", width=4))
     screen, paper = red_in_frame(pixels_of(plot.grab().toImage())), red_in_frame(exported(plot))
     assert screen.sum() > 50
     for one, other in ((screen, paper), (paper, screen)):
@@ -126,13 +92,19 @@ def test_each_item_lands_where_it_is_on_the_screen(plot, kind):
 
 
 def test_hidden_and_unexported_items_are_left_out(plot):
-    plot.add(triangle()).hide()
-    plot.add(triangle()).exported = False
+    plot.add(block(1, 1, 2, 2)).hide()
+    plot.add(block(1, 1, 2, 2)).exported = False
     assert capture(plot).layers == []
 
 
+def test_an_item_of_an_unknown_kind_is_not_silently_left_out(plot):
+    plot.add(pg.InfiniteLine())
+    with pytest.raises(TypeError, match="InfiniteLine"):
+        capture(plot)
+
+
 def test_a_plot_without_axes_loses_its_empty_margins(plot):
-    plot.add(filled(QGraphicsRectItem(1, 4, 20, 3)))
+    plot.add(block(1, 4, 20, 3))
     assert capture(plot).y.limits == (0, 10)
     plot.plotItem.hideAxis("left")
     plot.plotItem.hideAxis("bottom")
@@ -143,17 +115,16 @@ def test_a_plot_without_axes_loses_its_empty_margins(plot):
 def test_axes(plot):
     plot.set_axis_labels("size<median", "a & b")
     plot.getAxis("bottom").setTicks([[(1, "one"), (30, "out of sight")]])
-    plot.setLogMode(y=True)
     plot.setYRange(-1, 2, padding=0)
     figure = capture(plot)
     assert (figure.x.label, figure.y.label, figure.x.ticks) == ("size<median", "a & b", ((1, "one"),))
-    assert [tick for tick in figure.y.ticks if tick[1]] == [(-1, "0.1"), (0, "1"), (1, "10"), (2, "100")]
+    assert {(-1, "−1"), (2, "2")} <= set(figure.y.ticks)
 
 
-def test_a_circle_stays_round(plot):
+def test_a_square_stays_square(plot):
     plot.resize(300, 120)
     plot.setAspectLocked(True)
-    plot.add(filled(QGraphicsEllipseItem(4, 4, 2, 2)))
+    plot.add(block(4, 4, 2, 2))
     pixels = exported(plot).astype(int)
     height, width = np.ptp(np.nonzero(pixels[..., 0] - pixels[..., 1] > 128), axis=1)
     assert width == pytest.approx(height, abs=1.5)
