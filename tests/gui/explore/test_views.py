@@ -1,3 +1,6 @@
+import sys
+import traceback
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QObject, Qt
@@ -10,6 +13,8 @@ from sklearn.metrics import confusion_matrix
 from mimn_engine import make_method
 from mimn_gui.explore.views.sheet import _patch_cells, outline
 from mimn_gui.kit import theme
+from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.runner import Runner
 
 
 def cells(table):
@@ -256,3 +261,21 @@ def test_tab_goes_through_the_controls_in_reading_order(app):
         "Details",
     ]
     assert [name for name in names if name in wanted] == wanted and len(names) < 100
+
+
+def test_drawing_starts_no_job(app, monkeypatch):
+    start, starters = Runner.start, []
+
+    def noting_the_caller(self, *args, **kwargs):
+        starters.append({frame.f_code for frame, _ in traceback.walk_stack(sys._getframe())})
+        start(self, *args, **kwargs)
+
+    monkeypatch.setattr(Runner, "start", noting_the_caller)
+    app.set(app.data_panel, n_bags=20)
+    app.train()
+    app.set(app.data_panel, spread=0.9)
+    for look in ({"details": "nearest"}, {"partner": 3}, {"view": "matrix", "metric": "minmin"}):
+        app.look.change(**look)
+        app.settle()
+    assert app.stage.canvas().matrix is not None and app.explorer.distances.links(app.shown) is not None
+    assert starters and not any(Follower.catch_up.__code__ in stack for stack in starters)
