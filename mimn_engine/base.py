@@ -2,8 +2,8 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -12,41 +12,68 @@ from sklearn.exceptions import NotFittedError
 from mimn_engine.data.bags import Bags, as_bags
 from mimn_engine.data.classes import expected_positive
 from mimn_engine.errors import MimnError
-from mimn_engine.parameters import parameters_of
+from mimn_engine.numerics.scaling import Scaling
+from mimn_engine.parameters import documented, parameters_of
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction, Region, Snapshot
-from mimn_engine.scaling import Scaling
+from mimn_engine.schema import Fields, declared_fields, saved
 from mimn_engine.settings import MethodSettings
-from mimn_engine.storage import storable
 
 T = TypeVar("T", bound=type)
+
+_POSITIVE_CLASS = """\
+positive_class : one of two labels, or None; default None
+    The label whose bags hold positive instances. None takes the one a person would expect."""
 
 
 class UntrainedError(MimnError, NotFittedError):
     """A model was asked to predict before it was fitted."""
 
 
-@dataclass_transform(eq_default=False)
+def learned(*, init: Literal[False] = False) -> Any:
+    """Declare what a fit sets, as in `centre_: np.ndarray = learned()`. Files are checked against it."""
+    return field(init=init)
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(learned,))
 def estimator(cls: T) -> T:
-    """Turn a class's declared fields into a constructor that only stores them, and let it be saved."""
-    dataclass(repr=False, eq=False)(cls)
-    return storable(cls)
+    """Turn a class's settings into a constructor that only stores them, and list them in its docstring."""
+    cls.__doc__ = cls.__doc__ or "A classifier of bags."  # or dataclass would write one
+    documented(dataclass(repr=False, eq=False)(cls))
+    cls.__doc__ += f"\n{_POSITIVE_CLASS}"
+    return cls
 
 
+@saved("classifier")
 class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier whose samples are bags.
 
     A method implements `_fit` (or `_fit_steps`, if it has steps to show) and `_infer`. Both see scaled bags,
     and labels that are 1 for the positive class and 0 for the other. Learned state ends in `_` and is
-    plain data (see `storage`), so that a saved model does not depend on another library's version.
+    plain data (see `schema`), so that a saved model does not depend on another library's version.
     """
 
     # False: more than two classes are handled here, each against the rest. True: `_fit` gets 0 … k − 1.
     handles_many_classes: ClassVar[bool] = False
 
     classes_: np.ndarray
-    weights_: Any  # for methods with steps: the `weights` of the latest snapshot
+    positive_index_: int | None
+    n_features_in_: int
+    scaling_: Scaling
     per_class_: list[Self] | None
+    loss_curve_: list[float]
+    n_iter_: int
+    stop_reason_: str
+    is_fitted_: bool
+
+    @classmethod
+    def fields_to_save(cls, declared: Fields, values: Fields) -> Fields:
+        """One against the rest, the method's own state is in `per_class_`. Undeclared state is trusted."""
+        if values.get("per_class_"):
+            shared = declared_fields(BagClassifier)
+            return {name: hint for name, hint in declared.items() if name in shared or name[-1] != "_"}
+        undeclared = [name for name in values if name[0] != "_" == name[-1] and not hasattr(cls, name)]
+        return dict.fromkeys(undeclared, Any) | declared
 
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         raise NotImplementedError
@@ -66,6 +93,14 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
     def regions(self) -> list[Region]:
         """The boxes or concepts that the method has learned, for drawing."""
         return []
+
+    def summary(self) -> str:
+        """What the fit chose for itself, in a few sentences; empty if it chose nothing."""
+        return ""
+
+    def penalty_terms(self) -> tuple[float, float] | None:
+        """‖w‖² and C, with which runs under different penalties can be put on one objective."""
+        return None
 
     def fit(self, bags: Any, y: Any, groups: Any = None) -> Self:
         """Learn from a sequence of 2-D arrays (instances × features) and one label per bag.
@@ -90,7 +125,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         self.classes_, self.positive_index_, self.n_features_in_ = classes, positive, bags.n_features
         self.scaling_ = Scaling.fit(bags, self.scaling)
         self.per_class_ = None
-        self.loss_curve_: list[float] = []
+        self.loss_curve_ = []
         self.n_iter_, self.stop_reason_ = 0, "Fitted in one step."
         bags = self.scaling_.apply(bags)
         if len(classes) > 2 and not self.handles_many_classes:

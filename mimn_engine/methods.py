@@ -1,38 +1,81 @@
 """The catalogue of methods. A method's module is imported only when it is needed."""
 
-from dataclasses import dataclass
+import inspect
+import re
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from mimn_engine.errors import MimnError
 from mimn_engine.parameters import Parameter, check_settings, parameters_of
+from mimn_engine.schema import kind_of, saved
 
 if TYPE_CHECKING:
     from mimn_engine.base import BagClassifier
 
 
-@dataclass(frozen=True)
+DEFAULT_METHOD = "mimn"
+METHOD_TAG = "method/"  # with its name, an estimator's tag in saved files
+
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
 class Method:
+    """A method, and what it can do. Whatever shows or runs methods asks this, and never looks at the name."""
+
     name: str
     title: str
     family: str
-    location: str  # "module:Class" inside mimn_engine
+    location: "str | type[BagClassifier]"  # "module:Class" inside mimn_engine, or a user's own class
     help: str
+    _: KW_ONLY
     labels_instances: bool = False
     has_loss_curve: bool = False
-    settings_location: str = ""  # where the parameters can be read without importing scikit-learn
+    loss_terms: tuple[str, ...] = ()  # the names of a snapshot's `data_loss` and `penalty`, if it has both
+    explains_bags: bool = False  # of two classes: its estimator has `explain_bag` and `infer_given`
+    compares_bags: bool = False  # by the dissimilarity that its `metric` names
+    # A class of the settings that loads without scikit-learn. Its members are what the properties below ask.
+    settings_location: str = ""
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.location, str)
 
     @property
     def estimator(self) -> "type[BagClassifier]":
-        return resolve_name(f"mimn_engine.{self.location}")
+        found = _resolved(self.location)
+        return found if kind_of(found) else saved(METHOD_TAG + self.name)(found)
+
+    @property
+    def _settings(self) -> Any:
+        return _resolved(self.settings_location or self.location)
 
     @property
     def parameters(self) -> dict[str, Parameter]:
-        return parameters_of(resolve_name(f"mimn_engine.{self.settings_location or self.location}"))
+        return parameters_of(self._settings)
+
+    @property
+    def published_grid(self) -> Mapping[str, tuple[Any, ...]]:
+        """The values that its authors tuned over, in their order."""
+        return self._settings.published_grid
+
+    def formula(self, settings: Settings) -> list[tuple[str, str]]:
+        """The model under these settings, as titled lines of plain text."""
+        return self._settings(**settings).formula_lines()
+
+    def has_straight_boundary(self, settings: Settings) -> bool:
+        """Whether the fitted estimator's `with_boundary` and `objective` can be used."""
+        return self._settings(**settings).has_straight_boundary
 
     @property
     def defaults(self) -> dict[str, Any]:
         return {name: parameter.default for name, parameter in self.parameters.items()}
+
+
+def _resolved(location: str | type) -> Any:
+    return resolve_name(f"mimn_engine.{location}") if isinstance(location, str) else location
 
 
 _MARKOV, _CONCEPT, _DISTANCE, _SUMMARY = (
@@ -48,7 +91,8 @@ METHODS = {
         Method(
             "mimn", "Markov network", _MARKOV, "markov.estimator:MIMNClassifier",
             "Scores each instance, and learns how many positive instances make a bag positive.",
-            labels_instances=True, has_loss_curve=True, settings_location="markov.settings:MarkovSettings",
+            labels_instances=True, has_loss_curve=True, loss_terms=("hinge", "penalty"), explains_bags=True,
+            settings_location="markov.settings:MarkovSettings",
         ),
         Method(
             "apr", "Axis-parallel rectangle", _CONCEPT, "classic.apr:APRClassifier",
@@ -95,28 +139,34 @@ METHODS = {
             "nearest-bags", "Nearest bags (k-NND)", _DISTANCE,
             "dissimilarity.classifiers:NearestBagsClassifier",
             "A vote among the training bags at the smallest dissimilarity.",
+            compares_bags=True,
         ),
         Method(
             "dissimilarity-parzen", "Dissimilarity Parzen", _DISTANCE,
             "dissimilarity.classifiers:DissimilarityParzenClassifier",
             "A Parzen classifier on each bag's vector of dissimilarities to the training bags.",
+            compares_bags=True,
         ),
         Method(
             "dissimilarity-knn", "Dissimilarity k-NN", _DISTANCE,
             "dissimilarity.classifiers:DissimilarityKNNClassifier",
             "k-NN on each bag's vector of dissimilarities to the training bags.",
+            compares_bags=True,
         ),
         Method(
             "dissimilarity-svm", "Dissimilarity SVM", _DISTANCE,
             "dissimilarity.classifiers:DissimilaritySVMClassifier",
             "A linear SVM on each bag's vector of dissimilarities to the training bags.",
+            compares_bags=True,
         ),
         Method(
-            "set-kernel", "Set kernel (MI-Kernel)", _DISTANCE, "classic.set_kernels:SetKernelClassifier",
+            "set-kernel", "Set kernel (MI-Kernel)", _DISTANCE,
+            "dissimilarity.set_kernels:SetKernelClassifier",
             "An SVM on the normalised sum of RBF similarities between two bags' instances.",
         ),
         Method(
-            "mi-graph", "mi-Graph", _DISTANCE, "classic.set_kernels:MiGraphClassifier",
+            "mi-graph", "mi-Graph", _DISTANCE,
+            "dissimilarity.set_kernels:MiGraphClassifier",
             "A set kernel in which a cluster of similar instances counts as one.",
         ),
         Method(
@@ -144,7 +194,51 @@ METHODS = {
 }  # fmt: skip
 
 
+def register_method(
+    name: str,
+    estimator: "type[BagClassifier]",
+    title: str = "",
+    *,
+    labels_instances: bool = False,
+    has_loss_curve: bool = False,
+) -> None:
+    """Add your own `@estimator` class to the catalogue, so that it can be made, tuned, compared and saved.
+
+    Saved models refer to it by `name`, so register it before opening them. Say whether its predictions have
+    instance labels, and whether it fits in steps. Registering a name again replaces your earlier class.
+    """
+    from mimn_engine.base import BagClassifier
+
+    if not (isinstance(estimator, type) and issubclass(estimator, BagClassifier)):
+        raise MimnError(
+            f"A method is a subclass of BagClassifier; got {estimator!r}. "
+            "Other classifiers can be given to compare as they are."
+        )
+    if "__init__" in vars(estimator) and "__dataclass_fields__" not in vars(estimator):
+        raise MimnError(f"Give {estimator.__name__} fields and @estimator in place of its __init__.")
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise MimnError(f"A method's name has letters, digits, dots and hyphens only; got {name!r}.")
+    if name in METHODS and METHODS[name].is_built_in:
+        raise MimnError(f"{name!r} is a built-in method. Choose another name.")
+    if (known := method_of(estimator)) and known.name != name:
+        raise MimnError(f"{estimator.__name__} is the method {known.name!r} already. Register a subclass.")
+    if (kind := kind_of(estimator)) and kind.tag != METHOD_TAG + name:
+        raise MimnError(f"The method {name!r} must be saved as {METHOD_TAG + name!r}, not {kind.tag!r}.")
+    about = " ".join((inspect.getdoc(estimator) or "").split("\n\n")[0].split())
+    METHODS[name] = Method(
+        name, title or name, "Your own", estimator, about,
+        labels_instances=labels_instances, has_loss_curve=has_loss_curve,
+    )  # fmt: skip
+
+
+def method_of(estimator: type) -> Method | None:
+    """The method whose class is exactly this one."""
+    place = f"{estimator.__module__}:{estimator.__name__}".removeprefix("mimn_engine.")
+    return next((method for method in METHODS.values() if method.location in (place, estimator)), None)
+
+
 def method_names() -> list[str]:
+    """What `make_method` and `compare` accept."""
     return list(METHODS)
 
 

@@ -6,6 +6,7 @@ Validation, the window's forms, command-line flags and tuning grids all read the
 import inspect
 import math
 import numbers
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache, wraps
@@ -15,6 +16,9 @@ from mimn_engine.errors import MimnError
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T", bound=Callable[..., Any])
+
+_WIDTH = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,8 @@ class Parameter:
     when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # applies only under these settings
     advanced: bool = False  # folded under "More" in the window
     automatic: bool = False  # None is allowed, and means "choose from the data"
+    headline: bool = False  # says which variant of the method this is, and so names a run
+    shapes_loss: bool = False  # losses under two of its values cannot be compared
     name: str = ""  # `parameters_of` fills in the name and the default from the signature
     default: Any = None
 
@@ -39,6 +45,20 @@ class Parameter:
 
     def _from_text(self, text: str) -> Any:
         return text
+
+    @property
+    def description(self) -> str:
+        """Its entry in a docstring."""
+        conditions = [f"{name} is {' or '.join(map(repr, values))}" for name, values in self.when.items()]
+        text = self.help + (f" Only where {' and '.join(conditions)}." if conditions else "")
+        allowed = self.expected + (", or None for automatic" if self.automatic else "")
+        return (
+            textwrap.fill(
+                f"{self.name} : {allowed}; default {self.default!r}", _WIDTH, subsequent_indent=" " * 8
+            )
+            + "\n"
+            + textwrap.indent(textwrap.fill(text, _WIDTH - 4), "    ")
+        )
 
     def applies(self, settings: Mapping[str, Any]) -> bool:
         return all(settings.get(name) in values for name, values in self.when.items())
@@ -108,6 +128,11 @@ class Integer(Real):
 @dataclass(frozen=True, eq=False)
 class Choice(Parameter):
     titles: Mapping[str, str] = field(default_factory=dict)  # value -> what the window shows
+    _: KW_ONLY
+    short_titles: Mapping[str, str] = field(default_factory=dict)  # for legends, where a title is too long
+
+    def short_title(self, value: str) -> str:
+        return self.short_titles.get(value, self.titles[value])
 
     @property
     def expected(self) -> str:
@@ -146,13 +171,23 @@ def check_settings(parameters: Mapping[str, Parameter], settings: Mapping[str, A
         parameters[name].check(value)
 
 
+def documented(owner: T) -> T:
+    """List the declared parameters in a class's or function's docstring, and keep its signature short."""
+    entries = [parameter.description for parameter in parameters_of(owner).values()]
+    owner.__doc__ = "\n".join([inspect.cleandoc(owner.__doc__ or ""), "", "Parameters", "-" * 10, *entries])
+    # The declarations have been read by now; in a signature they would fill pages.
+    function = owner.__init__ if isinstance(owner, type) else inspect.unwrap(owner)  # type: ignore[misc]
+    function.__annotations__ = get_type_hints(function)
+    return owner
+
+
 def checked(function: Callable[P, R]) -> Callable[P, R]:
-    """Make a function check its arguments against their declarations."""
+    """Make a function check its arguments against their declarations, and list them in its docstring."""
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         given = dict(zip(inspect.signature(function).parameters, args, strict=False)) | kwargs
-        check_settings(parameters_of(function), given, function.__name__)
+        check_settings(parameters_of(call), given, function.__name__)
         return function(*args, **kwargs)
 
-    return call
+    return documented(call)

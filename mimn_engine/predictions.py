@@ -9,7 +9,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.results import Prediction
 
-Table = dict[str, np.ndarray]
+Columns = dict[str, np.ndarray]
 
 
 def bag_table(
@@ -17,7 +17,7 @@ def bag_table(
     prediction: Prediction,
     class_names: Sequence[str],
     probabilities: np.ndarray | None = None,
-) -> Table:
+) -> Columns:
     """A row for each bag. `class_names` are the model's; true labels keep the data's own names."""
     _check_length("bags", len(prediction.decision), len(dataset.bags))
     table = {"bag": _text(dataset.bag_ids)}
@@ -34,7 +34,7 @@ def bag_table(
     return table
 
 
-def instance_table(dataset: Dataset, prediction: Prediction, class_names: Sequence[str]) -> Table:
+def instance_table(dataset: Dataset, prediction: Prediction, class_names: Sequence[str]) -> Columns:
     """A row for each instance. One that has no id is numbered from 1 within its bag."""
     if prediction.instance_scores is None or prediction.instance_labels is None:
         raise MimnError(
@@ -80,7 +80,7 @@ def export_instance_predictions(
     _write(path, instance_table(dataset, prediction, class_names))
 
 
-def _write(path: str | Path, table: Table) -> None:
+def _write(path: str | Path, table: Columns) -> None:
     from mimn_engine.data.writing import write_csv  # pandas is slow to import
 
     write_csv(path, table)

@@ -1,8 +1,8 @@
 """Progress and cancellation for long jobs, without a callback in every signature."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar, copy_context
 
 Watcher = Callable[[float | None, str], None]
 
@@ -31,3 +31,21 @@ def report(fraction: float | None = None, message: str = "") -> None:
     watcher = _watcher.get()
     if watcher is not None:
         watcher(fraction, message)
+
+
+def stage(fraction: float | None = None, message: str = "") -> AbstractContextManager[None]:
+    """Inside the block, report this in place of its parts' own progress, which starts from 0 many times."""
+    outside = copy_context()
+    return watching(lambda *_: outside.run(report, fraction, message))
+
+
+def in_chunks(length: int, step: int) -> Iterator[slice]:
+    """Slices of at most `step` that cover `length` items, with a chance to stop before each.
+
+    >>> [(chunk.start, chunk.stop) for chunk in in_chunks(5, 2)]
+    [(0, 2), (2, 4), (4, 5)]
+    """
+    step = max(1, step)
+    for start in range(0, length, step):
+        report()
+        yield slice(start, min(start + step, length))

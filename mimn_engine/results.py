@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mimn_engine.storage import storable
+from mimn_engine.schema import saved
 
 
-@storable
+@saved("snapshot")
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """One step of an optimizer. `model.at(snapshot)` is the model as it stood then."""
@@ -35,10 +35,14 @@ class Prediction:
     instance_scores: np.ndarray | None = None
     # 1 for a positive instance, else 0. With more classes, 0 for background and k + 1 for class k.
     instance_labels: np.ndarray | None = None
+    # `labels`, from a classifier that does not choose by its scores alone.
+    chosen_labels: np.ndarray | None = None
 
     @property
     def labels(self) -> np.ndarray:
         """Per bag: 1 for the positive class and 0 for the other, or with more classes the class's index."""
+        if self.chosen_labels is not None:
+            return self.chosen_labels
         return (
             (self.decision > 0).astype(np.int64) if self.decision.ndim == 1 else self.decision.argmax(axis=1)
         )

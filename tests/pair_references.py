@@ -5,13 +5,13 @@ import ot
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from mimn_engine.dissimilarity.mahalanobis import RELATIVE_RIDGE, RIDGE
+from mimn_engine.dissimilarity.mahalanobis import RIDGES
 
 
 def moments(bag):
     covariance = np.atleast_2d(np.cov(bag, rowvar=False, ddof=int(len(bag) > 1))) if len(bag) > 1 else 0
     covariance = covariance + np.zeros((bag.shape[1],) * 2)
-    ridge = RIDGE + RELATIVE_RIDGE * np.trace(covariance)
+    ridge = RIDGES[0] + RIDGES[1] * np.trace(covariance)
     return bag.mean(axis=0, dtype=float), covariance + ridge * np.eye(bag.shape[1])
 
 

@@ -41,7 +41,7 @@ def splits_of(data, n_folds, repeats):
     """scikit-learn's folds; but where bags are copies of each other, folds that keep them together."""
     from sklearn.model_selection import RepeatedStratifiedKFold
 
-    from mimn_engine.evaluation.splits import stratified_folds, with_copies_grouped
+    from mimn_engine.data.splits import stratified_folds, with_copies_grouped
 
     if (groups := with_copies_grouped(data).groups) is not None:
         return [

@@ -8,9 +8,9 @@ from mimn_engine.auto.blend import mean_auc
 from mimn_engine.auto.kernel_bank import KernelBank
 from mimn_engine.auto.members import KERNEL_MEMBERS, MARKOV_MEMBERS, MemberResult
 from mimn_engine.auto.ridge import fit_ridge
-from mimn_engine.classic.threshold import best_instances
 from mimn_engine.data.bags import Bags
-from mimn_engine.evaluation.splits import Split
+from mimn_engine.data.splits import Split
+from mimn_engine.numerics.decisions import best_instances
 
 _PROBE = "meanmin"
 _STANDARD_ERRORS = 3.75  # above chance; on noise, the best of the members passes 3 about one time in twelve

@@ -1,8 +1,6 @@
 """The automatic method."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from contextvars import copy_context
 from typing import ClassVar
 
 import numpy as np
@@ -11,15 +9,17 @@ from mimn_engine.auto import diagnosis, refitted
 from mimn_engine.auto.blend import Blend, mean_auc
 from mimn_engine.auto.kernel_bank import KernelBank
 from mimn_engine.auto.members import KERNEL_MEMBERS, TITLES, MemberResult
-from mimn_engine.auto.ridge import fit_ridge
+from mimn_engine.auto.ridge import Ridge, fit_ridge
 from mimn_engine.auto.sampling import bags_to_validate, inner_folds
-from mimn_engine.base import BagClassifier, estimator
-from mimn_engine.classic.extra_trees import bag_statistics
+from mimn_engine.base import BagClassifier, estimator, learned
+from mimn_engine.classic.extra_trees import Forest, bag_statistics
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.dissimilarity.decisions import prediction_from
-from mimn_engine.evaluation.splits import Split, with_copies_grouped
-from mimn_engine.progress import report, watching
+from mimn_engine.data.splits import Split, with_copies_grouped
+from mimn_engine.markov.estimator import MIMNClassifier
+from mimn_engine.numerics.chunks import bag_batches
+from mimn_engine.numerics.decisions import prediction_from
+from mimn_engine.progress import stage
 from mimn_engine.results import Prediction
 
 _BATCH_BAGS = 1000
@@ -35,6 +35,16 @@ class AutoClassifier(BagClassifier):
 
     handles_many_classes: ClassVar[bool] = True
 
+    bank_: KernelBank = learned()
+    ridges_: dict[str, Ridge] = learned()
+    forests_: list[Forest] = learned()
+    networks_: dict[str, MIMNClassifier] = learned()
+    blend_: Blend = learned()
+    members_: dict[str, MemberResult] = learned()
+    problem_kind_: str = learned()
+    painter_: str = learned()
+    summary_: str = learned()
+
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         rng = np.random.default_rng(self.random_state)
         seed, chosen = int(rng.integers(2**30)), bags_to_validate(bags, labels, rng)
@@ -44,15 +54,15 @@ class AutoClassifier(BagClassifier):
         # Without folds the members score their own training bags, which fixes their scales but no weights.
         splits = folds or [(np.arange(len(known)),) * 2]
 
-        with _stage(0.0, "Trying bag distances and kernels"):
+        with stage(0.0, "Trying bag distances and kernels"):
             scores = self._fit_kernel_members(sample, known, folds, rng)
-        with _stage(0.4, "Trying extra trees"):
+        with stage(0.4, "Trying extra trees"):
             self.forests_, scores["extra-trees"] = refitted.fit_forests(
                 bag_statistics(sample), known, splits, seed
             )
         names, instance_scores = refitted.network_names(bags, len(self.classes_)), {}
         for index, name in enumerate(names):
-            with _stage(0.5 + 0.3 * index / len(names), f"Trying {TITLES[name]}"):
+            with stage(0.5 + 0.3 * index / len(names), f"Trying {TITLES[name]}"):
                 scores[name], instance_scores[name] = refitted.held_out_network(
                     name, sample, known, splits, seed
                 )
@@ -65,16 +75,19 @@ class AutoClassifier(BagClassifier):
             )
             for name in scores
         }
-        with _stage(0.8, "Concept or distribution?"):
+        with stage(0.8, "Concept or distribution?"):
             self.problem_kind_, finding = diagnosis.diagnose(sample, known, folds, aucs, instance_scores, rng)
         potentials = ["rmimn", "mimn"] if self.problem_kind_ == "distribution" else ["mimn", "rmimn"]
         self.painter_ = diagnosis.best_network(aucs, potentials) if folds else names[0]
-        with _stage(0.9, "Training on all bags"):
+        with stage(0.9, "Training on all bags"):
             used = [name for name in names if name == self.painter_ or name in self.blend_.weights]
             self.networks_ = {name: refitted.fit_network(name, bags, labels, seed) for name in used}
         self._drop_unused()
         choice = diagnosis.describe_choice(self.members_, len(folds))
         self.summary_ = " ".join([choice, finding, *self._remarks(bags)])
+
+    def summary(self) -> str:
+        return self.summary_
 
     def _remarks(self, bags: Bags) -> Iterator[str]:
         yield f"Instances are labelled by {TITLES[self.painter_]}."
@@ -97,12 +110,7 @@ class AutoClassifier(BagClassifier):
             self.forests_ = []
 
     def _infer(self, embedded: Bags) -> Prediction:
-        batches = (
-            [embedded]
-            if len(embedded) <= _BATCH_BAGS
-            else (embedded[start : start + _BATCH_BAGS] for start in range(0, len(embedded), _BATCH_BAGS))
-        )
-        parts = [self._bag_level_scores(batch) for batch in batches]
+        parts = [self._bag_level_scores(batch) for batch in bag_batches(embedded, _BATCH_BAGS)]
         scores = {name: np.concatenate([found[name] for found in parts]) for name in parts[0]}
         mapped = {name: network.embed(embedded) for name, network in self.networks_.items()}
         for name, network in self.networks_.items():
@@ -119,9 +127,3 @@ class AutoClassifier(BagClassifier):
             table = bag_statistics(bags)
             scores["extra-trees"] = np.mean([forest.class_shares(table) for forest in self.forests_], axis=0)
         return scores
-
-
-def _stage(fraction: float, message: str) -> AbstractContextManager[None]:
-    """Report this stage in place of the members' own progress, which starts again from 0 many times."""
-    outside = copy_context()
-    return watching(lambda *_: outside.run(report, fraction, message))

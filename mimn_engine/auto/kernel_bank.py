@@ -10,12 +10,14 @@ from mimn_engine.auto.members import KERNEL_MEMBERS
 from mimn_engine.auto.sampling import instances_per_bag, thinned
 from mimn_engine.classic.extra_trees import bag_statistics
 from mimn_engine.data.bags import Bags
-from mimn_engine.dissimilarity.blocks import over_bag_pairs, squared_distances
-from mimn_engine.dissimilarity.kernels import clique_weights, kernel_sums, normalised, own_kernel_sums
 from mimn_engine.dissimilarity.minima import MINIMUM_METRICS, minimum_distances
-from mimn_engine.dissimilarity.threads import run_all
+from mimn_engine.numerics.bag_kernels import clique_weights, kernel_sums, normalised, own_kernel_sums
+from mimn_engine.numerics.kernels import gaussian
+from mimn_engine.numerics.pairwise import over_bag_pairs, squared_distances
+from mimn_engine.numerics.sampling import evenly
+from mimn_engine.numerics.threads import run_all
 from mimn_engine.progress import report
-from mimn_engine.storage import storable
+from mimn_engine.schema import saved
 
 _SET_GAMMAS = {"wide": 1.0, "narrow": 4.0}  # instances are scaled to a total variance of 1
 _GRAPH_GAMMA = 1.0
@@ -23,31 +25,46 @@ _LOG_FLOOR = 0.1  # of the mean distance; keeps the logarithm finite for equal b
 _ROWS_PER_TASK = 32
 
 
-@storable
+@saved("kernel-bank", version=2)
 class KernelBank:
     """Holds the training bags, thinned if they are large, and what was learned about their matrices."""
 
+    limit: int  # instances of a bag
+    direction: np.ndarray  # along which larger bags are thinned
+    centre: np.ndarray
+    spread: float
+    prototypes: Bags
+    statistics: np.ndarray
+    learned: dict[str, np.ndarray]
+    recipes: dict[str, tuple[str, float | None]]  # each member's source and sharpness
+    set_gammas: dict[str, float]
+    graph_gamma: float
+    log_floor: float
+
     def __init__(self, bags: Bags, rng: np.random.Generator) -> None:
         self.limit, self.direction = instances_per_bag(bags), rng.standard_normal(bags.n_features)
-        sample = bags.instances[:: 1 + bags.n_instances // 4000]
+        sample = evenly(bags.instances, 4000)
         self.centre = sample.mean(axis=0, dtype=np.float64)
         self.spread = float(np.sqrt(sample.var(axis=0, dtype=np.float64).sum())) or 1.0
         prepared = self._prepared(bags)
         self.prototypes = prepared.with_instances(prepared.instances.astype(np.float32))
         self.statistics = _statistics(bags)
-        self.learned: dict[str, np.ndarray] = {}
+        self.learned = {}
+        self.recipes = {name: (member.source, member.sharpness) for name, member in KERNEL_MEMBERS.items()}
+        self.set_gammas, self.graph_gamma, self.log_floor = dict(_SET_GAMMAS), _GRAPH_GAMMA, _LOG_FLOOR
 
     def kernels(self, bags: Bags | None, names: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
         """Each named member's bags × training bags kernel. The first call, with None, is the training one."""
-        members = {name: KERNEL_MEMBERS[name] for name in names}
-        wanted = {member.source for member in members.values()}
-        for source, matrix in self._sources(bags, wanted):
-            for name, member in members.items():
-                if member.source == source and member.sharpness is not None:
+        for source, matrix in self._sources(bags, {self.recipes[name][0] for name in names}):
+            for name in names:
+                needed, sharpness = self.recipes[name]
+                if needed == source and sharpness is not None:
                     report()
-                    exponent = matrix * (-member.sharpness / self._unit(source, matrix))
-                    yield name, np.exp(exponent, out=exponent)
-                elif member.source == source:
+                    yield (
+                        name,
+                        gaussian(matrix, sharpness / self._unit(source, matrix), np.empty_like(matrix)),
+                    )
+                elif needed == source:
                     yield name, matrix
 
     def _prepared(self, bags: Bags) -> Bags:
@@ -69,16 +86,18 @@ class KernelBank:
             layers = over_bag_pairs(rows, columns, partial(minimum_distances, metrics=metrics), len(metrics))
             for metric, distances in zip(metrics, layers, strict=True):
                 yield metric, self._gaps_in_space(metric, distances, training=bags is None)
-        if sources := [source for source in _SET_GAMMAS if source in wanted]:
-            layers = kernel_sums(rows, columns, [_SET_GAMMAS[source] for source in sources])
+        if sources := [source for source in self.set_gammas if source in wanted]:
+            layers = kernel_sums(rows, columns, [self.set_gammas[source] for source in sources])
             yield from zip(sources, layers / rows.sizes[:, None] / self.prototypes.sizes, strict=True)
         if "graph" in wanted:
             weights = clique_weights(rows)
             sums = kernel_sums(
-                rows, columns, [_GRAPH_GAMMA], (weights, self._first_seen("cliques", weights))
+                rows, columns, [self.graph_gamma], (weights, self._first_seen("cliques", weights))
             )[0]
             own = (
-                sums.diagonal().copy() if bags is None else own_kernel_sums(rows, [_GRAPH_GAMMA], weights)[0]
+                sums.diagonal().copy()
+                if bags is None
+                else own_kernel_sums(rows, [self.graph_gamma], weights)[0]
             )
             yield "graph", normalised(sums, own, self._first_seen("own sums", own))
         if wanted & {"means", "statistics", "ranks"}:
@@ -86,7 +105,7 @@ class KernelBank:
 
     def _gaps_in_space(self, metric: str, distances: np.ndarray, training: bool) -> np.ndarray:
         """Squared distances in the dissimilarity space, in which near bags count most."""
-        vectors = np.log(distances / self._unit(f"{metric} distances", distances) + _LOG_FLOOR)
+        vectors = np.log(distances / self._unit(f"{metric} distances", distances) + self.log_floor)
         known = self._first_seen(f"{metric} vectors", vectors.astype(np.float32))
         return squared_distances(known) if training else squared_distances(vectors, known)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mimn_engine.storage import storable
+from mimn_engine.schema import saved
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ KERNEL_MEMBERS = {
 
 # The simplest come first, and win ties for labelling the instances.
 MARKOV_MEMBERS: dict[str, dict[str, Any]] = {
-    "mimn": {"potential": "mimn"},
-    "rmimn": {"potential": "rmimn"},
+    "mimn": {"potential": "mimn", "kernel": "linear"},
+    "rmimn": {"potential": "rmimn", "kernel": "linear"},
     "mimn-rbf": {"potential": "mimn", "kernel": "rbf", "n_landmarks": 128},
     "rmimn-rbf": {"potential": "rmimn", "kernel": "rbf", "n_landmarks": 128},
 }
@@ -44,7 +44,7 @@ TITLES = {name: member.title for name, member in KERNEL_MEMBERS.items()} | {
 }
 
 
-@storable
+@saved("member-result")
 @dataclass(frozen=True)
 class MemberResult:
     title: str

@@ -7,7 +7,7 @@ import numpy as np
 from mimn_engine.auto.members import MARKOV_MEMBERS
 from mimn_engine.classic.extra_trees import Forest
 from mimn_engine.data.bags import Bags
-from mimn_engine.evaluation.splits import Split
+from mimn_engine.data.splits import Split
 from mimn_engine.markov.estimator import MIMNClassifier
 from mimn_engine.results import Prediction
 
@@ -18,7 +18,7 @@ _MAX_KERNEL_WORK = 150_000  # instances × classifiers above which the RBF netwo
 
 def network_names(bags: Bags, n_classes: int) -> list[str]:
     affordable = bags.n_instances * (1 if n_classes == 2 else n_classes) <= _MAX_KERNEL_WORK
-    return [name for name, settings in MARKOV_MEMBERS.items() if affordable or "kernel" not in settings]
+    return [name for name, settings in MARKOV_MEMBERS.items() if affordable or settings["kernel"] == "linear"]
 
 
 def fit_network(name: str, bags: Bags, labels: np.ndarray, seed: int) -> MIMNClassifier:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from mimn_engine.evaluation.splits import Split
+from mimn_engine.data.splits import Split
 from mimn_engine.progress import report
-from mimn_engine.storage import storable
+from mimn_engine.schema import saved
 
 _BIAS_VARIANCE = 10.0  # a constant in the kernel that stands for an almost free intercept
 
 
-@storable
+@saved("kernel-ridge")
 @dataclass(frozen=True, eq=False)
 class Ridge:
     coefficients: np.ndarray  # training bags × classes

@@ -3,7 +3,8 @@
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.evaluation.splits import Split, stratified_folds
+from mimn_engine.data.splits import Split, stratified_folds
+from mimn_engine.numerics.sampling import in_turn
 from mimn_engine.progress import report
 
 _FOLDS = 5
@@ -25,9 +26,7 @@ def bags_to_validate(bags: Bags, labels: np.ndarray, rng: np.random.Generator) -
     limit = min(_MAX_BAGS, max(int(affordable), _FEWEST_BAGS, _FOLDS * len(counts)))
     order = rng.permutation(len(bags))
     order = order[np.argsort(labels[order], kind="stable")]
-    place_in_class = np.arange(len(bags)) - np.repeat(np.cumsum(counts) - counts, counts)
-    class_by_class = order[np.argsort(place_in_class, kind="stable")]
-    return np.sort(class_by_class[: max(limit, len(counts))])
+    return in_turn(order, counts, max(limit, len(counts)))
 
 
 def inner_folds(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> list[Split]:

@@ -5,12 +5,13 @@ from typing import Annotated
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from mimn_engine.base import estimator
-from mimn_engine.classic.blocks import bag_blocks, map_rows
+from mimn_engine.base import estimator, learned
 from mimn_engine.classic.instance_method import BestInstanceClassifier
-from mimn_engine.classic.sampling import separation, starting_points
-from mimn_engine.classic.threshold import bag_maxima, best_instances
+from mimn_engine.classic.starting_points import starting_points
 from mimn_engine.data.bags import Bags
+from mimn_engine.numerics.chunks import bag_blocks, map_rows
+from mimn_engine.numerics.decisions import bag_maxima, best_instances
+from mimn_engine.numerics.measures import separation
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.progress import report
 from mimn_engine.results import Region
@@ -46,6 +47,10 @@ class APRClassifier(BestInstanceClassifier):
     tau: Tau = 0.995
     epsilon: Epsilon = 0.02
     n_restarts: Restarts = 5
+
+    features_: np.ndarray = learned()
+    centre_: np.ndarray = learned()
+    radii_: np.ndarray = learned()
 
     def _learn_scores(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         positives, negatives = bags[labels == 1], bags[labels == 0].instances

@@ -1,22 +1,26 @@
 """Bag of words: histograms over clusters of instances."""
 
+import warnings
 from typing import Annotated
 
 import numpy as np
-from scipy.sparse import csr_array
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
-from mimn_engine.base import estimator
-from mimn_engine.classic.blocks import map_rows
+from mimn_engine.base import estimator, learned
 from mimn_engine.classic.instance_method import UnitScaleClassifier
-from mimn_engine.classic.sampling import sample_instances
-from mimn_engine.classic.svm import fit_linear_svm
 from mimn_engine.data.bags import Bags
-from mimn_engine.dissimilarity.classifiers import Cost
+from mimn_engine.numerics.chunks import map_rows
+from mimn_engine.numerics.linear import LinearModel, fit_linear_svm
+from mimn_engine.numerics.sampling import sample_instances
 from mimn_engine.parameters import Integer
-from mimn_engine.progress import report
+from mimn_engine.progress import in_chunks, report
 from mimn_engine.results import Prediction
+from mimn_engine.settings import Cost
 
 _LLOYD_STEPS = 20
+_LLOYD_WORK = 1_000_000_000  # instances × features × words × steps between two chances to stop
 _SEEDING_SAMPLE = 20  # instances per word
 
 Words = Annotated[
@@ -39,6 +43,9 @@ class BagOfWordsClassifier(UnitScaleClassifier):
     n_words: Words = 50
     C: Cost = 1.0
     max_instances: ClusteredInstances = 10_000
+
+    words_: np.ndarray = learned()
+    model_: LinearModel = learned()
 
     def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         everything = np.arange(len(bags))
@@ -66,7 +73,7 @@ def _nearest(instances: np.ndarray, words: np.ndarray) -> np.ndarray:
 
 
 def _first_words(pool: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """k-means++: each word is drawn with a chance that grows with its distance from the earlier ones."""
+    """k-means++, written out because scikit-learn's cannot be stopped, and takes seconds for many words."""
     lengths = np.einsum("ij,ij->i", pool, pool)
     chosen, nearest = [0], np.full(len(pool), np.inf)
     while len(chosen) < count:
@@ -77,14 +84,17 @@ def _first_words(pool: np.ndarray, count: int, rng: np.random.Generator) -> np.n
 
 
 def _k_means(sample: np.ndarray, weights: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """Written out because scikit-learn's k-means cannot be stopped between its steps."""
-    weights, rows = weights.astype(sample.dtype), np.arange(len(sample) + 1)
-    for _ in range(_LLOYD_STEPS):
-        nearest = _nearest(sample, words)
-        sums = csr_array((weights, nearest, rows), shape=(len(sample), len(words))).T @ sample
-        sizes = np.bincount(nearest, weights, len(words))[:, None]
-        previous, words = words, np.divide(sums, sizes, out=words.copy(), where=sizes > 0)
-        if np.array_equal(words, previous):
+    """scikit-learn's k-means, a few steps at a time so that it can be stopped."""
+    for steps in in_chunks(_LLOYD_STEPS, _LLOYD_WORK // (sample.size * len(words))):
+        count = steps.stop - steps.start
+        # On several threads its sums, and so its words, would differ from run to run.
+        with (
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+            threadpool_limits(1, "openmp"),
+        ):
+            clusters = KMeans(len(words), init=words, n_init=1, max_iter=count, tol=0)
+            words = clusters.fit(sample, sample_weight=weights).cluster_centers_
+        if clusters.n_iter_ < count:
             break
     # Copies of a word would share its instances by rounding error.
-    return np.unique(words[sizes[:, 0] > 0], axis=0)
+    return np.unique(words[np.unique(clusters.labels_)], axis=0)

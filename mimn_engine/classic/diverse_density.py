@@ -10,17 +10,17 @@ from typing import Annotated
 
 import numpy as np
 
-from mimn_engine.base import estimator
-from mimn_engine.classic.blocks import bag_blocks, map_rows
+from mimn_engine.base import estimator, learned
 from mimn_engine.classic.instance_method import BestInstanceClassifier, single_precision
-from mimn_engine.classic.kernels import gaussian
 from mimn_engine.classic.noisy_or import bag_losses
-from mimn_engine.classic.sampling import starting_points
-from mimn_engine.classic.svm import balanced_weights
-from mimn_engine.classic.threshold import best_instances
+from mimn_engine.classic.starting_points import starting_points
 from mimn_engine.data.bags import Bags
+from mimn_engine.numerics.chunks import bag_blocks, map_rows
+from mimn_engine.numerics.class_weights import balanced_weights
+from mimn_engine.numerics.decisions import best_instances
+from mimn_engine.numerics.kernels import gaussian
 from mimn_engine.parameters import Integer
-from mimn_engine.progress import report
+from mimn_engine.progress import in_chunks, report
 from mimn_engine.results import Region
 
 Misfit = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -51,6 +51,9 @@ class DiverseDensityClassifier(BestInstanceClassifier):
 
     n_restarts: Restarts = 100
     max_iter: Steps = 100
+
+    centre_: np.ndarray = learned()
+    feature_weights_: np.ndarray = learned()
 
     def _learn_scores(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         bags = single_precision(bags)
@@ -89,9 +92,9 @@ class EMDDClassifier(DiverseDensityClassifier):
     def _improve(
         self, concepts: np.ndarray, bags: Bags, labels: np.ndarray, steps: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        for done in range(0, steps, _M_STEPS):
+        for some in in_chunks(steps, _M_STEPS):
             misfit = partial(closest_misfit, bags.instances, closest_rows(bags, concepts), labels)
-            concepts, _ = _descend(misfit, concepts, min(_M_STEPS, steps - done))
+            concepts, _ = _descend(misfit, concepts, some.stop - some.start)
         return concepts, closest_misfit(bags.instances, closest_rows(bags, concepts), labels, concepts)[0]
 
 
@@ -154,10 +157,8 @@ def noisy_or_misfit(bags: Bags, labels: np.ndarray, concepts: np.ndarray) -> tup
 def _pieces(bags: Bags, n_concepts: int) -> Iterator[tuple[slice, slice, Bags]]:
     """Some concepts, and a run of bags with its place. A very large bag meets a few concepts at a time."""
     for place, block in bag_blocks(bags, 4 * n_concepts):
-        step = max(1, _PIECE_VALUES // block.n_instances)
-        for start in range(0, n_concepts, step):
-            report()
-            yield slice(start, start + step), place, block
+        for some in in_chunks(n_concepts, _PIECE_VALUES // block.n_instances):
+            yield some, place, block
 
 
 def closest_rows(bags: Bags, concepts: np.ndarray) -> np.ndarray:
@@ -178,10 +179,7 @@ def closest_misfit(
     shares = (balanced_weights(labels) / len(labels)).astype(concepts.dtype)
     loss, gradient = np.zeros(len(concepts)), np.zeros_like(concepts)
     weights = np.exp(concepts[:, 1])
-    step = max(1, _PIECE_VALUES // weights.size)
-    for start in range(0, len(labels), step):
-        report()
-        place = slice(start, start + step)
+    for place in in_chunks(len(labels), _PIECE_VALUES // weights.size):
         offsets = instances.take(rows[:, place], axis=0) - concepts[:, :1]
         squares = offsets**2
         evidence, slopes = _evidence((squares @ weights[..., None])[..., 0])

@@ -7,15 +7,15 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier
 
-from mimn_engine.base import BagClassifier, estimator
+from mimn_engine.base import BagClassifier, estimator, learned
 from mimn_engine.classic.summaries import bag_extremes, bag_means
 from mimn_engine.data.bags import Bags
-from mimn_engine.dissimilarity.decisions import prediction_from
-from mimn_engine.dissimilarity.threads import run_all
+from mimn_engine.numerics.decisions import prediction_from
+from mimn_engine.numerics.threads import run_all
 from mimn_engine.parameters import Integer
-from mimn_engine.progress import report
+from mimn_engine.progress import in_chunks
 from mimn_engine.results import Prediction
-from mimn_engine.storage import storable
+from mimn_engine.schema import saved
 
 TreeCount = Annotated[
     int, Integer("Trees", "More trees give smoother scores.", 1, 10_000, log=True, slider=(10, 1000))
@@ -29,7 +29,7 @@ _BATCH_VALUES = 1 << 18
 _THREADED_BAGS = 500  # with fewer, a tree is grown so soon that threads only fight for the GIL
 
 
-@storable
+@saved("forest")
 @dataclass(frozen=True, eq=False)
 class Forest:
     """The nodes of all trees in flat arrays. A leaf is its own child."""
@@ -80,13 +80,13 @@ class Forest:
 
     def class_shares(self, table: np.ndarray) -> np.ndarray:
         """rows × classes: the mean over the trees of each class's share of the leaf."""
-        step = max(1, _BATCH_VALUES // len(self.roots))
-        leaves = (self._leaves(table[start : start + step]) for start in range(0, len(table), step))
+        leaves = (
+            self._leaves(table[rows]) for rows in in_chunks(len(table), _BATCH_VALUES // len(self.roots))
+        )
         return np.concatenate([self.shares[found].mean(axis=0, dtype=np.float64) for found in leaves])
 
     def _leaves(self, table: np.ndarray) -> np.ndarray:
         """trees × rows. All rows descend all trees together, and drop out as they arrive."""
-        report()
         nodes, walking = np.repeat(self.roots, len(table)), np.arange(len(self.roots) * len(table))
         at, starts = nodes.copy(), walking % len(table) * table.shape[1]
         for level in range(self.depth):
@@ -116,6 +116,9 @@ class ExtraTreesBagClassifier(BagClassifier):
 
     n_estimators: TreeCount = 300
     min_samples_leaf: LeafSize = 1
+
+    priors_: np.ndarray = learned()
+    forest_: Forest = learned()
 
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         self.priors_ = np.bincount(labels) / len(labels)

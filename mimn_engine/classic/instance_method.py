@@ -3,10 +3,10 @@
 import numpy as np
 
 from mimn_engine.base import BagClassifier
-from mimn_engine.classic.threshold import bag_maxima, best_threshold, instance_prediction
 from mimn_engine.data.bags import Bags
+from mimn_engine.numerics.decisions import bag_maxima, best_threshold, instance_prediction
+from mimn_engine.numerics.scaling import Scaling
 from mimn_engine.results import Prediction, Region
-from mimn_engine.scaling import Scaling
 
 
 class UnitScaleClassifier(BagClassifier):
@@ -14,6 +14,9 @@ class UnitScaleClassifier(BagClassifier):
 
     Unscaled features get one shift and one common factor, which changes no angle or ratio of distances.
     """
+
+    unit_: Scaling
+    n_varying_: int
 
     def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         raise NotImplementedError
@@ -29,6 +32,8 @@ class UnitScaleClassifier(BagClassifier):
 
 class BestInstanceClassifier(UnitScaleClassifier):
     """A bag's score is that of its best instance, less the threshold that best splits the training bags."""
+
+    threshold_: float
 
     def _learn_scores(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         raise NotImplementedError

@@ -5,21 +5,24 @@ from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 
-from mimn_engine.base import estimator
-from mimn_engine.classic.blocks import map_rows
+from mimn_engine.base import estimator, learned
+from mimn_engine.classic.instance_kernel import Gamma, InstanceKernel, Kernel
 from mimn_engine.classic.instance_method import BestInstanceClassifier, single_precision
-from mimn_engine.classic.kernels import Gamma, InstanceKernel, Kernel
 from mimn_engine.classic.lda import fit_lda
-from mimn_engine.classic.sampling import balanced_sample, sample_instances, starting_points
-from mimn_engine.classic.svm import LinearModel, balanced_weights, fit_kernel_svm
-from mimn_engine.classic.threshold import bag_maxima, best_instances, best_threshold
+from mimn_engine.classic.starting_points import starting_points
 from mimn_engine.data.bags import Bags
-from mimn_engine.dissimilarity.blocks import nearest_in_bags
-from mimn_engine.dissimilarity.classifiers import Cost
-from mimn_engine.evaluation.splits import stratified_folds
+from mimn_engine.data.splits import stratified_folds
+from mimn_engine.numerics.chunks import map_rows
+from mimn_engine.numerics.class_weights import balanced_weights
+from mimn_engine.numerics.decisions import bag_maxima, best_instances, best_threshold
+from mimn_engine.numerics.kernel_svm import fit_kernel_svm
+from mimn_engine.numerics.linear import LinearModel
+from mimn_engine.numerics.pairwise import nearest_in_bags
+from mimn_engine.numerics.sampling import balanced_sample, sample_instances
 from mimn_engine.parameters import Integer
 from mimn_engine.progress import report
-from mimn_engine.storage import storable
+from mimn_engine.schema import saved
+from mimn_engine.settings import Cost
 
 _SLACK = 0.1  # a negative instance within this of the margin counts as lying on it
 _FOLDS = 5
@@ -39,7 +42,7 @@ WorkingSet = Annotated[
 ]  # fmt: skip
 
 
-@storable
+@saved("instance-svm")
 @dataclass(frozen=True, eq=False)
 class InstanceSVM:
     kernel: InstanceKernel
@@ -69,6 +72,8 @@ class AlternatingSVMClassifier(BestInstanceClassifier):
     gamma: Gamma = 1.0
     max_iter: Rounds = 10
     max_instances: WorkingSet = 1500
+
+    svm_: InstanceSVM = learned()
 
     labels_every_instance: ClassVar[bool]
 

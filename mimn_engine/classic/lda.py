@@ -6,9 +6,9 @@ from typing import Annotated
 import numpy as np
 from scipy.sparse.linalg import cg
 
-from mimn_engine.classic.svm import LinearModel
+from mimn_engine.numerics.linear import LinearModel
 from mimn_engine.parameters import Real
-from mimn_engine.progress import report
+from mimn_engine.progress import in_chunks, report
 
 _BLOCK_VALUES = 1 << 17
 _BLOCK_PRODUCTS = 1 << 30
@@ -33,7 +33,7 @@ def fit_lda(features: np.ndarray, labels: np.ndarray, shrinkage: float | None = 
     n, d = features.shape
     wide, size = d > n, min(n, d)
     step = max(64, min(max(1024, _BLOCK_VALUES // size), _BLOCK_PRODUCTS // size**2))
-    parts, everything = [slice(start, start + step) for start in range(0, max(n, d), step)], slice(None)
+    parts, everything = list(in_chunks(max(n, d), step)), slice(None)
     blocks = [(everything, part) if wide else (part, everything) for part in parts]
     shares, means = np.eye(2) / np.bincount(labels), np.zeros((2, d))
     for rows, columns in blocks:

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import numpy as np
 
-from mimn_engine.base import BagClassifier, estimator
+from mimn_engine.base import BagClassifier, estimator, learned
 from mimn_engine.classic.noisy_or import bag_log_odds, bag_losses
 from mimn_engine.classic.stumps import Split, SplitSearch, Stumps
-from mimn_engine.classic.svm import balanced_weights
-from mimn_engine.classic.threshold import best_threshold, instance_prediction
 from mimn_engine.data.bags import Bags
+from mimn_engine.numerics.class_weights import balanced_weights
+from mimn_engine.numerics.decisions import best_threshold, instance_prediction
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction, Snapshot
@@ -62,6 +62,8 @@ class MILBoostClassifier(BagClassifier):
 
     n_rounds: Rounds = 100
     learning_rate: Rate = 1.0
+
+    weights_: tuple[Stumps, float] = learned()
 
     def _fit_steps(self, bags: Bags, labels: np.ndarray) -> Iterator[Snapshot]:
         search = SplitSearch(bags.instances, bags.spread(labels))

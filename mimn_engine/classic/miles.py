@@ -4,14 +4,14 @@ from typing import Annotated
 
 import numpy as np
 
-from mimn_engine.base import estimator
+from mimn_engine.base import estimator, learned
+from mimn_engine.classic.instance_kernel import Gamma, InstanceKernel, Kernel
 from mimn_engine.classic.instance_method import UnitScaleClassifier, single_precision
-from mimn_engine.classic.kernels import Gamma, InstanceKernel, Kernel
-from mimn_engine.classic.sampling import balanced_sample, sample_instances
 from mimn_engine.classic.sparse_svm import fit_sparse_svm
-from mimn_engine.classic.svm import LinearModel
-from mimn_engine.classic.threshold import bag_maxima, best_threshold, instance_prediction
 from mimn_engine.data.bags import Bags
+from mimn_engine.numerics.decisions import bag_maxima, best_threshold, instance_prediction
+from mimn_engine.numerics.linear import LinearModel
+from mimn_engine.numerics.sampling import balanced_sample, sample_instances
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.results import Prediction
 
@@ -43,6 +43,11 @@ class MILESClassifier(UnitScaleClassifier):
     gamma: Gamma = 0.5
     max_prototypes: Prototypes = 2000
     max_bags: TrainingBags = 10_000
+
+    kernel_: InstanceKernel = learned()
+    prototypes_: np.ndarray = learned()
+    model_: LinearModel = learned()
+    instance_threshold_: float = learned()
 
     def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         rows = np.concatenate(

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mimn_engine.classic.svm import LinearModel, balanced_weights
+from mimn_engine.numerics.class_weights import balanced_weights
+from mimn_engine.numerics.linear import LinearModel
 from mimn_engine.progress import report
 
 _ROUNDS = 20

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mimn_engine.progress import report
-from mimn_engine.storage import storable
+from mimn_engine.numerics.sampling import evenly
+from mimn_engine.progress import in_chunks, report
+from mimn_engine.schema import saved
 
 _BINS = 64
 _CUT_SAMPLE = 10_000  # instances from which the possible cuts are taken
@@ -13,7 +14,7 @@ _BLOCK_VALUES = 1 << 16
 _PRIOR = 1e-3  # a share of the total weight, which keeps a split from resting on next to nothing
 
 
-@storable
+@saved("stumps")
 @dataclass(frozen=True, eq=False)
 class Stumps:
     features: np.ndarray
@@ -47,7 +48,7 @@ class SplitSearch:
         for feature in range(d):
             report()
             column = instances[:, feature]
-            values = np.unique(column[:: 1 + n // _CUT_SAMPLE]).astype(float)
+            values = np.unique(evenly(column, _CUT_SAMPLE)).astype(float)
             cuts = (values[1:] + values[:-1]) / 2
             if len(cuts) >= _BINS:
                 cuts = cuts[np.arange(1, _BINS) * len(cuts) // _BINS]
@@ -77,9 +78,8 @@ class SplitSearch:
         step = min(d, max(1, _BLOCK_VALUES // n))
         tiled, shift = np.tile(weights, step), 2 * _BINS * np.arange(step)[:, None]
         sums = []
-        for start in range(0, d, step):
-            report()
-            cells = self._cells[start : start + step]
+        for features in in_chunks(d, step):
+            cells = self._cells[features]
             flat = (cells + shift[: len(cells)]).ravel()
             sums.append(np.bincount(flat, tiled[: len(flat)], len(cells) * 2 * _BINS))
         return np.concatenate(sums).reshape(d, _BINS, 2)

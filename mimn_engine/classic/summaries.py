@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from mimn_engine.base import BagClassifier, estimator
-from mimn_engine.classic.blocks import reduce_bags
+from mimn_engine.base import BagClassifier, estimator, learned
 from mimn_engine.classic.lda import Shrinkage, fit_lda
 from mimn_engine.data.bags import Bags
+from mimn_engine.numerics.chunks import reduce_bags
+from mimn_engine.numerics.linear import LinearModel
 from mimn_engine.results import Prediction
 
 
@@ -21,6 +22,8 @@ def bag_extremes(bags: Bags) -> np.ndarray:
 @estimator
 class SummaryLDAClassifier(BagClassifier):
     shrinkage: Shrinkage = None
+
+    model_: LinearModel = learned()
 
     def _summarise(self, bags: Bags) -> np.ndarray:
         raise NotImplementedError

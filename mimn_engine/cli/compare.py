@@ -17,9 +17,10 @@ from mimn_engine.evaluation.journal import Journal, default_folder
 from mimn_engine.evaluation.presets import PRESET_TITLES, find_preset
 from mimn_engine.evaluation.presets.preset import Preset
 from mimn_engine.evaluation.protocols import Protocol
-from mimn_engine.evaluation.records import read_setup, record_of
+from mimn_engine.evaluation.records import record_of
+from mimn_engine.evaluation.rerun import read_setup
 from mimn_engine.evaluation.search import Search
-from mimn_engine.evaluation.table import TABLE_MEASURES, Table
+from mimn_engine.evaluation.table import TABLE_MEASURES, ResultTable
 from mimn_engine.methods import METHODS
 from mimn_engine.parameters import parameters_of
 
@@ -185,7 +186,7 @@ def _protocol(args: argparse.Namespace, start: Protocol) -> Protocol:
     return protocol
 
 
-def _table(comparison: Comparison, args: argparse.Namespace) -> Table:
+def _table(comparison: Comparison, args: argparse.Namespace) -> ResultTable:
     baseline = args.baseline or "1"
     if baseline.isdecimal() and 1 <= int(baseline) <= len(comparison.rows):
         baseline = int(baseline) - 1
@@ -209,7 +210,7 @@ def _fill(comparison: Comparison, journal: Journal, args: argparse.Namespace) ->
         pass  # what is finished is still worth showing
 
 
-def _write(table: Table, args: argparse.Namespace) -> None:
+def _write(table: ResultTable, args: argparse.Namespace) -> None:
     for path in args.out:
         export(table, path)
     if args.summary:

@@ -11,9 +11,9 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.exports import check_suffix, write_rows
 from mimn_engine.evaluation.figures import FIGURE_SUFFIXES, save_curves
-from mimn_engine.evaluation.metrics import MEASURES
 from mimn_engine.evaluation.search import Search, parse_values, shown, usual_names
 from mimn_engine.evaluation.tuning import Trial, Tuning, in_words
+from mimn_engine.numerics.measures import MEASURES
 
 EPILOG = "Example: mimn cv gaussian --rule rmimn --potential rmimn --tune rho --plot rho.png"
 _SEARCH_FLAGS = {

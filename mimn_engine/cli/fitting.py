@@ -11,7 +11,7 @@ from mimn_engine.cli.output import progress_bar
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.summary import counted
 from mimn_engine.methods import find_method, make_method
-from mimn_engine.trained_model import TrainedModel
+from mimn_engine.saving.trained_model import TrainedModel
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Fit:
             "iterations": estimator.n_iter_,
             "loss_curve": estimator.loss_curve_,
             "stop_reason": estimator.stop_reason_,
-            "summary": getattr(estimator, "summary_", None),
+            "summary": estimator.summary() or None,
         }
 
     def fields(self) -> list[tuple[str, str]]:
@@ -47,7 +47,7 @@ class Fit:
             ("Method", method.title + (f" ({', '.join(shown)})" if shown else "")),
             ("Fit", f"{', '.join(effort)}\n{estimator.stop_reason_}"),
         ]
-        summary = getattr(estimator, "summary_", "")
+        summary = estimator.summary()
         return fields + ([("Found", textwrap.fill(summary, 72))] if summary else [])
 
     def _settings(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from mimn_engine.cli.inputs import add_inputs, input_paths, open_data
 from mimn_engine.cli.output import check_outputs, notice, print_fields, print_json, print_table, progress_bar
 from mimn_engine.predictions import bag_table, export_bag_predictions, export_instance_predictions
-from mimn_engine.trained_model import load_model
+from mimn_engine.saving.trained_model import load_model
 
 
 def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:

@@ -6,8 +6,8 @@ from mimn_engine.cli.fitting import fit
 from mimn_engine.cli.inputs import add_inputs, method_settings, open_data
 from mimn_engine.cli.output import notice, print_fields, print_json, progress_bar
 from mimn_engine.cli.reports import data_field, print_scores
+from mimn_engine.data.splits import holdout_split
 from mimn_engine.data.summary import summarize
-from mimn_engine.evaluation.splits import holdout_split
 
 _TITLES = {"train": "Training", "test": "Held out"}
 

@@ -6,9 +6,9 @@ from mimn_engine.cli.inputs import Pairs, add_inputs, open_data
 from mimn_engine.cli.output import notice, print_fields, print_json, progress_bar
 from mimn_engine.cli.reports import data_field, print_scores
 from mimn_engine.data.summary import summarize
-from mimn_engine.evaluation.metrics import evaluate
 from mimn_engine.methods import find_method
-from mimn_engine.trained_model import load_model
+from mimn_engine.numerics.measures import evaluate
+from mimn_engine.saving.trained_model import load_model
 
 
 def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:

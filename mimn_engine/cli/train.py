@@ -7,7 +7,7 @@ from mimn_engine.cli.inputs import add_inputs, input_paths, method_settings, ope
 from mimn_engine.cli.output import check_outputs, print_fields, print_json, progress_bar
 from mimn_engine.cli.reports import data_field, print_scores
 from mimn_engine.data.summary import summarize
-from mimn_engine.trained_model import MODEL_SUFFIX, save_model
+from mimn_engine.saving.trained_model import MODEL_SUFFIX, save_model
 
 
 def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.errors import MimnError
-from mimn_engine.storage import storable
+from mimn_engine.schema import saved
 
 
-@storable
+@saved("bags")
 class Bags(Sequence[np.ndarray]):
     """Bag `i` is `instances[offsets[i]:offsets[i + 1]]`. Acts as a sequence of 2-D arrays.
 
     The constructor trusts its arguments; `as_bags` checks users' input.
     """
+
+    instances: np.ndarray
+    offsets: np.ndarray
 
     def __init__(self, instances: np.ndarray, offsets: np.ndarray) -> None:
         self.instances = instances

@@ -9,10 +9,10 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags, as_bags
 from mimn_engine.errors import MimnError
-from mimn_engine.storage import storable
+from mimn_engine.schema import saved
 
 
-@storable
+@saved("pictures")
 @dataclass(frozen=True, eq=False)
 class Pictures:
     """How to draw bags that are pictures."""
@@ -21,7 +21,7 @@ class Pictures:
     boxes: np.ndarray  # per instance: left, top, width, height in its bag's image, in whole pixels
 
 
-@storable
+@saved("dataset", version=2)
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     bags: Bags

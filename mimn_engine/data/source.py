@@ -9,10 +9,10 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.options import checked_options
 from mimn_engine.errors import MimnError
-from mimn_engine.storage import storable
+from mimn_engine.schema import saved
 
 
-@storable
+@saved("source")
 @dataclass(frozen=True)
 class Source:
     """A generator's name with its settings, or a path with the options of `load`."""
@@ -34,7 +34,11 @@ class Source:
         return read(self.location, Reading(checked_options(self.options), model_features=frozenset(features)))
 
 
-def open_data(data: object) -> tuple[Source | None, Dataset]:
+Opened = tuple[Source | None, Dataset]
+Data = Dataset | Source | Opened | str | os.PathLike[str]
+
+
+def open_data(data: object) -> Opened:
     if isinstance(data, tuple) and isinstance(data[-1], Dataset):
         return data
     if isinstance(data, Dataset):

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import orjson
 
+from mimn_engine.container import atomic_write
 from mimn_engine.data.classes import expected_positive
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.readers.cells import FORMULA
 from mimn_engine.data.readers.tables.column_names import FEATURE_PREFIX, hint_of
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
-from mimn_engine.storage import atomic_write
 
 _CELLS_PER_STEP = 100_000
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n|]|^[#%]')

@@ -5,17 +5,22 @@ from typing import Annotated, ClassVar
 import numpy as np
 from scipy.special import logsumexp
 
-from mimn_engine.base import BagClassifier, estimator
-from mimn_engine.classic.svm import LinearModel
-from mimn_engine.classic.threshold import best_threshold
+from mimn_engine.base import BagClassifier, estimator, learned
 from mimn_engine.data.bags import Bags
-from mimn_engine.dissimilarity.blocks import check_pair_count, squared_distances
-from mimn_engine.dissimilarity.decisions import fit_svm_per_class, prediction_from
-from mimn_engine.dissimilarity.distances import bag_distances
+from mimn_engine.dissimilarity.distances import distances_under
+from mimn_engine.dissimilarity.mahalanobis import RIDGES, Ridges
 from mimn_engine.dissimilarity.metrics import METRIC
+from mimn_engine.numerics.chunks import bag_batches
+from mimn_engine.numerics.decisions import best_threshold, prediction_from
+from mimn_engine.numerics.kernel_svm import fit_svm_per_class
+from mimn_engine.numerics.linear import LinearModel
+from mimn_engine.numerics.pairwise import check_pair_count, squared_distances
+from mimn_engine.numerics.sampling import evenly
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction
+from mimn_engine.schema import saved
+from mimn_engine.settings import Cost
 
 Metric = Annotated[str, METRIC]
 Neighbours = Annotated[
@@ -39,18 +44,13 @@ Width = Annotated[
         0.001, 1000, log=True, grid=(0.5, 1.0, 2.0, 4.0, 8.0), slider=(0.25, 16),
     ),
 ]  # fmt: skip
-Cost = Annotated[
-    float,
-    Real(
-        "C", "The price of a training error: larger fits more closely.",
-        1e-6, 1e6, log=True, grid=(0.1, 1.0, 10.0, 100.0, 1000.0), slider=(0.1, 1000),
-    ),
-]  # fmt: skip
 
 _BATCH_PAIRS = 1 << 22
 _LEFT_OUT_BAGS = 2001
+_TIE_WEIGHT = 0.01  # of one neighbour's vote
 
 
+@saved("distance-classifier", version=2)
 @estimator
 class _DistanceClassifier(BagClassifier):
     """Keeps training bags as prototypes, and scores each class from the distances to them."""
@@ -59,17 +59,25 @@ class _DistanceClassifier(BagClassifier):
 
     metric: Metric = "meanmin"
 
+    prototypes_: Bags = learned()
+    labels_: np.ndarray = learned()
+    ridges_: Ridges = learned()
+    tie_weight_: float = learned()
+
     def _class_scores(self, distances: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def _keep(self, prototypes: Bags, labels: np.ndarray) -> None:
         # A copy, because unscaled bags are the caller's own array.
         self.prototypes_, self.labels_ = prototypes[:], labels
+        self.ridges_, self.tie_weight_ = RIDGES, _TIE_WEIGHT
+
+    def _distances(self, bags: Bags, others: Bags | None) -> np.ndarray:
+        return distances_under(bags, others, self.metric, self.ridges_)
 
     def _infer(self, embedded: Bags) -> Prediction:
-        step = max(1, _BATCH_PAIRS // len(self.labels_))
-        batches = (embedded[start : start + step] for start in range(0, len(embedded), step))
-        scores = [self._class_scores(bag_distances(bags, self.prototypes_, self.metric)) for bags in batches]
+        batches = bag_batches(embedded, _BATCH_PAIRS // len(self.labels_))
+        scores = [self._class_scores(self._distances(bags, self.prototypes_)) for bags in batches]
         return prediction_from(np.concatenate(scores))
 
 
@@ -83,7 +91,7 @@ class NearestBagsClassifier(_DistanceClassifier):
         self._keep(bags, labels)
 
     def _class_scores(self, distances: np.ndarray) -> np.ndarray:
-        return neighbour_votes(distances, self.labels_, self.n_neighbors)
+        return neighbour_votes(distances, self.labels_, self.n_neighbors, self.tie_weight_)
 
 
 @estimator
@@ -96,10 +104,10 @@ class _SpaceClassifier(_DistanceClassifier):
         check_pair_count(len(bags), len(bags))
         if len(bags) <= self.max_prototypes:
             self._keep(bags, labels)
-            return bag_distances(bags, None, self.metric)
+            return self._distances(bags, None)
         chosen = np.random.default_rng(self.random_state).permutation(len(bags))[: self.max_prototypes]
         self._keep(bags[chosen], labels)
-        return bag_distances(bags, self.prototypes_, self.metric)
+        return self._distances(bags, self.prototypes_)
 
 
 @estimator
@@ -108,11 +116,15 @@ class DissimilarityKNNClassifier(_SpaceClassifier):
 
     n_neighbors: Neighbours = 5
 
+    vectors_: np.ndarray = learned()
+
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         self.vectors_ = self._training_vectors(bags, labels)
 
     def _class_scores(self, distances: np.ndarray) -> np.ndarray:
-        return neighbour_votes(squared_distances(distances, self.vectors_), self.labels_, self.n_neighbors)
+        return neighbour_votes(
+            squared_distances(distances, self.vectors_), self.labels_, self.n_neighbors, self.tie_weight_
+        )
 
 
 @estimator
@@ -121,9 +133,13 @@ class DissimilarityParzenClassifier(_SpaceClassifier):
 
     width: Width = 1.0
 
+    vectors_: np.ndarray = learned()
+    variance_: float = learned()
+    threshold_: float = learned()
+
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         self.vectors_ = self._training_vectors(bags, labels)
-        sample = np.argsort(labels, kind="stable")[:: 1 + len(bags) // _LEFT_OUT_BAGS]
+        sample = evenly(np.argsort(labels, kind="stable"), _LEFT_OUT_BAGS)
         gaps = squared_distances(self.vectors_[sample], self.vectors_)
         self.variance_ = self.width**2 * _likeliest_variance(gaps, self.vectors_.shape[1])
         self.threshold_ = 0.0
@@ -155,6 +171,8 @@ class DissimilaritySVMClassifier(_SpaceClassifier):
 
     C: Cost = 10.0
 
+    models_: list[LinearModel] = learned()
+
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         vectors = self._training_vectors(bags, labels)
         centre, spread = vectors.mean(axis=0), vectors.std(axis=0)
@@ -170,7 +188,9 @@ class DissimilaritySVMClassifier(_SpaceClassifier):
         return np.column_stack([model.decision(distances) for model in self.models_])
 
 
-def neighbour_votes(distances: np.ndarray, labels: np.ndarray, n_neighbors: int) -> np.ndarray:
+def neighbour_votes(
+    distances: np.ndarray, labels: np.ndarray, n_neighbors: int, tie_weight: float
+) -> np.ndarray:
     """bags × classes: each class's share of the vote, in which every class has the same total weight.
 
     Bags tied at the last place share it. A small term, from each class's nearest bag, orders equal votes.
@@ -186,12 +206,12 @@ def neighbour_votes(distances: np.ndarray, labels: np.ndarray, n_neighbors: int)
         votes[:, c] = (inside[:, own].sum(axis=1) + share * tied[:, own].sum(axis=1)) / count
         nearest[:, c] = distances[:, own].min(axis=1)
     remoteness = nearest / np.maximum(nearest.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    return votes / votes.sum(axis=1, keepdims=True) - 0.01 / k * remoteness
+    return votes / votes.sum(axis=1, keepdims=True) - tie_weight / k * remoteness
 
 
 def _likeliest_variance(gaps: np.ndarray, n_dimensions: int) -> float:
     """The kernel variance with the greatest leave-one-out likelihood, by its fixed-point iteration."""
-    gaps = gaps[:: 1 + len(gaps) // 300]
+    gaps = evenly(gaps, 300)
     # Copies of a bag are left out with it, or the likelihood would grow without limit as the width shrinks.
     distinct = gaps > 1e-18 * gaps.max()
     if not distinct.any(axis=1).all():

@@ -1,18 +1,14 @@
 """Six dissimilarities between bags (Tax et al., Bag Dissimilarities for Multiple Instance Learning)."""
 
-import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mimn_engine.data.bags import Bags, as_bags
-from mimn_engine.dissimilarity.blocks import over_bag_pairs
-from mimn_engine.dissimilarity.mahalanobis import mahalanobis_distances
+from mimn_engine.dissimilarity.mahalanobis import RIDGES, Ridges, mahalanobis_distances
 from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_engine.dissimilarity.minima import MINIMUM_METRICS, minimum_distances
-from mimn_engine.dissimilarity.reuse import reused
-from mimn_engine.dissimilarity.threads import thread_count
 from mimn_engine.dissimilarity.transport import (
     check_cost_size,
     matching_costs,
@@ -20,8 +16,10 @@ from mimn_engine.dissimilarity.transport import (
     transport_costs,
 )
 from mimn_engine.errors import MimnError
+from mimn_engine.numerics.durations import announced, seconds_over_pairs
+from mimn_engine.numerics.pairwise import over_bag_pairs
+from mimn_engine.numerics.reuse import reused
 
-_WARNING_SECONDS = 1800
 _THREADED_SOLVER_SIZE = 12  # on smaller bags the solvers return so soon that threads only fight for the GIL
 
 
@@ -33,8 +31,13 @@ def bag_distances(bags: Any, others: Any = None, metric: str = "meanmin") -> np.
     >>> bag_distances([[[0.0], [4.0]]], [[[1.0]]], metric="hausdorff")
     array([[9.]])
     """
+    return distances_under(bags, others, metric, RIDGES)
+
+
+def distances_under(bags: Any, others: Any, metric: str, ridges: Ridges) -> np.ndarray:
+    """`bag_distances` with the regularisation that a model was trained under."""
     bags, others = checked_pair(bags, others, metric)
-    return reused(metric, bags, others, partial(_compute, bags, others, metric))
+    return reused((metric, ridges), bags, others, partial(_compute, bags, others, metric, ridges))
 
 
 def checked_pair(bags: Any, others: Any, metric: str) -> tuple[Bags, Bags | None]:
@@ -52,10 +55,10 @@ def checked_pair(bags: Any, others: Any, metric: str) -> tuple[Bags, Bags | None
     return bags, others
 
 
-def _compute(bags: Bags, others: Bags | None, metric: str) -> np.ndarray:
+def _compute(bags: Bags, others: Bags | None, metric: str, ridges: Ridges) -> np.ndarray:
     message = announced(f"Bag distances ({metric})", estimated_seconds(bags, others, metric))
     if metric == "mahalanobis":
-        return mahalanobis_distances(bags, others, message)
+        return mahalanobis_distances(bags, others, ridges, message)
     if metric in MINIMUM_METRICS:
         return over_bag_pairs(bags, others, partial(minimum_distances, metrics=[metric]), 1, message)[0]
     summarise = partial(solved_distances, solve=transport_costs if metric == "emd" else matching_costs)
@@ -69,37 +72,12 @@ def _solvers_share_cores(bags: Bags, others: Bags) -> bool:
 
 def estimated_seconds(bags: Bags, others: Bags | None = None, metric: str = "meanmin") -> float:
     """Roughly how long `bag_distances` will take on a present-day processor, from the bags' sizes alone."""
-    columns = bags if others is None else others
-    # Evenly spaced ranks stand for all the sizes.
-    n = np.quantile(bags.sizes, np.linspace(0.005, 0.995, 100))[:, None]
-    m = np.quantile(columns.sizes, np.linspace(0.005, 0.995, 100))
-    d, cores = bags.n_features, thread_count()
-    if metric == "mahalanobis":
-        order = np.minimum(n + m, d)
-        nanoseconds = 300 + 8 * order**2 + 0.02 * order**2 * d
-    else:
-        nanoseconds = 20 + n * m * (1 + 0.005 * bags.instances.itemsize * d)
-    if metric in ("emd", "assignment"):
-        nanoseconds += 1000 + n * m * np.minimum(n, m) ** 0.25 * (30 if metric == "emd" else 5)
-        cores = cores if _solvers_share_cores(bags, columns) else 1
-    pairs = len(bags) * len(columns) / (2 if others is None else 1)
-    return float(pairs * nanoseconds.mean() / 1e9 / cores)
+    d, solved = bags.n_features, metric in ("emd", "assignment")
 
+    def cost(n: np.ndarray, m: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        if metric == "mahalanobis":
+            return 300 + (8 + 0.02 * d) * np.minimum(n + m, d) ** 2
+        return matrix + solved * (1000 + n * m * np.minimum(n, m) ** 0.25 * (30 if metric == "emd" else 5))
 
-def announced(job: str, seconds: float) -> str:
-    """A job's progress message, with its duration if that is long. A very long job also warns at once."""
-    if seconds >= _WARNING_SECONDS:
-        warnings.warn(
-            f"{job} will take {duration_in_words(seconds)}. "
-            "Fewer bags, or a sample of each bag's instances, would be quicker.",
-            RuntimeWarning,
-            stacklevel=2,
-        )
-    return job if seconds < 60 else f"{job}: {duration_in_words(seconds)} in all"
-
-
-def duration_in_words(seconds: float) -> str:
-    """Such as "about 3 hours"."""
-    units = ((86400, "days"), (3600, "hours"), (60, "minutes"))
-    length, name = next((unit for unit in units if seconds >= 1.5 * unit[0]), (1, "seconds"))
-    return f"about {max(2, round(seconds / length)):,} {name}"
+    in_parallel = not solved or _solvers_share_cores(bags, bags if others is None else others)
+    return seconds_over_pairs(bags, others, cost, in_parallel)

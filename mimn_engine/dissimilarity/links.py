@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.dissimilarity.blocks import Block, centre_of, tiles, whole_tile
 from mimn_engine.dissimilarity.distances import bag_distances, checked_pair
 from mimn_engine.dissimilarity.transport import transport_plan
+from mimn_engine.numerics.pairwise import Block, centre_of, tiles, whole_tile
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.dissimilarity.blocks import check_pair_count
-from mimn_engine.dissimilarity.threads import run_all
-from mimn_engine.progress import report
+from mimn_engine.numerics.pairwise import check_pair_count
+from mimn_engine.numerics.threads import run_all
+from mimn_engine.progress import in_chunks
 
-# Each bag's covariance gains RIDGE + RELATIVE_RIDGE × its trace on the diagonal. The first makes the
+# Each bag's covariance gains the first, and the second × its trace, on the diagonal. The first makes the
 # distance exist for any bags; the second keeps it computable when features are in huge units.
-RIDGE = 1e-3
-RELATIVE_RIDGE = 1e-9
+Ridges = tuple[float, float]
+RIDGES = (1e-3, 1e-9)
 _GROUP_VALUES = 700  # two groups' matrices hold about the square of this
 
 
@@ -34,12 +34,12 @@ class _Group:
         return self.written_out
 
 
-def mahalanobis_distances(bags: Bags, others: Bags | None, message: str) -> np.ndarray:
+def mahalanobis_distances(bags: Bags, others: Bags | None, ridges: Ridges, message: str) -> np.ndarray:
     columns = bags if others is None else others
     check_pair_count(len(bags), len(columns))
     origin = columns.instances[0].astype(np.float64)
-    firsts = _groups(bags, origin)
-    seconds = firsts if others is None else _groups(others, origin)
+    firsts = _groups(bags, origin, ridges)
+    seconds = firsts if others is None else _groups(others, origin, ridges)
     result = np.empty((len(bags), len(columns)))
 
     def fill(pair: tuple[_Group, _Group]) -> None:
@@ -56,20 +56,20 @@ def mahalanobis_distances(bags: Bags, others: Bags | None, message: str) -> np.n
     return result
 
 
-def _groups(bags: Bags, origin: np.ndarray) -> list[_Group]:
+def _groups(bags: Bags, origin: np.ndarray, ridges: Ridges) -> list[_Group]:
     groups, sizes, d = [], bags.sizes, bags.n_features
     for size in np.unique(sizes)[::-1].tolist():
         same = np.flatnonzero(sizes == size)
         step = max(1, _GROUP_VALUES // max(min(2 * size, d), int(np.sqrt(d))) // (1 + size // 1000))
-        for members in np.split(same, range(step, len(same), step)):
-            report()
+        for chunk in in_chunks(len(same), step):
+            members = same[chunk]
             factors = bags[members].instances.reshape(len(members), size, d) - origin
             means = factors.mean(axis=1)
             factors -= means[:, None]
             factors /= np.sqrt(2 * max(size - 1, 1))
-            ridges = RIDGE / 2 + RELATIVE_RIDGE * np.einsum("bij,bij->b", factors, factors)
+            added = ridges[0] / 2 + ridges[1] * np.einsum("bij,bij->b", factors, factors)
             forms = (factors, None) if size < d else (None, factors.mT @ factors)
-            groups.append(_Group(members, means, ridges, *forms))
+            groups.append(_Group(members, means, added, *forms))
     return groups
 
 

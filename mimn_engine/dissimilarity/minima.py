@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mimn_engine.dissimilarity.blocks import Block, tiles
+from mimn_engine.numerics.pairwise import Block, tiles
 
 MINIMUM_METRICS = ("minmin", "meanmin", "hausdorff")
 

@@ -7,8 +7,8 @@ from operator import itemgetter
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from mimn_engine.dissimilarity.blocks import Block, whole_tile
 from mimn_engine.errors import MimnError
+from mimn_engine.numerics.pairwise import Block, whole_tile
 from mimn_engine.progress import report
 
 MAX_COSTS = 50_000_000  # per pair of bags; the transport solver holds about 40 bytes for each

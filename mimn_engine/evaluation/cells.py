@@ -2,22 +2,23 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.source import Source
+from mimn_engine.data.names import distinct
+from mimn_engine.data.source import Opened, Source
+from mimn_engine.data.splits import Split, with_copies_grouped
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.folds import FoldResult
-from mimn_engine.evaluation.metrics import ROC_GRID
 from mimn_engine.evaluation.protocols import Protocol
-from mimn_engine.evaluation.splits import Split, with_copies_grouped
 from mimn_engine.evaluation.statistics import Estimate, PairedTest, corrected_t_test
 from mimn_engine.evaluation.versions import versions
-from mimn_engine.results import Prediction
+from mimn_engine.numerics.measures import ROC_GRID
 
 SPREADS = {"folds": "standard deviation over folds", "repeats": "standard deviation over the repeats' means"}
 
@@ -49,6 +50,13 @@ class Column:
         known = (self.dataset.groups, self.dataset.truth)
         codes = (b"" if each is None else np.unique(each, return_inverse=True)[1].tobytes() for each in known)
         return _digest(self.checksum.encode(), self.folds_checksum.encode(), *codes)
+
+
+def columns_of(named: Sequence[tuple[str, Opened]], protocol: Protocol) -> list[Column]:
+    names = distinct([name or "Data" for name, _ in named])
+    return [
+        Column(data, name, protocol, source) for name, (_, (source, data)) in zip(names, named, strict=True)
+    ]
 
 
 @dataclass(eq=False)
@@ -113,7 +121,7 @@ class Cell:
         fold, test = self.folds[split], self.column.splits[split][1]
         if fold is None or fold.error:
             return test[:0]
-        return test[Prediction(fold.decision).labels != self.column.dataset.required_labels()[test]]
+        return test[fold.labels != self.column.dataset.required_labels()[test]]
 
     def roc(self) -> tuple[np.ndarray, np.ndarray] | None:
         """The mean of the folds' curves, since scores from different models do not share a scale."""

@@ -10,8 +10,8 @@ from typing import Any
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.folds import FoldResult
+from mimn_engine.evaluation.tasks import ParallelWorkers, Task, run_task
 from mimn_engine.evaluation.versions import engine_checksum
-from mimn_engine.evaluation.workers import ParallelWorkers, Task, run_task
 from mimn_engine.progress import Cancelled, watching
 
 CONNECT_SECONDS = 10.0

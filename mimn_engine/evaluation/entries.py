@@ -8,7 +8,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.search import Search, parse_values, plain, shown
 from mimn_engine.evaluation.tuning import Tuning, fit_method, in_words, seeded
-from mimn_engine.methods import METHODS, find_method
+from mimn_engine.methods import Method, find_method
 from mimn_engine.parameters import Choice, check_settings, parameters_of
 
 # Quick, and one from each family: what is compared until the user chooses.
@@ -25,6 +25,7 @@ class Entry:
     tune: Search | None = None
     name: str = ""
 
+    kind: ClassVar[str] = "Entry"  # its tag in exported runs
     # Whether the method and the settings of a fold are enough to fit its model again.
     refittable: ClassVar[bool] = True
 
@@ -33,6 +34,15 @@ class Entry:
         object.__setattr__(self, "settings", {name: plain(value) for name, value in self.settings.items()})
         if self.tune is not None:
             self.tune.grid(self.method, self.settings)
+
+    @property
+    def catalogued(self) -> Method | None:
+        return find_method(self.method)
+
+    @property
+    def resumable(self) -> bool:
+        """Whether folds from an earlier run still hold. A user's own code may have changed unseen."""
+        return self.catalogued is not None and self.catalogued.is_built_in
 
     @property
     def grid(self) -> dict[str, tuple[Any, ...]]:
@@ -46,7 +56,7 @@ class Entry:
         method, grid = find_method(self.method), self.grid
         declared, in_force = method.parameters, method.defaults | dict(self.settings)
         parts = [
-            parameter.titles[in_force[name]].partition(":")[0]
+            parameter.short_title(in_force[name])
             if isinstance(parameter, Choice) and not parameter.advanced
             else in_words(in_force, [name])
             for name, parameter in declared.items()
@@ -72,7 +82,7 @@ class Entry:
         if self.tune is not None:
             search = {name: getattr(self.tune, name) for name in parameters_of(Search)}
             search["parameters"] = {name: list(values) for name, values in self.grid.items()}
-        return {"kind": type(self).__name__, "method": self.method, "settings": settings, "tune": search}
+        return {"kind": self.kind, "method": self.method, "settings": settings, "tune": search}
 
     def as_text(self) -> str:
         """As `parse` reads it."""
@@ -117,17 +127,3 @@ def _refuse_idle_settings(method: str, settings: dict[str, Any], tuned: Mapping[
         for other, allowed in found.parameters[name].when.items():
             if other not in tuned and (found.defaults | settings)[other] not in allowed:
                 raise MimnError(f"{name} has no effect unless {other} is {' or '.join(map(shown, allowed))}.")
-
-
-def as_entry(given: Any) -> Entry:
-    """From an `Entry`, its text, or an estimator of the catalogue."""
-    if isinstance(given, Entry):
-        return given
-    if isinstance(given, str):
-        return Entry.parse(given)
-    for method in METHODS.values():
-        if method.location.endswith(f":{type(given).__name__}") and type(given) is method.estimator:
-            if given.positive_class is not None:
-                raise MimnError("In a comparison the data names the positive class. Give it to load instead.")
-            return Entry(method.name, {name: getattr(given, name) for name in method.parameters})
-    raise MimnError(f"A method is a name, an Entry or an estimator from make_method; got {given!r}.")

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from mimn_engine.container import atomic_write
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.markup import as_latex, as_markdown, versions_in_words
 from mimn_engine.evaluation.records import record_of
-from mimn_engine.evaluation.table import TABLE_MEASURES, Table
+from mimn_engine.evaluation.table import TABLE_MEASURES, ResultTable
 from mimn_engine.evaluation.tuning import in_words
-from mimn_engine.storage import atomic_write
 
 SUFFIXES = (".csv", ".md", ".tex", ".json")
 
@@ -25,7 +25,7 @@ def check_suffix(path: str | Path, allowed: tuple[str, ...] = SUFFIXES) -> str:
     return suffix
 
 
-def export(table: Table, path: str | Path) -> None:
+def export(table: ResultTable, path: str | Path) -> None:
     """The format follows the suffix. CSV has a row for each fold; `export_summary` has one for each cell."""
     suffix = check_suffix(path)
     if suffix == ".csv":
@@ -38,7 +38,7 @@ def export(table: Table, path: str | Path) -> None:
         scratch.write_text(text, encoding="utf-8", errors="replace")
 
 
-def export_summary(table: Table, path: str | Path) -> None:
+def export_summary(table: ResultTable, path: str | Path) -> None:
     write_rows(path, summary_rows(table))
 
 
@@ -48,7 +48,7 @@ def write_rows(path: str | Path, rows: list[dict[str, Any]]) -> None:
     write_csv(path, {name: [row[name] for row in rows] for name in rows[0]})
 
 
-def summary_rows(table: Table) -> list[dict[str, Any]]:
+def summary_rows(table: ResultTable) -> list[dict[str, Any]]:
     """Every measure of every cell. A cell that is not complete has no figures."""
     rows, comparison = [], table.comparison
     for cell in comparison.cells:

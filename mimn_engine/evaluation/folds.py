@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.splits import Split
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.metrics import MEASURES, evaluate, sampled_roc
-from mimn_engine.evaluation.splits import Split
+from mimn_engine.numerics.measures import MEASURES, evaluate, sampled_roc
 from mimn_engine.results import Prediction
 
 
@@ -21,6 +21,11 @@ class FoldResult:
     decision: np.ndarray = field(default_factory=lambda: np.empty(0))  # for the test bags
     roc: np.ndarray | None = None
     error: str | None = None
+    chosen_labels: np.ndarray | None = None  # as in `Prediction`
+
+    @property
+    def labels(self) -> np.ndarray:
+        return Prediction(self.decision, chosen_labels=self.chosen_labels).labels
 
 
 # Takes the training bags alone; returns a model with `predict_all`, and the settings that it was fitted with.
@@ -44,4 +49,5 @@ def run_fold(dataset: Dataset, split: Split, train: Trainer) -> FoldResult:
         )
     values = {name: getattr(scores, name) for name in MEASURES} | {"fit_time": seconds}
     decision = prediction.decision.astype(np.float64)
-    return FoldResult(settings, values, decision, sampled_roc(test.required_labels(), decision))
+    roc = sampled_roc(test.required_labels(), decision)
+    return FoldResult(settings, values, decision, roc, chosen_labels=prediction.chosen_labels)

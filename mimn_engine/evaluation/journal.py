@@ -11,7 +11,7 @@ import numpy as np
 
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.folds import FoldResult
-from mimn_engine.evaluation.metrics import sampled_roc
+from mimn_engine.numerics.measures import sampled_roc
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -34,7 +34,7 @@ class Journal:
 
     def restore(self, cell: Cell) -> int:
         """Fill in the cell's missing folds, and return how many. A damaged line is only run again."""
-        if cell.column.error or cell.complete:
+        if cell.column.error or cell.complete or not cell.entry.resumable:
             return 0
         before, labels = cell.n_done, cell.column.dataset.required_labels()
         with suppress(OSError), self._path(cell).open("rb") as file:
@@ -50,7 +50,7 @@ class Journal:
 
     def add(self, cell: Cell, split: int, result: FoldResult) -> None:
         """Failures are left out: what ran out of memory may well succeed the next time."""
-        if result.error:
+        if result.error or not cell.entry.resumable:
             return
         line = json.dumps([split, result.settings, result.values, result.decision.tolist()])
         try:

@@ -1,11 +1,11 @@
-"""A table as plain text, Markdown or LaTeX. Users' names stay text in each."""
+"""A table as Markdown or LaTeX. Users' names stay text in each."""
 
 import re
 import textwrap
 import unicodedata
 
-from mimn_engine.evaluation.comparison import Comparison
-from mimn_engine.evaluation.table import Field, Table
+from mimn_engine.evaluation.results import Results
+from mimn_engine.evaluation.table import Field, ResultTable, one_line
 from mimn_engine.evaluation.tuning import in_words
 from mimn_engine.evaluation.versions import versions
 
@@ -24,39 +24,18 @@ _LATEX = {sign: "\\" + sign for sign in "&%$#_{}"} | {
 
 
 def escape_markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", _one_line(text))
+    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", one_line(text))
 
 
 def escape_latex(text: str) -> str:
     # TeX would join two hyphens into a dash.
-    return "".join(_LATEX.get(sign, sign) for sign in re.sub("(?<=-)(?=-)", "\0", _one_line(text)))
+    return "".join(_LATEX.get(sign, sign) for sign in re.sub("(?<=-)(?=-)", "\0", one_line(text)))
 
 
-def _one_line(text: str) -> str:
-    return " ".join("".join(" " if unicodedata.category(sign) == "Cc" else sign for sign in text).split())
-
-
-def _shown(field: Field, text: str) -> str:
-    return " ".join(filter(None, [text, field.mark, field.published and f"({field.published})"]))
-
-
-def as_text(table: Table) -> str:
-    lines = [["", *map(_one_line, table.header)]]
-    for name, row in zip(table.row_names, table.rows, strict=True):
-        lines.append([_one_line(name), *(_shown(field, field.text) for field in row)])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    body = [
-        "   ".join(text.ljust(width) for text, width in zip(line, widths, strict=True)).rstrip()
-        for line in lines
-    ]
-    notes = [table.caption, *(f"Failed: {_one_line(reason)}" for reason in table.failures)]
-    return "\n".join([*body, "", *(textwrap.fill(note, 100) for note in notes)])
-
-
-def as_markdown(table: Table, repeatable: bool = True) -> str:
+def as_markdown(table: ResultTable, repeatable: bool = True) -> str:
     lines = [["Method", *map(escape_markdown, table.header)], ["---"] * (len(table.header) + 1)]
     for name, row in zip(table.row_names, table.rows, strict=True):
-        texts = (_shown(field, f"**{field.text}**" if field.best else field.text) for field in row)
+        texts = (field.around(f"**{field.text}**" if field.best else field.text) for field in row)
         lines.append([escape_markdown(name), *texts])
     parts = ["\n".join(f"| {' | '.join(line)} |" for line in lines), escape_markdown(table.caption)]
     parts += [f"Failed: {escape_markdown(reason)}" for reason in table.failures]
@@ -69,7 +48,7 @@ def as_markdown(table: Table, repeatable: bool = True) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def as_latex(table: Table, repeatable: bool = True) -> str:
+def as_latex(table: ResultTable, repeatable: bool = True) -> str:
     """A `table` environment that needs only the booktabs package."""
 
     def line(name: str, texts: list[str]) -> str:
@@ -77,10 +56,10 @@ def as_latex(table: Table, repeatable: bool = True) -> str:
 
     def entry(field: Field) -> str:
         text = escape_latex(field.text)
-        rest = escape_latex(_shown(field, ""))
+        rest = escape_latex(field.around(""))
         return " ".join(filter(None, [rf"\textbf{{{text}}}" if field.best else text, rest]))
 
-    notes = [f"Failed: {_one_line(reason)}" for reason in table.failures]
+    notes = [f"Failed: {one_line(reason)}" for reason in table.failures]
     notes += how_to_repeat(table.comparison) if repeatable else []
     lines = [
         r"% Needs \usepackage{booktabs}; names in other scripts than Latin and Greek need LuaLaTeX.",
@@ -105,7 +84,7 @@ def versions_in_words() -> str:
     return ", ".join(f"{name} {version}" for name, version in versions().items())
 
 
-def how_to_repeat(comparison: Comparison) -> list[str]:
+def how_to_repeat(comparison: Results) -> list[str]:
     protocol = comparison.protocol
     lines = [f"Protocol: {protocol}, seed {protocol.random_state}", f"Versions: {versions_in_words()}"]
     for entry, name in zip(comparison.entries, comparison.row_names, strict=True):
@@ -118,4 +97,4 @@ def how_to_repeat(comparison: Comparison) -> list[str]:
             f"{column.name}, {protocol.name_of(index)}, test bags counted from 0: {' '.join(map(str, test))}"
             for index, (_, test) in enumerate(column.splits)
         ]
-    return [_one_line(line) for line in lines]
+    return [one_line(line) for line in lines]

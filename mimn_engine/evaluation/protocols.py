@@ -6,11 +6,12 @@ from typing import Annotated
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.splits import Split, holdout_split, most_folds, stratified_folds
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.splits import Split, holdout_split, most_folds, stratified_folds
-from mimn_engine.parameters import Choice, Integer, Real, check_settings, parameters_of
+from mimn_engine.parameters import Choice, Integer, Real, check_settings, documented, parameters_of
 
 
+@documented
 @dataclass(frozen=True)
 class Protocol:
     """`Protocol("kfold", folds=10, repeats=5)`, or the thesis's `Protocol("holdout", repeats=5)`."""

@@ -8,10 +8,9 @@ from typing import Annotated, Any
 import numpy as np
 
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.metrics import MEASURES
-from mimn_engine.markov.settings import THESIS_GRID
 from mimn_engine.methods import find_method
-from mimn_engine.parameters import Choice, Integer, check_settings, parameters_of
+from mimn_engine.numerics.measures import MEASURES
+from mimn_engine.parameters import Choice, Integer, check_settings, documented, parameters_of
 
 MAX_CANDIDATES = 10_000
 
@@ -19,6 +18,7 @@ MAX_CANDIDATES = 10_000
 Wanted = Sequence[str] | Mapping[str, Sequence[Any] | None] | None
 
 
+@documented
 @dataclass(frozen=True)
 class Search:
     """`Search()`, `Search(["C", "rho"])` or `Search({"C": [0.1, 1, 10]}, strategy="grid")`."""
@@ -76,7 +76,7 @@ class Search:
         """The checked values of each parameter, in the order of tuning."""
         declared = find_method(method).parameters
         in_force = find_method(method).defaults | dict(settings)
-        if self.values == "thesis" and method != "mimn":
+        if self.values == "thesis" and not find_method(method).published_grid:
             raise MimnError(
                 f"The thesis's values are for the Markov network, not {method}. Use the usual ones."
             )
@@ -119,7 +119,7 @@ class Search:
 def values_of(method: str, name: str, values: str = "usual") -> tuple[Any, ...]:
     """What is tried for a parameter unless the user lists its values."""
     parameter = find_method(method).parameters[name]
-    thesis = THESIS_GRID.get(name, ()) if method == "mimn" else ()
+    thesis = find_method(method).published_grid.get(name, ())
     choices = tuple(parameter.titles) if isinstance(parameter, Choice) else ()
     return (thesis if values == "thesis" else ()) or parameter.grid or thesis or choices
 
@@ -127,14 +127,15 @@ def values_of(method: str, name: str, values: str = "usual") -> tuple[Any, ...]:
 def tunable_names(method: str, settings: Mapping[str, Any]) -> list[str]:
     """The parameters that have values to try and apply here; the thesis's come first, in its order."""
     declared, in_force = find_method(method).parameters, find_method(method).defaults | dict(settings)
-    names = [*(THESIS_GRID if method == "mimn" else ()), *(name for name in declared if declared[name].grid)]
+    names = [*find_method(method).published_grid, *(name for name in declared if declared[name].grid)]
     return [name for name in dict.fromkeys(names) if declared[name].applies(in_force)]
 
 
 def usual_names(method: str, settings: Mapping[str, Any], values: str = "usual") -> list[str]:
     """What is tuned unless the user names the parameters."""
     declared, names = find_method(method).parameters, tunable_names(method, settings)
-    return [name for name in names if (name in THESIS_GRID if values == "thesis" else declared[name].grid)]
+    published = find_method(method).published_grid
+    return [name for name in names if (name in published if values == "thesis" else declared[name].grid)]
 
 
 def parse_values(method: str, name: str, words: Sequence[str]) -> tuple[Any, ...]:

@@ -1,14 +1,16 @@
 """One measure of a comparison, laid out once for the window, the terminal and every export."""
 
+import textwrap
+import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import SPREADS, Cell
-from mimn_engine.evaluation.comparison import Comparison
-from mimn_engine.evaluation.metrics import MEASURES
+from mimn_engine.evaluation.results import Results
 from mimn_engine.evaluation.statistics import SIGNIFICANCE, Curve, Estimate, PairedTest
 from mimn_engine.methods import find_method
+from mimn_engine.numerics.measures import MEASURES
 
 TABLE_MEASURES = MEASURES | {"fit_time": "Fit time"}
 MARKS = {1: "▲", -1: "▼", 0: ""}
@@ -29,13 +31,17 @@ class Field:
     def mark(self) -> str:
         return MARKS[self.test.verdict] if self.test else ""
 
+    def around(self, text: str) -> str:
+        """The text, then the mark and the published figure."""
+        return " ".join(filter(None, [text, self.mark, self.published and f"({self.published})"]))
 
-class Table:
+
+class ResultTable:
     """Methods down, data sets across; then the mean and the count of significant differences."""
 
     def __init__(
         self,
-        comparison: Comparison,
+        comparison: Results,
         measure: str | None = None,
         baseline: int | str | None = 0,
         spread: str = "folds",
@@ -140,14 +146,16 @@ class Table:
 
     def curves(self, column: int) -> list[Curve]:
         """For a preset that sweeps one parameter: one curve for each setting of the others."""
-        name = self.comparison.preset.swept if self.comparison.preset else None
+        preset = self.comparison.preset
+        if preset is None or (name := preset.swept) is None:
+            return []
         series: dict[str, list[Cell]] = {}
-        for row in self.comparison.rows if name else ():
-            series.setdefault(row[column].name.rpartition(",")[0], []).append(row[column])
+        for cell in (row[column] for row in self.comparison.rows if row[column].name in preset.curve_of):
+            series.setdefault(preset.curve_of[cell.name], []).append(cell)
         return [
             Curve(
-                find_method(cells[0].entry.method).parameters[str(name)],
-                [cell.entry.settings[str(name)] for cell in cells],
+                find_method(cells[0].entry.method).parameters[name],
+                [cell.entry.settings[name] for cell in cells],
                 [cell.estimate(self.measure, self.spread) for cell in cells],
                 title,
             )
@@ -155,9 +163,20 @@ class Table:
         ]
 
     def __repr__(self) -> str:
-        from mimn_engine.evaluation.markup import as_text
+        lines = [["", *map(one_line, self.header)]]
+        for name, row in zip(self.row_names, self.rows, strict=True):
+            lines.append([one_line(name), *(field.around(field.text) for field in row)])
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        body = [
+            "   ".join(text.ljust(width) for text, width in zip(line, widths, strict=True)).rstrip()
+            for line in lines
+        ]
+        notes = [self.caption, *(f"Failed: {one_line(reason)}" for reason in self.failures)]
+        return "\n".join([*body, "", *(textwrap.fill(note, 100) for note in notes)])
 
-        return as_text(self)
+
+def one_line(text: str) -> str:
+    return " ".join("".join(" " if unicodedata.category(sign) == "Cc" else sign for sign in text).split())
 
 
 def _mean(estimates: list[Estimate | None]) -> Estimate | None:

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import open_data
+from mimn_engine.data.splits import with_copies_grouped
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.folds import FoldResult
-from mimn_engine.evaluation.metrics import MEASURES
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.search import Search, Wanted, shown
-from mimn_engine.evaluation.splits import with_copies_grouped
 from mimn_engine.evaluation.statistics import Curve, Estimate
-from mimn_engine.evaluation.workers import Task, Workers, start_workers
-from mimn_engine.methods import find_method, make_method
+from mimn_engine.evaluation.tasks import Task, Workers
+from mimn_engine.evaluation.workers import start_workers
+from mimn_engine.methods import DEFAULT_METHOD, find_method, make_method
+from mimn_engine.numerics.measures import MEASURES
 from mimn_engine.parameters import check_settings, parameters_of
 from mimn_engine.progress import report
 
@@ -117,7 +118,7 @@ class Tuning:
         tasks = (
             Task(
                 (number, index),
-                self.method,
+                find_method(self.method),
                 0,
                 split,
                 partial(fit_method, self.method, settings | trial.values),
@@ -181,7 +182,7 @@ def in_words(values: Mapping[str, Any], names: Iterable[str] | None = None) -> s
 
 def tune(
     data: Dataset | str,
-    method: str = "mimn",
+    method: str = DEFAULT_METHOD,
     parameters: Wanted = None,
     settings: Mapping[str, Any] | None = None,
     *,
@@ -195,7 +196,8 @@ def tune(
     The best score flatters the method, having been chosen on the bags that it is measured on. For a figure
     to report, compare a tuned `Entry`.
 
-    >>> tune(data, "mimn", ["C", "rho"], {"potential": "rmimn"}).best_settings  # doctest: +SKIP
+    >>> tune("gaussian", "mimn", {"C": [1e-6, 1]}, folds=3).best_settings["C"]
+    1
     """
     check_settings(parameters_of(Search), search, "tune")
     return Tuning(open_data(data)[1], method, settings or {}, Search(parameters, **search), random_state).run(

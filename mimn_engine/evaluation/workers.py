@@ -1,8 +1,4 @@
-"""Where folds run: in this process, in joblib's worker processes or on a Dask cluster.
-
-Every fold gets one BLAS thread wherever it runs. That keeps the cores from being oversubscribed, and keeps
-rounding, and so the results, the same for any number of workers.
-"""
+"""Where folds run: in this process, in joblib's worker processes or on a Dask cluster."""
 
 import os
 import shutil
@@ -10,24 +6,19 @@ import signal
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
-from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.dissimilarity.reuse import reusing_matrices
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.folds import FoldResult, Trainer, run_fold
-from mimn_engine.evaluation.splits import Split
-from mimn_engine.methods import find_method
-from mimn_engine.progress import report, watching
+from mimn_engine.evaluation.folds import FoldResult
+from mimn_engine.evaluation.tasks import ParallelWorkers, Task, Workers, run_task
+from mimn_engine.numerics.reuse import reusing_matrices
 
-_POLL_SECONDS = 0.02
 _IDLE_SECONDS = 300  # ends the orphans of a killed run on Windows, where a parent's id never changes
 _MEMORY_BUDGET, _IDLE_WORKER_BYTES = 4e9, 2e8
 _ONE_THREAD = dict.fromkeys(
@@ -35,55 +26,6 @@ _ONE_THREAD = dict.fromkeys(
     "1",
 )
 _WORKER_DIED = "Its worker process died, most likely for lack of memory. Use fewer workers or less data."
-
-
-@dataclass(frozen=True, eq=False)
-class Task:
-    key: tuple[int, int]  # the caller's name for it
-    method: str
-    dataset: int  # an index into the workers' data sets
-    split: Split
-    train: Trainer
-
-
-class Workers:
-    """Runs tasks one by one in this process."""
-
-    def __init__(self, datasets: Sequence[Dataset]) -> None:
-        self.datasets = [replace(dataset, pictures=None, coordinates=None) for dataset in datasets]
-
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[tuple[int, int], FoldResult]]:
-        """Yield each task's key and result as it finishes. A task is drawn only when a worker is free."""
-        for task in tasks:
-            report()
-            yield task.key, run_task(self.datasets[task.dataset], task)
-
-
-class ParallelWorkers(Workers):
-    """Keeps one task running in each of `size` slots."""
-
-    size: int
-
-    def submit(self, slot: int, task: Task) -> Future[FoldResult]:
-        raise NotImplementedError
-
-    def result_of(self, slot: int, future: Future[FoldResult]) -> FoldResult:
-        raise NotImplementedError
-
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[tuple[int, int], FoldResult]]:
-        waiting, free = iter(tasks), list(range(self.size))[::-1]
-        running: dict[Future[FoldResult], tuple[int, Task]] = {}
-        while True:
-            report()
-            while free and (task := next(waiting, None)) is not None:
-                slot = free.pop()
-                running[self.submit(slot, task)] = slot, task
-            if not running:
-                return
-            for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
-                slot, finished = running.pop(future)
-                free.append(slot)
-                yield finished.key, self.result_of(slot, future)
 
 
 class ProcessWorkers(ParallelWorkers):
@@ -181,23 +123,6 @@ def affordable_jobs(datasets: Sequence[Dataset]) -> int:
 
     largest = max(dataset.bags.instances.nbytes for dataset in datasets)
     return max(1, min(cpu_count(), int(_MEMORY_BUDGET // (_IDLE_WORKER_BYTES + 4 * largest))))
-
-
-def run_task(dataset: Dataset, task: Task) -> FoldResult:
-    _ = find_method(task.method).estimator  # its import must not count as fit time
-    # A fit may be stopped, but its own fractions would make the whole run's progress bar jump.
-    outer = copy_context()
-    with _thread_pools().limit(limits=1), watching(lambda *_: outer.run(report)):
-        return run_fold(dataset, task.split, task.train)
-
-
-@cache
-def _thread_pools() -> Any:
-    """Only libraries that are loaded can be limited. cvxopt has a BLAS of its own."""
-    import cvxopt.lapack  # noqa: F401
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 _for_life = ExitStack()

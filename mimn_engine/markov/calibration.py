@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
-from mimn_engine.evaluation.splits import stratified_folds
+from mimn_engine.data.splits import stratified_folds
 from mimn_engine.markov.objective import Objective
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.training import train
-from mimn_engine.storage import storable
+from mimn_engine.numerics.calibration import platt_scaling
+from mimn_engine.schema import saved
 
 _FOLDS = {"quick": 3, "full": 5}
 _QUICK_ITERATIONS = 12
@@ -18,7 +18,7 @@ _BAGS_PER_WEIGHT = 10  # from here on a model fits its training bags hardly bett
 _SLOPES = (0.01, 100.0)  # positive, so that probabilities keep the order of the decisions
 
 
-@storable
+@saved("calibration")
 @dataclass(frozen=True, eq=False)
 class Calibration:
     """A class's logit is its offset plus slope × asinh(decision), with one slope each side of zero.
@@ -35,17 +35,8 @@ class Calibration:
         return cls(np.ones(2), np.log(tally) if class_weight == "balanced" else np.zeros(len(tally)))
 
     def fitted(self, decisions: np.ndarray, labels: np.ndarray) -> "Calibration":
-        sides, n_classes = _sides(decisions), len(self.offsets)
-        # Platt's softened targets keep the slopes finite when the classes are separable.
-        doubt = 1 / (np.bincount(labels)[labels] + 2)
-        targets = np.where(np.arange(n_classes)[:, None] == labels, 1 - doubt, doubt / (n_classes - 1))
-
-        def loss(slopes: np.ndarray) -> tuple[float, np.ndarray]:
-            logs = log_softmax(self._logits(slopes, sides), axis=0)
-            gradient = np.tensordot(sides, np.exp(logs) - targets)
-            return -np.vdot(targets, logs) / len(labels), gradient / len(labels)
-
-        return replace(self, slopes=minimize(loss, self.slopes, jac=True, bounds=[_SLOPES] * 2).x)
+        slopes, _ = platt_scaling(_sides(decisions).mT, labels, self.offsets, _SLOPES)
+        return replace(self, slopes=slopes)
 
     def probabilities(self, decisions: np.ndarray) -> np.ndarray:
         """Bags × classes, from decisions that are models × bags."""
@@ -74,7 +65,7 @@ def unseen_decisions(
     if is_quick and len(labels) >= _BAGS_PER_WEIGHT * (network.n_features + 1):
         return decisions
     if is_quick:  # a short descent on the same objective overfits about as much as the whole run does
-        optimizer = "svm" if settings.optimizer == "svm" else "bgd"
+        optimizer = "bgd" if settings.solver.minimises else settings.optimizer
         refit = MarkovSettings(optimizer=optimizer, max_iter=_QUICK_ITERATIONS)
     else:
         refit = settings

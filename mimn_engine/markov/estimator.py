@@ -7,24 +7,29 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from mimn_engine.base import BagClassifier, best_of_classes, estimator
+from mimn_engine.base import BagClassifier, best_of_classes, estimator, learned
 from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
 from mimn_engine.markov.calibration import Calibration, unseen_decisions
 from mimn_engine.markov.explanation import BagExplanation, explain
-from mimn_engine.markov.formula import formula
+from mimn_engine.markov.feature_map import FeatureMap
 from mimn_engine.markov.inference import Network
-from mimn_engine.markov.kernels import FeatureMap
-from mimn_engine.markov.objective import Objective, automatic_cost, bag_costs
+from mimn_engine.markov.objective import Objective, automatic_cost
 from mimn_engine.markov.potentials import SIZE_POWERS, Potential
-from mimn_engine.markov.settings import MarkovSettings, cardinality_of, penalty_of
+from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.training import train
+from mimn_engine.numerics.class_weights import class_weights
 from mimn_engine.results import Prediction, Snapshot
 
 
 @estimator
 class MIMNClassifier(MarkovSettings, BagClassifier):
     """Scores each instance, and judges a bag by its best labelling under a cardinality potential.
+
+    Every instance has a score and a hidden label. A bag's decision is the total of its best labelling as a
+    positive bag, less that of its best as a negative one; the potential says how many positive instances
+    each may hold. Training lowers a hinge loss on those decisions, so it needs bag labels alone, and
+    `predict_instances` gives the hidden labels.
 
     >>> from mimn_engine import make_gaussian_bags
     >>> data = make_gaussian_bags(layout="simple")
@@ -36,10 +41,16 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     handles_many_classes: ClassVar[bool] = True
 
+    potential_: Potential = learned()
+    feature_map_: FeatureMap | None = learned()
+    C_: float = learned()
+    weights_: np.ndarray = learned()
+    calibration_: Calibration = learned()
+
     def _fit_steps(self, bags: Bags, labels: np.ndarray) -> Iterator[Snapshot]:
-        if self.optimizer == "svm" and self.potential == "gmimn":
+        if self.potential == "gmimn" and not self.solver.learns_counts:
             raise MimnError(
-                "The SVM optimizer cannot train GMIMN, because it learns no cardinality weights. "
+                f"The {self.solver.title} cannot train GMIMN, because it learns no cardinality weights. "
                 "Choose another optimizer, or the MIMN or RMIMN potential."
             )
         typical_size = float(np.exp(np.log(bags.sizes).mean()))
@@ -49,7 +60,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         zero = -self.scaling_.centre * self.scaling_.factor
         self.feature_map_ = None if self.kernel == "linear" else FeatureMap.fit(bags, self, zero)
         network = Network(self._embed(bags), self.potential_)
-        self.C_ = float(self.C or automatic_cost(network, penalty_of(self.optimizer, self.penalty)))
+        self.C_ = float(self.C or automatic_cost(network, self.norm))
         n_classes = len(self.classes_)
         targets = [labels] if n_classes == 2 else [(labels == k).astype(np.int64) for k in range(n_classes)]
         objectives = [self._objective(network, target) for target in targets]
@@ -61,9 +72,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
             yield snapshot
 
     def _objective(self, network: Network, labels: np.ndarray) -> Objective:
-        costs, norm = bag_costs(labels, self.class_weight), penalty_of(self.optimizer, self.penalty)
-        cardinality = cardinality_of(self.potential, self.optimizer, self.cardinality)
-        return Objective(network, labels, costs, self.C_, norm, cardinality)
+        costs = class_weights(labels, self.class_weight)
+        return Objective(network, labels, costs, self.C_, self.norm, self.count_treatment)
 
     def _embed(self, bags: Bags) -> Bags:
         return bags if self.feature_map_ is None else self.feature_map_.apply(bags)
@@ -96,7 +106,11 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         return explain(scores, self.potential_, self.cardinality_weights_)
 
     def formula(self) -> str:
-        return formula(self.get_params())
+        """The score, potential and loss as plain text."""
+        return "\n".join(f"{title}:  {line}" for title, line in self.formula_lines())
+
+    def penalty_terms(self) -> tuple[float, float]:
+        return self.squared_norm_, self.C_
 
     @property
     def _only_weights(self) -> np.ndarray:

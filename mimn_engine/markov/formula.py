@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mimn_engine.markov.settings import MarkovSettings, cardinality_of, penalty_of
-
 _DIVISORS = {"none": "", "sqrt": "√(m₀/m) ", "size": "(m₀/m) "}
 _KERNELS = {
     "rbf": "exp(−γ ‖x − x′‖²)",
@@ -14,11 +12,9 @@ _KERNELS = {
 }
 
 
-def formula(settings: Mapping[str, Any]) -> str:
-    """The score, potential and loss under these settings; missing ones take their defaults."""
-    chosen = vars(MarkovSettings()) | dict(settings)
-    potential, optimizer, kernel = chosen["potential"], chosen["optimizer"], chosen["kernel"]
-    cardinality = cardinality_of(potential, optimizer, chosen["cardinality"])
+def formula(chosen: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The score, potential and loss under the settings in force, each line after its title."""
+    potential, kernel, cardinality = chosen["potential"], chosen["kernel"], chosen["cardinality"]
     positive, negative = ("0", "0") if cardinality == "held" else ("c⁺", "c⁻")
     restraint = " + μ ‖c‖₁" if cardinality == "restrained" else ""
     if potential == "gmimn":
@@ -31,16 +27,14 @@ def formula(settings: Mapping[str, Any]) -> str:
     score = "sᵢ = w·xᵢ + b"
     if kernel != "linear":
         score = f"sᵢ = w·φ(xᵢ) + b,  φ(x)·φ(x′) ≈ {_KERNELS[kernel].format(**chosen)}"
-    norm = "‖w‖²" if penalty_of(optimizer, chosen["penalty"]) == "l2" else "‖w‖₁"
+    norm = "‖w‖²" if chosen["penalty"] == "l2" else "‖w‖₁"
     cost = "class weight × " if chosen["class_weight"] == "balanced" else ""
     typical = "" if chosen["normalize"] == "none" else "; a typical bag has m₀"
-    return "\n".join(
-        [
-            f"Instance score:  {score}",
-            f"Hidden labels:  hᵢ ∈ {{0, 1}},  t = Σ hᵢ of the bag's m instances{typical}",
-            f"Bag score:  F(±) = max over h of  {_DIVISORS[chosen['normalize']]}Σ hᵢ sᵢ + C±(t)",
-            f"Potential:  {rules[0]};  {rules[1]};  otherwise −∞",
-            "Decision:  D = F(+) − F(−)",
-            f"Loss:  J = Σ {cost}max(0, 1 − Y D) + {norm} / 2C{restraint}",
-        ]
-    )
+    return [
+        ("Instance score", score),
+        ("Hidden labels", f"hᵢ ∈ {{0, 1}},  t = Σ hᵢ of the bag's m instances{typical}"),
+        ("Bag score", f"F(±) = max over h of  {_DIVISORS[chosen['normalize']]}Σ hᵢ sᵢ + C±(t)"),
+        ("Potential", f"{rules[0]};  {rules[1]};  otherwise −∞"),
+        ("Decision", "D = F(+) − F(−)"),
+        ("Loss", f"J = Σ {cost}max(0, 1 − Y D) + {norm} / 2C{restraint}"),
+    ]

@@ -94,14 +94,6 @@ class Objective:
         return part
 
 
-def bag_costs(labels: np.ndarray, class_weight: str) -> np.ndarray:
-    """Each bag's weight in the hinge term. They average 1."""
-    if class_weight == "none":
-        return np.ones(len(labels))
-    tally = np.bincount(labels, minlength=2)
-    return len(labels) / (np.count_nonzero(tally) * tally[labels])
-
-
 def automatic_cost(network: Network, norm: str) -> float:
     """A C that does not depend on the features' unit."""
     if norm == "l2":

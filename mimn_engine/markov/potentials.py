@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mimn_engine.ratio import ratio_threshold
-from mimn_engine.storage import storable
+from mimn_engine.data.ratio import ratio_threshold
+from mimn_engine.schema import saved
 
 SIZE_POWERS = {"none": 0.0, "sqrt": 0.5, "size": 1.0}
 
 
-@storable
+@saved("potential")
 @dataclass(frozen=True)
 class Potential:
     """A labelling with t positive instances scores `factor × Σ their scores + the weight of t's range`."""

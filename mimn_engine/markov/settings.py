@@ -1,8 +1,11 @@
 """The Markov network's parameters. Free of scikit-learn and SciPy, so that forms can be built early."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
+from mimn_engine.markov.formula import formula
+from mimn_engine.markov.optimizer_abilities import OPTIMIZERS, Optimizer, needing
 from mimn_engine.parameters import Choice, Integer, Real
 from mimn_engine.settings import MethodSettings
 
@@ -15,7 +18,6 @@ THESIS_GRID: dict[str, tuple[Any, ...]] = {
     "kappa": (3, 5, 7, 10),
 }
 
-_DESCENT = {"optimizer": ("bgd", "sgd")}
 _CURVED = {"kernel": ("rbf", "poly", "chi2", "intersection")}
 
 
@@ -27,16 +29,14 @@ class MarkovSettings(MethodSettings):
             "Potential", "What makes a bag positive: one positive instance (MIMN), a share of at least ρ "
             "(RMIMN), or a learned preference over κ bins of that share (GMIMN).",
             {"mimn": "MIMN: any one", "rmimn": "RMIMN: a ratio", "gmimn": "GMIMN: bins"},
+            short_titles={"mimn": "MIMN", "rmimn": "RMIMN", "gmimn": "GMIMN"}, headline=True,
         ),
     ] = "mimn"  # fmt: skip
     optimizer: Annotated[
         str,
         Choice(
             "Optimizer", "How the weights are learned. The SVM cannot train GMIMN.",
-            {
-                "bgd": "Gradient descent", "sgd": "Mini-batches", "svm": "Alternating SVM",
-                "lp": "Linear programs", "qp": "Quadratic programs",
-            },
+            {name: optimizer.title for name, optimizer in OPTIMIZERS.items()}, headline=True,
         ),
     ] = "bgd"  # fmt: skip
     rho: Annotated[
@@ -69,6 +69,7 @@ class MarkovSettings(MethodSettings):
                 "linear": "Linear", "rbf": "RBF (Gaussian)", "poly": "Polynomial", "chi2": "χ² (histograms)",
                 "intersection": "Intersection",
             },
+            shapes_loss=True,
         ),
     ] = "linear"  # fmt: skip
     max_iter: Annotated[
@@ -78,14 +79,14 @@ class MarkovSettings(MethodSettings):
         float | None,
         Real(
             "Step η", "The learning rate. Auto scales it to the problem.", 0, 1000, open_low=True, log=True,
-            automatic=True, advanced=True, when=_DESCENT,
+            automatic=True, advanced=True, when=needing("step"),
         ),
     ] = None  # fmt: skip
     momentum: Annotated[
         float,
         Real(
             "Momentum α", "The share of each step that is carried into the next.", 0, 1, open_high=True,
-            advanced=True, when=_DESCENT,
+            advanced=True, when=needing("momentum"),
         ),
     ] = 0.9  # fmt: skip
     penalty: Annotated[
@@ -93,14 +94,14 @@ class MarkovSettings(MethodSettings):
         Choice(
             "Penalty", "L2 keeps all weights small; L1 sets many to zero. Linear programs always use L1, "
             "and the SVM and quadratic programs L2.", {"l2": "L2 (squares)", "l1": "L1 (sparse)"},
-            advanced=True, when=_DESCENT,
+            advanced=True, when=needing("penalty"),
         ),
     ] = "l2"  # fmt: skip
     batch_size: Annotated[
         int | None,
         Integer(
             "Batch size", "Bags per step; an iteration visits every bag once. Auto is an eighth of the bags, "
-            "and at most 1,024.", 1, 1_000_000, automatic=True, advanced=True, when={"optimizer": ("sgd",)},
+            "and at most 1,024.", 1, 1_000_000, automatic=True, advanced=True, when=needing("batch_size"),
         ),
     ] = None  # fmt: skip
     lp_solver: Annotated[
@@ -108,7 +109,7 @@ class MarkovSettings(MethodSettings):
         Choice(
             "LP solver", "HiGHS starts each program from the last one's solution; cvxopt starts afresh.",
             {"highs": "HiGHS (simplex)", "cvxopt": "cvxopt (interior)"},
-            advanced=True, when={"optimizer": ("lp",)},
+            advanced=True, when=needing("lp_solver"),
         ),
     ] = "highs"  # fmt: skip
     init: Annotated[
@@ -132,7 +133,7 @@ class MarkovSettings(MethodSettings):
             "right and instances wrong. Automatic holds them for RMIMN and restrains the others. GMIMN "
             "cannot do without them, so holding only restrains it.",
             {"auto": "Automatic", "held": "Held at zero", "restrained": "Restrained", "free": "Free"},
-            advanced=True, when={"optimizer": ("bgd", "sgd", "lp", "qp")},
+            advanced=True, when=needing("cardinality"),
         ),
     ] = "auto"  # fmt: skip
     normalize: Annotated[
@@ -141,13 +142,14 @@ class MarkovSettings(MethodSettings):
             "Bag size", "What a bag's sum of scores is divided by, relative to a typical training bag, so "
             "that large bags do not drown small ones.",
             {"none": "Not normalised", "sqrt": "Divide by √size", "size": "Divide by size"}, advanced=True,
+            shapes_loss=True,
         ),
     ] = "size"  # fmt: skip
     class_weight: Annotated[
         str,
         Choice(
             "Class weights", "Balanced gives each class the same total weight, however few bags it has.",
-            {"balanced": "Balanced", "none": "Every bag alike"}, advanced=True,
+            {"balanced": "Balanced", "none": "Every bag alike"}, advanced=True, shapes_loss=True,
         ),
     ] = "balanced"  # fmt: skip
     calibration: Annotated[
@@ -180,16 +182,29 @@ class MarkovSettings(MethodSettings):
         ),
     ] = None  # fmt: skip
 
+    published_grid: ClassVar[Mapping[str, tuple[Any, ...]]] = THESIS_GRID
 
-def penalty_of(optimizer: str, penalty: str) -> str:
-    """The norm in the objective: only gradient descent has a choice."""
-    return {"lp": "l1", "qp": "l2", "svm": "l2"}.get(optimizer, penalty)
+    @property
+    def solver(self) -> Optimizer:
+        return OPTIMIZERS[self.optimizer]
 
+    @property
+    def norm(self) -> str:
+        """Of the penalty in the objective."""
+        return self.solver.norm or self.penalty
 
-def cardinality_of(potential: str, optimizer: str, cardinality: str) -> str:
-    """How the cardinality weights are treated: the SVM learns none, and GMIMN is nothing without them."""
-    if optimizer == "svm":
-        return "held"
-    if cardinality == "auto":  # under RMIMN any learned weight blurs what ρ means
-        return "held" if potential == "rmimn" else "restrained"
-    return "restrained" if (potential, cardinality) == ("gmimn", "held") else cardinality
+    @property
+    def count_treatment(self) -> str:
+        """What becomes of the cardinality weights. GMIMN is nothing without them."""
+        if not self.solver.learns_counts:
+            return "held"
+        if self.cardinality == "auto":  # under RMIMN any learned weight blurs what ρ means
+            return "held" if self.potential == "rmimn" else "restrained"
+        return "restrained" if (self.potential, self.cardinality) == ("gmimn", "held") else self.cardinality
+
+    @property
+    def has_straight_boundary(self) -> bool:
+        return self.kernel == "linear"
+
+    def formula_lines(self) -> list[tuple[str, str]]:
+        return formula(vars(self) | {"penalty": self.norm, "cardinality": self.count_treatment})

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from mimn_engine.classic.threshold import best_instances, best_threshold
 from mimn_engine.markov.objective import Objective, Point
 from mimn_engine.markov.ranking import SortedRanking
+from mimn_engine.numerics.decisions import best_instances, best_threshold
 from mimn_engine.progress import report
 
 # Short weights turn easily, so descent corrects the direction while they grow.

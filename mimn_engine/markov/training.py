@@ -69,14 +69,14 @@ def _best_of_runs(
 def _run(
     objective: Objective, start: Point, settings: MarkovSettings, rng: np.random.Generator
 ) -> Iterator[Snapshot]:
-    """One run. It ends on its best weights, or for the SVM, which does not minimise J, on its latest."""
+    """One run. It ends on its best weights, or on its latest if the optimizer does not minimise J."""
     # Imported on use, so that a solver's library loads only when it is needed.
     optimize = import_module(f"mimn_engine.markov.optimizers.{settings.optimizer}").optimize
     steps, best = optimize(objective, start, settings, rng), start.snapshot(0)
     del start  # it holds arrays as long as the data
     yield best
     for snapshot in steps:
-        if snapshot.loss <= best.loss or settings.optimizer == "svm":
+        if snapshot.loss <= best.loss or not settings.solver.minimises:
             best = snapshot
         if snapshot.stop_reason or snapshot.iteration >= settings.max_iter:
             reason = snapshot.stop_reason or f"Reached the limit of {settings.max_iter:,} iterations."

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from mimn_engine.data.questions import NeedsChoice
-from mimn_engine.data.source import open_data
+from mimn_engine.data.source import Data, Opened, open_data
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.comparison import Comparison, Data, Opened
+from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import STARTING_METHODS, Entry
 from mimn_engine.evaluation.presets import find_preset
-from mimn_engine.evaluation.records import read_setup
+from mimn_engine.evaluation.rerun import read_setup
 from mimn_gui.compare.setup import Setup
 
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from mimn_engine.evaluation.cells import Cell
-from mimn_engine.evaluation.table import TABLE_MEASURES, Field, Table
+from mimn_engine.evaluation.table import TABLE_MEASURES, Field, ResultTable
 from mimn_engine.evaluation.tuning import in_words
 from mimn_gui.compare.plots import FoldPlot, RocPlot, measure_axis
 from mimn_gui.compare.setup import FoldCase
@@ -20,7 +20,7 @@ class CellDetails(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._shown: tuple[Table, int, int] | None = None
+        self._shown: tuple[ResultTable, int, int] | None = None
         self._cell: Cell | None = None
         self._listed: list[object] = []  # the fold results that the list shows
         self._picked = False  # whether the user has chosen a fold of this cell
@@ -49,7 +49,7 @@ class CellDetails(QWidget):
             layout.addWidget(framed(card, "card"), share)
         self.setLayout(layout)
 
-    def show_cell(self, table: Table, at_row: int, at_column: int) -> None:
+    def show_cell(self, table: ResultTable, at_row: int, at_column: int) -> None:
         field = table.rows[at_row][at_column]
         if (cell := field.cell) is None:
             return
@@ -105,7 +105,7 @@ class CellDetails(QWidget):
             self.explore_requested.emit(case)
 
 
-def _summary(table: Table, field: Field, cell: Cell) -> str:
+def _summary(table: ResultTable, field: Field, cell: Cell) -> str:
     if cell.error:
         return cell.error[:400]
     if not cell.n_done:

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import Signal
 
 from mimn_engine.evaluation.cells import Cell
-from mimn_engine.evaluation.table import TABLE_MEASURES, Table
+from mimn_engine.evaluation.table import TABLE_MEASURES, ResultTable
 from mimn_gui.compare.table_view import MOST_COLOURED_ROWS
 from mimn_gui.kit import theme
 from mimn_gui.kit.legend import LegendEntry
@@ -24,7 +24,7 @@ def measure_axis(measure: str) -> tuple[str, float]:
     )
 
 
-def _coloured(table: Table, row: int, column: int) -> list[tuple[Cell, str, bool]]:
+def _coloured(table: ResultTable, row: int, column: int) -> list[tuple[Cell, str, bool]]:
     """The cells to draw, each with its colour and whether it is the selected one."""
     rows, colours = table.comparison.rows, theme.current()
     if len(rows) <= MOST_COLOURED_ROWS:
@@ -41,7 +41,7 @@ class RocPlot(RedrawnPlot):
         super().__init__("ROC curves", "False positive rate", "True positive rate")
         self.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.03)
 
-    def show_column(self, table: Table, row: int, column: int) -> None:
+    def show_column(self, table: ResultTable, row: int, column: int) -> None:
         self.wipe()
         self.line([0, 1], [0, 1], theme.current().border, 1, dashed=True)
         cells = _coloured(table, row, column)
@@ -61,7 +61,7 @@ class FoldPlot(RedrawnPlot):
         self._count = 0
         self.scene().sigMouseClicked.connect(self._clicked)
 
-    def show_column(self, table: Table, row: int, column: int, split: int) -> None:
+    def show_column(self, table: ResultTable, row: int, column: int, split: int) -> None:
         self.wipe()
         (label, unit), protocol = measure_axis(table.measure), table.comparison.protocol
         self._count, heights = protocol.n_splits, [np.empty(0)]

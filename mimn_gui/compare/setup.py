@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.source import Source, open_data
-from mimn_engine.evaluation.cells import Cell
-from mimn_engine.evaluation.comparison import Comparison, Opened, columns_of
+from mimn_engine.data.source import Opened, Source, open_data
+from mimn_engine.evaluation.cells import Cell, columns_of
+from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import Entry
+from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.presets.preset import Preset
 from mimn_engine.evaluation.protocols import Protocol
 
@@ -25,7 +26,12 @@ class Setup:
     @classmethod
     def of(cls, comparison: Comparison) -> "Setup":
         data = tuple((column.name, (column.source, column.dataset)) for column in comparison.columns)
-        return cls(data, tuple(comparison.entries), comparison.protocol, comparison.preset)
+        return cls(
+            data,
+            tuple(comparison.entries),
+            comparison.protocol,
+            find_preset(comparison.preset.name) if comparison.preset else None,
+        )
 
     @classmethod
     def of_preset(cls, preset: Preset, files: Iterable[Opened]) -> "Setup":

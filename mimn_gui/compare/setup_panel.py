@@ -11,8 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QMenu, 
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.source import Source
-from mimn_engine.evaluation.comparison import Data, Opened
+from mimn_engine.data.source import Data, Opened, Source
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.presets import PRESET_TITLES
 from mimn_engine.evaluation.protocols import Protocol

@@ -11,14 +11,15 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from mimn_engine.container import atomic_write
+from mimn_engine.data.source import Data, Opened
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
-from mimn_engine.evaluation.comparison import Comparison, Data, Opened
+from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.journal import Journal, default_folder
 from mimn_engine.evaluation.records import setup_of
-from mimn_engine.evaluation.table import Table
-from mimn_engine.storage import atomic_write
+from mimn_engine.evaluation.table import ResultTable
 from mimn_gui.compare import changes
 from mimn_gui.compare.changes import Change, Draft
 from mimn_gui.compare.setup import Setup
@@ -54,7 +55,7 @@ class CompareState(QObject):
         super().__init__(parent)
         self.setup, self.view = Setup(), View()
         self.comparison: Comparison | None = None
-        self.table: Table | None = None
+        self.table: ResultTable | None = None
         self.obstacle = ""  # why the set-up gives no comparison
         self.n_jobs: int | None = None
         self.running = False

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QFileDialog, QProgressBar, QSplitter, QStackedLayo
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation.exports import export, export_summary
-from mimn_engine.evaluation.table import TABLE_MEASURES, Table
+from mimn_engine.evaluation.table import TABLE_MEASURES, ResultTable
 from mimn_gui.compare.details import CellDetails
 from mimn_gui.compare.setup_panel import SetupPanel
 from mimn_gui.compare.state import CompareState, unfinished_setup
@@ -25,7 +25,7 @@ from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import STRETCH, Banner, Chooser, Line, button, column, framed, label, row
 
 _RUN, _STOP, _NO_BASELINE = "▶ Run", "■ Stop", "none"
-_FORMATS: dict[str, tuple[str, Callable[[Table, str], None]]] = {
+_FORMATS: dict[str, tuple[str, Callable[[ResultTable, str], None]]] = {
     "LaTeX table (*.tex)": ("tex", export),
     "Markdown table (*.md)": ("md", export),
     "CSV, a row for each fold (*.csv)": ("csv", export),

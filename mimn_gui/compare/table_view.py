@@ -6,8 +6,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QKeyEvent, QKeySequence, QPainter, QPixmap
 from PySide6.QtWidgets import QApplication, QHeaderView, QStyle, QStyledItemDelegate, QTableView
 
-from mimn_engine.evaluation.markup import as_text
-from mimn_engine.evaluation.table import Field, Table
+from mimn_engine.evaluation.table import Field, ResultTable
 from mimn_gui.kit import theme
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import tooltip
@@ -25,9 +24,9 @@ _SUMMARY_HELP = (  # of the columns that follow the data sets
 class ResultsModel(QAbstractTableModel):
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
-        self.table: Table | None = None
+        self.table: ResultTable | None = None
 
-    def show_table(self, table: Table | None) -> None:
+    def show_table(self, table: ResultTable | None) -> None:
         same_shape = (
             table
             and self.table
@@ -156,7 +155,7 @@ class ResultsView(QTableView):
             header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
             header.setSectionsClickable(False)
 
-    def show_table(self, table: Table | None) -> None:
+    def show_table(self, table: ResultTable | None) -> None:
         """The selection stays where it was, as far as the new table reaches."""
         row, column = max(0, self.currentIndex().row()), max(0, self.currentIndex().column())
         self.results.show_table(table)
@@ -167,7 +166,7 @@ class ResultsView(QTableView):
             last_row, last_column = len(table.comparison.rows) - 1, len(table.comparison.columns) - 1
             self.setCurrentIndex(self.results.index(min(row, last_row), min(column, last_column)))
 
-    def _fit(self, table: Table) -> None:
+    def _fit(self, table: ResultTable) -> None:
         """Widths come from the widest text that a column can come to, so that it stays still as it fills."""
         colours, metrics = theme.current(), self.fontMetrics()
         style = (
@@ -189,6 +188,6 @@ class ResultsView(QTableView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy) and self.results.table:
-            QApplication.clipboard().setText(as_text(self.results.table))
+            QApplication.clipboard().setText(str(self.results.table))
         else:
             super().keyPressEvent(event)

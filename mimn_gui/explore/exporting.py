@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
-from mimn_engine.storage import atomic_write
+from mimn_engine.container import atomic_write
 from mimn_gui.explore.recording import Recorder
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.run import Run
@@ -99,7 +99,7 @@ class Exporting(QObject):
         def write(path: str) -> None:
             from mimn_engine.data.source import Source
             from mimn_engine.data.writing import save_dataset
-            from mimn_engine.script import python_script
+            from mimn_engine.evaluation.script import python_script
 
             choice = data.choice
             source = choice.seeded_source

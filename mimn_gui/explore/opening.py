@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
-from mimn_engine.trained_model import TrainedModel, load_model
+from mimn_engine.saving.trained_model import TrainedModel, load_model
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.run import ModelChoice

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from PySide6.QtGui import QImage
 
+from mimn_engine.container import atomic_write
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
-from mimn_engine.storage import atomic_write
 from mimn_gui.export.conversions import pixels_of
 
 LAST_FRAME_SECONDS = 2.0

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from mimn_engine.errors import MimnError
-from mimn_engine.storage import read_document, write_document
+from mimn_engine.saving.documents import read_document, write_document
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.kit.assets import asset
 from mimn_gui.lessons.scene import Scene

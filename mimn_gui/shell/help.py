@@ -7,7 +7,6 @@ from typing import Any
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QDialog, QMenu, QTabWidget, QTextBrowser, QWidget
 
-from mimn_engine.markov.formula import formula
 from mimn_engine.methods import find_method
 from mimn_engine.parameters import Choice, Parameter
 from mimn_gui.explore.state.run import ModelChoice
@@ -57,7 +56,7 @@ class HelpDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Help")
         method = find_method(model.method)
-        lines = formula(model.settings).splitlines() if model.method == "mimn" else []
+        lines = method.formula(model.settings)
         settings = [
             (each.label, f"{_value(each, model.settings[name])}. {each.help}")
             for name, each in method.parameters.items()
@@ -67,7 +66,7 @@ class HelpDialog(QDialog):
         pages = {
             "This model": [
                 (method.title, method.help),
-                *(line.partition(":")[::2] for line in lines),
+                *lines,
                 *settings,
             ],
             "Glossary": list(_GLOSSARY.items()),

@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.trained_model import MODEL_SUFFIX
+from mimn_engine.saving.trained_model import MODEL_SUFFIX
 from mimn_gui.explore.state.pins import can_pin
 from mimn_gui.explore.state.run import Run
 from mimn_gui.explore.state.shown import DETAILS

@@ -8,7 +8,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar
 
 from mimn_engine.errors import MimnError
-from mimn_engine.trained_model import MODEL_SUFFIX
+from mimn_engine.saving.trained_model import MODEL_SUFFIX
 from mimn_gui.explore.exporting import Exporting
 from mimn_gui.explore.opening import Opening
 from mimn_gui.explore.state.explorer import Explorer

@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QProgressBar, QWidget
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.metrics import MEASURES
 from mimn_engine.evaluation.search import shown
 from mimn_engine.evaluation.statistics import Curve, Estimate
 from mimn_engine.evaluation.tuning import Tuning
 from mimn_engine.methods import find_method
+from mimn_engine.numerics.measures import MEASURES
 from mimn_gui.kit import theme
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.runner import Runner

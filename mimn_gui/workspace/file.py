@@ -9,8 +9,8 @@ from typing import Any
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
-from mimn_engine.storage import read_document, write_document
-from mimn_engine.trained_model import TrainedModel
+from mimn_engine.saving.documents import read_document, write_document
+from mimn_engine.saving.trained_model import TrainedModel
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.pins import Pin
 from mimn_gui.explore.state.run import Step

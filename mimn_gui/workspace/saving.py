@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
-from mimn_engine.trained_model import MODEL_SUFFIX, save_model
+from mimn_engine.saving.trained_model import MODEL_SUFFIX, save_model
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.run import Run
 from mimn_gui.kit import preferences, prompts

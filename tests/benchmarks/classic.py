@@ -3,7 +3,7 @@
 import numpy as np
 
 from mimn_engine import make_method
-from mimn_engine.evaluation.splits import holdout_split, stratified_folds
+from mimn_engine.data.splits import holdout_split, stratified_folds
 from tests.benchmarks.timing import Row, main, seconds
 from tests.public_data import public_set
 

@@ -15,7 +15,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.dissimilarity.bag_map import bag_map
 from mimn_engine.dissimilarity.distances import estimated_seconds
 from mimn_engine.dissimilarity.metrics import METRIC
-from mimn_engine.scaling import Scaling
+from mimn_engine.numerics.scaling import Scaling
 from tests.benchmarks.timing import Row, main, peak_megabytes, seconds
 from tests.pair_references import mahalanobis, moments, pair_distance
 from tests.public_data import public_set

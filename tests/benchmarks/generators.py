@@ -3,7 +3,7 @@
 import numpy as np
 
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.projection import plane_of
+from mimn_engine.numerics.projection import plane_of
 from tests.benchmarks.timing import Row, main, peak_megabytes, seconds
 
 

@@ -11,7 +11,7 @@ from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss, roc_auc
 from sklearn.svm import LinearSVC
 
 from mimn_engine import MIMNClassifier, make_gaussian_bags, make_noisy_images
-from mimn_engine.ratio import ratio_threshold
+from mimn_engine.data.ratio import ratio_threshold
 from tests.benchmarks.timing import Row, main
 from tests.public_data import BENCHMARK_SETS, public_set, splits_of
 

@@ -1,5 +1,6 @@
 """What every method in the catalogue promises. A new method is tested as soon as it is listed there."""
 
+import inspect
 import pickle
 from functools import cache
 from itertools import pairwise
@@ -15,6 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from mimn_engine import MimnError, load_model, save_model
 from mimn_engine.data.bags import as_bags
 from mimn_engine.progress import Cancelled, watching
+from mimn_engine.schema import declared_fields
 from tests.engine.catalogue import CASES, default_model, light_model, lighten_auto, method_of
 
 pytestmark = [pytest.mark.parametrize("case", CASES), pytest.mark.filterwarnings("error")]
@@ -149,6 +151,27 @@ def test_pickled_and_saved_models_predict_the_same(case, tmp_path):
     for copy in (pickle.loads(pickle.dumps(model)), load_model(tmp_path / "model").estimator):
         assert copy.get_params() == model.get_params()
         assert_same(copy.predict_all(TEST), model.predict_all(TEST))
+
+
+def test_all_that_is_learned_is_declared(case):
+    model = fitted(case)
+    assert {name for name in vars(model) if name[0] != "_"} == set(declared_fields(type(model)))
+
+
+def test_help_explains_it_and_lists_its_parameters(case):
+    estimator = method_of(case).estimator
+    assert not estimator.__doc__.startswith("A classifier of bags")
+    assert all(f"\n{name} : " in estimator.__doc__ for name in estimator().get_params())
+    assert "Annotated" not in str(inspect.signature(estimator))
+
+
+def test_abilities_are_as_the_catalogue_says(case):
+    method, model = method_of(case), fitted(case)
+    settings = {name: getattr(model, name) for name in method.parameters}
+    assert method.explains_bags == hasattr(model, "explain_bag") == hasattr(model, "infer_given")
+    assert method.compares_bags == ("metric" in settings)
+    assert method.has_straight_boundary(settings) == hasattr(model, "coef_")
+    assert bool(method.loss_terms) == (model.penalty_terms() is not None)
 
 
 def test_instance_labels_are_as_the_catalogue_says(case):

@@ -11,8 +11,8 @@ from mimn_engine import Bags, MimnError, make_gaussian_bags, make_method
 from mimn_engine.data.bags import as_bags
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.methods import METHODS
+from mimn_engine.numerics.scaling import Scaling
 from mimn_engine.results import Prediction
-from mimn_engine.scaling import Scaling
 
 
 def test_the_engine_never_imports_qt():

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from mimn_engine import Bags, Dataset, TrainedModel, make_method, method_names, save_model
+from mimn_engine.container import FORMAT_VERSION
 from mimn_engine.methods import find_method
-from mimn_engine.storage import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent
 SMALL = {"n_estimators": 3, "n_rounds": 4, "n_restarts": 2, "n_words": 4, "n_landmarks": 6, "max_iter": 10}

@@ -6,9 +6,9 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.ratio import ratio_threshold
 from mimn_engine.errors import MimnError
 from mimn_engine.parameters import Choice, Integer, Real
-from mimn_engine.ratio import ratio_threshold
 
 MAX_GENERATED_VALUES = 500_000_000
 

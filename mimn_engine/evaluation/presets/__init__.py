@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 from mimn_engine.data.source import Source
+from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.presets.oracle import InstanceOracle
@@ -19,6 +20,7 @@ from mimn_engine.markov.settings import THESIS_GRID
 
 _THESIS_SPLITS = Protocol("holdout", repeats=5)
 _OPTIMIZERS = ("bgd", "svm", "lp")
+_LINEAR: dict[str, Any] = {"kernel": "linear"}
 _SYNTHETIC = {
     "Simple": ("gaussian", {"layout": "simple"}),
     "Complex": ("gaussian", {"layout": "complex"}),
@@ -45,8 +47,10 @@ def _synthetic(name: str, entries: list[Entry], kinds: list[str]) -> Preset:
         for rule in ("mimn", "rmimn")
     }
     figures = {(entry.name, column): Estimate(1.0, 0.0) for entry in entries for column in generated}
-    told = {column: {"potential": source.options["rule"], "rho": 0.5} for column, source in generated.items()}
-    return Preset(name, _thesis(name), entries, _THESIS_SPLITS, figures, generated=generated, told=told)
+    rules = {
+        column: {"potential": source.options["rule"], "rho": 0.5} for column, source in generated.items()
+    }
+    return Preset(name, _thesis(name), figures, entries, _THESIS_SPLITS, generated, true_rules=rules)
 
 
 def _thesis(name: str) -> str:
@@ -54,25 +58,28 @@ def _thesis(name: str) -> str:
 
 
 def _inference(name: str) -> Preset:
-    oracle = InstanceOracle("mimn", {"max_iter": 1}, name="SVM on true instance labels")
+    oracle = InstanceOracle("mimn", _LINEAR | {"max_iter": 1}, name="SVM on true instance labels")
     return _synthetic(name, [oracle], list(_SYNTHETIC))
 
 
 def _optimizers(kind: str, name: str) -> Preset:
     entries = [
-        Entry("mimn", {"optimizer": each}, tune=Search(["C"]), name=each.upper()) for each in _OPTIMIZERS
+        Entry("mimn", _LINEAR | {"optimizer": each}, tune=Search(["C"]), name=each.upper())
+        for each in _OPTIMIZERS
     ]
     return _synthetic(name, entries, [kind])
 
 
-def _network(row: str, **settings: Any) -> Entry:
-    """From a row's name, such as "LP RMIMN"."""
-    optimizer, potential = row.lower().split()[:2]
-    return Entry(
-        "mimn", {"optimizer": optimizer, "potential": potential, **settings}, tune=Search(), name=row
-    )
+def _network(row: str, optimizer: str, potential: str, kernel: str = "linear") -> Entry:
+    settings = {"optimizer": optimizer, "potential": potential, "kernel": kernel}
+    return Entry("mimn", settings, tune=Search(), name=row)
 
 
+_NETWORKS = {
+    f"{optimizer} {potential}".upper(): (optimizer, potential)
+    for optimizer in _OPTIMIZERS
+    for potential in ("mimn", "rmimn", "gmimn")
+}
 _RIVALS = {
     "mi-SVM": "instance-svm", "MI-SVM": "witness-svm", "EM-DD": "em-dd", "MI-Kernel": "set-kernel",
     "mi-Graph": "mi-graph",
@@ -82,14 +89,14 @@ _RIVALS = {
 def _benchmarks(name: str, protocol: Protocol = _THESIS_SPLITS) -> Preset:
     figures = _figures(name)
     rows = list(dict.fromkeys(row for row, _ in figures))
-    entries = [_network(row) for row in rows if row.endswith("MIMN")]
+    entries = [_network(row, *_NETWORKS[row]) for row in rows if row in _NETWORKS]
     entries += [Entry(_RIVALS[row], name=row) for row in rows if row in _RIVALS]
-    quoted = [row for row in rows if not (row.endswith("MIMN") or row in _RIVALS)]
-    return Preset(name, _thesis(name), entries, protocol, figures, quoted=quoted)
+    quoted = [row for row in rows if not (row in _NETWORKS or row in _RIVALS)]
+    return Preset(name, _thesis(name), figures, entries, protocol, quoted=quoted)
 
 
 def _kernels(name: str) -> Preset:
-    entries = [_network(f"BGD {potential} with RBF", kernel="rbf") for potential in ("MIMN", "RMIMN")]
+    entries = [_network(f"BGD {each.upper()} with RBF", "bgd", each, "rbf") for each in ("mimn", "rmimn")]
     # With so few bags, a small grid judged by AUC chooses more steadily than a large one judged by accuracy.
     search = Search({"kernel": ("rbf", "chi2"), "C": (0.3, 1.0, 3.0)}, strategy="grid", measure="auc")
     entries.append(Entry("mimn", {"scaling": "shared"}, tune=search, name="BGD MIMN, kernel tuned"))
@@ -99,7 +106,9 @@ def _kernels(name: str) -> Preset:
 def _ratio_sweep(name: str) -> Preset:
     entries = [
         Entry(
-            "mimn", {"optimizer": each, "potential": "rmimn", "rho": rho}, name=f"{each.upper()}, ρ = {rho}"
+            "mimn",
+            _LINEAR | {"optimizer": each, "potential": "rmimn", "rho": rho},
+            name=f"{each.upper()}, ρ = {rho}",
         )
         for each in _OPTIMIZERS
         for rho in THESIS_GRID["rho"]
@@ -108,8 +117,9 @@ def _ratio_sweep(name: str) -> Preset:
         f"{kind} RMIMN": Source(generator, options | {"rule": "rmimn"})
         for kind, (generator, options) in _SYNTHETIC.items()
     }
+    curves = {entry.name: entry.settings["optimizer"].upper() for entry in entries}
     return Preset(
-        name, "Doubek 2020, Figure 3", entries, Protocol(folds=5), {}, generated=generated, swept="rho"
+        name, "Doubek 2020, Figure 3", {}, entries, Protocol(folds=5), generated, swept="rho", curve_of=curves
     )
 
 
@@ -133,14 +143,15 @@ _ON_DISSIMILARITIES = {"k-NND": "nearest-bags", "Parzen": "dissimilarity-parzen"
 
 def _slides(name: str) -> Preset:
     figures = _figures(name)
-    entries = []
-    for row in dict.fromkeys(row for row, _ in figures):
-        metric, _, classifier = row.partition(" + ")
-        method, settings = (
-            (_ON_DISSIMILARITIES[classifier], {"metric": metric}) if classifier else _SLIDE_ROWS[row]
-        )
-        entries.append(Entry(method, settings, name=row))
-    return Preset(name, "Tax et al.", entries, Protocol(repeats=5), figures, "auc", shares_distances=True)
+    rows = _SLIDE_ROWS | {
+        f"{metric} + {classifier}": (method, {"metric": metric})
+        for metric in METRIC.titles
+        for classifier, method in _ON_DISSIMILARITIES.items()
+    }
+    entries = [Entry(*rows[row], name=row) for row in dict.fromkeys(row for row, _ in figures)]
+    return Preset(
+        name, "Tax et al.", figures, entries, Protocol(repeats=5), measure="auc", shares_distances=True
+    )
 
 
 _PRESETS: dict[str, tuple[str, Callable[[str], Preset]]] = {

@@ -8,8 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.source import Source
-from mimn_engine.evaluation.comparison import Opened
+from mimn_engine.data.source import Opened, Source
 
 # Bags, instances, features and positive bags. SIVAL's problems share theirs, so AjaxOrange must be named.
 _COUNTS = {

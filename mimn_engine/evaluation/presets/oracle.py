@@ -10,6 +10,7 @@ from mimn_engine.evaluation.entries import Entry
 class InstanceOracle(Entry):
     """A Markov network whose weights come from an SVM that is told the training instances' true labels."""
 
+    kind = "InstanceOracle"
     refittable = False
 
     def train(self, data: Dataset, random_state: int) -> tuple[Any, dict[str, Any]]:

@@ -1,34 +1,24 @@
 """A published table, ready to run again."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.source import Source, open_data
+from mimn_engine.data.source import Data, Opened, Source, open_data
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.cells import Cell, Column
-from mimn_engine.evaluation.comparison import Comparison, Data, Opened, columns_of
+from mimn_engine.evaluation.cells import columns_of
+from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.presets.known_sets import published_sets
 from mimn_engine.evaluation.protocols import Protocol
-from mimn_engine.evaluation.statistics import Estimate
+from mimn_engine.evaluation.publication import Publication
 
 
 @dataclass(frozen=True, eq=False)
-class Preset:
-    name: str
-    citation: str  # of the published figures
+class Preset(Publication):
     entries: Sequence[Entry]
     protocol: Protocol
-    figures: Mapping[tuple[str, str], Estimate]  # by row and data set
-    measure: str = "accuracy"
     generated: Mapping[str, Source] = field(default_factory=dict)  # the data sets that need no file
-    # Settings for the columns of generated data, where the experiment tells the method the true rule.
-    told: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    quoted: Sequence[str] = ()  # published rows that are shown but not run
-    shares_distances: bool = False
-    swept: str | None = None  # the parameter that the rows step through
 
     @property
     def sets(self) -> list[str]:
@@ -37,11 +27,6 @@ class Preset:
     def place_of(self, name: str) -> int:
         """Columns stand in the published order, and other data after them."""
         return self.sets.index(name) if name in self.sets else len(self.sets)
-
-    def cell(self, column: Column, entry: Entry, row: str) -> Cell:
-        if (row, column.name) in self.figures:
-            entry = replace(entry, settings={**entry.settings, **self.told.get(column.name, {})})
-        return Cell(column, entry, row, self.figures.get((row, column.name)))
 
     def recognise(self, source: Source | None, dataset: Dataset) -> dict[str, Opened]:
         """This table's data sets that the data holds or, failing any, the data under a name of its own."""

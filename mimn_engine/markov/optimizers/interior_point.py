@@ -9,9 +9,9 @@ from cvxopt import matrix, solvers
 from scipy.linalg import cho_factor, cho_solve, qr
 from scipy.sparse import csr_array
 
-from mimn_engine.dissimilarity.threads import cores_from_blas
 from mimn_engine.errors import MimnError
 from mimn_engine.markov.optimizers.concave_convex import Program
+from mimn_engine.numerics.threads import cores_from_blas
 from mimn_engine.progress import report
 
 _OPTIONS = {"show_progress": False, "maxiters": 60, "abstol": 1e-9, "reltol": 1e-4, "feastol": 1e-5}

@@ -6,8 +6,8 @@ from itertools import count
 import numpy as np
 
 from mimn_engine.markov.objective import Objective, Point
-from mimn_engine.markov.optimizers.newton import squared_hinge_svm
 from mimn_engine.markov.settings import MarkovSettings
+from mimn_engine.numerics.linear import squared_hinge_svm
 from mimn_engine.results import Snapshot
 
 

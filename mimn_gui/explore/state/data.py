@@ -9,15 +9,15 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.editing import is_drawable, is_paintable
-from mimn_engine.data.projection import Plane, plane_of
 from mimn_engine.data.source import Source
+from mimn_engine.data.splits import holdout_split
 from mimn_engine.data.summary import Summary, summarize
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.metrics import Scores, score
-from mimn_engine.evaluation.splits import holdout_split
+from mimn_engine.numerics.measures import Scores, score
+from mimn_engine.numerics.projection import Plane, plane_of
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.results import Prediction
-from mimn_engine.trained_model import TrainedModel
+from mimn_engine.saving.trained_model import TrainedModel
 
 TestShare = Annotated[
     float, Real("Held out", "The share of bags kept from training, to test on.", 0, 0.9, advanced=True)

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
-from mimn_engine.trained_model import TrainedModel
+from mimn_engine.saving.trained_model import TrainedModel
 from mimn_gui.explore.state.data import Data, DataChoice, loading_job
 from mimn_gui.explore.state.next_job import Load, next_load
 from mimn_gui.explore.state.round import Round

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.methods import find_method
-from mimn_engine.scaling import Scaling
+from mimn_engine.numerics.scaling import Scaling
 from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import Shown
@@ -140,7 +140,8 @@ def _pair_of(shown: Shown) -> tuple[Measure, int, int] | None:
 def _matrix(measure: Measure, most_seconds: float) -> Matrix | str:
     """The matrix, or how long it would take if that is too long."""
     from mimn_engine.dissimilarity.bag_map import bag_map  # these import SciPy
-    from mimn_engine.dissimilarity.distances import bag_distances, duration_in_words, estimated_seconds
+    from mimn_engine.dissimilarity.distances import bag_distances, estimated_seconds
+    from mimn_engine.numerics.durations import duration_in_words
 
     dataset = measure.data.dataset
     chosen = np.sort(np.random.default_rng(0).permutation(len(dataset.bags))[:MOST_BAGS])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.evaluation.metrics import Scores
+from mimn_engine.numerics.measures import Scores
 from mimn_engine.results import Prediction
 from mimn_gui.explore.state.run import Run
 

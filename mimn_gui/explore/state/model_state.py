@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from mimn_engine.trained_model import TrainedModel
+from mimn_engine.saving.trained_model import TrainedModel
 from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.data_state import DataState
 from mimn_gui.explore.state.frame import Frame, FrameRequest, Line, Window, make_frame

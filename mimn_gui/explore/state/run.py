@@ -12,8 +12,8 @@ from mimn_engine.errors import MimnError
 from mimn_engine.methods import find_method, make_method
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction, Snapshot
-from mimn_engine.storage import storable
-from mimn_engine.trained_model import TrainedModel
+from mimn_engine.saving.trained_model import TrainedModel
+from mimn_engine.schema import saved
 from mimn_gui.explore.state.data import Data
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class ModelChoice:
         }
 
 
-@storable
+@saved("step")
 @dataclass(frozen=True, eq=False)
 class Step:
     snapshot: Snapshot | None  # None for a method that fits in one go

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from mimn_engine.dissimilarity.metrics import METRIC
-from mimn_engine.evaluation.metrics import MEASURES
+from mimn_engine.numerics.measures import MEASURES
 from mimn_gui.explore.state.distances import Distances
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import Shown

@@ -6,7 +6,7 @@ from mimn_engine.auto.kernel_bank import KernelBank
 from mimn_engine.auto.members import KERNEL_MEMBERS
 from mimn_engine.auto.ridge import fit_ridge
 from mimn_engine.data.bags import Bags, as_bags
-from mimn_engine.evaluation.splits import stratified_folds
+from mimn_engine.data.splits import stratified_folds
 
 
 def test_held_out_scores_equal_fitting_again_without_each_fold():

@@ -10,15 +10,19 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
-from mimn_engine.classic import blocks, lda
-from mimn_engine.classic.kernels import InstanceKernel
+from mimn_engine.classic import lda
+from mimn_engine.classic.instance_kernel import InstanceKernel
 from mimn_engine.classic.lda import fit_lda
-from mimn_engine.classic.sampling import balanced_sample, sample_instances, separation
 from mimn_engine.classic.sparse_svm import fit_sparse_svm
 from mimn_engine.classic.summaries import bag_extremes, bag_means
-from mimn_engine.classic.svm import balanced_weights, fit_kernel_svm, fit_linear_svm
-from mimn_engine.classic.threshold import best_instances, best_threshold, instance_prediction
 from mimn_engine.data.bags import Bags
+from mimn_engine.numerics import chunks
+from mimn_engine.numerics.class_weights import balanced_weights
+from mimn_engine.numerics.decisions import best_instances, best_threshold, instance_prediction
+from mimn_engine.numerics.kernel_svm import fit_kernel_svm
+from mimn_engine.numerics.linear import fit_linear_svm
+from mimn_engine.numerics.measures import separation
+from mimn_engine.numerics.sampling import balanced_sample, sample_instances
 
 
 def table(n, d, seed=0, one_in=3):
@@ -114,8 +118,8 @@ def test_instance_labels_agree_with_the_bag():
 
 
 def test_blocks_give_what_a_loop_over_bags_gives(monkeypatch):
-    monkeypatch.setattr(blocks, "_BLOCK_VALUES", 1)
-    monkeypatch.setattr(blocks, "_LEAST_ROWS", 64)
+    monkeypatch.setattr(chunks, "_BLOCK_VALUES", 1)
+    monkeypatch.setattr(chunks, "_LEAST_ROWS", 64)
     rng, sizes = np.random.default_rng(0), [1, 200, 3, 30, 30, 30, 1, 64, 65]
     bags, points = Bags.from_sizes(rng.standard_normal((sum(sizes), 3)), sizes), rng.standard_normal((600, 3))
     assert_allclose(bag_means(bags), [bag.mean(axis=0) for bag in bags])

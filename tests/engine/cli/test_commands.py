@@ -6,7 +6,7 @@ import pytest
 
 from mimn_engine import load_model, make_gaussian_bags, make_method
 from mimn_engine.cli import main
-from mimn_engine.evaluation.splits import holdout_split
+from mimn_engine.data.splits import holdout_split
 
 
 @pytest.fixture(autouse=True)

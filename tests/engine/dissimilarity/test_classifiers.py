@@ -59,7 +59,7 @@ def test_the_svm_equals_a_linear_svm_on_standardised_distances(problem):
 
 
 def test_tied_neighbours_share_the_vote_whatever_their_order():
-    votes = neighbour_votes(np.zeros((1, 6)), np.array([0, 0, 0, 0, 1, 1]), 3)
+    votes = neighbour_votes(np.zeros((1, 6)), np.array([0, 0, 0, 0, 1, 1]), 3, 0.01)
     np.testing.assert_allclose(votes, [[0.5, 0.5]])
 
 

@@ -10,9 +10,10 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from mimn_engine import MimnError, bag_distances
 from mimn_engine.data.bags import Bags, as_bags
-from mimn_engine.dissimilarity import blocks, distances, threads
+from mimn_engine.dissimilarity import distances
 from mimn_engine.dissimilarity.metrics import METRIC
-from mimn_engine.dissimilarity.reuse import reusing_matrices
+from mimn_engine.numerics import pairwise, threads
+from mimn_engine.numerics.reuse import reusing_matrices
 from mimn_engine.progress import Cancelled, watching
 from tests.pair_references import reference_distances
 
@@ -95,9 +96,9 @@ def test_point_helpers_equal_cdist():
     rng = np.random.default_rng(6)
     bags, points = [*random_bags(rng, 30, 9, 3), rng.random((600, 3))], rng.standard_normal((700, 3))
     expected = [cdist(bag, points, "sqeuclidean").min(axis=0) for bag in bags]
-    np.testing.assert_allclose(blocks.nearest_in_bags(as_bags(bags), points), expected, rtol=1e-8)
+    np.testing.assert_allclose(pairwise.nearest_in_bags(as_bags(bags), points), expected, rtol=1e-8)
     np.testing.assert_allclose(
-        blocks.squared_distances(points), cdist(points, points, "sqeuclidean"), rtol=1e-8
+        pairwise.squared_distances(points), cdist(points, points, "sqeuclidean"), rtol=1e-8
     )
 
 

@@ -8,7 +8,7 @@ import pytest
 from mimn_engine import MimnError, compare, make_gaussian_bags, save_dataset
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.exports import export_summary
-from mimn_engine.evaluation.records import read_setup
+from mimn_engine.evaluation.rerun import read_setup
 
 NASTY = r"=1+1|<b>50%_a&b\input{x}$#" + "\nnext"
 

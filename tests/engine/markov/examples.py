@@ -7,8 +7,9 @@ import numpy as np
 
 from mimn_engine.data.bags import as_bags
 from mimn_engine.markov.inference import Network
-from mimn_engine.markov.objective import Objective, bag_costs
+from mimn_engine.markov.objective import Objective
 from mimn_engine.markov.potentials import Potential
+from mimn_engine.numerics.class_weights import class_weights
 
 POTENTIALS = [
     Potential("mimn"),
@@ -42,7 +43,7 @@ def witness_bags(seed, n_bags=24, n_features=3, largest=6, shift=6.0):
 
 def objective_on(bags, labels, potential, norm="l2", cardinality="free", C=0.7):
     network = Network(as_bags(bags), potential)
-    return Objective(network, labels, bag_costs(labels, "balanced"), C, norm, cardinality)
+    return Objective(network, labels, class_weights(labels, "balanced"), C, norm, cardinality)
 
 
 def bin_of(potential, label, count, size):

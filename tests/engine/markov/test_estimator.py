@@ -6,8 +6,7 @@ import pytest
 from sklearn.metrics import log_loss, recall_score
 
 from mimn_engine import MIMNClassifier, MimnError, make_gaussian_bags
-from mimn_engine.markov.formula import formula
-from mimn_engine.ratio import ratio_threshold
+from mimn_engine.data.ratio import ratio_threshold
 from tests.engine.markov.examples import witness_bags
 
 
@@ -138,6 +137,6 @@ def test_many_classes_paint_instances_by_class():
 
 
 def test_the_formula_follows_the_settings():
-    text = formula({"potential": "rmimn", "rho": 0.3, "optimizer": "lp", "kernel": "poly", "degree": 3})
+    text = MIMNClassifier(potential="rmimn", rho=0.3, optimizer="lp", kernel="poly", degree=3).formula()
     assert all(part in text for part in ("0 if t ≥ 0.3 m", "‖w‖₁", "^3"))
     assert all(part in MIMNClassifier().formula() for part in ("c⁺ if t ≥ 1", "‖w‖²", "‖c‖₁"))

@@ -6,7 +6,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from mimn_engine import MIMNClassifier, MimnError, make_gaussian_bags, make_noisy_images
 from mimn_engine.markov.optimizers import concave_convex
-from mimn_engine.markov.optimizers.newton import squared_hinge_svm
+from mimn_engine.numerics.linear import squared_hinge_svm
 from mimn_engine.progress import Cancelled, watching
 from tests.engine.markov.examples import OPTIMIZERS, witness_bags
 

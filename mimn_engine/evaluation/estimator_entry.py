@@ -1,0 +1,105 @@
+"""Any scikit-learn classifier or pipeline whose samples are bags, as a row of a comparison."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.entries import Entry
+from mimn_engine.methods import method_of
+from mimn_engine.numerics.decisions import prediction_from
+from mimn_engine.results import Prediction
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimatorEntry(Entry):
+    """Each fold fits a clone, on a list of 2-D arrays and each bag's class index."""
+
+    estimator: Any
+
+    kind = "estimator"
+    refittable = False
+
+    def __post_init__(self) -> None:
+        """Its settings are the estimator's own business."""
+
+    @property
+    def catalogued(self) -> None:
+        return None
+
+    @property
+    def title(self) -> str:
+        return self.name or self.method
+
+    def train(self, data: Dataset, random_state: int) -> tuple[Any, dict[str, Any]]:
+        from sklearn.base import clone
+
+        model = clone(self.estimator)
+        seeds = {
+            name: random_state
+            for name, value in model.get_params().items()
+            if value is None and name.split("__")[-1] == "random_state"
+        }
+        groups = {"groups": data.groups} if data.groups is not None and _takes_groups(model) else {}
+        model.set_params(**seeds).fit(_own_copies(data.bags), data.required_labels(), **groups)
+        return model if hasattr(model, "predict_all") else _Scored(model), seeds
+
+    def as_dict(self, random_state: int) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "method": self.method,
+            "settings": {"estimator": self.as_text()},
+            "tune": None,
+        }
+
+    def as_text(self) -> str:
+        return " ".join(repr(self.estimator).split())
+
+
+@dataclass(frozen=True)
+class _Scored:
+    model: Any
+
+    def predict_all(self, bags: Bags) -> Prediction:
+        labels = np.asarray(self.model.predict(_own_copies(bags))).astype(np.int64)
+        scorers = [name for name in ("decision_function", "predict_proba") if hasattr(self.model, name)]
+        scores = (
+            np.asarray(getattr(self.model, scorers[0])(_own_copies(bags)), dtype=np.float64)
+            if scorers
+            else np.eye(len(self.model.classes_))[labels]
+        )
+        return Prediction(prediction_from(scores.reshape(len(bags), -1)).decision, chosen_labels=labels)
+
+
+def _own_copies(bags: Bags) -> list[np.ndarray]:
+    """A foreign transformer may work in place."""
+    return bags.split(bags.instances.copy())
+
+
+def _takes_groups(model: Any) -> bool:
+    from sklearn.utils.metadata_routing import get_routing_for_object
+    from sklearn.utils.validation import has_fit_parameter
+
+    splitter = getattr(model, "cv", None)  # a search passes them on to it
+    wanted = hasattr(splitter, "split") and get_routing_for_object(splitter).consumes("split", ["groups"])
+    return bool(wanted) or has_fit_parameter(model, "groups")
+
+
+def as_entry(given: Any) -> Entry:
+    """From an `Entry`, its text, or an estimator."""
+    if isinstance(given, Entry):
+        return given
+    if isinstance(given, str):
+        return Entry.parse(given)
+    if isinstance(given, type) or not all(hasattr(given, name) for name in ("fit", "predict", "get_params")):
+        raise MimnError(f"A method is a name, an Entry or a scikit-learn classifier; got {given!r}.")
+    settings = given.get_params(deep=False)
+    if settings.pop("positive_class", None) is not None:
+        raise MimnError("In a comparison the data names the positive class. Give it to load instead.")
+    if (method := method_of(type(given))) and set(settings) == set(method.parameters):
+        return Entry(method.name, {name: settings[name] for name in method.parameters})
+    last = given.steps[-1][1] if hasattr(given, "steps") else given
+    return EstimatorEntry(type(last).__name__, estimator=given)

@@ -1,0 +1,57 @@
+"""The cells of an experiment, methods down and data sets across: all that tables and exports read."""
+
+from collections.abc import Sequence
+
+from mimn_engine.data.names import distinct
+from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.cells import Cell, Column
+from mimn_engine.evaluation.entries import Entry
+from mimn_engine.evaluation.publication import Publication
+
+
+class Results:
+    """`results["Markov network", "musk1"]` and `results[0, 0]` give a `Cell`."""
+
+    def __init__(
+        self, columns: Sequence[Column], entries: Sequence[Entry], preset: Publication | None = None
+    ) -> None:
+        if not (columns and entries):
+            raise MimnError("A comparison needs at least one data set and one method.")
+        if all(column.error for column in columns):
+            raise MimnError(columns[0].error)
+        self.columns, self.entries, self.preset = list(columns), list(entries), preset
+        self.protocol = columns[0].protocol
+        self.row_names = distinct([entry.title for entry in entries])
+        self.rows = [
+            [preset.cell(column, entry, name) if preset else Cell(column, entry, name) for column in columns]
+            for entry, name in zip(entries, self.row_names, strict=True)
+        ]
+
+    @property
+    def cells(self) -> list[Cell]:
+        """In the order in which they run: data set by data set."""
+        return [cell for column in zip(*self.rows, strict=True) for cell in column]
+
+    @property
+    def finished(self) -> bool:
+        return all(cell.complete or cell.error for cell in self.cells)
+
+    def __getitem__(self, place: tuple[int | str, int | str]) -> Cell:
+        return self.rows[self.row_of(place[0])][_find(place[1], [c.name for c in self.columns], "data set")]
+
+    def row_of(self, method: int | str) -> int:
+        """From a row's index or title, or from a method's name if only one row has that method."""
+        rows = [row for row, entry in enumerate(self.entries) if entry.method == method]
+        return (
+            rows[0]
+            if len(rows) == 1 and method not in self.row_names
+            else _find(method, self.row_names, "method")
+        )
+
+
+def _find(wanted: int | str, names: list[str], kind: str) -> int:
+    if wanted in names:
+        return names.index(str(wanted))
+    if isinstance(wanted, int) and 0 <= wanted < len(names):
+        return wanted
+    raise MimnError(f"{wanted!r} does not name one {kind} of this comparison. They are: {'; '.join(names)}.")

@@ -1,0 +1,48 @@
+"""SVMs on a kernel matrix. Labels are 0 and 1; decisions are above 0 for 1."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC
+
+from mimn_engine.numerics.class_weights import balanced_weights
+from mimn_engine.progress import report
+
+_STEPS_PER_SAMPLE = 50  # libsvm usually needs a few; without a limit it can run for hours on a huge C
+
+
+@dataclass(frozen=True, eq=False)
+class KernelModel:
+    support: np.ndarray  # indices of the training samples that the model uses
+    coefficients: np.ndarray
+    bias: float
+    converged: bool = True  # false if libsvm reached its step limit, which takes a very large C
+
+    def decision(self, kernel: np.ndarray) -> np.ndarray:
+        """`kernel` is samples × the training samples in `support`, in that order."""
+        return kernel @ self.coefficients + self.bias
+
+
+def fit_kernel_svm(
+    kernel: np.ndarray, labels: np.ndarray, C: float = 1.0, weights: np.ndarray | None = None
+) -> KernelModel:
+    """A hinge-loss SVM on a samples × samples kernel. Without `weights` the classes are balanced."""
+    svm = SVC(C=C, kernel="precomputed", max_iter=20_000 + _STEPS_PER_SAMPLE * len(labels), random_state=0)
+    report()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        svm.fit(kernel, labels, sample_weight=balanced_weights(labels) if weights is None else weights)
+    report()
+    return KernelModel(svm.support_, svm.dual_coef_[0], float(svm.intercept_[0]), not svm.fit_status_)
+
+
+def fit_svm_per_class(kernel: np.ndarray, labels: np.ndarray, C: float) -> tuple[np.ndarray, np.ndarray]:
+    """bags × SVMs dual coefficients and the biases: one SVM for two classes, else each against the rest."""
+    classes = [1] if labels.max() == 1 else range(labels.max() + 1)
+    coefficients, biases = np.zeros((len(labels), len(classes))), np.empty(len(classes))
+    for column, k in enumerate(classes):
+        model = fit_kernel_svm(kernel, (labels == k).astype(np.int64), C)
+        coefficients[model.support, column], biases[column] = model.coefficients, model.bias
+    return coefficients, biases

@@ -1,0 +1,99 @@
+"""Linear models, and the linear SVM by Newton's method (Keerthi and DeCoste, 2005).
+
+Unlike liblinear, it can start from an earlier solution, makes no copy of the data and can be stopped.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mimn_engine.numerics.chunks import row_chunks
+from mimn_engine.numerics.class_weights import balanced_weights
+from mimn_engine.progress import report
+from mimn_engine.schema import saved
+
+_MAX_STEPS = 100
+_TOLERANCE = 1e-7  # of the objective's relative gain
+
+
+@saved("linear-model")
+@dataclass(frozen=True, eq=False)
+class LinearModel:
+    weights: np.ndarray
+    bias: float
+
+    def decision(self, features: np.ndarray) -> np.ndarray:
+        # Casting the weights spares a float64 copy of float32 features.
+        weights = self.weights.astype(np.result_type(features, np.float32), copy=False)
+        return (features @ weights).astype(np.float64, copy=False) + self.bias
+
+
+def fit_linear_svm(features: np.ndarray, labels: np.ndarray, C: float = 1.0) -> LinearModel:
+    """`squared_hinge_svm` with balanced classes, from zero."""
+    best = squared_hinge_svm(features, labels, C * balanced_weights(labels), np.zeros(features.shape[1] + 1))
+    return LinearModel(best[:-1], float(best[-1]))
+
+
+def squared_hinge_svm(
+    instances: np.ndarray, labels: np.ndarray, costs: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """The (w, b) that minimises ½‖w‖² + Σ cost × max(0, 1 − y (w·x + b))², for boolean labels."""
+    signs = np.where(labels, 1.0, -1.0)
+
+    def margins(weights: np.ndarray) -> np.ndarray:
+        return signs * (instances @ weights[:-1].astype(instances.dtype) + weights[-1])
+
+    def loss(weights: np.ndarray, shortfalls: np.ndarray) -> float:
+        return float(weights[:-1] @ weights[:-1] / 2 + costs @ np.maximum(shortfalls, 0) ** 2)
+
+    weights, shortfalls = start, 1 - margins(start)
+    current = loss(weights, shortfalls)
+    for _ in range(_MAX_STEPS):
+        inside = shortfalls > 0
+        change = _ridge_fit(instances, np.flatnonzero(inside & (costs > 0)), signs, 2 * costs) - weights
+        gains = margins(change)
+        for length in 0.5 ** np.arange(30):
+            trial = weights + length * change, shortfalls - length * gains
+            if (lower := loss(*trial)) < current:
+                break
+        else:
+            break
+        weights, shortfalls = trial
+        exact = length == 1 and np.array_equal(inside, shortfalls > 0)
+        if exact or current - lower < _TOLERANCE * current:
+            break
+        current = lower
+    return weights
+
+
+def _ridge_fit(instances: np.ndarray, rows: np.ndarray, targets: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """The (w, b) that minimises ‖w‖² + Σ cost × (target − w·x − b)² over these rows."""
+    n_features = instances.shape[1]
+    if len(rows) == 0:
+        return np.zeros(n_features + 1)
+    roots, total = np.sqrt(costs[rows]), costs[rows].sum()
+    mean_target = costs[rows] @ targets[rows] / total
+    residuals = roots * (targets[rows] - mean_target)
+    if len(rows) < n_features:
+        report()
+        chosen = instances[rows]
+        centre = costs[rows] @ chosen / total
+        design = (chosen - centre) * roots[:, None]
+        w = _solve_ridge(design @ design.T, residuals) @ design
+    else:
+        gram, sums = np.zeros((n_features, n_features)), np.zeros((2, n_features))
+        origin = instances[rows[0]]  # sums of squares about a point of the data do not cancel
+        for block in row_chunks(len(rows), 2 * n_features):
+            design = np.subtract(instances.take(rows[block], axis=0), origin, dtype=np.float64)
+            design *= roots[block, None]
+            gram += design.T @ design
+            sums += np.array([roots[block], residuals[block]]) @ design
+        centre = origin + sums[0] / total
+        w = _solve_ridge(gram - np.outer(sums[0], sums[0] / total), sums[1])
+    return np.append(w, mean_target - w @ centre)
+
+
+def _solve_ridge(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
+    # Beside huge features the 1 is lost in rounding; the relative part then keeps the system regular.
+    gram[np.diag_indices_from(gram)] += 1 + 1e-12 * gram.diagonal()
+    return np.linalg.solve(gram, right)

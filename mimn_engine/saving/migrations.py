@@ -1,0 +1,51 @@
+"""What earlier versions saved, brought up to date. Every value here is frozen: none is imported."""
+
+from mimn_engine.schema import Fields, migration
+
+# Format 1 named each object by its class, and had no versions but the first.
+FORMAT_1_TAGS = {
+    "Bags": "bags", "Blend": "blend", "Calibration": "calibration", "Dataset": "dataset",
+    "FeatureMap": "feature-map", "Forest": "forest", "InstanceKernel": "instance-kernel",
+    "InstanceSVM": "instance-svm", "KernelBank": "kernel-bank", "LinearModel": "linear-model",
+    "MemberResult": "member-result", "Pictures": "pictures", "Potential": "potential",
+    "Ridge": "kernel-ridge", "Scaling": "scaling", "Snapshot": "snapshot", "Source": "source",
+    "Step": "step", "Stumps": "stumps", "TrainedModel": "trained-model",
+    "APRClassifier": "method/apr", "AutoClassifier": "method/auto",
+    "BagOfWordsClassifier": "method/bag-of-words", "DissimilarityKNNClassifier": "method/dissimilarity-knn",
+    "DissimilarityParzenClassifier": "method/dissimilarity-parzen",
+    "DissimilaritySVMClassifier": "method/dissimilarity-svm",
+    "DiverseDensityClassifier": "method/diverse-density", "EMDDClassifier": "method/em-dd",
+    "ExtraTreesBagClassifier": "method/extra-trees", "ExtremesLDAClassifier": "method/extremes-lda",
+    "InstanceSVMClassifier": "method/instance-svm", "MILBoostClassifier": "method/milboost",
+    "MILESClassifier": "method/miles", "MIMNClassifier": "method/mimn",
+    "MeanLDAClassifier": "method/mean-lda", "MiGraphClassifier": "method/mi-graph",
+    "NearestBagsClassifier": "method/nearest-bags", "SetKernelClassifier": "method/set-kernel",
+    "SimpleMILClassifier": "method/simple-mil", "WitnessSVMClassifier": "method/witness-svm",
+}  # fmt: skip
+
+
+@migration("blend", to_version=2)
+def _keep_soft_limit(fields: Fields) -> Fields:
+    return fields | {"soft_limit": 3.0}
+
+
+@migration("kernel-bank", to_version=2)
+def _keep_kernels(fields: Fields) -> Fields:
+    recipes = {
+        "meanmin": ("meanmin", 0.5), "meanmin-local": ("meanmin", 2.0), "minmin": ("minmin", 2.0),
+        "hausdorff": ("hausdorff", 0.5), "set-kernel": ("wide", None), "set-kernel-local": ("narrow", None),
+        "mi-graph": ("graph", None), "means": ("means", 1.0), "statistics": ("statistics", 1.0),
+        "ranks": ("ranks", 1.0),
+    }  # fmt: skip
+    gammas = {"set_gammas": {"wide": 1.0, "narrow": 4.0}, "graph_gamma": 1.0}
+    return fields | gammas | {"recipes": recipes, "log_floor": 0.1}
+
+
+@migration("distance-classifier", to_version=2)
+def _keep_distance_constants(fields: Fields) -> Fields:
+    return fields | {"ridges_": (1e-3, 1e-9), "tie_weight_": 0.01}
+
+
+@migration("dataset", to_version=2)
+def _add_split_and_recipe(fields: Fields) -> Fields:
+    return fields | {"split": None, "recipe": None}

@@ -1,0 +1,142 @@
+"""A fitted estimator with the names of its classes and features: what a model file holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.errors import MimnError
+from mimn_engine.methods import METHODS, method_of
+from mimn_engine.numerics.measures import Scores, evaluate
+from mimn_engine.results import Prediction
+from mimn_engine.saving.documents import read_document, write_document
+from mimn_engine.saving.matching import match_classes, match_features
+from mimn_engine.schema import saved
+
+MODEL_SUFFIX = ".mimn"
+_KIND = "model"
+
+
+@saved("trained-model")
+@dataclass(frozen=True, eq=False)
+class TrainedModel:
+    """A fitted estimator with the names of its classes and features. `TrainedModel.of` makes one.
+
+    Its methods take a `Dataset`, whose features are matched by name, or bare bags.
+    """
+
+    method: str
+    estimator: Any  # a `BagClassifier`, whose module is slow to import
+    class_names: tuple[str, ...]  # what `Prediction.labels` index: of two, the second is the positive one
+    feature_names: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, estimator: Any, dataset: Dataset | None = None) -> "TrainedModel":
+        """Wrap a fitted estimator. `dataset`, which it was fitted on, names the classes and features."""
+        method = _method_of(estimator)
+        classes = estimator.classes_.tolist()[:: -1 if estimator.positive_index_ == 0 else 1]
+        if dataset is None:
+            return cls(method, estimator, tuple(map(str, classes)))
+        match_features(dataset, None, estimator.n_features_in_)
+        if all(label in range(len(dataset.class_names)) for label in classes):
+            classes = [dataset.class_names[int(label)] for label in classes]
+        return cls(method, estimator, tuple(map(str, classes)), dataset.feature_names)
+
+    def align(self, dataset: Dataset, classes: Mapping[str, str] | None = None) -> Dataset:
+        """The data with the model's features and classes, in the model's order.
+
+        Where the names leave a doubt, `classes` maps the data's class names to the model's.
+        Whatever was renamed or left out is added to the data's notices.
+        """
+        return match_classes(self.align_features(dataset), self.class_names, classes or {})
+
+    def align_features(self, dataset: Dataset) -> Dataset:
+        """All that predicting needs: the data's own labels stay as they are."""
+        return match_features(dataset, self.feature_names, self.estimator.n_features_in_)
+
+    def predict(self, data: Any) -> Prediction:
+        """Bag decisions and, where the method has them, instance scores and labels."""
+        return self.estimator.predict_all(self._bags(data))
+
+    def predict_labels(self, data: Any) -> list[str]:
+        """The name of each bag's predicted class."""
+        return [self.class_names[label] for label in self.predict(data).labels.tolist()]
+
+    def probabilities(self, data: Any) -> np.ndarray | None:
+        """Bags × `class_names`, or None for a method that gives no probabilities."""
+        if not hasattr(self.estimator, "predict_proba"):
+            return None
+        table = self.estimator.predict_proba(self._bags(data))
+        return table[:, ::-1] if self.estimator.positive_index_ == 0 else table
+
+    def evaluate(self, dataset: Dataset, classes: Mapping[str, str] | None = None) -> Scores:
+        """Accuracy, AUC and the other measures on labelled bags."""
+        dataset.required_labels()
+        aligned = self.align(dataset, classes)
+        return evaluate(aligned, self.predict(aligned))
+
+    def check(self, name: str = "The model") -> None:
+        """Try out a model from a file, so that damage shows now and not in the middle of someone's work."""
+        try:
+            with np.errstate(all="ignore"):
+                self._try_out()
+        except Exception as error:  # a file's attributes can be anything, and so can what they set off
+            raise MimnError(
+                f"{name} is damaged: it cannot predict ({error or type(error).__name__}). "
+                "Restore it from a copy, or train it again."
+            ) from error
+
+    def _bags(self, data: Any) -> Any:
+        return self.align_features(data).bags if isinstance(data, Dataset) else data
+
+    def _try_out(self) -> None:
+        estimator, n_classes = self.estimator, len(self.class_names)
+        if _method_of(estimator) != self.method:
+            raise ValueError("it names another method")
+        for name, parameter in METHODS[self.method].parameters.items():
+            parameter.check(getattr(estimator, name))
+        centre, factor = estimator.scaling_.centre, estimator.scaling_.factor
+        for names, count in ((self.class_names, len(estimator.classes_)), (self.feature_names, len(centre))):
+            if names is not None and not (type(names) is tuple and list(map(type, names)) == [str] * count):
+                raise ValueError("its names do not fit")
+        spread = np.divide(1, factor, out=np.zeros(len(factor)), where=factor != 0)
+        instances = centre + spread * np.random.default_rng(0).random((8, len(centre)))
+        for sizes in ([1, 2, 5], [3, 5]):  # two counts, since a wrong array may fit one of them by chance
+            bags = Bags.from_sizes(instances, sizes)
+            decision = estimator.predict_all(bags).decision
+            if decision.shape != (len(bags), n_classes)[: 1 + (n_classes > 2)] or np.isnan(decision).any():
+                raise ValueError("its decisions are not numbers")
+        estimator.predict(bags), estimator.regions(), self.probabilities(bags)
+        if not isinstance(estimator.stop_reason_, str):
+            raise ValueError("it does not say why its fit stopped")
+
+
+def save_model(model: Any, path: str | Path) -> None:
+    """Save a `TrainedModel`, or a bare fitted estimator, as plain data."""
+    write_document(path, _KIND, model if isinstance(model, TrainedModel) else TrainedModel.of(model))
+
+
+def load_model(path: str | Path) -> TrainedModel:
+    """Open a file from `save_model`. It is never a pickle, so opening it runs none of its author's code."""
+    model = read_document(path, _KIND)
+    if not isinstance(model, TrainedModel):
+        raise MimnError(f"{Path(path).name} is damaged: it holds no model. Restore it from a copy.")
+    model.check(Path(path).name)
+    return model
+
+
+def _method_of(estimator: Any) -> str:
+    kind = type(estimator)
+    if (method := method_of(kind)) is None:
+        raise MimnError(
+            f"A {kind.__name__} is not one of this package's methods. Pass a fitted estimator from "
+            "make_method; after a search, its best_estimator_. For a class of your own, call register_method."
+        )
+    if not estimator.__sklearn_is_fitted__():
+        raise MimnError(f"This {kind.__name__} is not fitted yet. Call fit first.")
+    _ = method.estimator  # which gives the class its tag
+    return method.name
