@@ -26,6 +26,7 @@ class Field:
     best: bool = False
     published: str = ""
     cell: Cell | None = None
+    mean_text: str = ""  # how `text` starts where there is an estimate; the rest is its spread
 
     @property
     def mark(self) -> str:
@@ -73,13 +74,24 @@ class ResultTable:
         published = cell.published.percent() if cell.published and self._preset else ""
         complete, estimate = cell.complete, cell.estimate(self.measure, self.spread)
         if cell.error or not complete:
-            so_far = f"{self._number(Estimate(estimate.mean))} " if estimate else ""
+            so_far = f"{self._mean_text(estimate)} " if estimate else ""
             text = "failed" if cell.error else f"{so_far}({cell.n_done}/{len(cell.folds)})"
             return Field(text, published=published, cell=cell)
         test = None
         if self.baseline is not None:
             test = cell.test_against(self.comparison.rows[self.baseline][column], self.measure)
-        return Field(self._number(estimate) if estimate else "–", estimate, test, False, published, cell)
+        return Field(
+            self._number(estimate) if estimate else "–",
+            estimate,
+            test,
+            False,
+            published,
+            cell,
+            self._mean_text(estimate),
+        )
+
+    def _mean_text(self, estimate: Estimate | None) -> str:
+        return self._number(Estimate(estimate.mean)) if estimate else ""
 
     def _add_quoted_rows(self) -> None:
         """Rows of the published table that no method here repeats."""
@@ -99,7 +111,12 @@ class ResultTable:
             theirs = _mean([self._published(name, column.name) for column in self.comparison.columns])
             verdicts = [field.test.verdict for field in row if field.test]
             row.append(
-                Field(self._number(ours) if ours else "", ours, published=theirs.percent() if theirs else "")
+                Field(
+                    self._number(ours) if ours else "",
+                    ours,
+                    published=theirs.percent() if theirs else "",
+                    mean_text=self._mean_text(ours),
+                )
             )
             if tested:
                 counts = "/".join(str(verdicts.count(verdict)) for verdict in (1, 0, -1)) if verdicts else ""
