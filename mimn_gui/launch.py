@@ -3,6 +3,8 @@
 import gc
 import signal
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 
 from PySide6.QtCore import Qt, QTimer
@@ -74,11 +76,12 @@ def open_window(app: QApplication) -> MainWindow:
 
 
 def _preload() -> None:
-    methods = ["mimn_engine." + method.location.partition(":")[0] for method in METHODS.values()]
-    for name in (*methods, *_SOON_NEEDED):
+    loads: list[Callable[[], object]] = [partial(getattr, method, "estimator") for method in METHODS.values()]
+    loads += [partial(import_module, name) for name in _SOON_NEEDED]
+    for load in loads:
         report()
         with runner.importing:
-            import_module(name)
+            load()
 
 
 def _collect() -> None:

@@ -96,8 +96,8 @@ def _pieces(field: Field) -> list[tuple[str, str, bool]]:
     elif field.estimate is None:
         pieces = [("·" if cell and not cell.n_done else field.text, colours.muted, False)]
     else:
-        mean, sign, spread = field.text.partition(" ±")
-        pieces = [(mean, colours.text, field.best), (sign + spread, colours.muted, False)]
+        mean, spread = field.mean_text, field.text[len(field.mean_text) :]
+        pieces = [(mean, colours.text, field.best), (spread, colours.muted, False)]
     if field.test and field.mark:
         pieces.append(
             (f" {field.mark}", colours.series[2] if field.test.verdict > 0 else colours.error, False)

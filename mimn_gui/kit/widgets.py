@@ -1,10 +1,10 @@
 """Small widgets in the app's style. Qt takes labels and tooltips for HTML; these keep users' text as text."""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -109,6 +109,8 @@ def tool_button(text: str, name: str, clicked: Callable[[], object], role: str =
 class Chooser(QComboBox):
     """A combo box of named values. `on_chosen` hears the user's choices only, not `show_value`."""
 
+    about_to_open = Signal()
+
     def __init__(
         self, name: str, help: str, titles: Mapping[str, str], on_chosen: Callable[[str], object]
     ) -> None:
@@ -124,12 +126,14 @@ class Chooser(QComboBox):
         self.setMinimumContentsLength(characters)
         return self
 
-    def offer(self, titles: Mapping[str, str]) -> None:
+    def offer(self, titles: Mapping[str, str], separators_before: Collection[str] = ()) -> None:
         if titles != self._titles:
             self._titles = dict(titles)
             self.blockSignals(True)
             self.clear()
             for value, title in titles.items():
+                if value in separators_before:
+                    self.insertSeparator(self.count())
                 self.addItem(title, value)
             self.blockSignals(False)
 
@@ -139,6 +143,7 @@ class Chooser(QComboBox):
         self.blockSignals(False)
 
     def showPopup(self) -> None:
+        self.about_to_open.emit()
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 16)
         super().showPopup()
 

@@ -38,7 +38,7 @@ class SearchForm(QWidget):
             else {n: (c.isChecked(), v.text()) for n, (c, v) in self.rows.items()}
         )
         if search or method != self._method:
-            hidden = {"only_fold": not self._single_fold, "values": method != "mimn"}
+            hidden = {"only_fold": not self._single_fold, "values": not find_method(method).published_grid}
             offered = [name for name in parameters_of(Search) if not hidden.get(name)]
             values = {name: getattr(search or Search(), name) for name in offered}
             self.options.show_settings(parameters_of(Search), values, offered)

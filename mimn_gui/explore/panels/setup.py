@@ -1,6 +1,7 @@
 """The side panel: which data, and which model."""
 
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.source import Source
-from mimn_engine.methods import METHODS
+from mimn_engine.methods import DEFAULT_METHOD, METHODS
 from mimn_engine.parameters import Choice, Parameter, parameters_of
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
@@ -149,12 +150,9 @@ class ModelPanel(QWidget):
             "Search for good settings by cross-validation on the training bags",
             self.tune_requested.emit,
         )
-        titles = {name: method.title for name, method in METHODS.items()}
-        self.method = Chooser("Method", "", titles, self._choose_method).shrinkable()
-        families = [method.family for method in METHODS.values()]
-        for index in range(len(families) - 1, 0, -1):
-            if families[index] != families[index - 1]:
-                self.method.insertSeparator(index)
+        self.method = Chooser("Method", "", {}, self._choose_method).shrinkable()
+        self.method.about_to_open.connect(self.draw)  # methods can be registered at any time
+        self._offer_methods()
         self.form, self.about = ParameterForm(), label(role="muted", wrap=True)
         self.form.changed.connect(self._model.set_setting)
         self.form.rejected.connect(self._explorer.report_failure)
@@ -171,14 +169,20 @@ class ModelPanel(QWidget):
 
     def draw(self) -> None:
         choice, controls = self._model.choice, self._explorer.controls
-        method = METHODS[choice.method]
+        method = choice.abilities
+        self._offer_methods()
         self.method.show_value(choice.method)
         self.method.setToolTip(method.help)
         self.method.setVisible(controls is None or "method" in controls)
         self.about.setText(method.help if controls is None else _describe(choice, controls))
-        self.about.setVisible(choice.method != "mimn" or controls is not None)
+        self.about.setVisible(choice.method != DEFAULT_METHOD or controls is not None)
         self.tune_button.setVisible(controls is None)
         self.form.show_settings(method.parameters, choice.settings, controls)
+
+    def _offer_methods(self) -> None:
+        methods = list(METHODS.values())
+        starts = [after.name for before, after in pairwise(methods) if before.family != after.family]
+        self.method.offer({method.name: method.title for method in methods}, starts)
 
     def _choose_method(self, name: str) -> None:
         current = self._model.choice
@@ -188,10 +192,10 @@ class ModelPanel(QWidget):
 
 def _describe(choice: ModelChoice, controls: tuple[str, ...]) -> str:
     """What a scene fixes of the model, since its controls are not on show."""
-    method = METHODS[choice.method]
+    method = choice.abilities
     lines = [method.help if "method" in controls else f"{method.title}. {method.help}"]
-    for name in ("potential", "optimizer"):
-        if isinstance(parameter := method.parameters.get(name), Choice) and name not in controls:
+    for name, parameter in method.parameters.items():
+        if parameter.headline and isinstance(parameter, Choice) and name not in controls:
             lines.append(parameter.titles[choice.settings[name]])
     return "\n".join(lines)
 

@@ -180,7 +180,7 @@ class Stage(QFrame):
         self._show_status()
 
     def _choose_metric(self, metric: str) -> None:
-        if "metric" in self._model.choice.settings:
+        if self._model.choice.abilities.compares_bags:
             self._model.set_setting("metric", metric)
         self._model.look.change(metric=metric)
 

@@ -7,8 +7,8 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.methods import find_method
 from mimn_engine.numerics.scaling import Scaling
+from mimn_engine.settings import MethodSettings
 from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import Shown
@@ -22,17 +22,19 @@ _UNASKED_SECONDS = 20
 class Measure:
     data: Data
     metric: str
-    scaling: str | None  # None for the dissimilarity methods' default
+    scaling: str | None  # None for the default
 
     @classmethod
     def of(cls, shown: Shown) -> "Measure":
-        settings = shown.model.settings
-        return cls(shown.data, shown.metric, settings["scaling"] if "metric" in settings else None)
+        model = shown.model
+        return cls(
+            shown.data, shown.metric, model.settings["scaling"] if model.abilities.compares_bags else None
+        )
 
     def scaled(self, chosen: np.ndarray) -> Bags:
         """These bags as a dissimilarity method trained on this data sees them."""
         bags, train = self.data.dataset.bags, self.data.parts["train"].bags
-        kind = self.scaling or find_method("nearest-bags").defaults["scaling"]
+        kind = self.scaling or MethodSettings.scaling
         return Scaling.fit(bags[train] if len(train) else bags, kind).apply(bags[chosen])
 
 

@@ -45,11 +45,11 @@ class Frame:
     line_loss: tuple[float, float] | None = None  # hinge and penalty of the dragged boundary
     given: Prediction | None = None
     shading: Shading | None = None
-    explanation: Any = None  # of the selected bag, for a Markov network with two classes
+    explanation: Any = None  # of the selected bag, where `explains_bags`
 
 
 def explains_bags(run: Run) -> bool:
-    return run.choice.method == "mimn" and len(run.data.dataset.class_names) == 2
+    return run.choice.abilities.explains_bags and len(run.data.dataset.class_names) == 2
 
 
 def make_frame(request: FrameRequest, previous: Frame | None) -> Frame:

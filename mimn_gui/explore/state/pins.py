@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from mimn_engine.methods import find_method
 from mimn_engine.parameters import Choice
 from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.model_state import ModelState
@@ -20,30 +18,46 @@ MOST_PINS = 6
 class Pin:
     choice: ModelChoice
     steps: list[Step]
-    cost: float  # the C that the run used
+    cost: float | None  # the C that the run used, where the method has a penalty on its weights
 
     @classmethod
     def of(cls, run: Run) -> "Pin":
-        model: Any = run.model_at(-1)
-        return cls(run.choice, list(run.steps), float(model.C_))
+        terms = run.model_at(-1).penalty_terms()
+        return cls(run.choice, list(run.steps), float(terms[1]) if terms else None)
 
     def title(self, others: "list[Pin]") -> str:
-        """The optimizer, and whatever else sets this run apart from the others."""
-        settings, parameters = self.choice.settings, find_method(self.choice.method).parameters
-        words = []
+        """How it was trained, and whatever else sets this run apart from the others."""
+        method, settings = self.choice.abilities, self.choice.settings
+        alike = [other.choice.settings for other in others if other.choice.method == method.name]
+        # The last headline setting is the most particular, such as a Markov network's optimizer.
+        always = [name for name, each in method.parameters.items() if each.headline][-1:]
+        words = [method.title] if len(alike) < len(others) or not always else []
         for name, value in settings.items():
-            parameter = parameters[name]
-            differs = any(other.choice.settings[name] != value for other in others)
-            if (differs or name == "optimizer") and parameter.applies(settings):
+            parameter = method.parameters[name]
+            differs = any(other[name] != value for other in alike)
+            if (differs or name in always) and parameter.applies(settings):
                 number = f"{parameter.label} {'auto' if value is None else value}"
-                words.append(
-                    parameter.titles[value].partition(":")[0] if isinstance(parameter, Choice) else number
-                )
+                words.append(parameter.short_title(value) if isinstance(parameter, Choice) else number)
         return ", ".join(words)
+
+    def loss_at(self, step: Step, shared_cost: float | None) -> float:
+        """Runs with a penalty on their weights are all given the same one."""
+        assert step.snapshot is not None
+        if self.cost is None or shared_cost is None:
+            return step.snapshot.loss
+        return step.snapshot.data_loss + step.squared_norm / (2 * shared_cost)
+
+
+def why_not_comparable(pins: list[Pin]) -> list[str]:
+    """What differs among the runs and alters the meaning of their losses."""
+    if len({pin.choice.method for pin in pins}) > 1:
+        return ["method"]
+    shaping = [name for name, each in pins[0].choice.abilities.parameters.items() if each.shapes_loss]
+    return [name for name in shaping if len({pin.choice.settings[name] for pin in pins}) > 1]
 
 
 def can_pin(run: Run | None) -> bool:
-    return run is not None and run.choice.method == "mimn" and run.has_curve
+    return run is not None and run.has_curve
 
 
 class Pins(QObject):

@@ -9,7 +9,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
-from mimn_engine.methods import find_method, make_method
+from mimn_engine.methods import DEFAULT_METHOD, Method, find_method, make_method
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.saving.trained_model import TrainedModel
@@ -28,13 +28,21 @@ class ModelChoice:
     settings: dict[str, Any]  # all of them
 
     @classmethod
-    def of(cls, method: str = "mimn", **settings: Any) -> "ModelChoice":
+    def of(cls, method: str = DEFAULT_METHOD, **settings: Any) -> "ModelChoice":
         return cls(method, find_method(method).defaults | settings)
+
+    @property
+    def abilities(self) -> Method:
+        return find_method(self.method)
+
+    @property
+    def has_straight_boundary(self) -> bool:
+        return self.abilities.has_straight_boundary(self.settings)
 
     @property
     def changed_settings(self) -> dict[str, Any]:
         """Those that apply and differ from their defaults."""
-        parameters = find_method(self.method).parameters
+        parameters = self.abilities.parameters
         return {
             name: value
             for name, value in self.settings.items()
@@ -49,7 +57,9 @@ class Step:
     seconds: float  # spent in the estimator so far
     train_accuracy: float | None = None
     test_accuracy: float | None = None
-    squared_norm: float = 0.0  # of a Markov network's weights, to put runs on one objective
+    squared_norm: float = (
+        0.0  # of the weights, where the method has a penalty on them, to put runs on one objective
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,9 +142,8 @@ def training_steps(data: Data, choice: ModelChoice) -> Iterator[Fitted]:
         spent += time.perf_counter() - resumed
         embedded = embedded or model.embed(dataset.bags)
         now = model.at(snapshot)
-        step = Step(
-            snapshot, spent, *_accuracies(data, now.infer(embedded)), getattr(now, "squared_norm_", 0.0)
-        )
+        squared_norm, _ = now.penalty_terms() or (0.0, None)
+        step = Step(snapshot, spent, *_accuracies(data, now.infer(embedded)), squared_norm)
         yield Fitted(model, embedded, step)
         resumed = time.perf_counter()
     if embedded is None:

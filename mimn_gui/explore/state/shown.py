@@ -128,7 +128,7 @@ class Shown:
     @property
     def metric(self) -> str:
         """A method that has its own distance is shown with it."""
-        return self.model.settings.get("metric", self.look.metric)
+        return self.model.settings["metric"] if self.model.abilities.compares_bags else self.look.metric
 
     @property
     def needs_distances(self) -> bool:
@@ -144,9 +144,7 @@ class Shown:
             return ("select", "paint", "erase", "flip")
         if self.view != "instances" or not self.data.drawable:
             return ()
-        straight = (
-            self.model.method == "mimn" and self.model.settings["kernel"] == "linear" and not self.applied
-        )
+        straight = self.model.has_straight_boundary and not self.applied
         return ("select", "positive", "negative", "move", "erase", "flip") + ("line",) * straight
 
     @property

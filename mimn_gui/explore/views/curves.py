@@ -6,9 +6,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
-from mimn_engine.methods import find_method
 from mimn_gui.explore.state.model_state import ModelState
-from mimn_gui.explore.state.pins import Pin, Pins, can_pin
+from mimn_gui.explore.state.pins import Pin, Pins, can_pin, why_not_comparable
 from mimn_gui.explore.state.run import Run, Step
 from mimn_gui.explore.state.shown import CLOCKS, Shown
 from mimn_gui.kit import theme
@@ -18,7 +17,6 @@ from mimn_gui.kit.plot import Curve, OnDemand, Plot, pen, round_span
 from mimn_gui.kit.widgets import Chooser, Line, column, label, row, tool_button
 
 _MOST_POINTS = 400
-_SHAPE_THE_LOSS = ("kernel", "scaling", "normalize", "class_weight")
 
 Series = tuple[LegendEntry, np.ndarray, np.ndarray]
 
@@ -112,10 +110,10 @@ class Curves(QFrame):
         x, x_range = np.array([clock(step) for step in steps]), _x_range(run, clock)
         misfit, penalty = np.array([(each.data_loss, each.penalty) for each in snapshots]).T
         losses = [(LegendEntry("loss", colours.text), x, misfit + penalty)]
-        if run.choice.method == "mimn":
+        if terms := run.choice.abilities.loss_terms:
             losses += [
-                (LegendEntry("hinge", colours.series[3]), x, misfit),
-                (LegendEntry("penalty", colours.series[2]), x, penalty),
+                (LegendEntry(terms[0], colours.series[3]), x, misfit),
+                (LegendEntry(terms[1], colours.series[2]), x, penalty),
             ]
         if shown.frame and shown.frame.line_loss:
             yours = np.full(2, sum(shown.frame.line_loss))
@@ -141,30 +139,32 @@ class Curves(QFrame):
     def _draw_pins(
         self, pins: list[Pin], run: Run | None, count: int, clock: Callable[[Step], float], x_label: str
     ) -> None:
-        colours, cost = theme.current(), pins[0].cost
+        colours, plot = theme.current(), self.loss.plot
         runs = [(pin, len(pin.steps), colours.series[2:][index]) for index, pin in enumerate(pins)]
         if run is not None and can_pin(run) and all(pin.choice != run.choice for pin in pins):
             runs.append((Pin.of(run), count, colours.text))
+        drawn = [pin for pin, _, _ in runs]
+        cost = next((pin.cost for pin in drawn if pin.cost is not None), None)
         series, levels = [], []
         end = max(clock(pin.steps[-1]) for pin, _, _ in runs) or 1
         for pin, length, colour in runs:
             steps = _thinned(pin.steps[:length])
-            loss = [
-                step.snapshot.data_loss + step.squared_norm / (2 * cost) for step in steps if step.snapshot
-            ]
-            entry = LegendEntry(pin.title([each for each, _, _ in runs]), colour)
+            loss = [pin.loss_at(step, cost) for step in steps]
+            entry = LegendEntry(pin.title(drawn), colour)
             series.append((entry, np.array([clock(step) for step in steps]), np.array(loss)))
             if length == len(pin.steps):  # a short run would hide under the others, so its last loss runs on
                 level = LegendEntry("", colours.tint(colour, 0.6), "dash")
                 levels.append((level, np.array([clock(steps[-1]), end]), np.full(2, loss[-1])))
-        self.loss.plot.caption, self.loss.plot.qualifier = "Hinge + ‖w‖² / 2C", f"with C = {cost:.3g}"
-        self.loss.plot.set_axis_labels(x_label, "hinge + L2")
-        differing = [
-            name for name in _SHAPE_THE_LOSS if len({pin.choice.settings[name] for pin, _, _ in runs}) > 1
-        ]
-        if differing:
+        terms = pins[0].choice.abilities.loss_terms
+        if terms and all(pin.cost is not None for pin in drawn):
+            plot.caption, plot.qualifier = f"{terms[0].capitalize()} + ‖w‖² / 2C", f"with C = {cost:.3g}"
+            plot.set_axis_labels(x_label, f"{terms[0]} + L2")
+        else:
+            plot.caption, plot.qualifier = "Loss", ""
+            plot.set_axis_labels(x_label, "loss")
+        if differing := why_not_comparable(drawn):
             self.title.setText(f"Losses not comparable: {', '.join(differing)} differs")
-        self.loss.plot.show_series(series + levels, (0, end), (0, _top(series)))
+        plot.show_series(series + levels, (0, end), (0, _top(series)))
 
 
 def _x_range(run: Run, clock: Callable[[Step], float]) -> tuple[float, float]:
@@ -190,9 +190,9 @@ def _top(series: Sequence[Series]) -> float:
 
 
 def _why_no_curve(shown: Shown) -> str:
-    method = find_method(shown.model.method)
+    method = shown.model.abilities
     if shown.run and shown.frame:
-        summary = getattr(shown.frame.model, "summary_", "")
+        summary = shown.frame.model.summary()
         if shown.run.applied:
             return summary or "This model was trained earlier, so it has no curves for these bags."
         return summary or f"{method.title} fits in one go, so it has no loss curve."

@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from mimn_engine.data.summary import counted
-from mimn_engine.methods import find_method
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
@@ -135,7 +134,7 @@ def _sentence(shown: Shown, rows: slice) -> str:
         return f"It holds {size}. Once a model is trained, this panel shows why the bag gets its label."
     labels = shown.frame.prediction.instance_labels
     if labels is None:
-        method = find_method(shown.model.method).title
+        method = shown.model.abilities.title
         return f"It holds {size}. {method} judges whole bags, and gives single instances no score or label."
     kind = "positive" if shown.frame.prediction.decision.ndim == 1 else "of that class"
     return f"The model labels {np.count_nonzero(labels[rows]):,} of its {size} as {kind}."

@@ -36,8 +36,8 @@ class Weights(QWidget):
     def draw(self) -> None:
         shown = self._model.shown
         model = shown.frame.model if shown.frame and shown.run and explains_bags(shown.run) else None
-        linear = model is not None and model.kernel == "linear"
-        binned = model is not None and model.potential == "gmimn"
+        linear = model is not None and shown.run is not None and shown.run.choice.has_straight_boundary
+        binned = model is not None and model.cardinality_weights_.shape[1] > 1
         self.features.setVisible(linear)
         self._bins_box.setVisible(binned)
         if model is None:

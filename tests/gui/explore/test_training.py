@@ -1,4 +1,6 @@
 import threading
+from typing import Annotated
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,8 +10,11 @@ from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QComboBox, QDial
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 from mimn_engine import MIMNClassifier, holdout_split, make_gaussian_bags, method_names
-from mimn_engine.methods import METHODS
+from mimn_engine.base import BagClassifier, estimator
+from mimn_engine.methods import METHODS, register_method
+from mimn_engine.parameters import Real
 from mimn_engine.progress import report
+from mimn_engine.results import Prediction
 from mimn_gui.kit import runner
 from tests.gui.driving import wait
 
@@ -215,6 +220,42 @@ def test_pinned_runs_share_one_objective(app):
     assert plot.curves[1].yData[-1] == pytest.approx(app.model.run.steps[-1].snapshot.loss)
     app.set(app.data_panel, seed=3)
     assert not app.explorer.pins.pins
+
+
+def test_any_run_with_a_loss_curve_can_be_pinned(app):
+    curves = app.explore.curves
+    app.set(app.data_panel, n_bags=30)
+    app.train("milboost", n_rounds=5)
+    losses = [step.snapshot.loss for step in app.model.run.steps]
+    app.click(curves.pin)
+    app.train(n_rounds=8)
+    plot = curves.loss.plot
+    assert [entry.text for entry in plot.legend_entries] == ["MILBoost, Rounds 5", "MILBoost, Rounds 8"]
+    assert plot.curves[0].yData.tolist() == losses and curves.title.text() == "Pinned runs"
+    app.train("mimn")
+    assert [entry.text for entry in plot.legend_entries] == ["MILBoost", "Markov network, Gradient descent"]
+    assert curves.title.text() == "Losses not comparable: method differs"
+
+
+def test_a_method_registered_while_the_window_is_open_is_offered_and_trains(app):
+    @estimator
+    class Centroid(BagClassifier):
+        radius: Annotated[float, Real("Radius", "How near counts as near.", 0)] = 1.0
+
+        def _fit(self, bags, labels):
+            self.centre_ = bags[labels == 1].instances.mean(axis=0)
+
+        def _infer(self, embedded):
+            scores = self.radius - np.linalg.norm(embedded.instances - self.centre_, axis=1)
+            return Prediction(np.maximum.reduceat(scores, embedded.starts), scores, (scores > 0).astype(int))
+
+    with patch.dict(METHODS):
+        register_method("window-centroid", Centroid, labels_instances=True)
+        app.model_panel.method.showPopup()
+        app.model_panel.method.hidePopup()
+        app.train("window-centroid", radius=2)
+        assert app.shown.frame.model.radius == 2 and app.shown.colour == "inferred"
+        app.train("mimn")
 
 
 def test_keys_work_and_every_control_has_a_name(app):
