@@ -1,62 +1,16 @@
-"""Lessons: a few scenes with captions. The shipped ones are JSON; teachers' are saved documents."""
+"""The lesson in progress, and the scenes that a teacher has collected for a new one."""
 
-import json
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
 
-from mimn_engine.errors import MimnError
-from mimn_engine.saving.documents import read_document, write_document
 from mimn_gui.explore.state.explorer import Explorer
-from mimn_gui.kit.assets import asset
+from mimn_gui.lessons.lesson import Lesson
 from mimn_gui.lessons.scene import Scene
-
-LESSON_SUFFIX = ".mimn-lesson"
-
-
-@dataclass(frozen=True)
-class Lesson:
-    title: str
-    scenes: tuple[Scene, ...]
-
-    @classmethod
-    def from_plain(cls, plain: Any) -> "Lesson":
-        """Each scene starts from the lesson's "common" entries; options, settings and look are merged."""
-        if not isinstance(plain, dict) or not isinstance(plain.get("scenes"), list) or not plain["scenes"]:
-            raise MimnError("That lesson has no scenes.")
-        common = plain.get("common")
-        scenes = [_merged(common, scene) if common else scene for scene in plain["scenes"]]
-        return cls(str(plain.get("title", "Lesson")), tuple(map(Scene.from_plain, scenes)))
-
-
-def _merged(common: dict[str, Any], scene: dict[str, Any]) -> dict[str, Any]:
-    return (
-        common
-        | scene
-        | {key: common.get(key, {}) | scene.get(key, {}) for key in ("options", "settings", "look")}
-    )
-
-
-def shipped_lessons() -> dict[str, dict[str, Any]]:
-    """Each one's plain data by its file's stem, in teaching order."""
-    return {path.stem: json.loads(path.read_bytes()) for path in sorted(asset("lessons").glob("*.json"))}
-
-
-def read_lesson(path: str) -> Lesson:
-    return Lesson.from_plain(read_document(path, "lesson"))
-
-
-def write_lesson(path: str, scenes: list[Scene]) -> None:
-    write_document(
-        path, "lesson", {"title": Path(path).stem, "scenes": [scene.to_plain() for scene in scenes]}
-    )
 
 
 class Lessons(QObject):
-    """The lesson in progress, and the scenes that a teacher has collected for a new one."""
-
     changed = Signal()
 
     def __init__(self, explorer: Explorer) -> None:
@@ -98,10 +52,12 @@ class Lessons(QObject):
     def current_scene(self, caption: str = "") -> Scene:
         explorer = self._explorer
         trained_here = explorer.model.current_run is not None and not explorer.model.current_run.applied
-        training = "no" if not trained_here else "end" if explorer.model.playback.at_end else "start"
+        training: Literal["no", "start", "end"] = (
+            "no" if not trained_here else "end" if explorer.model.playback.at_end else "start"
+        )
         pinned = tuple(pin.choice for pin in self._pins.pins)
         return Scene(
-            explorer.data.current.choice,
+            explorer.data.current.full_choice,
             explorer.model.choice,
             explorer.look.current,
             caption,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
@@ -17,7 +18,8 @@ from mimn_gui.kit import preferences, theme
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.plot import Plot
 from mimn_gui.kit.prompts import open_dialog
-from mimn_gui.lessons.state import LESSON_SUFFIX, Lesson, shipped_lessons
+from mimn_gui.lessons.lesson import LESSON_SUFFIX
+from mimn_gui.lessons.shipped import lesson_from, shipped_lessons
 from mimn_gui.shell.help import HelpDialog
 from mimn_gui.shell.workbench import Workbench
 
@@ -213,8 +215,8 @@ class Menus(QObject):
 
     def _lessons(self, menu: QMenu) -> None:
         window, lessons = self._window, self._window.lessons
-        for number, plain in enumerate(shipped_lessons().values(), 1):
-            self._add(menu, f"&{number}  {plain['title']}", "", partial(self._start_lesson, plain))
+        for number, written in enumerate(shipped_lessons().values(), 1):
+            self._add(menu, f"&{number}  {written['title']}", "", partial(self._start_lesson, written))
         menu.addSeparator()
         self._add_exploring(menu, "&Next Scene", "PgDown", lambda: lessons.turn(1), lambda: lessons.lesson)
         self._add_exploring(menu, "&Previous Scene", "PgUp", lambda: lessons.turn(-1), lambda: lessons.lesson)
@@ -225,8 +227,8 @@ class Menus(QObject):
         self._add(menu, "&Save My Lesson…", "", window.saving.save_lesson, lambda: lessons.collected)
         self._add(menu, "&Open Lesson…", "", lambda: window.ask_to_open(f"Lessons (*{LESSON_SUFFIX})"))
 
-    def _start_lesson(self, plain: object) -> None:
-        self._window.saving.start_lesson(Lesson.from_plain(plain))
+    def _start_lesson(self, written: dict[str, Any]) -> None:
+        self._window.saving.start_lesson(lesson_from(written))
 
     def _view(self, menu: QMenu) -> None:
         window, model = self._window, self._model

@@ -21,8 +21,9 @@ from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import Line, button, column, framed, named, row
 from mimn_gui.kit.writer import Writer
 from mimn_gui.lessons.bar import LessonBar
+from mimn_gui.lessons.lesson import LESSON_SUFFIX
 from mimn_gui.lessons.scene_dialog import SceneDialog
-from mimn_gui.lessons.state import LESSON_SUFFIX, Lessons
+from mimn_gui.lessons.state import Lessons
 from mimn_gui.workspace.file import WORKSPACE_SUFFIX
 from mimn_gui.workspace.saving import Saving
 

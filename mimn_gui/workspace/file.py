@@ -4,22 +4,23 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
-from mimn_engine.errors import MimnError
-from mimn_engine.saving.documents import read_document, write_document
+from mimn_engine.saving.documents import write_document
 from mimn_engine.saving.trained_model import TrainedModel
+from mimn_engine.schema import Fields, migration, restore, saved
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.pins import Pin
 from mimn_gui.explore.state.run import Step
-from mimn_gui.lessons.scene import Scene
+from mimn_gui.kit.documents import read_saved
+from mimn_gui.lessons.scene import Scene, checked_data, checked_model
 
 WORKSPACE_SUFFIX = ".mimn-workspace"
 KEPT_GENERATED_BYTES = 50_000_000  # smaller generated sets are kept whole, whatever becomes of generators
 
 
+@saved("workspace", version=2)
 @dataclass(frozen=True)
 class Workspace:
     scene: Scene
@@ -31,61 +32,50 @@ class Workspace:
     pins: list[Pin] = field(default_factory=list)
     collected: list[Scene] = field(default_factory=list)  # for a lesson
     left_drawings: list[DataChoice] = field(default_factory=list)  # that other data has replaced
+    folder: str = ""  # where it was saved
+
+    def checked(self) -> "Workspace":
+        if self.steps == [] or not all(
+            pin.steps and all(step.snapshot for step in pin.steps) for pin in self.pins
+        ):
+            raise ValueError("its steps are missing")
+        if self.model is not None:
+            self.model.check("Its model")
+        return replace(
+            self,
+            scene=self.scene.checked(),
+            pins=[replace(pin, choice=checked_model(pin.choice)) for pin in self.pins],
+            collected=[scene.checked() for scene in self.collected],
+            left_drawings=list(map(checked_data, self.left_drawings)),
+        )
 
     def with_source(self, source: Source) -> "Workspace":
         return replace(self, scene=replace(self.scene, data=replace(self.scene.data, source=source)))
 
 
-def write_workspace(path: str, workspace: Workspace) -> None:
-    plain = vars(workspace) | {
-        "scene": workspace.scene.to_plain(),
-        "pins": [{"steps": pin.steps, "cost": pin.cost} for pin in workspace.pins],
-        "collected": [scene.to_plain() for scene in workspace.collected],
-        "left_drawings": [replace(workspace.scene, data=each).to_plain() for each in workspace.left_drawings],
-        "folder": str(Path(path).resolve().parent),
+@migration("workspace", to_version=2)
+def _give_the_parts_their_kinds(fields: Fields) -> Fields:
+    """Version 1 kept a pin's settings in the scene, and each drawing as a whole scene."""
+    scene = restore(Scene, {}, fields["scene"])
+    pins = zip(scene.pinned, fields["pins"], strict=True)
+    return fields | {
+        "scene": scene,
+        "pins": [restore(Pin, {}, pin | {"choice": choice}) for choice, pin in pins],
+        "collected": [restore(Scene, {}, flat) for flat in fields["collected"]],
+        "left_drawings": [restore(Scene, {}, flat).data for flat in fields["left_drawings"]],
     }
-    write_document(path, "workspace", plain)
+
+
+def write_workspace(path: str, workspace: Workspace) -> None:
+    write_document(path, "workspace", replace(workspace, folder=str(Path(path).resolve().parent)))
 
 
 def read_workspace(path: str) -> Workspace:
-    plain, name = read_document(path, "workspace"), Path(path).name
-    try:
-        scene = Scene.from_plain(plain["scene"])
-        pins = [
-            Pin(choice, _steps(pin["steps"]), float(pin["cost"]))
-            for choice, pin in zip(scene.pinned, plain["pins"], strict=True)
-        ]
-        if (model := plain["model"]) is not None:
-            model.check(name)
-        steps = None if plain["steps"] is None else _steps(plain["steps"])
-        collected = [Scene.from_plain(each) for each in plain["collected"]]
-        drawings = [Scene.from_plain(each).data for each in plain["left_drawings"]]
-        workspace = Workspace(
-            scene,
-            str(plain["checksum"]),
-            plain["generated"],
-            model,
-            steps,
-            bool(plain["model_fits"]),
-            pins,
-            collected,
-            drawings,
-        )
-        if scene.data.source is not None and scene.data.is_file:
-            workspace = workspace.with_source(
-                _followed(scene.data.source, plain["folder"], Path(path).resolve().parent)
-            )
-    except MimnError:
-        raise
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise MimnError(f"{name} is damaged ({error}). Restore it from a copy.") from error
-    return workspace
-
-
-def _steps(steps: Any) -> list[Step]:
-    if not steps or not all(isinstance(step, Step) for step in steps):
-        raise ValueError("its steps are missing")
-    return list(steps)
+    workspace = read_saved(path, "workspace", Workspace)
+    data = workspace.scene.data
+    if data.source is None or not data.is_file:
+        return workspace
+    return workspace.with_source(_followed(data.source, workspace.folder, Path(path).resolve().parent))
 
 
 def _followed(source: Source, saved_in: str, found_in: Path) -> Source:

@@ -16,7 +16,8 @@ from mimn_gui.kit import preferences, prompts
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import Banner
 from mimn_gui.kit.writer import Writer
-from mimn_gui.lessons.state import LESSON_SUFFIX, Lesson, Lessons, read_lesson, write_lesson
+from mimn_gui.lessons.lesson import LESSON_SUFFIX, Lesson, read_lesson, write_lesson
+from mimn_gui.lessons.state import Lessons
 from mimn_gui.workspace.file import (
     KEPT_GENERATED_BYTES,
     WORKSPACE_SUFFIX,
@@ -163,7 +164,7 @@ class Saving(QObject):
             and data.dataset.bags.instances.nbytes <= KEPT_GENERATED_BYTES
         )
         # Drawn again from its seed, the split could differ, and pass training bags off as held out.
-        fixed_split = replace(data.choice, test_bags=tuple(data.parts["test"].bags.tolist()))
+        fixed_split = replace(data.full_choice, test_bags=tuple(data.parts["test"].bags.tolist()))
         workspace = Workspace(
             replace(self._lessons.current_scene(), data=fixed_split),
             data.checksum,

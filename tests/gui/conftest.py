@@ -65,5 +65,16 @@ def launch(app_environment, qtbot, answers, monkeypatch):
 
 
 @pytest.fixture
+def default_of(monkeypatch):
+    """Changes the declared defaults of some parameters, as a later version might."""
+
+    def change(parameters, **defaults):
+        for name, value in defaults.items():
+            monkeypatch.setitem(vars(parameters[name]), "default", value)
+
+    return change
+
+
+@pytest.fixture
 def app(launch):
     return launch()

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.editing import is_drawable, is_paintable
+from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.source import Source
 from mimn_engine.data.splits import holdout_split
 from mimn_engine.data.summary import Summary, summarize
@@ -18,6 +19,7 @@ from mimn_engine.numerics.projection import Plane, plane_of
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.results import Prediction
 from mimn_engine.saving.trained_model import TrainedModel
+from mimn_engine.schema import saved
 
 TestShare = Annotated[
     float, Real("Held out", "The share of bags kept from training, to test on.", 0, 0.9, advanced=True)
@@ -28,6 +30,7 @@ DataSeed = Annotated[
 ]
 
 
+@saved("data-choice")
 @dataclass(frozen=True)
 class DataChoice:
     """Everything that decides the data and its split."""
@@ -43,6 +46,15 @@ class DataChoice:
         if self.source is None or not self.source.is_generated:
             return self.source
         return replace(self.source, options={"random_state": self.seed} | self.source.options)
+
+    def with_options_beneath(self, options: dict[str, Any]) -> "DataChoice":
+        """These options fill in what the source leaves out."""
+        source = self.source
+        return (
+            self
+            if source is None
+            else replace(self, source=replace(source, options=options | source.options))
+        )
 
     @property
     def is_file(self) -> bool:
@@ -68,6 +80,17 @@ class Data:
     owner: np.ndarray  # per instance, its bag
     summary: Summary
     plane: Plane
+
+    @property
+    def full_choice(self) -> DataChoice:
+        """For saving: with every option that shaped the bags, so that no later default can alter them."""
+        source = self.choice.source
+        if source is None or not source.is_generated:
+            return self.choice.with_options_beneath(self.original.recipe or {})
+        defaults = GENERATORS[source.location].defaults
+        return self.choice.with_options_beneath(
+            {name: defaults[name] for name in defaults if name != "random_state"}
+        )
 
     @property
     def rearranged(self) -> bool:

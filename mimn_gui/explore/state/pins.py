@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Signal
 
 from mimn_engine.parameters import Choice
+from mimn_engine.schema import saved
 from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.run import ModelChoice, Run, Step, training_steps
@@ -14,6 +15,7 @@ from mimn_gui.kit.runner import Runner
 MOST_PINS = 6
 
 
+@saved("pin")
 @dataclass(frozen=True, eq=False)
 class Pin:
     choice: ModelChoice

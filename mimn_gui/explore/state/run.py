@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _COSTLY_SECONDS = 5
 
 
+@saved("model-choice")
 @dataclass(frozen=True)
 class ModelChoice:
     method: str

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mimn_engine.schema import saved
 from mimn_gui.explore.state.data import Data, Part
 from mimn_gui.explore.state.frame import Frame, explains_bags
 from mimn_gui.explore.state.run import ModelChoice, Run
@@ -31,6 +32,7 @@ DETAILS = {"bag": "Bag", "weights": "Weights", "bags": "All bags", "scores": "Sc
 CLOCKS = {"iterations": "Iterations", "seconds": "Seconds"}
 
 
+@saved("look")
 @dataclass(frozen=True)
 class Look:
     """How the user wants to see things. Where a wish cannot be met, `Shown` has what is drawn instead."""

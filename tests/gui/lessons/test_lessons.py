@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
+from mimn_engine.methods import METHODS
 from mimn_gui.explore.state.data import loading_job
 from mimn_gui.explore.state.frame import FrameRequest, make_frame
 from mimn_gui.explore.state.run import Run, training_steps
 from mimn_gui.lessons.scene_dialog import SceneDialog
-from mimn_gui.lessons.state import Lesson, shipped_lessons
+from mimn_gui.lessons.shipped import lesson_from, shipped_lessons
 
-LESSONS = {name[2:]: Lesson.from_plain(plain) for name, plain in shipped_lessons().items()}
+LESSONS = {name[2:]: lesson_from(plain) for name, plain in shipped_lessons().items()}
 
 
 def data_of(lesson, number):
@@ -97,6 +98,15 @@ def test_the_winner_changes_from_chilli_to_spice_shop():
 def test_sevens_are_found_and_eights_are_harder():
     sevens, eights = outcome("digits", 3).test, outcome("digits", 4).test
     assert 0.75 < sevens.instance_f1 < 1 and eights.instance_f1 < sevens.instance_f1 - 0.1
+
+
+def test_every_scene_is_sound_and_states_the_kernel_that_it_rests_on(default_of):
+    default_of(METHODS["mimn"].parameters, kernel="rbf")
+    for written in shipped_lessons().values():
+        for scene in lesson_from(written).checked().scenes:
+            assert {each.settings.get("kernel", "linear") for each in (scene.model, *scene.pinned)} == {
+                "linear"
+            }
 
 
 def test_every_scene_shows_what_it_asks_for_and_only_its_controls(app):

@@ -1,0 +1,43 @@
+"""The lessons that come with the app. They are short JSON files, in which the rest takes its default."""
+
+import json
+from typing import Any
+
+from mimn_engine.data.source import Source
+from mimn_engine.methods import DEFAULT_METHOD
+from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.run import ModelChoice
+from mimn_gui.explore.state.shown import Look
+from mimn_gui.kit.assets import asset
+from mimn_gui.lessons.lesson import Lesson
+from mimn_gui.lessons.scene import Scene
+
+
+def shipped_lessons() -> dict[str, dict[str, Any]]:
+    """Each one's JSON by its file's stem, in teaching order. Making a `Lesson` may import scikit-learn."""
+    return {path.stem: json.loads(path.read_bytes()) for path in sorted(asset("lessons").glob("*.json"))}
+
+
+def lesson_from(written: dict[str, Any]) -> Lesson:
+    return Lesson(written["title"], tuple(_scene(written["common"], own) for own in written["scenes"]))
+
+
+def _scene(common: dict[str, Any], own: dict[str, Any]) -> Scene:
+    """Each starts from the lesson's "common" entries, whose settings are for the default method alone."""
+    scene = common | own
+    options, look = (common.get(key, {}) | own.get(key, {}) for key in ("options", "look"))
+    shared = {} if "method" in own else common.get("settings", {})
+    model, *pinned = (
+        ModelChoice.of(own.get("method", DEFAULT_METHOD), **shared | settings)
+        for settings in (own.get("settings", {}), *own.get("pinned", ()))
+    )
+    split = {name: scene[name] for name in ("test_share", "seed") if name in scene}
+    return Scene(
+        DataChoice(Source(scene["source"], options), **split),
+        model,
+        Look(**look),
+        scene["caption"],
+        scene.get("training", "no"),
+        tuple(scene["controls"]),
+        tuple(pinned),
+    )
