@@ -12,7 +12,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.loading import read
 from mimn_engine.data.options import SHARED_ROLES, checked_options
 from mimn_engine.data.questions import NeedsChoice
-from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.readers.reading import Reading, problem_of
 from mimn_engine.data.summary import summarize
 from mimn_engine.errors import MimnError
 from mimn_gui.importing.preview import PreviewPane, preview_of_bags
@@ -52,7 +52,7 @@ def _attempt(path: str, options: dict[str, Any]) -> _Outcome:
     except NeedsChoice as question:
         outcome.problem, outcome.answers = question.problem, question.choices
     except MimnError as error:
-        outcome.problem = str(error).removeprefix(f"{Path(path).name}: ")
+        outcome.problem = problem_of(error)
     return outcome
 
 
