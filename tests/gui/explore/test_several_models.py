@@ -29,11 +29,19 @@ def assert_trained_on_the_shared_bags(app, model):
     np.testing.assert_allclose(model.shown.frame.prediction.decision, expected.predict_all(bags).decision)
 
 
-def test_both_follow_the_data_to_its_last_value(app, models):
+def test_both_follow_the_data_together_to_its_last_value(app, models):
+    pictured = []
+
+    def note_the_round():
+        frames = [model.shown.frame for model in models]
+        pictured.append([frame.request.run.data.choice.source.options["spread"] for frame in frames])
+
+    app.data.round._timer.setInterval(60_000)  # however busy the machine, no round is cut short
+    app.data.round.closing.connect(note_the_round)
     for spread in (0.4, 0.5, 0.6):
         app.data.adjust(replace(app.data.choice, source=Source("gaussian", {"n_bags": 30, "spread": spread})))
     app.settle()
-    assert app.data.current.choice.source.options["spread"] == 0.6
+    assert pictured == [[0.4, 0.4], [0.6, 0.6]]
     for model in models:
         assert_trained_on_the_shared_bags(app, model)
 
