@@ -222,12 +222,14 @@ def best_of_classes(predictions: list[Prediction], bags: Bags) -> Prediction:
         return Prediction(decision)
     winner = bags.spread(decision.argmax(axis=1))
     scores, labels = np.empty(bags.n_instances), np.zeros(bags.n_instances, dtype=np.int64)
+    class_scores = []
     for k, prediction in enumerate(predictions):
         assert prediction.instance_scores is not None and prediction.instance_labels is not None
         rows = winner == k
         scores[rows] = prediction.instance_scores[rows]
         labels[rows] = np.where(prediction.instance_labels[rows], k + 1, 0)
-    return Prediction(decision, scores, labels)
+        class_scores.append(prediction.instance_scores)
+    return Prediction(decision, scores, labels, class_scores=tuple(class_scores))
 
 
 def _encode_labels(y: Any, n_bags: int, positive_class: Any) -> tuple[np.ndarray, np.ndarray, int | None]:

@@ -37,6 +37,8 @@ class Prediction:
     instance_labels: np.ndarray | None = None
     # `labels`, from a classifier that does not choose by its scores alone.
     chosen_labels: np.ndarray | None = None
+    # With more than two classes: for each class, every instance's score for it.
+    class_scores: tuple[np.ndarray, ...] | None = None
 
     @property
     def labels(self) -> np.ndarray:
@@ -53,6 +55,13 @@ class Prediction:
             return np.where(labels == 1, self.decision, -self.decision)
         own = np.arange(self.decision.shape[1]) == labels[:, None]
         return self.decision[own] - np.where(own, -np.inf, self.decision).max(axis=1)
+
+    def for_class(self, k: int) -> "Prediction":
+        """One of more than two classes against the rest. A bag's decision is its lead over the best rival."""
+        lead, won = self.margins(np.full(len(self.decision), k)), (self.labels == k).astype(np.int64)
+        if self.class_scores is None or self.instance_labels is None:
+            return Prediction(lead, chosen_labels=won)
+        return Prediction(lead, self.class_scores[k], (self.instance_labels == k + 1).view(np.uint8), won)
 
 
 @dataclass(frozen=True, eq=False)

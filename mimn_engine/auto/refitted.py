@@ -68,7 +68,7 @@ def painted(model: MIMNClassifier, embedded: Bags, decision: np.ndarray) -> Pred
             given.instance_scores,
             np.multiply(np.asarray(given.instance_labels), k + 1),
         )
-    return Prediction(decision, scores, labels)
+    return Prediction(decision, scores, labels, class_scores=model.infer(embedded).class_scores)
 
 
 def fit_forests(
