@@ -17,6 +17,7 @@ from mimn_engine.errors import MimnError
 
 COMMANDS = {
     "info": "Describe a data set.",
+    "benchmarks": "List the public data sets, or download some.",
     "run": "Train on some of the bags and score the model on the rest.",
     "train": "Train on all the bags and save the model.",
     "test": "Score a saved model on labelled bags.",

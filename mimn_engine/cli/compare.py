@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     what.add_argument(
         "--preset",
         metavar="NAME",
-        help=f"Run a published table on the files given: {', '.join(PRESET_TITLES)}.",
+        help=f"Run a published table on DATA, or else download its own: {', '.join(PRESET_TITLES)}.",
     )
     what.add_argument(
         "--rows", action="append", metavar="TEXT", help="Only the preset's rows with this text."
@@ -155,7 +155,10 @@ def _set_up(args: argparse.Namespace) -> Comparison:
     if preset is None:
         return Comparison.of(opened, entries, protocol)
     named = dict(zip(args.named or (), opened, strict=False))
-    comparison = replace(preset, entries=entries).comparison(opened[len(named) :], named, protocol)
+    with progress_bar(args, "Reading"):
+        comparison = replace(preset, entries=entries).comparison(opened[len(named) :], named, protocol)
+    if lacking := preset.benchmarks([column.name for column in comparison.columns]):
+        notice(f"For the table's other columns, add: {' '.join(each.name for each in lacking)}")
     for column in comparison.columns:
         if column.name not in preset.sets:
             notice(

@@ -7,6 +7,7 @@ from typing import Any
 
 from mimn_engine.cli import has_flag
 from mimn_engine.cli.output import notice, progress_bar
+from mimn_engine.data.benchmarks.catalogue import BENCHMARKS
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.options import LOAD_OPTIONS
@@ -39,7 +40,8 @@ def add_inputs(
     """
     parser.add_argument(
         "data", metavar="DATA", nargs=nargs,
-        help=f"A file, a folder or a generator: {', '.join(GENERATORS)}. "
+        help=f"A file, a folder, a set that 'mimn benchmarks' lists, or a generator: "
+        f"{', '.join(GENERATORS)}. "
         "Name a generator before --help to list its flags.",
     )  # fmt: skip
     parser.add_argument(
@@ -81,11 +83,14 @@ def sources_of(args: argparse.Namespace) -> list[Source]:
         if location in GENERATORS:
             sources.append(Source(location, _parsed(GENERATORS[location].parameters, of_generators, args)))
         elif os.path.lexists(location):
-            sources.append(Source(location, of_files))
+            sources.append(Source(Source.named(location).location, of_files))
+        elif location.lower() in BENCHMARKS:
+            chosen = {name: value for name, value in of_files.items() if name == "positive_class"}
+            sources.append(Source(location.lower(), chosen))
         else:
             raise MimnError(
                 f"There is no file or folder {location}, and no generator of that name "
-                f"({', '.join(GENERATORS)})."
+                f"({', '.join(GENERATORS)}). 'mimn benchmarks' lists the public data sets."
             )
     for name in of_files | of_generators:
         if not any(name in source.options for source in sources):

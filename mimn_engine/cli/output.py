@@ -5,7 +5,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -65,10 +65,11 @@ def print_fields(fields: Iterable[tuple[str, str]]) -> None:
         print(name.ljust(width) + value.replace("\n", "\n" + " " * width))
 
 
-def print_table(rows: list[list[str]]) -> None:
-    """Print cells in columns: the first aligned left and the others right."""
+def print_table(rows: list[list[str]], align: Callable[[str, int], str] = str.rjust) -> None:
+    """Print cells in columns. The first is always aligned left."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    print("\n".join("   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows))
+    for name, *cells in rows:
+        print("   ".join([name.ljust(first), *map(align, cells, widths)]).rstrip())
 
 
 def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path]) -> None:

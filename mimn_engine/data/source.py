@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from mimn_engine.data.benchmarks.catalogue import BENCHMARKS
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.options import checked_options
@@ -15,7 +17,7 @@ from mimn_engine.schema import saved
 @saved("source")
 @dataclass(frozen=True)
 class Source:
-    """A generator's name with its settings, or a path with the options of `load`."""
+    """A generator's or a benchmark's name with its settings, or a path with the options of `load`."""
 
     location: str
     options: dict[str, Any] = field(default_factory=dict)
@@ -24,10 +26,34 @@ class Source:
     def is_generated(self) -> bool:
         return self.location in GENERATORS
 
+    @property
+    def is_benchmark(self) -> bool:
+        return self.location in BENCHMARKS
+
+    @property
+    def is_path(self) -> bool:
+        """The others mean the same on every machine."""
+        return not (self.is_generated or self.is_benchmark)
+
+    @property
+    def title(self) -> str:
+        """For a benchmark or a path."""
+        return BENCHMARKS[self.location].title if self.is_benchmark else Path(self.location).name
+
+    @classmethod
+    def named(cls, location: str) -> "Source":
+        """From what a user typed. A file or folder that exists wins over the data set of that name."""
+        is_shadowed = not cls(location).is_path and os.path.lexists(location)
+        return cls(f"{os.curdir}{os.sep}{location}" if is_shadowed else location)
+
     def open(self, features: Iterable[str] = ()) -> Dataset:
         """Columns that are among a trained model's `features` get no other role."""
         if self.is_generated:
             return GENERATORS[self.location].make(**self.options)
+        if self.is_benchmark:
+            from mimn_engine.data.benchmarks.fetching import fetch_benchmark  # pandas is slow to import
+
+            return fetch_benchmark(self.location, self.options.get("positive_class"))
         from mimn_engine.data.loading import read  # pandas is slow to import
         from mimn_engine.data.readers.reading import Reading
 
@@ -47,5 +73,5 @@ def open_data(data: object) -> Opened:
         raise MimnError(
             f"A data set is a Dataset, a path or a generator's name; got a {type(data).__name__}."
         )
-    source = data if isinstance(data, Source) else Source(os.fspath(data))
+    source = data if isinstance(data, Source) else Source.named(os.fspath(data))
     return source, source.open()

@@ -1,7 +1,6 @@
 """Finished folds on disk, so that a killed run resumes: one file of JSON lines for each cell."""
 
 import json
-import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,14 +11,14 @@ import numpy as np
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.numerics.measures import sampled_roc
+from mimn_engine.user_folders import cache_folder
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
 def default_folder() -> Path:
     """Where the window and the command line keep the folds of unfinished runs."""
-    cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
-    return Path(cache) / "mimn-explorer" / "unfinished"
+    return cache_folder() / "unfinished"
 
 
 class Journal:

@@ -49,7 +49,7 @@ def _results(cell: Cell) -> dict[str, Any]:
 
 def _portable(source: Source) -> dict[str, Any]:
     """With paths that hold from any working folder."""
-    if source.is_generated:
+    if not source.is_path:
         return asdict(source)
     labels = source.options.get("labels")
     tables = {"labels": str(Path(labels).absolute())} if isinstance(labels, str | os.PathLike) else {}

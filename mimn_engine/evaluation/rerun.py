@@ -64,7 +64,7 @@ def _column(data: dict[str, Any], protocol: Protocol, folder: Path) -> Column:
             f"{name} came from no file or generator, so it cannot be opened again. Save it first."
         )
     source = Source(**data["source"])
-    if not (source.is_generated or Path(source.location).exists()):
+    if source.is_path and not Path(source.location).exists():
         beside = folder / Path(source.location).name
         if not beside.exists():
             raise MimnError(f"{source.location} is gone. Put it back, or put it in {folder}.")

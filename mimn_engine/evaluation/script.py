@@ -38,7 +38,7 @@ def python_script(
         generator = GENERATORS[source.location]
         opener, arguments = generator.make.__name__, _changed(generator.parameters, source.options)
     else:
-        opener = "load"
+        opener = "fetch_benchmark" if source.is_benchmark else "load"
         arguments = [_literal(source.location), *(f"{k}={_literal(v)}" for k, v in source.options.items())]
     names = [opener, "evaluate", "make_method"]
     if test_indices is None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mimn_engine.data.questions import NeedsChoice
-from mimn_engine.data.source import Data, Opened, open_data
+from mimn_engine.data.source import Data, Opened, Source, open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import STARTING_METHODS, Entry
@@ -79,7 +79,11 @@ def choose_preset(name: str | None, draft: Draft) -> Draft:
     if name is None:
         return draft if draft.setup.preset is None else replace(draft, setup=draft.own or Setup())
     files = [*draft.files, *(opened for _, opened in draft.setup.data)]
-    return replace(draft, setup=Setup.of_preset(find_preset(name), files))
+    setup = Setup.of_preset(find_preset(name), files)
+    for benchmark in setup.downloads:
+        if benchmark.path.is_file():
+            setup = setup.with_data(open_data(Source(benchmark.name)))
+    return replace(draft, setup=setup)
 
 
 def open_setup(path: str | Path, then_run: bool, draft: Draft) -> Draft:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mimn_engine.data.benchmarks.catalogue import Benchmark
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Opened, Source, open_data
 from mimn_engine.evaluation.cells import Cell, columns_of
@@ -59,6 +60,11 @@ class Setup:
     def missing_sets(self) -> list[str]:
         names = [name for name, _ in self.data]
         return [name for name in self.preset.sets if name not in names] if self.preset else []
+
+    @property
+    def downloads(self) -> list[Benchmark]:
+        """The benchmarks that hold missing sets."""
+        return self.preset.benchmarks([name for name, _ in self.data]) if self.preset else []
 
     def comparison(self) -> Comparison | None:
         if not (self.data and self.entries):

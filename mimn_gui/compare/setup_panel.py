@@ -10,8 +10,10 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QMenu, QToolButton, QWidget
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.benchmarks.catalogue import megabytes
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.source import Data, Opened, Source
+from mimn_engine.data.summary import counted
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.presets import PRESET_TITLES
 from mimn_engine.evaluation.protocols import Protocol
@@ -20,6 +22,7 @@ from mimn_engine.parameters import Integer, parameters_of
 from mimn_gui.compare.entry_dialog import EntryDialog
 from mimn_gui.compare.state import CompareState
 from mimn_gui.kit import preferences, prompts
+from mimn_gui.kit.benchmark_menu import BenchmarkMenu
 from mimn_gui.kit.form import ParameterForm
 from mimn_gui.kit.widgets import STRETCH, Chooser, column, describe, label, row, tool_button, tooltip
 
@@ -47,6 +50,7 @@ class SetupPanel(QWidget):
         self.method_list = self._list("Methods", "entries")
         self.method_list.itemActivated.connect(lambda: self.edit_entry())
         self.data_menu, self.method_menu, self.set_menu = QMenu(self), QMenu(self), QMenu(self)
+        self.benchmarks = BenchmarkMenu("Benchmark", lambda name: self._add_data([Source(name)]), self)
         self.data_menu.aboutToShow.connect(self._fill_data_menu)
         self.method_menu.aboutToShow.connect(self._fill_method_menu)
         self.set_menu.aboutToShow.connect(self._fill_set_menu)
@@ -63,6 +67,7 @@ class SetupPanel(QWidget):
             "Edit…", "Change the selected method's settings, or tune it", self.edit_entry
         )
         self._missing = label(role="muted", wrap=True)
+        self.download = tool_button("", "Download the public data sets of this table", self.fetch_missing)
         self.protocol = ParameterForm()
         self.protocol.changed.connect(self._set_protocol)
         self.protocol.rejected.connect(state.problem)
@@ -73,6 +78,7 @@ class SetupPanel(QWidget):
             row(label("DATA", "section"), STRETCH, self.name_set, add_data, self.remove_data, spacing=4),
             self.data_list,
             self._missing,
+            self.download,
             row(
                 label("METHODS", "section"),
                 STRETCH,
@@ -113,8 +119,11 @@ class SetupPanel(QWidget):
         ]
         _fill(self.data_list, data)
         _fill(self.method_list, [(entry.title, METHODS[entry.method].help) for entry in setup.entries])
-        self._missing.setText(f"Add your files for: {', '.join(setup.missing_sets)}.")
+        self._missing.setText(f"Still to add: {', '.join(setup.missing_sets)}.")
         self._missing.setVisible(bool(setup.missing_sets))
+        size = megabytes(sum(benchmark.n_bytes for benchmark in setup.downloads))
+        self.download.setText(f"Download {counted(len(setup.downloads), 'File')} ({size})")
+        self.download.setVisible(bool(setup.downloads))
         self.name_set.setVisible(bool(setup.missing_sets))
         self.protocol.show_settings(_PROTOCOL_FORM, asdict(setup.protocol) | {"n_jobs": self._state.n_jobs})
         self._enable_buttons()
@@ -152,6 +161,9 @@ class SetupPanel(QWidget):
         self.edited.emit()
         self._state.add_data(data)
 
+    def fetch_missing(self) -> None:
+        self._add_data([Source(benchmark.name) for benchmark in self._state.setup.downloads])
+
     def choose_files(self) -> None:
         dialog = QFileDialog(self, "Add data sets", fileMode=QFileDialog.FileMode.ExistingFiles)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -186,6 +198,7 @@ class SetupPanel(QWidget):
         menu.clear()
         _add_action(menu, "Files…", self.choose_files)
         _add_action(menu, "Folder…", self._choose_folder)
+        menu.addMenu(self.benchmarks)
         if self.current:
             opened = self.current[0]
             _add_action(menu, f"From Explore: {opened[1].name[:60]}", partial(self._add_data, [opened]))

@@ -59,7 +59,7 @@ class CompareState(QObject):
         self.obstacle = ""  # why the set-up gives no comparison
         self.n_jobs: int | None = None
         self.running = False
-        self.runner, self._editor = Runner(self), Runner(self)
+        self.runner, self.editor = Runner(self), Runner(self)
         self._changes: deque[Change] = deque()
         self._own: Setup | None = None
         self._files: tuple[Opened, ...] = ()
@@ -68,7 +68,7 @@ class CompareState(QObject):
         self._journal_problem = ""
         self._refresh_timer = QTimer(self, singleShot=True, interval=_REFRESH_MS)
         self._refresh_timer.timeout.connect(self._refresh)
-        for runner in (self.runner, self._editor):
+        for runner in (self.runner, self.editor):
             runner.busy_changed.connect(self._recover, Qt.ConnectionType.QueuedConnection)
 
     def _recover(self) -> None:
@@ -79,7 +79,7 @@ class CompareState(QObject):
 
     @property
     def editing(self) -> bool:
-        return self._editor.busy
+        return self.editor.busy
 
     def change(self, change: Change) -> None:
         """Changes are made in order, each on the outcome of the last."""
@@ -91,7 +91,7 @@ class CompareState(QObject):
         if self._changes:
             draft = Draft(self.setup, self._own, self._files)
             job = partial(changes.carry_out, self._changes.popleft(), draft)
-            self._editor.start(job, self._use, self._refused)
+            self.editor.start(job, self._use, self._refused)
         elif self.running and not self.runner.busy:
             self._start_run()
         self.activity_changed.emit()
@@ -196,6 +196,13 @@ class CompareState(QObject):
         self._refresh()
         self.activity_changed.emit()
 
+    def cancel(self) -> None:
+        """Stop the run, and any reading or download."""
+        self._changes.clear()
+        self.editor.cancel()
+        self.setup_changed.emit()
+        self.stop()
+
     def has_unsaved_results(self) -> bool:
         return any(not cell.error and cell.n_done > self._saved.get(cell.key, 0) for cell in self._cells)
 
@@ -212,7 +219,7 @@ class CompareState(QObject):
         self._changes.clear()
         self.running = False
         self._refresh_timer.stop()
-        self._editor.cancel()
+        self.editor.cancel()
         self.runner.shutdown()
 
 

@@ -58,6 +58,7 @@ class CompareTab(QWidget):
         self.state.needs_choice.connect(self.panel.ask_how_to_read)
         self.state.notice.connect(self.banner.show_info)
         self.state.runner.progress.connect(self._show_progress)
+        self.state.editor.progress.connect(self._show_reading)
         theme.changes.changed.connect(self._show_table)
         self._show_table()
 
@@ -153,10 +154,12 @@ class CompareTab(QWidget):
         self._take_over()
 
     def toggle_run(self) -> None:
-        if self.state.running:
-            self.state.stop()
+        if self.run_button.text() == _STOP:
+            self.state.cancel()
         else:
             self._take_over()
+            if not self.state.setup.data:
+                self.panel.fetch_missing()
             self.state.run()
 
     def export(self) -> QFileDialog | None:
@@ -209,24 +212,34 @@ class CompareTab(QWidget):
         state = self.state
         cells = state.comparison.cells if state.comparison else []
         waiting = sum(len(cell.folds) - cell.n_done for cell in cells if not cell.error)
+        downloads = [] if state.setup.data else state.setup.downloads
         failed = sum(bool(cell.error) for cell in cells)
-        if state.running and self.progress.isHidden():
+        if state.running and (self.progress.isHidden() or state.editing):
             self._started = time.monotonic()
             self.progress.setValue(0)
             self.status.setText("Starting the workers…")
         self.progress.setVisible(state.running)
         self.run_button.setText(_STOP if state.running else _RUN)
-        self.run_button.setEnabled(state.running or state.editing or bool(waiting or failed))
+        self.run_button.setEnabled(state.running or state.editing or bool(waiting or failed or downloads))
         self.export_button.setEnabled(any(cell.n_done for cell in cells))
         missing = (
             "Add a data set on the left, or drop files here." if not state.setup.data else "Add a method."
         )
+        if downloads:
+            missing = "Run downloads this table's public data sets first. Or drop your own files here."
         self.hint.setText("Reading…" if state.editing else state.obstacle or missing)
         if not state.running:
             done = "Finished. Double-click a cell to see its misclassified bags." if cells else ""
             text = f"{waiting:,} fold{'s' * (waiting != 1)} to run." if waiting else done
             failures = f" {failed} failed: select one to see why." if failed else ""
             self.status.setText("Reading…" if state.editing else text + failures)
+
+    def _show_reading(self, fraction: float | None, message: str) -> None:
+        """Only a long reading or a download reports, and it can be stopped."""
+        self.progress.setValue(round(1000 * (fraction or 0)))
+        self.progress.show()
+        self.run_button.setText(_STOP)
+        self.status.setText(f"{message or 'Reading'}…")
 
     def _show_progress(self, fraction: float | None, message: str) -> None:
         if fraction is not None:

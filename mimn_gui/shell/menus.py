@@ -15,6 +15,7 @@ from mimn_gui.explore.state.pins import can_pin
 from mimn_gui.explore.state.run import Run
 from mimn_gui.explore.state.shown import DETAILS
 from mimn_gui.kit import preferences, theme
+from mimn_gui.kit.benchmark_menu import BenchmarkMenu
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.plot import Plot
 from mimn_gui.kit.prompts import open_dialog
@@ -91,6 +92,8 @@ class Menus(QObject):
         samples = menu.addMenu("Open Sa&mple")
         for name in sorted(GENERATORS, key=lambda name: name != "digits"):
             self._add(samples, GENERATORS[name].title, "", partial(opening.open_sample, name))
+        self.benchmarks = BenchmarkMenu("Open &Benchmark", opening.open_sample, menu)
+        menu.addMenu(self.benchmarks)
         self.recent = menu.addMenu("Open &Recent")
         self.recent.aboutToShow.connect(self._list_recent)
         menu.addSeparator()

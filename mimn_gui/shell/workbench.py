@@ -194,6 +194,8 @@ class Workbench(QMainWindow):
         self.explorer.stop()
         self.explorer.distances.stop()
         self.exporting.recorder.stop()
+        if self._compare is not None and not self.exploring:
+            self._compare.state.cancel()
         if idle and self.presenting:
             self.toggle_presenting()
 

@@ -73,7 +73,7 @@ def write_workspace(path: str, workspace: Workspace) -> None:
 def read_workspace(path: str) -> Workspace:
     workspace = read_saved(path, "workspace", Workspace)
     data = workspace.scene.data
-    if data.source is None or not data.is_file:
+    if data.source is None or not data.source.is_path:
         return workspace
     return workspace.with_source(_followed(data.source, workspace.folder, Path(path).resolve().parent))
 

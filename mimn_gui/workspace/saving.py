@@ -197,7 +197,7 @@ class Saving(QObject):
 
         def refused(error: MimnError) -> None:
             source = scene.data.source
-            if source is None or not scene.data.is_file:
+            if source is None or not source.is_path:
                 explorer.report_failure(str(error))
                 return
             missing = not Path(source.location).exists()

@@ -19,10 +19,16 @@ _COUNTS = {
     (200, 1391, 230, 100): "Elephant",
     (100, 5443, 200, 50): "alt.atheism",
     (100, 4730, 200, 50): "rec.motorcycles",
-    (100, 3373, 200, 50): "politics.mideast",
+    (100, 3373, 200, 50): "politics.mideast",  # as published
+    (100, 3376, 200, 50): "politics.mideast",  # the public file
 }
 # Corel's 20 problems share their bags, and differ in the number of instances in the positive ones.
 _COREL, _COREL_CLASSES = (2000, 7947, 9), {484: "African", 310: "Historical"}
+# The benchmark that holds each published set.
+DOWNLOADS = {name: name.lower() for name in _COUNTS.values()} | {
+    "politics.mideast": "talk.politics.mideast",
+    **dict.fromkeys(_COREL_CLASSES.values(), "corel"),
+}
 
 
 def published_sets(source: Source | None, dataset: Dataset) -> dict[str, Opened]:

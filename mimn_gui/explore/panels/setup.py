@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
@@ -70,7 +69,7 @@ class DataPanel(QWidget):
         generator = GENERATORS.get(source.location) if source else None
         titles = {name: each.title for name, each in GENERATORS.items()} | {_BLANK: "Draw your own…"}
         if generator is None:
-            titles = {_OWN: Path(source.location).name if source else "Drawn bags"} | titles
+            titles = {_OWN: source.title if source else "Drawn bags"} | titles
         self.source.offer(titles)
         self.source.show_value(source.location if source and generator else _OWN)
         self.source.setVisible(controls is None)

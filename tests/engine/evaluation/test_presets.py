@@ -49,8 +49,8 @@ def test_the_users_word_changes_only_the_figures_beside_ours():
     assert named[0, 0].key == plain[0, 0].key
     assert "(60.3)" in repr(named) and "ALP-SVM" in repr(named)
     assert "(60.3)" not in repr(plain) + repr(named.table("auc"))
-    with pytest.raises(MimnError, match="needs a file of at least one of: Fox"):
-        preset.comparison()
+    with pytest.raises(MimnError, match="needs a file of at least one of: Camelyon"):
+        find_preset("thesis-6").comparison()
     with pytest.raises(MimnError, match="no data set 'cat'"):
         preset.comparison(named={"cat": data})
 

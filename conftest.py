@@ -1,0 +1,1 @@
+import tests  # noqa: F401  (it keeps the packages' doctests offline too)

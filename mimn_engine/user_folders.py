@@ -1,0 +1,17 @@
+"""Where the app keeps files of its own."""
+
+from pathlib import Path
+
+import platformdirs
+
+_APP = "mimn-explorer"
+
+
+def cache_folder() -> Path:
+    """For what can be downloaded or computed again."""
+    return platformdirs.user_cache_path(_APP, appauthor=False)
+
+
+def state_folder() -> Path:
+    """For what cannot, and so must outlive a clearing of caches."""
+    return platformdirs.user_state_path(_APP, appauthor=False)
