@@ -9,9 +9,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 
-from mimn_engine.data.bags import Bags, as_bags
+from mimn_engine.data.bags import Bags, stacked
 from mimn_engine.data.classes import expected_positive
 from mimn_engine.errors import MimnError
+from mimn_engine.numerics.gaps import filled, filled_for_training
 from mimn_engine.numerics.scaling import Scaling
 from mimn_engine.parameters import documented, parameters_of
 from mimn_engine.progress import report
@@ -44,7 +45,7 @@ def estimator(cls: T) -> T:
     return cls
 
 
-@saved("classifier")
+@saved("classifier", version=2)
 class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier whose samples are bags.
 
@@ -59,6 +60,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
     positive_index_: int | None
     n_features_in_: int
+    gap_values_: np.ndarray | None  # what stands in for each feature where it is missing
     scaling_: Scaling
     per_class_: list[Self] | None
     loss_curve_: list[float]
@@ -115,7 +117,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         """Fit one snapshot at a time. A method without steps yields nothing."""
         for name, parameter in parameters_of(type(self)).items():
             parameter.check(getattr(self, name))
-        bags = as_bags(bags)
+        bags, gap_values = filled_for_training(bags)
         classes, labels, positive = _encode_labels(y, len(bags), self.positive_class)
         self._groups = None if groups is None else np.asarray(groups)
         if self._groups is not None and (self._groups.shape != labels.shape or None in self._groups.tolist()):
@@ -123,6 +125,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         self.classes_, self.positive_index_, self.n_features_in_ = classes, positive, bags.n_features
+        self.gap_values_ = gap_values
         self.scaling_ = Scaling.fit(bags, self.scaling)
         self.per_class_ = None
         self.loss_curve_ = []
@@ -159,7 +162,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         """Check, scale and map bags, once for any number of `infer` calls at any snapshot."""
         if not self.__sklearn_is_fitted__():
             raise UntrainedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        bags = as_bags(bags)
+        bags = filled(bags, self.gap_values_)
         if bags.n_features != self.n_features_in_:
             raise MimnError(
                 f"These bags have {bags.n_features} features, but the model was trained on "
@@ -200,7 +203,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         return self._per_bag(bags, "instance_scores")
 
     def _per_bag(self, bags: Any, field: str) -> list[np.ndarray]:
-        bags = as_bags(bags)
+        bags = stacked(bags)
         values = getattr(self.predict_all(bags), field)
         if values is None:
             raise MimnError(

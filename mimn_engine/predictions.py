@@ -57,8 +57,8 @@ def instance_table(dataset: Dataset, prediction: Prediction, class_names: Sequen
         labels if len(class_names) == 2 else _text(["background", *class_names])[labels]
     )
     table["score"] = prediction.instance_scores
-    if dataset.truth is not None:
-        table["true_label"] = dataset.truth
+    if (truth := dataset.truth_or_nan) is not None:
+        table["true_label"] = truth
     return table
 
 

@@ -198,3 +198,18 @@ def write_pictures(folder, per_class=2, size=(64, 48), suffix=".png"):
             if name == "tumour":
                 pixels[: size[1] // 2, : size[0] // 2] = (255, 0, 0)
             Image.fromarray(pixels).save(folder / name / f"{name[0]}{number}{suffix}")
+
+
+def study(seed=0, n_patients=24, n_slides=4, n_features=6):
+    """Patients who each look different, with random labels: only a leak can score above chance."""
+    rng = np.random.default_rng(seed)
+    slide = np.repeat(np.arange(n_patients * n_slides), 3)
+    patient = slide // n_slides
+    features = rng.normal(size=(n_patients, n_features))[patient] + rng.normal(
+        0, 0.1, (len(slide), n_features)
+    )
+    labels = rng.permutation(n_patients) % 2
+    frame = pd.DataFrame(features.round(4)).add_prefix("f")
+    frame.insert(0, "bag", [f"s{number}" for number in slide])
+    frame.insert(1, "label", labels[patient])
+    return frame, patient

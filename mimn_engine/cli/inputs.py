@@ -3,18 +3,21 @@
 import argparse
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mimn_engine.cli import has_flag
 from mimn_engine.cli.output import notice, progress_bar
 from mimn_engine.data.benchmarks.catalogue import BENCHMARKS
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.options import LOAD_OPTIONS
+from mimn_engine.data.options import LOAD_OPTIONS, table_paths
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, find_method
 from mimn_engine.parameters import Parameter, Seed
+
+if TYPE_CHECKING:
+    from mimn_engine.saving.trained_model import TrainedModel
 
 DEFAULT_METHOD = "mimn"
 _SEED: Parameter = Seed.__metadata__[0]  # type: ignore[attr-defined]
@@ -47,7 +50,7 @@ def add_inputs(
     parser.add_argument(
         "--seed", type=_seed, default=0, metavar="N", help="The seed of everything random. Default: 0."
     )
-    generators = [name for name in GENERATORS if name in argv]
+    generators = [name for name in GENERATORS if name in argv and Source.named(name).is_generated]
     of_data = {name: found for kind in generators for name, found in GENERATORS[kind].parameters.items()}
     of_method: dict[str, Parameter] = {}
     if method:
@@ -80,10 +83,11 @@ def sources_of(args: argparse.Namespace) -> list[Source]:
     of_files, of_generators = _given(args, "file"), _given(args, "data")
     sources = []
     for location in _locations(args):
-        if location in GENERATORS:
+        source = Source.named(location)
+        if source.is_generated:
             sources.append(Source(location, _parsed(GENERATORS[location].parameters, of_generators, args)))
         elif os.path.lexists(location):
-            sources.append(Source(Source.named(location).location, of_files))
+            sources.append(Source(source.location, of_files))
         elif location.lower() in BENCHMARKS:
             chosen = {name: value for name, value in of_files.items() if name == "positive_class"}
             sources.append(Source(location.lower(), chosen))
@@ -101,20 +105,20 @@ def sources_of(args: argparse.Namespace) -> list[Source]:
 
 def input_paths(args: argparse.Namespace) -> list[str]:
     """The files and folders that the data is read from."""
-    files = [location for location in _locations(args) if location not in GENERATORS]
-    return [path for path in (*files, getattr(args, "file.labels")) if path]
+    files = [location for location in _locations(args) if not Source.named(location).is_generated]
+    return [*files, *table_paths(_given(args, "file")).values()]
 
 
 def open_data(
-    args: argparse.Namespace, source: Source | None = None, features: tuple[str, ...] | None = None
+    args: argparse.Namespace, source: Source | None = None, model: "TrainedModel | None" = None
 ) -> Dataset:
     """Open `source`, or the one DATA, behind a progress bar, and show its notices.
 
-    Columns that are among a model's `features` get no other role.
+    With a `model`, it is read as that model's data was.
     """
     source = source or sources_of(args)[0]
     with progress_bar(args, "Reading"):
-        dataset = source.open(features or ())
+        dataset = source.open(model.feature_names, model.recipe) if model else source.open()
     for text in dataset.notices:
         notice(text)
     return dataset

@@ -1,10 +1,11 @@
 """`mimn predict`: label bags, labelled or not, with a saved model."""
 
 import argparse
+from dataclasses import replace
 
 import numpy as np
 
-from mimn_engine.cli.inputs import add_inputs, input_paths, open_data
+from mimn_engine.cli.inputs import add_inputs, input_paths, open_data, sources_of
 from mimn_engine.cli.output import check_outputs, notice, print_fields, print_json, print_table, progress_bar
 from mimn_engine.predictions import bag_table, export_bag_predictions, export_instance_predictions
 from mimn_engine.saving.trained_model import load_model
@@ -27,7 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 def run(args: argparse.Namespace) -> int:
     check_outputs([args.output, args.instances], [args.model, *input_paths(args)])
     model = load_model(args.model)
-    opened = open_data(args, features=model.feature_names)
+    source = sources_of(args)[0]
+    if source.is_path:  # bags without a label are the very ones to predict on
+        source = replace(source, options={"unlabelled": "keep"} | source.options)
+    opened = open_data(args, source, model)
     dataset = model.align_features(opened)
     for text in dataset.notices[len(opened.notices) :]:
         notice(text)

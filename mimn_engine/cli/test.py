@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
 def run(args: argparse.Namespace) -> int:
     model = load_model(args.model)
-    opened = open_data(args, features=model.feature_names)
+    opened = open_data(args, model=model)
     opened.required_labels()
     dataset = model.align(opened, args.classes)
     for text in dataset.notices[len(opened.notices) :]:

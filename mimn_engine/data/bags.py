@@ -90,6 +90,13 @@ class Bags(Sequence[np.ndarray]):
 
 def as_bags(bags: Any) -> Bags:
     """Check `Bags` or a sequence of 2-D arrays. float32 stays float32; all else becomes float64."""
+    bags = stacked(bags)
+    check_values(bags)
+    return bags
+
+
+def stacked(bags: Any) -> Bags:
+    """`as_bags`, without a look at the values."""
     if not isinstance(bags, Bags):
         bags = _stack(bags)
     if len(bags) == 0:
@@ -100,9 +107,7 @@ def as_bags(bags: Any) -> Bags:
         raise MimnError("The instances have no features. Every instance needs at least one number.")
     dtype = np.float32 if bags.instances.dtype == np.float32 else np.float64
     instances = np.ascontiguousarray(bags.instances, dtype=dtype)
-    bags = bags if instances is bags.instances else bags.with_instances(instances)
-    _check_finite(bags)
-    return bags
+    return bags if instances is bags.instances else bags.with_instances(instances)
 
 
 def _stack(bags: Any) -> Bags:
@@ -137,19 +142,31 @@ def _as_matrix(bag: Any, index: int) -> np.ndarray:
     return array
 
 
-def _check_finite(bags: Bags) -> None:
-    # One pass and no mask the size of the data: any NaN or infinity spoils the sum of squares.
-    flat = bags.instances.reshape(-1)
+def is_surely_finite(instances: np.ndarray) -> bool:
+    """One pass and no mask the size of the data: any NaN or infinity spoils the sum of squares."""
+    flat = instances.reshape(-1)
     with np.errstate(all="ignore"):
         # After a threaded call BLAS spins for a while, which costs small jobs more than it saves.
-        if np.isfinite(flat @ flat if flat.size > 1 << 24 else np.einsum("i,i->", flat, flat)):
+        return bool(np.isfinite(flat @ flat if flat.size > 1 << 24 else np.einsum("i,i->", flat, flat)))
+
+
+def check_values(bags: Bags, allow_gaps: bool = False, bag_names: Sequence[str] | None = None) -> None:
+    """With `bag_names` a place is given as in a file, counting from 1. NaN is a gap."""
+    if is_surely_finite(values := bags.instances):
+        return
+    if allow_gaps:
+        gaps = np.isnan(values)
+        if (empty := np.logical_and.reduceat(gaps.all(axis=1), bags.starts)).any():
+            name = bag_names[int(empty.argmax())] if bag_names else empty.argmax()
+            raise MimnError(f"Bag {name} has only missing values (NaN). Fill them in, or remove it.")
+        if is_surely_finite(values := np.where(gaps, 0, values)):
             return
-    bad = ~np.isfinite(flat)
-    position = int(bad.argmax() if bad.any() else np.abs(flat).argmax())
-    row, feature = divmod(position, bags.n_features)
-    bag = bags.bag_of(row)
-    place = f"Bag {bag}, instance {row - bags.offsets[bag]}, feature {feature}"
-    if bad.any():
-        value = "NaN" if np.isnan(flat[position]) else "infinite"
-        raise MimnError(f"{place} is {value}. Fill in or remove missing and infinite values.")
-    raise MimnError(f"{place} is {flat[position]:.3g}, too large to compute with. Rescale that feature.")
+    row, feature = divmod(int(np.abs(values).argmax()), bags.n_features)
+    bag, value = bags.bag_of(row), values[row, feature]
+    row -= bags.offsets[bag]
+    place = f"Bag {bag}, instance {row}, feature {feature}"
+    if bag_names:
+        place = f"Bag {bag_names[bag]}, row {row + 1}, column {feature + 1}"
+    if np.isfinite(value):
+        raise MimnError(f"{place} is {value:.3g}, too large to compute with. Rescale that feature.")
+    raise MimnError(f"{place} is {'NaN' if np.isnan(value) else 'infinite'}. Fill it in or remove it.")

@@ -1,6 +1,7 @@
 """Classes: their order, and which one is positive."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,28 +12,39 @@ from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
 _NEGATIVE_WORDS = frozenset(
     "no non not without false f n neg negative normal benign healthy control absent inactive background "
     "other others rest none clean ham free wt wildtype mss "
+    "legit legitimate genuine intact good pass passed "
     "nein kein falsch negativ gesund gutartig faux négatif sain bénin - −".split()
 )
 _POSITIVE_WORDS = frozenset(
     "yes y true t pos positive tumor tumour cancer malignant abnormal present active case disease "
     "diseased sick target spam high nok defect defective mutant mutated "
+    "fraud fraudulent fake damaged broken faulty bad fail failed "
     "ja wahr positiv krank bösartig oui vrai positif malade malin +".split()
 )
 _NUMBER = re.compile(r"[-−+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?")
 _PAIRS = ("0 1", "-1 1", "negative positive", "neg pos", "false true", "no yes", "- +")
 
 
-def expected_positive(pair: Sequence[Any]) -> int:
-    """The index of the label that a person would call positive; failing any sign, the greater one.
+def expected_positive(pair: Sequence[Any], counts: Sequence[int] = (0, 0)) -> int:
+    """The index of the label that a person would call positive; failing any sign, the rarer or later one.
 
-    >>> expected_positive(["musk", "non-musk"])
-    0
+    >>> expected_positive(["musk", "non-musk"]), expected_positive(["cat", "dog"], counts=[5, 20])
+    (0, 0)
     """
+    if (meant := meant_positive(pair)) is not None:
+        return meant
+    first, second = (str(label).strip().casefold() for label in pair)
+    return int((-counts[1], second) >= (-counts[0], first))
+
+
+def meant_positive(pair: Sequence[Any]) -> int | None:
+    """The index of the greater number, or of the word that sounds more positive, if one does."""
     first, second = (str(label).strip().casefold() for label in pair)
     try:
         return int(float(second) > float(first))
     except ValueError:
-        return int((leaning(second, first), second) >= (leaning(first, second), first))
+        signs = leaning(first, second), leaning(second, first)
+        return None if signs[0] == signs[1] else int(signs[1] > signs[0])
 
 
 def arrange_classes(
@@ -50,7 +62,8 @@ def arrange_classes(
         return np.array([name == positive for name in names], np.int64)[labels], classes
     if len(present) == 1:
         present.append(_opposite(present[0]))
-    if len(present) == 2 and not expected_positive(present):
+    counts = Counter(dict(zip(names, np.bincount(labels).tolist(), strict=False)))
+    if len(present) == 2 and not expected_positive(present, [counts[name] for name in present]):
         present.reverse()
     place = {name: index for index, name in enumerate(present)}
     return np.array([place.get(name, -1) for name in names], np.int64)[labels], tuple(present)

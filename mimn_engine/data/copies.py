@@ -7,7 +7,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.progress import report
 
-_FEW_COPIES = 5
+_FEW_BAGS = 5
 _SCREENED_FEATURES = 2
 _VALUES_PER_STEP = 1 << 18
 
@@ -29,13 +29,13 @@ def copied_bags(bags: Bags) -> list[np.ndarray]:
     return sorted(sets, key=lambda members: members[0])
 
 
-def common_case(sets: list[np.ndarray], n_bags: int) -> np.ndarray | None:
-    """The copies of a bag that alone recurs many times, such as an all-green image, and so is no accident.
-
-    Where several bags do, the data has been oversampled, and none is a common case.
-    """
-    large = [members for members in sets if len(members) > max(_FEW_COPIES, n_bags // 50)]
-    return large[0] if len(large) == 1 else None
+def common_cases(sets: list[np.ndarray], labels: np.ndarray | None) -> list[np.ndarray]:
+    """The sets that are nearly a whole class, as all-green images can be. Kept together, it had no test."""
+    if labels is None:
+        return []
+    large = [members for members in sets if len(members) > _FEW_BAGS and np.ptp(labels[members]) == 0]
+    sizes = np.bincount(labels)
+    return [members for members in large if sizes[labels[members[0]]] - len(members) < _FEW_BAGS]
 
 
 def copies_notice(dataset: Dataset) -> str | None:
@@ -49,10 +49,8 @@ def copies_notice(dataset: Dataset) -> str | None:
             f", and {mixed:,} appear under {'both' if len(dataset.class_names) == 2 else 'several'} labels"
         )
     example = listed((quoted(dataset.bag_ids[index]) for index in sets[0]), 3)
-    common = common_case(sets, len(dataset.bags))
-    but = (
-        "" if common is None else f", except the {len(common):,} of bag {quoted(dataset.bag_ids[common[0]])}"
-    )
+    common = [quoted(dataset.bag_ids[members[0]]) for members in common_cases(sets, labels)]
+    but = f", except those of bag {listed(common)}, which make up nearly all of a class" if common else ""
     return f"{notice} (such as bags {example}). Splits keep copies together{but}."
 
 

@@ -1,13 +1,13 @@
 """Bags together with everything known about them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from mimn_engine.data.bags import Bags, as_bags
+from mimn_engine.data.bags import Bags, check_values, stacked
 from mimn_engine.errors import MimnError
 from mimn_engine.schema import saved
 
@@ -24,7 +24,7 @@ class Pictures:
 @saved("dataset", version=2)
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    bags: Bags
+    bags: Bags  # NaN marks a missing value, which estimators fill in from their training bags
     # Per bag, an index into `class_names`; with two classes 1 is the positive one. None if unlabelled.
     labels: np.ndarray | None
     bag_ids: list[str]
@@ -32,23 +32,32 @@ class Dataset:
     name: str = ""
     feature_names: tuple[str, ...] | None = None  # None unless the source names its features
     groups: np.ndarray | None = None  # per bag; bags of one group (patient) are never split up
-    truth: np.ndarray | None = None  # per instance, its true 0/1 label
+    truth: np.ndarray | None = None  # per instance, its true 0/1 label, or -1 where that is not known
     instance_ids: np.ndarray | None = None  # per instance
     coordinates: np.ndarray | None = None  # per instance, x and y on its slide
     pictures: Pictures | None = None
     notices: tuple[str, ...] = ()  # what the user should know about how the source was read
     # Per bag, the part that the source puts it in: "train", "validation" or "test", or else its fold's name.
     split: np.ndarray | None = None
-    # The options of `load` that gave the features their meaning, such as `tiles`. A trained model keeps them.
+    # What gave the features their meaning, such as `tiles` or categories. A trained model keeps it.
     recipe: dict[str, Any] | None = None
+    # Given this data and a model's feature names and recipe, reads the same bags as that model's were read.
+    _reread: Callable[["Dataset", tuple[str, ...], dict[str, Any]], "Dataset"] | None = None
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.bags!r})"
 
     @property
     def instance_labels(self) -> list[np.ndarray] | None:
-        """The true labels as one 0/1 array per bag, where they are known."""
+        """The true labels as one array per bag, as in `truth`."""
         return None if self.truth is None else self.bags.split(self.truth)
+
+    @property
+    def truth_or_nan(self) -> np.ndarray | None:
+        """`truth` as files hold it, where -1 would be taken for a class."""
+        if self.truth is None or self.truth.min() >= 0:
+            return self.truth
+        return np.where(self.truth < 0, np.nan, self.truth)
 
     def required_labels(self) -> np.ndarray:
         if self.labels is None:
@@ -60,7 +69,8 @@ class Dataset:
 
     def checked(self) -> "Dataset":
         """For a data set that was put together by hand, from lists or arrays."""
-        bags, labels = as_bags(self.bags), None if self.labels is None else np.asarray(self.labels)
+        bags, labels = stacked(self.bags), None if self.labels is None else np.asarray(self.labels)
+        check_values(bags, allow_gaps=True)
         if labels is not None:
             if labels.shape != (len(bags),) or not np.isin(labels, range(len(self.class_names))).all():
                 raise MimnError(
@@ -89,6 +99,20 @@ class Dataset:
         if self.pictures is not None:
             kept["pictures"] = Pictures([self.pictures.images[i] for i in chosen], self.pictures.boxes[rows])
         return replace(self, bags=self.bags[chosen], bag_ids=[self.bag_ids[i] for i in chosen], **kept)
+
+    def read_like(self, features: tuple[str, ...], recipe: dict[str, Any]) -> "Dataset":
+        """These bags read again for a model with these features and this recipe, if their file allows."""
+        return self if self._reread is None else self._reread(self, features, recipe)
+
+    def with_instances(self, kept: np.ndarray) -> "Dataset":
+        """Only the instances of this mask. A bag goes with its last one."""
+        sizes = np.add.reduceat(kept, self.bags.starts, dtype=np.int64)
+        per_instance = {name: getattr(self, name) for name in ("truth", "instance_ids", "coordinates")}
+        fields = {name: values[kept] for name, values in per_instance.items() if values is not None}
+        if self.pictures is not None:
+            fields["pictures"] = Pictures(self.pictures.images, self.pictures.boxes[kept])
+        bags = Bags.from_sizes(self.bags.instances[kept], sizes)
+        return replace(self, bags=bags, **fields).subset(np.flatnonzero(sizes))
 
     def checksum(self) -> str:
         """SHA-256 of the features, the bag boundaries and the labels."""

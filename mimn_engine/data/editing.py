@@ -72,12 +72,7 @@ def remove_instances(dataset: Dataset, rows: np.ndarray) -> Dataset:
     kept[rows] = False
     if not kept.any():
         raise MimnError("The last point stays. Draw another bag before you erase it.")
-    sizes = np.add.reduceat(kept, dataset.bags.starts, dtype=np.int64)
-    truth, ids = (
-        None if values is None else values[kept] for values in (dataset.truth, dataset.instance_ids)
-    )
-    bags = Bags.from_sizes(dataset.bags.instances[kept], sizes)
-    return replace(dataset, bags=bags, truth=truth, instance_ids=ids).subset(np.flatnonzero(sizes))
+    return dataset.with_instances(kept)
 
 
 def flip_label(dataset: Dataset, bag: int) -> Dataset:

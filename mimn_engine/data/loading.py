@@ -4,7 +4,7 @@ import inspect
 import os
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,14 +12,12 @@ from typing import Any, ParamSpec, Protocol
 
 import numpy as np
 
-from mimn_engine.data.bags import as_bags
-from mimn_engine.data.classes import arrange_classes, natural_order
 from mimn_engine.data.copies import copies_notice
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.options import LOAD_OPTIONS, LoadOptions, checked_options
-from mimn_engine.data.questions import quoted
 from mimn_engine.data.readers import archives
 from mimn_engine.data.readers.cells import file_name_text
+from mimn_engine.data.readers.finishing import finished
 from mimn_engine.data.readers.formats import format_of
 from mimn_engine.data.readers.reading import Reading, errors_named
 from mimn_engine.errors import MimnError
@@ -28,7 +26,7 @@ from mimn_engine.errors import MimnError
 _READERS = {
     "arff": ("arff", "read_arff"),
     "delimited": ("delimited", "read_delimited"),
-    "folder": ("folders", "read_folder"),
+    "folder": ("folders.reader", "read_folder"),
     "hdf5": ("hdf5", "read_hdf5"),
     "matlab": ("matlab", "read_matlab"),
     "npy": ("numpy_files", "read_npy"),
@@ -84,15 +82,56 @@ def read(path: str | Path, reading: Reading) -> Dataset:
             raise MimnError(f"There is no such file or folder in {path.parent}. Check the path.")
         if not (path.is_dir() or path.is_file()):
             raise MimnError("It is a pipe or a device. Save the data to a file first.")
-        dataset = _with_classes(_read_any(path, reading), reading)
-        _check_values(dataset)
-        if "roles" not in reading.applicable and (reading.options.roles or reading.options.bag_column):
-            reading.notices.append(
-                "This format has no columns, so the roles given for columns were not used."
-            )
+        options = reading.options
+        dataset = finished(_read_any(path, reading), reading)
         notices = [*reading.notices, *filter(None, [copies_notice(dataset)])]
     name = path.name if path.is_dir() else Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name)).stem
-    return replace(dataset, name=file_name_text(name), notices=tuple(dict.fromkeys(notices)))
+    return replace(
+        dataset,
+        name=file_name_text(name),
+        notices=tuple(dict.fromkeys(notices)),
+        recipe=reading.recipe,
+        _reread=_Origin(path, options, reading.model_features, reading.model_recipe),
+    )
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """How a data set was read, so that it can be read again in a trained model's way."""
+
+    path: Path
+    options: LoadOptions
+    features: frozenset[str]
+    recipe: dict[str, Any] | None
+
+    def __call__(self, dataset: Dataset, features: tuple[str, ...], recipe: dict[str, Any]) -> Dataset:
+        """Bags that were changed since, or whose file was, stay as they are."""
+        wanted = replace(self, features=frozenset(features), recipe=recipe)
+        if (wanted.features, wanted.recipe) == (self.features, self.recipe):
+            return dataset
+        try:
+            if self._bags_of(dataset).checksum() != dataset.checksum():
+                return dataset
+        except MimnError:
+            return dataset
+        found = wanted._bags_of(dataset)
+        notices = (
+            *dataset.notices,
+            *found.notices,
+            "The data was read again, in the way that the model's was.",
+        )
+        return replace(found, notices=tuple(dict.fromkeys(notices)))
+
+    def _bags_of(self, dataset: Dataset) -> Dataset:
+        whole = read(self.path, Reading(self.options, model_features=self.features, model_recipe=self.recipe))
+        if whole.bag_ids == dataset.bag_ids:
+            return whole
+        place = {name: at for at, name in enumerate(whole.bag_ids)}
+        if not place.keys() >= set(dataset.bag_ids):
+            raise MimnError(
+                f"Read as the model's data was, {self.path.name} gives other bags. Name its bag column."
+            )
+        return whole.subset(np.array([place[name] for name in dataset.bag_ids]))
 
 
 def _read_any(path: Path, reading: Reading, depth: int = 0) -> Dataset:
@@ -112,16 +151,16 @@ def _read_any(path: Path, reading: Reading, depth: int = 0) -> Dataset:
         from mimn_engine.data.readers.tables.assembly import dataset_from_table
 
         content = dataset_from_table(content, reading)
-    if reading.options.labels is not None and kind != "folder":
-        from mimn_engine.data.readers.label_table import LabelTable
+    if kind != "folder" and (reading.options.labels is not None or reading.options.has_table_of_groups):
+        from mimn_engine.data.readers.second_tables.joining import joined_labels
 
-        content = LabelTable(reading.options.labels, reading).applied_to(content)
+        content = replace(content, **joined_labels(content.bag_ids, reading, []))
     return content
 
 
 def _data_in(folder: Path, reading: Reading) -> Path:
     """An unpacked zip holds one data set, several to choose from, or one file for each bag."""
-    from mimn_engine.data.readers.folders import files_in, holds_bag_files
+    from mimn_engine.data.readers.folders.reader import files_in, holds_bag_files
 
     files = {file.relative_to(folder).as_posix(): file for file in files_in(folder)}
     likely = [
@@ -136,36 +175,3 @@ def _data_in(folder: Path, reading: Reading) -> Path:
     chosen = files[reading.choose_sheet(list(files), likely, "file in the zip")]
     reading.options = replace(reading.options, sheet=None)
     return chosen
-
-
-def _with_classes(dataset: Dataset, reading: Reading) -> Dataset:
-    if dataset.labels is None:
-        return dataset
-    reading.classes = sorted((dataset.class_names[at] for at in np.unique(dataset.labels)), key=natural_order)
-    positive = reading.options.positive_class
-    if positive is None and reading.stated_positive is not None and len(dataset.class_names) <= 2:
-        if dataset.class_names[1:] == (reading.stated_positive,):
-            return dataset
-        positive = reading.stated_positive
-    labels, class_names = arrange_classes(dataset.labels, dataset.class_names, positive)
-    return replace(dataset, labels=labels, class_names=class_names)
-
-
-def _check_values(dataset: Dataset) -> None:
-    """As every estimator will, but naming the place by the user's own bag id, and counting from 1."""
-    try:
-        as_bags(dataset.bags)
-    except MimnError:
-        bags = dataset.bags
-        if not bags.instances.size or not bags.sizes.all():
-            raise
-        row, feature = divmod(int(np.abs(bags.instances).argmax()), bags.n_features)
-        bag, value = bags.bag_of(row), bags.instances[row, feature]
-        place = f"Bag {quoted(dataset.bag_ids[bag])}, row {row - bags.starts[bag] + 1}, column {feature + 1}"
-        if np.isfinite(value):
-            fault = f"{value:.3g}, too large to compute with. Rescale that feature"
-        else:
-            fault = (
-                f"{'NaN' if np.isnan(value) else 'infinite'}. Fill in or remove missing and infinite values"
-            )
-        raise MimnError(f"{place} is {fault}.") from None

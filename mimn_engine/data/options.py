@@ -1,7 +1,13 @@
 """The options of `load`, declared once for Python, the command line and the import dialog."""
 
-from collections.abc import Hashable, Mapping
+import math
+import operator
+import os
+import re
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from numbers import Real
 from typing import Annotated, Any, get_type_hints
 
 from mimn_engine.errors import MimnError
@@ -9,18 +15,23 @@ from mimn_engine.errors import MimnError
 # What a table's column can be, with its name in the import dialog.
 ROLES = {
     "feature": "Feature",
+    "category": "Category",
     "bag": "Bag",
     "label": "Bag label",
     "instance": "Instance id",
     "instance_label": "True instance label",
     "group": "Group (patient)",
+    "split": "Split or fold",
     "x": "x on the slide",
     "y": "y on the slide",
     "ignore": "Ignore",
 }
-SHARED_ROLES = ("feature", "ignore")  # each of the others belongs to one column at most
+SHARED_ROLES = ("feature", "category", "ignore")  # each of the others belongs to one column at most
 SEPARATORS = {"tab": "\t", ";": ";", ",": ",", "|": "|", "space": " "}
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")  # of second tables
+FORMAT_1_RECIPE = {"whole_range": [0.0, 65535.0], "pages": "first"}  # frozen: how pictures were read then
 DEFAULT_TILES, MOST_TILES = 8, 64
+NONE, NAMES, ALL = "none", "names", "all"  # words that some options take in place of a column or folder
 
 
 @dataclass(frozen=True)
@@ -31,9 +42,12 @@ class Option:
     type: type = str  # what a command line makes of the text; dict stands for repeated COLUMN=ROLE pairs
     offered: Mapping[Any, str] = field(default_factory=dict)  # the values that the dialog lists, with titles
     spellings: Mapping[Any, Any] = field(default_factory=dict)  # if any: all that is allowed, and its meaning
+    has_default: bool = False  # the first value offered; otherwise it is worked out from the file
     name: str = ""
 
     def checked(self, value: Any) -> Any:
+        if self.type is float and not (isinstance(value, Real) and 0 < float(value) < math.inf):
+            raise MimnError(f"{self.name} must be a number above 0; got {value!r}.")
         if not self.spellings:
             return value
         if not isinstance(value, Hashable) or value not in self.spellings:
@@ -43,12 +57,18 @@ class Option:
         return self.spellings[value]
 
 
+def _one_of(title: str, help: str, offered: dict[Any, str]) -> Option:
+    """An option with a few values, of which the first is the default."""
+    values = {value: value for value in offered}
+    return Option(title, "|".join(map(str, offered)), help, type(next(iter(offered))), offered, values, True)
+
+
 @dataclass(frozen=True, kw_only=True)
 class LoadOptions:
     """None always means: work it out from the file. A column is a name, or a position counted from 1."""
 
     bag_column: Annotated[
-        str | int | None, Option("Bags by", "COLUMN", "The column that groups rows into bags.")
+        str | int | None, Option("Bags by", "COLUMN", "The column that groups rows, or slides, into bags.")
     ] = None
     positive_class: Annotated[
         Any, Option("Positive class", "CLASS", "The positive class; all others become negative.")
@@ -58,6 +78,40 @@ class LoadOptions:
     ] = None
     label_column: Annotated[
         str | int | None, Option("Its label column", "COLUMN", "The column of bag labels.")
+    ] = None
+    unlabelled: Annotated[
+        str | None,
+        _one_of(
+            "Unlabelled bags",
+            "Where only some bags have labels: drop the others (default), keep all bags and no labels, "
+            "or take words such as 'unknown' as a class.",
+            {"drop": "Leave them out", "keep": "Keep, to predict on", "class": "Their word is a class"},
+        ),
+    ] = None
+    groups: Annotated[
+        Any,
+        Option(
+            "Groups",
+            "COLUMN|TABLE",
+            "Which bags belong together, as a patient's do: a column, a table of bags and their groups, "
+            f"'{NAMES}' for the stem of the bags' names, or '{NONE}'.",
+        ),
+    ] = None
+    given_split: Annotated[
+        str | int | None,
+        Option(
+            "Given split",
+            "COLUMN",
+            f"The column that puts bags in train and test parts or in folds, or '{NONE}'.",
+        ),
+    ] = None
+    gaps: Annotated[
+        str | None,
+        _one_of(
+            "Missing values",
+            "Missing feature values: fill them from the training bags (default), or drop their instances.",
+            {"fill": "Fill when training", "drop": "Leave those rows out"},
+        ),
     ] = None
     roles: Annotated[
         dict[Any, str] | None,
@@ -70,6 +124,14 @@ class LoadOptions:
     ] = None
     sheet: Annotated[
         str | None, Option("Sheet", "NAME", "The sheet of a workbook, or the file inside a zip.")
+    ] = None
+    subfolder: Annotated[
+        str | None,
+        Option(
+            "Subfolder",
+            "NAME",
+            f"Of subfolders whose files have the same names, the one to read, or '{ALL}'.",
+        ),
     ] = None
     header: Annotated[
         bool | str | None,
@@ -130,12 +192,89 @@ class LoadOptions:
             spellings={count: count for count in range(1, MOST_TILES + 1)},
         ),
     ] = None
+    white: Annotated[
+        float | None,
+        Option(
+            "White level",
+            "VALUE",
+            "The pixel value that is white, in pictures of more than 8 bits.",
+            float,
+            offered={2.0**bits - 1: f"{2**bits - 1:,}" for bits in (1, 8, 10, 12, 14, 16)},
+        ),
+    ] = None
+    pages: Annotated[
+        str | None,
+        _one_of(
+            "Pages",
+            "Which pages of a picture go into its bag (default: all).",
+            {ALL: "All", "first": "The first"},
+        ),
+    ] = None
+    first_index: Annotated[
+        int | None,
+        _one_of("First index", "The index of the first feature in sparse text.", {1: "1", 0: "0"}),
+    ] = None
+
+    @property
+    def has_table_of_groups(self) -> bool:
+        """Whether `groups` gives them itself, rather than naming a column."""
+        return "groups" in table_paths(vars(self)) or not isinstance(self.groups, str | int | None)
 
 
 LOAD_OPTIONS = tuple(
     replace(hint.__metadata__[0], name=name)
     for name, hint in get_type_hints(LoadOptions, include_extras=True).items()
 )
+
+
+def options_in(recipe: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The part of a data set's recipe that `load` takes as options."""
+    return {option.name: recipe[option.name] for option in LOAD_OPTIONS if recipe and option.name in recipe}
+
+
+def check_recipe(recipe: Mapping[str, Any]) -> None:
+    """For one that comes from a file. Raises `ValueError` or `TypeError`."""
+    checked_options(options_in(recipe))
+    width = operator.index(recipe.get("width", 1))
+    is_sound = width > 0 and all(0 <= operator.index(at) < width for at in recipe.get("left_out", ()))
+    for black, white in (recipe[key] for key in recipe if key.endswith("_range")):
+        is_sound &= -math.inf < black < white < math.inf
+    for levels in dict(recipe.get("categories", {})).values():
+        is_sound &= all(isinstance(level, str) for level in levels)
+    if not is_sound:
+        raise ValueError("its way of reading data makes no sense")
+
+
+def table_paths(options: Mapping[str, Any]) -> dict[str, str]:
+    """Those of these options that name a second file."""
+    paths = {
+        name: str(options[name])
+        for name in ("labels", "groups")
+        if isinstance(options.get(name), str | os.PathLike)
+    }
+    return {
+        name: path
+        for name, path in paths.items()
+        if name == "labels" or path.casefold().endswith(TABLE_SUFFIXES)
+    }
+
+
+def places_of(key: str | int, names: Sequence[str]) -> list[int]:
+    """The columns that a name, a position from 1 or a range of positions means, from 0."""
+    if isinstance(key, str) and key.strip():
+        alike = [at for at, name in enumerate(names) if name_key(name) == name_key(key)]
+        if alike:
+            return [at for at in alike if names[at] == key] or alike
+    if match := re.fullmatch(r"(?:column )?(\d{1,9})(?:-(\d{1,9}))?", str(key).strip()):
+        first, last = int(match[1]), int(match[2] or match[1])
+        if 1 <= first <= last <= len(names):
+            return list(range(first - 1, last))
+    return []
+
+
+@lru_cache(1 << 17)
+def name_key(name: str) -> str:
+    return "_".join(name.casefold().split())
 
 
 def checked_options(given: Mapping[str, Any]) -> LoadOptions:

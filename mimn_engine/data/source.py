@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from mimn_engine.data.benchmarks.catalogue import BENCHMARKS
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.options import checked_options
+from mimn_engine.data.options import FORMAT_1_RECIPE, checked_options
 from mimn_engine.errors import MimnError
 from mimn_engine.schema import saved
 
@@ -46,18 +48,39 @@ class Source:
         is_shadowed = not cls(location).is_path and os.path.lexists(location)
         return cls(f"{os.curdir}{os.sep}{location}" if is_shadowed else location)
 
-    def open(self, features: Iterable[str] = ()) -> Dataset:
-        """Columns that are among a trained model's `features` get no other role."""
+    def open(self, features: Iterable[str] | None = None, recipe: dict[str, Any] | None = None) -> Dataset:
+        """With a trained model's `features` and `recipe`, a file is read as that model's data was."""
         if self.is_generated:
             return GENERATORS[self.location].make(**self.options)
         if self.is_benchmark:
             from mimn_engine.data.benchmarks.fetching import fetch_benchmark  # pandas is slow to import
 
             return fetch_benchmark(self.location, self.options.get("positive_class"))
+        return self._read(model_features=frozenset(features or ()), model_recipe=recipe)
+
+    def open_as_in_format_1(self, checksum: str, features: Iterable[str] | None = None) -> Dataset | None:
+        """The data that a file of that format was saved with, if this still gives it.
+
+        Then no feature was left out, a test part was not read, and either class could be the positive one.
+        """
+        whole = self._read(
+            model_features=frozenset(features or ()), model_recipe=FORMAT_1_RECIPE, keeps_all_numbers=True
+        )
+        parts = [whole]
+        if whole.split is not None:
+            parts.append(replace(whole.subset(np.flatnonzero(whole.split == "train")), split=None))
+        for dataset in parts.copy():
+            if dataset.labels is not None and len(dataset.class_names) == 2:
+                parts.append(
+                    replace(dataset, labels=1 - dataset.labels, class_names=dataset.class_names[::-1])
+                )
+        return next((dataset for dataset in parts if dataset.checksum() == checksum), None)
+
+    def _read(self, **purpose: Any) -> Dataset:
         from mimn_engine.data.loading import read  # pandas is slow to import
         from mimn_engine.data.readers.reading import Reading
 
-        return read(self.location, Reading(checked_options(self.options), model_features=frozenset(features)))
+        return read(self.location, Reading(checked_options(self.options), **purpose))
 
 
 Opened = tuple[Source | None, Dataset]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mimn_engine.data.copies import common_case, copied_bags
+from mimn_engine.data.copies import common_cases, copied_bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 
@@ -29,11 +29,11 @@ def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Rand
 def with_copies_grouped(dataset: Dataset) -> Dataset:
     """Join bags that are exact copies into one group, since a model that has seen one knows the others.
 
-    A `common_case` stays apart, or its copies would make up a whole test part.
+    The `common_cases` stay apart, or their class could not be both learned and tested.
     """
     sets = copied_bags(dataset.bags)
-    common = common_case(sets, len(dataset.bags))
-    copies = [members for members in sets if members is not common]
+    common = {members[0] for members in common_cases(sets, dataset.labels)}
+    copies = [members for members in sets if members[0] not in common]
     if not copies:
         return dataset
     groups = np.arange(len(dataset.bags)) if dataset.groups is None else dataset.groups

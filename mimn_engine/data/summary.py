@@ -1,11 +1,13 @@
 """A data set in a few figures, for people and for JSON."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.questions import listed
 
 _CLASSES_SHOWN = 6
 
@@ -23,6 +25,8 @@ class Summary:
     positive_class: str | None  # None unless there are two classes
     positive_bags: int | None
     positive_instances: int | None  # None unless the true instance labels are known
+    labelled_instances: int | None
+    split: dict[str, int] | None  # the bags in each part or fold that the source gives
     groups: int | None
     has_coordinates: bool
     notices: tuple[str, ...]
@@ -39,8 +43,13 @@ class Summary:
         else:
             median = f"{self.median_bag:,.1f}".removesuffix(".0")
             lines.append(f"Bag size {self.smallest_bag:,} to {self.largest_bag:,}, median {median}")
-        if self.positive_instances is not None:
-            lines.append(f"True instance labels: {self.positive_instances / self.instances:.1%} positive")
+        if self.positive_instances is not None and (known := self.labelled_instances):
+            share = f"True instance labels: {self.positive_instances / known:.1%} positive"
+            lines.append(share if known == self.instances else f"{share} of the {known:,} known")
+        if self.split is not None:
+            lines.append(
+                f"Given split: {listed(f'{part} ({count:,})' for part, count in self.split.items())}"
+            )
         if self.groups is not None:
             lines.append(f"{counted(self.groups, 'group')}, never split between training and testing")
         return lines
@@ -76,7 +85,9 @@ def summarize(dataset: Dataset) -> Summary:
         class_counts=dict(zip(names, counts, strict=False)),
         positive_class=names[1] if len(counts) == 2 else None,
         positive_bags=counts[1] if len(counts) == 2 else None,
-        positive_instances=None if dataset.truth is None else int(np.count_nonzero(dataset.truth)),
+        positive_instances=None if dataset.truth is None else int(np.count_nonzero(dataset.truth > 0)),
+        labelled_instances=None if dataset.truth is None else int(np.count_nonzero(dataset.truth >= 0)),
+        split=None if dataset.split is None else dict(Counter(dataset.split.tolist())),
         groups=None if dataset.groups is None else len(np.unique(dataset.groups)),
         has_coordinates=dataset.coordinates is not None,
         notices=dataset.notices,

@@ -10,10 +10,11 @@ import numpy as np
 import orjson
 
 from mimn_engine.container import atomic_write
-from mimn_engine.data.classes import expected_positive
+from mimn_engine.data.classes import meant_positive
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.readers.cells import FORMULA
-from mimn_engine.data.readers.tables.column_names import FEATURE_PREFIX, hint_of
+from mimn_engine.data.readers.column_names import FEATURE_PREFIX, hint_of
+from mimn_engine.data.readers.study.giveaways import features_of_whole_bags
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
 
@@ -50,8 +51,11 @@ def _save_npz(dataset: Dataset, path: str | Path) -> None:
         "class_names": dataset.class_names if is_labelled else None,
         "positive_class": dataset.class_names[1] if is_labelled and len(dataset.class_names) == 2 else None,
         "feature_names": dataset.feature_names,
+        "kept_features": list(features_of_whole_bags(dataset.bags))
+        or None,  # though they may be ids or labels
         "groups": dataset.groups,
-        "instance_labels": dataset.truth,
+        "split": dataset.split,
+        "instance_labels": dataset.truth_or_nan,
         "instance_ids": dataset.instance_ids,
         "coordinates": dataset.coordinates,
     }
@@ -65,12 +69,14 @@ def _save_csv(dataset: Dataset, path: str | Path) -> None:
     bags, classes = dataset.bags, dataset.class_names
     columns: dict[str, Any] = {"bag": bags.spread(np.array(dataset.bag_ids, object))}
     if dataset.labels is not None:
-        is_expected = len(classes) != 2 or expected_positive(classes)
+        is_expected = len(classes) != 2 or meant_positive(classes)
         heading = "label" if is_expected else f"label (positive: {classes[1]})"
         columns[heading] = bags.spread(np.array(classes, object)[dataset.labels])
     if dataset.groups is not None:
         columns["group_id"] = bags.spread(dataset.groups.astype(object))
-    columns |= {"instance": dataset.instance_ids, "instance_label": dataset.truth}
+    if dataset.split is not None:
+        columns["split"] = bags.spread(dataset.split.astype(object))
+    columns |= {"instance": dataset.instance_ids, "instance_label": dataset.truth_or_nan}
     if dataset.coordinates is not None:
         columns["coord_x"], columns["coord_y"] = dataset.coordinates.T
     columns = {name: values for name, values in columns.items() if values is not None}
@@ -79,15 +85,20 @@ def _save_csv(dataset: Dataset, path: str | Path) -> None:
 
 def _feature_headings(dataset: Dataset) -> Iterator[str]:
     """A feature is marked as one wherever `load` could take it for an id or a label."""
+    of_bags = features_of_whole_bags(dataset.bags)
     if dataset.feature_names is None:
-        yield from (f"feature_{number}" for number in range(1, dataset.bags.n_features + 1))
+        yield from (
+            FEATURE_PREFIX * (at in of_bags) + f"feature_{at + 1}" for at in range(dataset.bags.n_features)
+        )
         return
     top = dataset.bags.instances[:500]
-    is_whole = (top == top.round()).all(axis=0)
+    is_whole = (~(top % 1 > 0)).all(axis=0)
     for at, name in enumerate(dataset.feature_names):
         kind = hint_of(name).kind
         is_at_edge = at in (0, 1, len(is_whole) - 2, len(is_whole) - 1)
-        is_doubtful = kind not in ("", "numbered") or (not kind and is_whole[at] and is_at_edge)
+        is_doubtful = (
+            at in of_bags or kind not in ("", "numbered") or (not kind and is_whole[at] and is_at_edge)
+        )
         yield FEATURE_PREFIX * bool(is_doubtful) + name
 
 

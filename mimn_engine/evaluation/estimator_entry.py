@@ -11,6 +11,7 @@ from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.methods import method_of
 from mimn_engine.numerics.decisions import prediction_from
+from mimn_engine.numerics.gaps import filled, filled_for_training
 from mimn_engine.results import Prediction
 
 
@@ -44,8 +45,9 @@ class EstimatorEntry(Entry):
             if value is None and name.split("__")[-1] == "random_state"
         }
         groups = {"groups": data.groups} if data.groups is not None and _takes_groups(model) else {}
-        model.set_params(**seeds).fit(_own_copies(data.bags), data.required_labels(), **groups)
-        return model if hasattr(model, "predict_all") else _Scored(model), seeds
+        bags, gap_values = filled_for_training(data.bags)
+        model.set_params(**seeds).fit(_own_copies(bags), data.required_labels(), **groups)
+        return _Scored(model, gap_values), seeds
 
     def as_dict(self, random_state: int) -> dict[str, Any]:
         return {
@@ -62,8 +64,12 @@ class EstimatorEntry(Entry):
 @dataclass(frozen=True)
 class _Scored:
     model: Any
+    gap_values: np.ndarray
 
     def predict_all(self, bags: Bags) -> Prediction:
+        bags = filled(bags, self.gap_values)
+        if hasattr(self.model, "predict_all"):
+            return self.model.predict_all(bags)
         labels = np.asarray(self.model.predict(_own_copies(bags))).astype(np.int64)
         scorers = [name for name in ("decision_function", "predict_proba") if hasattr(self.model, name)]
         scores = (

@@ -1,10 +1,10 @@
 """A comparison as JSON data, from which the same run can be set up again."""
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from mimn_engine.data.options import table_paths
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.results import Results
@@ -51,6 +51,5 @@ def _portable(source: Source) -> dict[str, Any]:
     """With paths that hold from any working folder."""
     if not source.is_path:
         return asdict(source)
-    labels = source.options.get("labels")
-    tables = {"labels": str(Path(labels).absolute())} if isinstance(labels, str | os.PathLike) else {}
+    tables = {name: str(Path(path).absolute()) for name, path in table_paths(source.options).items()}
     return {"location": str(Path(source.location).absolute()), "options": source.options | tables}

@@ -59,10 +59,12 @@ def score(
         return Scores(None, None, None, confusion)
     sizes, right = confusion.sum(axis=1), confusion.diagonal()
     instance_f1, instances = None, None
-    if truth is not None and prediction.instance_labels is not None:
-        instance_f1 = _f1(truth > 0, prediction.instance_labels > 0)
-    if truth is not None and prediction.instance_scores is not None:
-        instances = (truth, prediction.instance_scores)
+    if truth is not None and (is_known := truth >= 0).any():
+        known = slice(None) if is_known.all() else is_known
+        if prediction.instance_labels is not None:
+            instance_f1 = _f1(truth[known] > 0, prediction.instance_labels[known] > 0)
+        if prediction.instance_scores is not None:
+            instances = (truth[known], prediction.instance_scores[known])
     return Scores(
         float(right.sum() / len(labels)),
         float(np.mean(right[sizes > 0] / sizes[sizes > 0])),

@@ -6,6 +6,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.numerics.gaps import filled_like
 from mimn_engine.numerics.scaling import Scaling
 
 _SAMPLE_VALUES = 2_000_000
@@ -24,7 +25,7 @@ class Plane:
 
 def plane_of(dataset: Dataset, training: np.ndarray) -> Plane:
     """The features themselves if there are two; else principal components of the bags in `training`."""
-    bags = dataset.bags
+    bags = filled_like(dataset.bags, training)
     names = dataset.feature_names or ("feature 1", "feature 2")
     if bags.n_features == 2:
         return Plane(bags.instances, (names[0], names[1]))

@@ -1,20 +1,45 @@
-"""Match new data to a trained model: features by name, and classes by name or by meaning."""
+"""Match new data to a trained model: how it is read, features by name, and classes by name or by meaning."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from mimn_engine.data.classes import class_key, leaning, natural_order
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.options import options_in
 from mimn_engine.data.questions import listed
-from mimn_engine.data.readers.tables.column_names import are_placeholders
+from mimn_engine.data.readers.column_names import are_placeholders
 from mimn_engine.errors import MimnError
 
 _NAMES_SHOWN = 6
 _THE_REST = ("rest", "other", "others")  # beside "not X", which is what `load` calls it
 _YES, _NO = {"1"}, {"0", "-1"}
+
+
+def match_reading(
+    dataset: Dataset, wanted: tuple[str, ...] | None, count: int, recipe: dict[str, Any]
+) -> Dataset:
+    """The data as read with the model's `recipe`, where it was read otherwise and that matters."""
+    if wanted is None or dataset.feature_names is None:
+        lacks_features = dataset.bags.n_features != count
+    else:
+        lacks_features = not set(map(_spelling, wanted)) <= set(map(_spelling, dataset.feature_names))
+    if lacks_features or _differences(dataset, recipe):
+        dataset = dataset.read_like(wanted or (), recipe)
+    if differences := options_in(_differences(dataset, recipe)):  # as the user asked
+        settings = listed(f"{name}={value!r}" for name, value in differences.items())
+        dataset = _noted(
+            dataset, f"The model's data was read with {settings}, and this was not. Expect worse results."
+        )
+    return dataset
+
+
+def _differences(dataset: Dataset, recipe: dict[str, Any]) -> dict[str, Any]:
+    own = dataset.recipe or {}
+    return {key: value for key, value in recipe.items() if own.get(key, value) != value}
 
 
 def match_features(dataset: Dataset, wanted: tuple[str, ...] | None, count: int) -> Dataset:

@@ -1,5 +1,6 @@
-"""What earlier versions saved, brought up to date. Every value here is frozen: none is imported."""
+"""What earlier versions saved, brought up to date. Every value here is frozen: none is a default."""
 
+from mimn_engine.data.options import FORMAT_1_RECIPE
 from mimn_engine.schema import Fields, migration
 
 # Format 1 named each object by its class, and had no versions but the first.
@@ -44,6 +45,16 @@ def _keep_kernels(fields: Fields) -> Fields:
 @migration("distance-classifier", to_version=2)
 def _keep_distance_constants(fields: Fields) -> Fields:
     return fields | {"ridges_": (1e-3, 1e-9), "tie_weight_": 0.01}
+
+
+@migration("classifier", to_version=2)
+def _refuse_gaps(fields: Fields) -> Fields:
+    return fields | {"gap_values_": None}
+
+
+@migration("trained-model", to_version=2)
+def _keep_reading_of_pictures(fields: Fields) -> Fields:
+    return fields | {"recipe": FORMAT_1_RECIPE}
 
 
 @migration("dataset", to_version=2)

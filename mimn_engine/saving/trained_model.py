@@ -9,19 +9,20 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.options import check_recipe
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, method_of
 from mimn_engine.numerics.measures import Scores, evaluate
 from mimn_engine.results import Prediction
 from mimn_engine.saving.documents import read_document, write_document
-from mimn_engine.saving.matching import match_classes, match_features
+from mimn_engine.saving.matching import match_classes, match_features, match_reading
 from mimn_engine.schema import saved
 
 MODEL_SUFFIX = ".mimn"
 _KIND = "model"
 
 
-@saved("trained-model")
+@saved("trained-model", version=2)
 @dataclass(frozen=True, eq=False)
 class TrainedModel:
     """A fitted estimator with the names of its classes and features. `TrainedModel.of` makes one.
@@ -33,6 +34,7 @@ class TrainedModel:
     estimator: Any  # a `BagClassifier`, whose module is slow to import
     class_names: tuple[str, ...]  # what `Prediction.labels` index: of two, the second is the positive one
     feature_names: tuple[str, ...] | None = None
+    recipe: dict[str, Any] | None = None  # how its data was read, as in `Dataset`
 
     @classmethod
     def of(cls, estimator: Any, dataset: Dataset | None = None) -> "TrainedModel":
@@ -44,7 +46,7 @@ class TrainedModel:
         match_features(dataset, None, estimator.n_features_in_)
         if all(label in range(len(dataset.class_names)) for label in classes):
             classes = [dataset.class_names[int(label)] for label in classes]
-        return cls(method, estimator, tuple(map(str, classes)), dataset.feature_names)
+        return cls(method, estimator, tuple(map(str, classes)), dataset.feature_names, dataset.recipe)
 
     def align(self, dataset: Dataset, classes: Mapping[str, str] | None = None) -> Dataset:
         """The data with the model's features and classes, in the model's order.
@@ -56,7 +58,10 @@ class TrainedModel:
 
     def align_features(self, dataset: Dataset) -> Dataset:
         """All that predicting needs: the data's own labels stay as they are."""
-        return match_features(dataset, self.feature_names, self.estimator.n_features_in_)
+        count = self.estimator.n_features_in_
+        return match_features(
+            match_reading(dataset, self.feature_names, count, self.recipe or {}), self.feature_names, count
+        )
 
     def predict(self, data: Any) -> Prediction:
         """Bag decisions and, where the method has them, instance scores and labels."""
@@ -103,6 +108,9 @@ class TrainedModel:
         for names, count in ((self.class_names, len(estimator.classes_)), (self.feature_names, len(centre))):
             if names is not None and not (type(names) is tuple and list(map(type, names)) == [str] * count):
                 raise ValueError("its names do not fit")
+        check_recipe(self.recipe or {})
+        if estimator.gap_values_ is not None and estimator.gap_values_.shape != centre.shape:
+            raise ValueError("its values for gaps do not fit")
         spread = np.divide(1, factor, out=np.zeros(len(factor)), where=factor != 0)
         instances = centre + spread * np.random.default_rng(0).random((8, len(centre)))
         for sizes in ([1, 2, 5], [3, 5]):  # two counts, since a wrong array may fit one of them by chance

@@ -23,7 +23,8 @@ from mimn_gui.kit.widgets import STRETCH, Chooser, Line, button, column, framed,
 
 _PROGRESS_STEPS = 1000
 _MOST_ANSWER_BUTTONS = 3
-_ALL_ROLES = ("roles", "bag_column", "label_column", "positive_class")
+_ALL_ROLES = ("roles", "bag_column", "label_column", "positive_class", "groups", "given_split")
+_OPTION_OF_ROLE = {"bag": "bag_column", "group": "groups", "split": "given_split"}
 # Earlier choices that lose their meaning when an option changes.
 _OUTDATED_BY = {
     "sheet": _ALL_ROLES,
@@ -75,7 +76,7 @@ class ImportDialog(QDialog):
 
     def _build(self) -> None:
         self.pane = PreviewPane(self._give_role, self._reset_roles)
-        self.settings = ImportSettings(self._change)
+        self.settings = ImportSettings(lambda name, value: self._answer({name: value}))
         self.problem = label(wrap=True)
         self.problem.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._answers = row()
@@ -166,6 +167,10 @@ class ImportDialog(QDialog):
             self.options.pop(outdated, None)
         if value is not None:
             self.options[name] = value
+        if roles := self.options.get("roles"):
+            self.options["roles"] = {
+                key: role for key, role in roles.items() if _OPTION_OF_ROLE.get(role) != name
+            }
         self._read()
 
     def _give_role(self, columns: list[str], role: str) -> None:
@@ -175,8 +180,8 @@ class ImportDialog(QDialog):
         changes = {key: "ignore" for key, held in before.items() if held == role and role not in SHARED_ROLES}
         changes |= dict.fromkeys(columns, role)
         touched = {role, *map(before.get, changes)}
-        if "bag" in touched:
-            self.options.pop("bag_column", None)
+        for held in touched & _OPTION_OF_ROLE.keys():
+            self.options.pop(_OPTION_OF_ROLE[str(held)], None)
         if "label" in touched and "labels" not in self.options:
             for name in ("label_column", "positive_class"):
                 self.options.pop(name, None)

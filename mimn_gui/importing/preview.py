@@ -19,7 +19,7 @@ from mimn_gui.kit.widgets import STRETCH, Chooser, Line, button, column, label, 
 _BAGS_SHOWN = 500
 _LONGEST_CELL, _LONGEST_NAME = 60, 17
 # Places in the theme's series. The blues would pass for a selection.
-_COLOURS = {"bag": 2, "label": 1, "instance": 4, "instance_label": 3, "group": 8, "x": 7, "y": 7}
+_COLOURS = {"bag": 2, "label": 1, "instance": 4, "instance_label": 3, "group": 8, "split": 5, "x": 7, "y": 7}
 _NO_PREVIEW = Preview([], [], [], [])
 _TOP = QModelIndex()
 
@@ -34,6 +34,8 @@ def preview_of_bags(dataset: Dataset) -> Preview:
         columns["Label"] = [dataset.class_names[at] for at in dataset.labels[:count]]
     if dataset.groups is not None:
         columns["Group"] = list(map(str, dataset.groups[:count]))
+    if dataset.split is not None:
+        columns["Split"] = list(map(str, dataset.split[:count]))
     columns["Instances"] = [f"{size:,}" for size in dataset.bags.sizes[:count]]
     rows = [list(cells) for cells in zip(*columns.values(), strict=True)]
     return Preview(list(columns), rows, list(range(1, count + 1)), roles=[])

@@ -9,15 +9,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.options import DEFAULT_TILES, LOAD_OPTIONS
+from mimn_engine.data.options import ALL, LOAD_OPTIONS, NONE, table_paths
 from mimn_engine.data.readers.reading import Reading
 from mimn_gui.kit import prompts
 from mimn_gui.kit.widgets import Chooser, button, label, row, tool_button
 
 _AUTOMATIC = {"": "Automatic"}
-_SET_IN_THE_TABLE = ("bag_column", "roles")
-_OPTIONS = {option.name: option for option in LOAD_OPTIONS if option.name not in _SET_IN_THE_TABLE}
-_DEFAULTS = {"tiles": DEFAULT_TILES}  # these are never worked out from the file
+_OPTIONS = {
+    option.name: option for option in LOAD_OPTIONS if option.name != "roles"
+}  # those are in the table
+_FROM_A_TABLE = "\0table"
 
 
 class ImportSettings(QWidget):
@@ -31,7 +32,7 @@ class ImportSettings(QWidget):
             for name, option in _OPTIONS.items()
             if name != "labels"
         }
-        self.table_button = button("Choose…", _OPTIONS["labels"].help, self._choose_table)
+        self.table_button = button("Choose…", _OPTIONS["labels"].help, partial(self._choose_table, "labels"))
         self.clear_button = tool_button("✕", "Do not use this table", partial(on_change, "labels", None))
         self._form = QFormLayout(self)
         self._form.setContentsMargins(0, 0, 0, 0)
@@ -41,42 +42,76 @@ class ImportSettings(QWidget):
                 self._form.addRow(label(option.title), row(self.table_button, self.clear_button, grow=0))
             else:
                 self._form.addRow(label(option.title), self.choosers[name])
+        self._giveaways: list[str] = []
+        self.keep_button = button(
+            "Use as features", "Put back what was left out for giving the label away", self._keep
+        )
+        self._form.addRow(label("Giveaways"), self.keep_button)
         self.show_reading(Reading(), None, {})
 
     def show_reading(self, reading: Reading, dataset: Dataset | None, options: dict[str, Any]) -> None:
-        choices = {
-            name: ({} if name in _DEFAULTS else _AUTOMATIC)
-            | {str(value): title for value, title in option.offered.items()}
-            for name, option in _OPTIONS.items()
-            if option.offered and name in reading.applicable
-        }
-        values: dict[str, Any] = _DEFAULTS | options
+        choices = _choices(reading, dataset)
+        values: dict[str, Any] = reading.decided | options
         if reading.classes:
             whole = {"": f"None: keep all {len(reading.classes):,}"} if len(reading.classes) > 2 else {}
             named = dataset.class_names if dataset and len(reading.classes) == 1 else reading.classes
             choices["positive_class"] = whole | {name: name for name in named}
             if dataset and len(dataset.class_names) == 2:
                 values["positive_class"] = dataset.class_names[1]
-        for name, found in (("label_column", reading.label_columns), ("sheet", reading.sheets)):
-            if len(found) > 1:
-                choices[name] = _AUTOMATIC | {title: title for title in found}
         for name, chooser in self.choosers.items():
             given: Any = values.get(name)
             given = _OPTIONS[name].spellings.get(given, given)
+            title = Path(given).name if name in table_paths(options) else str(given)
             value = "" if given is None else str(given)
             offered = choices.get(name, {})
-            chooser.offer(offered | {value: value} if value and value not in offered else offered)
-            chooser.show_value(value)
+            chooser.offer(offered | {value: title} if value and value not in offered else offered)
+            chooser.show_value(value or next(iter(offered), ""))
             self._form.setRowVisible(chooser, name in choices)
+        self._giveaways, self._shown_groups = reading.giveaways, str(values.get("groups", ""))
+        self._form.setRowVisible(self.keep_button, bool(reading.giveaways))
         table = options.get("labels")
         name = self.fontMetrics().elidedText(Path(str(table)).name, Qt.TextElideMode.ElideMiddle, 100)
         self.table_button.setText("Choose…" if table is None else name.replace("&", "&&"))
         self.clear_button.setVisible(table is not None)
 
     def _chosen(self, name: str, value: str) -> None:
-        self._on_change(name, _OPTIONS[name].type(value) if value else None)
+        if value != _FROM_A_TABLE:
+            self._on_change(name, _OPTIONS[name].type(value) if value else None)
+        elif not self._choose_table(name):
+            self.choosers[name].show_value(self._shown_groups)
 
-    def _choose_table(self) -> None:
+    def _choose_table(self, option: str) -> bool:
         kinds = "Tables (*.csv *.tsv *.txt *.xlsx);;All files (*)"
-        if path := prompts.file_to_open(self, "Choose the table of labels", kinds):
-            self._on_change("labels", path)
+        if path := prompts.file_to_open(self, f"Choose the table of {option}", kinds):
+            self._on_change(option, path)
+        return bool(path)
+
+    def _keep(self) -> None:
+        self._on_change("roles", dict.fromkeys(self._giveaways, "feature"))
+
+
+def _choices(reading: Reading, dataset: Dataset | None) -> dict[str, dict[str, str]]:
+    """For each option that means something for the file, its values with titles, the default first."""
+    choices = {
+        name: ({} if name in reading.decided or option.has_default else _AUTOMATIC)
+        | {str(value): title for value, title in option.offered.items()}
+        for name, option in _OPTIONS.items()
+        if option.offered and name in reading.applicable
+    }
+    for name, found in (("label_column", reading.label_columns), ("sheet", reading.sheets)):
+        if len(found) > 1:
+            choices[name] = _AUTOMATIC | {title: title for title in found}
+    if reading.subfolders:
+        choices["subfolder"] = (
+            _AUTOMATIC | {name: name for name in reading.subfolders} | {ALL: "All: other bags"}
+        )
+    if keys := reading.alternatives.get("bag_column"):
+        choices["bag_column"] = {"": "As they are"} | keys
+    if splits := reading.alternatives.get("given_split"):
+        choices["given_split"] = splits | {NONE: "None"}
+    if (groups := reading.alternatives.get("groups")) is not None:
+        automatic = (
+            {} if dataset and dataset.groups is not None else {"": "None found" if dataset else "Automatic"}
+        )
+        choices["groups"] = automatic | groups | {NONE: "None", _FROM_A_TABLE: "From a table…"}
+    return choices

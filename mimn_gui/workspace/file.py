@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.options import table_paths
 from mimn_engine.data.source import Source
 from mimn_engine.saving.documents import write_document
 from mimn_engine.saving.trained_model import TrainedModel
@@ -87,5 +88,5 @@ def _followed(source: Source, saved_in: str, found_in: Path) -> Source:
                 return str(beside.resolve())
         return path
 
-    labels = source.options.get("labels")
-    return Source(follow(source.location), source.options | ({"labels": follow(labels)} if labels else {}))
+    tables = {name: follow(path) for name, path in table_paths(source.options).items()}
+    return Source(follow(source.location), source.options | tables)

@@ -24,8 +24,9 @@ from mimn_engine.errors import MimnError
 _QUOTED = r"""'[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S)(\w*)", re.IGNORECASE)
 _VALUE = re.compile(rf"""{_QUOTED}|[^,\s'"][^,\t]*""")
-_WEIGHT = re.compile(r",[ \t]*\{[^{}\n]*\}[ \t]*$", re.MULTILINE)
-_COMMENT = re.compile(r"^[ \t]*%.*", re.MULTILINE)
+_WORD = re.compile(rf"""{_QUOTED}|[^,\s'"]+""")
+_WEIGHT = re.compile(r"\{[^{}\n]*\}[ \t,]*$", re.MULTILINE)
+_COMMENT = re.compile(rf"({_QUOTED})|%.*")
 
 
 @dataclass
@@ -33,6 +34,7 @@ class _Header:
     outer: list[str] = field(default_factory=list)
     inner: list[str] = field(default_factory=list)  # of the relational attribute
     nominal: set[int] = field(default_factory=set)  # among `outer`
+    worded: set[int] = field(default_factory=set)  # among the instances' attributes
     relation_at: int | None = None
     outputs: list[str] = field(default_factory=list)
     n_lines: int = 0
@@ -52,7 +54,7 @@ def _read_header(file: TextIO) -> _Header:
     header, in_relation = _Header(), False
     while line := next_line(file):
         header.n_lines += 1
-        keyword, *rest = line.split(maxsplit=1) or ["%"]
+        keyword, *rest = _COMMENT.sub(r"\1", line).split(maxsplit=1) or ["%"]
         if (keyword := keyword.lower()) == "@data":
             break
         if keyword == "@end":
@@ -65,10 +67,15 @@ def _read_header(file: TextIO) -> _Header:
                 if header.relation_at is not None:
                     raise MimnError("There are two relational attributes. Keep the one that holds the bag.")
                 header.relation_at, in_relation = len(header.outer), True
+                header.worded.clear()
                 continue
-            if not in_relation and kind not in ("numeric", "real", "integer"):
-                header.nominal.add(len(header.outer))
-            (header.inner if in_relation else header.outer).append(_unquoted(match[1]))
+            names = header.inner if in_relation else header.outer
+            if kind not in ("numeric", "real", "integer"):
+                if not in_relation:
+                    header.nominal.add(len(names))
+                if _lists_words(line) and (in_relation or header.relation_at is None):
+                    header.worded.add(len(names))
+            names.append(_unquoted(match[1]))
             check_columns(len(header.inner) + len(header.outer))
         elif not keyword.startswith(("%", "@relation", "@input")):
             raise MimnError(
@@ -81,10 +88,15 @@ def _read_header(file: TextIO) -> _Header:
     return header
 
 
+def _lists_words(declaration: str) -> bool:
+    """Unlike `{0, 1}`, which is read faster as numbers."""
+    return not re.search(r"\{[-+.\d,\s]*\}", declaration)
+
+
 def _without_extras(block: str) -> str:
     """Without comments and row weights, but with as many lines as before."""
     if "%" in block:
-        block = _COMMENT.sub("", block)
+        block = _COMMENT.sub(r"\1", block)
     if "{" in block:
         if re.search(r"^[ \t]*\{", block, re.MULTILINE):
             raise MimnError("This is sparse ARFF. Convert it with Weka's SparseToNonSparse filter.")
@@ -94,10 +106,26 @@ def _without_extras(block: str) -> str:
 
 def _flat(header: _Header, blocks: Iterator[str]) -> RawTable:
     width = len(header.outer)
-    spelled = {at for at in header.nominal if min(at, width - 1 - at) < EDGE}
+    spelled = {at for at in header.nominal if min(at, width - 1 - at) < EDGE} | header.worded
     dialect = Dialect(",", width, frozenset(spelled or header.nominal), Notation())
-    rows = (re.sub(_QUOTED, _as_csv, block) if "'" in block or "\\" in block else block for block in blocks)
+    rows = (_with_commas(block, width) for block in blocks)
+    rows = (re.sub(_QUOTED, _as_csv, block) if "'" in block or "\\" in block else block for block in rows)
     return RawTable(parse_blocks(rows, dialect, header.n_lines + 1), header.outer)
+
+
+def _with_commas(block: str, width: int) -> str:
+    """Weka divides values at any run of commas and white space. A row with all its commas may hold spaces."""
+    if " " not in block and "\t" not in block:
+        return block
+    return "\n".join(
+        line if line.count(",") == width - 1 and "'" not in line else ",".join(_values(line, width))
+        for line in block.split("\n")
+    )
+
+
+def _values(line: str, expected: int) -> list[str]:
+    values = _VALUE.findall(line)
+    return values if len(values) == expected else _WORD.findall(line)
 
 
 def _relational(header: _Header, blocks: Iterator[str]) -> RawTable:
@@ -119,7 +147,8 @@ def _relational(header: _Header, blocks: Iterator[str]) -> RawTable:
                     instances = _unquoted_bag(values.pop(header.relation_at or 0))
                     ids.append(_unquoted(values.pop(0)) if has_id else str(len(ids) + 1))
                     start = ",".join([str(len(lines)), *map(_as_csv, values), ""])
-                    rows.append(start + instances.replace("\\n", "\n" + start) + "\n")
+                    table = _with_commas(instances.replace("\\n", "\n"), len(header.inner))
+                    rows.append(start + table.replace("\n", "\n" + start) + "\n")
                     lines.append((number, instances.count("\\n") + 1))
             yield "".join(rows)
 
@@ -128,7 +157,8 @@ def _relational(header: _Header, blocks: Iterator[str]) -> RawTable:
         return numbers[np.searchsorted(np.cumsum(sizes), rows, side="right").clip(max=len(lines) - 1)]
 
     names = outer + header.inner
-    pieces = parse_blocks(flattened(), Dialect(",", len(names), frozenset(nominal), Notation()), 0, line_of)
+    spelled = nominal | {len(outer) + at for at in header.worded}
+    pieces = parse_blocks(flattened(), Dialect(",", len(names), frozenset(spelled), Notation()), 0, line_of)
     bag_ids = np.array(distinct(ids), object)  # two rows are two bags, even under one id
     for piece in pieces:
         codes, numbers = piece.words[0]
@@ -140,7 +170,7 @@ def _relational(header: _Header, blocks: Iterator[str]) -> RawTable:
 
 
 def _bag_values(line: str, number: int, expected: int) -> list[str]:
-    values = _VALUE.findall(line)
+    values = _values(line, expected)
     if len(values) != expected:
         raise MimnError(
             f"Row {number} has {len(values):,} values for {expected} attributes. Check its quotation marks, "
@@ -150,7 +180,14 @@ def _bag_values(line: str, number: int, expected: int) -> list[str]:
 
 
 def _unquoted_bag(value: str) -> str:
-    return value.strip()[1:-1].strip().removesuffix("\\n").replace("\\r", "").replace("\\'", '"')
+    return (
+        value.strip()[1:-1]
+        .strip()
+        .removesuffix("\\n")
+        .replace("\\r", "")
+        .replace("\\t", "\t")
+        .replace("\\'", '"')
+    )
 
 
 def _unquoted(value: str) -> str:

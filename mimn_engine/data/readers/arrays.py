@@ -7,9 +7,11 @@ import numpy as np
 from mimn_engine.data.classes import natural_order
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import NoBags, listed, quoted
+from mimn_engine.data.readers.array_parts import in_parts, joined_parts, split_by_indices
 from mimn_engine.data.readers.cell_arrays import bags_from_cells
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.rows import as_floats, dataset_from_rows
+from mimn_engine.data.readers.study.given_split import PART_WORDS
 from mimn_engine.errors import MimnError
 
 # What each kind of array may be called, in lower case and without signs; earlier names are preferred.
@@ -21,12 +23,15 @@ NAMES = {
     "labels": "baglabels baglabel labels label y l classes class targets target",
     "truth": "instancelabels instancelabel truth",
     "groups": "groups patients patientids",
+    "split": "split splits fold folds",
     "instance_ids": "instanceids",
     "coordinates": "coords coordinates",
     "feature_names": "featurenames",
     "class_names": "classnames",
     "positive_class": "positiveclass",
+    "kept_features": "keptfeatures",
 }
+_FOR_ALL_PARTS = ("feature_names", "class_names", "positive_class")
 _FEWEST_ROWS_OF_A_TABLE = 4
 
 
@@ -42,7 +47,35 @@ def by_kind(names: list[str]) -> dict[str, str]:
 
 def dataset_from_arrays(arrays: dict[str, np.ndarray], reading: Reading, name: str = "1") -> Dataset:
     """An object array stands for a cell array of bags. A lone matrix is a table, or else one bag."""
+    named = in_parts(arrays, lambda rest: bool(by_kind([rest])))
+    plain = named.get("", {})
+    parts = {part: each for part, each in named.items() if part and any(map(_holds_bags, each.values()))}
+    unused = plain
+    if parts and "train" not in parts and any(map(_holds_bags, plain.values())):
+        parts["train"], unused = plain | named.get("train", {}), {}
+    if len(parts) < 2:
+        dataset = _one_part(arrays, reading, name)
+        if split := split_by_indices(named, len(dataset.bags)):
+            reading.facts["indices"] = split
+        return dataset
+    _note_unused(unused, reading)
+    shared = {key: plain[key] for kind, key in by_kind(list(plain)).items() if kind in _FOR_ALL_PARTS}
+    read = {}
+    for part in filter(parts.__contains__, PART_WORDS):
+        reading.facts = {}
+        read[part] = _one_part(shared | parts[part], reading, name), reading.facts
+    return joined_parts(read, reading)
+
+
+def _note_unused(arrays: dict[str, np.ndarray], reading: Reading) -> None:
+    if unused := [key for key, array in arrays.items() if _holds_bags(array)]:
+        reading.notices.append(f"Not used, though they may hold bags: {listed(map(quoted, unused))}.")
+
+
+def _one_part(arrays: dict[str, np.ndarray], reading: Reading, name: str) -> Dataset:
     names = by_kind(list(arrays))
+    if "features" not in names and "bag_ids" in names and _holds_bags(arrays[names["bag_ids"]]):
+        names["features"] = names.pop("bag_ids")  # `bag` may name either
     for key in names.values():
         leaf = key.rpartition("/")[2]
         if len(twins := [other for other in arrays if other.rpartition("/")[2] == leaf]) > 1:
@@ -64,6 +97,7 @@ def dataset_from_arrays(arrays: dict[str, np.ndarray], reading: Reading, name: s
     known = {kind: arrays[key] for kind, key in names.items()}
     features, mask = known.pop("features"), known.pop("mask", None)
     spare = {key: array for key, array in arrays.items() if key not in names.values()}
+    _note_unused(spare, reading)
     if features.dtype == object:
         features = _unpack_cells(features, known, reading)
         for key in spare:
@@ -82,7 +116,8 @@ def dataset_from_arrays(arrays: dict[str, np.ndarray], reading: Reading, name: s
     if "sizes" in known or "bag_ids" in known:
         if "labels" not in known:
             _find_labels(spare, known, reading)
-        return dataset_from_rows(features, known, reading)
+        spare = {key: array for key, array in spare.items() if array is not known.get("labels")}
+        return dataset_from_rows(features, known, reading, spare)
     may_group = not known and any(_repeats(array, len(features)) for array in spare.values())
     if may_group or np.size(known.get("labels", ())) > 1:
         raise MimnError(
@@ -95,13 +130,15 @@ def dataset_from_arrays(arrays: dict[str, np.ndarray], reading: Reading, name: s
 
 
 def _holds_bags(array: np.ndarray) -> bool:
-    return array.dtype == object or (array.dtype.kind in "fiub" and np.squeeze(array).ndim >= 2)
+    if array.dtype == object:  # unless its cells are names or single numbers
+        return any(np.size(cell) > 1 and np.asarray(cell).dtype.kind in "fiub" for cell in array.flat)
+    return array.dtype.kind in "fiub" and np.squeeze(array).ndim >= 2
 
 
 def _are_bags(keys: list[str], arrays: dict[str, np.ndarray]) -> bool:
     """Whether each of these matrices is a bag, as `np.savez(path, *bags)` writes them."""
     alike = len({arrays[key].shape[1:] for key in keys}) == 1 and arrays[keys[0]].ndim == 2
-    return len(keys) > 3 and alike and not any(re.match(r"(?i)(x|.*feat).?(train|test)", key) for key in keys)
+    return len(keys) > 3 and alike
 
 
 def _as_cells(matrices: list[str], arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -117,7 +154,7 @@ def _unpadded(
 ) -> np.ndarray:
     """The rows of a bags × instances × features array, without those that only fill up short bags."""
     places, sizes = np.arange(cube.shape[1]), known.get("sizes")
-    filled = cube.any(axis=2) & ~np.isnan(cube[:, :, 0])
+    filled = cube.any(axis=2) & ~np.isnan(cube).all(axis=2)
     if sizes is not None and sizes.size == len(cube) and sizes.dtype.kind in "fiu":
         real = places < sizes.reshape(-1, 1)
     elif mask is not None and mask.shape == filled.shape and mask.dtype.kind in "fiub":

@@ -13,7 +13,15 @@ import numpy as np
 from mimn_engine.data.classes import class_key
 from mimn_engine.data.questions import NeedsChoice, quoted, setting
 
-_MISSING = frozenset(["", "?", "na", "n/a", "nan", "null", "#n/a", "<na>"])
+# Nothing, a mere sign, a word for "not known", or a remark in square brackets as clinical tables write them.
+_MISSING = re.compile(
+    r"'?[-–—.?_*/]*|\[[^\d\]]*\]|[(<#_]*(n[./]?a|n[./]d|k\. ?a|nan|nat|null|nil|none|missing|unk|unknown"
+    r"|unbekannt|inconnu|un(defined|labell?ed|specified|available|determined)|no[ _-]?(data|label|value)"
+    r"|not[ _-]?(available|applicable|evaluated|reported|known|assessed|tested|done|specified|given))[.)>_]*",
+    re.IGNORECASE,
+)
+_NOTHING = ("none", "nil", "-", "–", "—")  # these also name the lowest of some classes
+_DEGREES = re.compile(r"\++|slight|mild|moderate|severe|minor|major|weak|strong|light|heavy|some|few|partial")
 _TRUTH = {"true": 1.0, "wahr": 1.0, "vrai": 1.0, "false": 0.0, "falsch": 0.0, "faux": 0.0}
 _SPACES = " \u00a0\u202f\u2009'"
 _NUMERAL = re.compile(rf"[-−+]?(\d{{1,3}}([.,{_SPACES}]\d{{3}})+|\d*)([.,]\d*)?(?<=[\d.])([eE][-+]?\d+)?")
@@ -48,10 +56,10 @@ class Notation:
         return np.fromiter(map(self.number, cells), np.float64)
 
 
-def notation_of(cells: list[str], decimal: str | None) -> Notation:
-    """The notation that a sample of cells shows. Asks if `1,234` is all there is to go by."""
-    if "," not in "".join(cells):
-        return Notation(decimal or ".")
+def notation_of(columns: Sequence[Sequence[str]], separator: str, decimal: str | None) -> Notation:
+    """The notation that the top of a table shows. Asks if `1,234` or `1.234` is all there is to go by."""
+    cells = [cell for column in columns for cell in column]
+    has_commas = "," in "".join(cells)
     votes: Counter[str] = Counter()
     grouped, doubtful = False, ""
     for cell in cells:
@@ -61,17 +69,31 @@ def notation_of(cells: list[str], decimal: str | None) -> Notation:
         if _EITHER_MARK.fullmatch(cell):
             doubtful = cell if last == "," else doubtful
         elif cell.count(last) == 1:
+            if not has_commas:
+                return Notation(decimal or ".")
             votes[last] += 1
         grouped |= cell.count(",") + cell.count(".") > 1
     if decimal:
-        return Notation(decimal, grouped=decimal == "." or grouped or (votes[","] > 0 and not votes["."]))
-    if doubtful and not votes:
+        return Notation(decimal, grouped=decimal == "." or grouped or not votes["."])
+    if not votes and (doubtful := doubtful or _doubtful_point(columns, separator)):
+        name, mark, other = ("comma", ",", ".") if "," in doubtful else ("point", ".", ",")
         raise NeedsChoice(
-            f"In {quoted(doubtful)} the comma could be a decimal mark or could group thousands.",
+            f"In {quoted(doubtful)} the {name} could be a decimal mark or could group thousands.",
             f"Give {setting('decimal', ',')} or {setting('decimal', '.')}.",
-            {"It is a decimal mark": {"decimal": ","}, "It groups thousands": {"decimal": "."}},
+            {"It is a decimal mark": {"decimal": mark}, "It groups thousands": {"decimal": other}},
         )
-    return Notation("," if votes[","] > votes["."] else ".", grouped)
+    return Notation("," if votes[","] > votes["."] else ".", grouped and has_commas)
+
+
+def _doubtful_point(columns: Sequence[Sequence[str]], separator: str) -> str:
+    """Three decimals are ordinary, except among semicolons, or beside whole numbers that have none."""
+    for column in columns:
+        if pointed := [cell for cell in column if _EITHER_MARK.fullmatch(cell)]:
+            whole = [cell for cell in column if re.fullmatch(r"[-−+]?\d{1,3}", cell)]
+            is_padded = any(cell.endswith("0") for cell in pointed)
+            if separator == ";" or (whole and (is_padded or max(map(len, whole)) >= 3 > len(pointed[0]) - 4)):
+                return pointed[0]
+    return ""
 
 
 def is_numeral(cell: str) -> bool:
@@ -80,7 +102,19 @@ def is_numeral(cell: str) -> bool:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.casefold() in _MISSING
+    """The one meaning of "missing", for features, labels, groups and splits alike."""
+    return _MISSING.fullmatch(cell) is not None
+
+
+def missing_among(spellings: Sequence[str]) -> list[bool]:
+    """As `is_missing`, but "none" or "-" is a class beside "mild", "+" or a lone word such as "tumour"."""
+    missing = list(map(is_missing, spellings))
+    others = {spelling.casefold() for spelling, lacks in zip(spellings, missing, strict=True) if not lacks}
+    if (len(others) == 1 and not is_numeral(min(others))) or any(map(_DEGREES.fullmatch, others)):
+        return [
+            lacks and text.casefold() not in _NOTHING for text, lacks in zip(spellings, missing, strict=True)
+        ]
+    return missing
 
 
 def number_text(number: float) -> str:
@@ -102,18 +136,30 @@ def tidied(cells: Sequence[str]) -> Sequence[str]:
     return [cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell for cell in guarded]
 
 
-def as_classes(codes: np.ndarray, spellings: Sequence[str]) -> tuple[np.ndarray, list[str]]:
-    """Merge the spellings of each class under its commonest one. A missing label gets the code -1."""
+def as_classes(
+    codes: np.ndarray, spellings: Sequence[str], literal: bool = False
+) -> tuple[np.ndarray, list[str]]:
+    """Per spelling, its class; and the classes, each under its commonest spelling among the `codes`.
+
+    A missing label gets the class -1; if `literal`, only an empty one is missing.
+    """
+    missing = [not spelling for spelling in spellings] if literal else missing_among(spellings)
     index_of: dict[str, int] = {}
     names: list[str] = []
     merged = np.full(len(spellings), -1, np.int32)
     for at in np.argsort(-np.bincount(codes, minlength=len(spellings)), kind="stable").tolist():
-        if not is_missing(spelling := spellings[at]):
+        if not missing[at]:
+            spelling = spellings[at]
             key = class_key(unicodedata.normalize("NFKC", spelling))
             merged[at] = index_of.setdefault(key, len(names))
             if merged[at] == len(names):
                 names.append(key if is_numeral(spelling) else spelling)
-    return merged.take(codes), names
+    return merged, names
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case: `testBags` and `test_bags` have the same two."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def file_name_text(name: str) -> str:

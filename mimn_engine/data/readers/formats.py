@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 from mimn_engine.data.readers.reading import damage_reported
+from mimn_engine.data.readers.text import encoding_of
 from mimn_engine.errors import MimnError
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
@@ -23,6 +24,11 @@ _SIGNATURES = {
     "parquet": rb"PAR1\x15|ARROW1\x00",
     "tar": rb".{257}ustar[\x00 ]",
 }
+_SPARSE_ROW = re.compile(
+    rb"[^\s,;]+(\s+qid:\S+)?\s+\d+:[-+.\de]+(\s+\d+:|\s*#|$)|[^\s:,;]+:[^\s:,;]+:[-+]?\d+$"
+    rb"|([^,]+,){3}\s*\d+:[-+.\de]+(\s*,\s*\d+:[-+.\de]+)*+[\s,]*$",
+    re.IGNORECASE,
+)
 _SAVE_AS_NPZ = (
     "which can run code and so is never opened. If you trust it, load it in Python and save plain arrays: "
 )
@@ -75,20 +81,17 @@ def _zip_format(path: Path) -> str:
 
 
 def _text_format(head: bytes) -> str:
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        head = head.replace(b"\0", b"")  # the keywords below are ASCII
-    if not (head := head.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")):
+    head = head.decode(encoding_of(head), "ignore").lstrip("\ufeff \t\r\n").encode()
+    if not head:
         return "empty"
-    if len(re.findall(rb"[\x00-\x08\x0e-\x19]", head[:256])) > 4:
+    if len(re.findall(rb"[\x00-\x08\x0e-\x19]", head[:256])) > 4 or not re.search(rb"[\s,;:|]", head):
         return "binary"
     first = next(
         (line for line in map(bytes.strip, head.splitlines()) if line and line[0] not in b"%#`"), b""
     )
     if first.lower().startswith((b"@relation", b"@attribute")):
         return "arff"
-    if re.match(
-        rb"[^\s,;]+(\s+qid:\S+)?\s+\d+:[-+.\de]+(\s+\d+:|\s*#|$)|[^\s:,;]+:[^\s:,;]+:[-+]?\d+$", first, re.I
-    ):
+    if _SPARSE_ROW.match(first):
         return "svmlight"
     if first.startswith(b"version https://git-lfs"):
         return "lfs"

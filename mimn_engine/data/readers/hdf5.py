@@ -1,7 +1,4 @@
-"""HDF5 files: a slide's patch features, a whole data set, or a MATLAB file of version 7.3.
-
-Values of variable length are never read: one wrong byte in their heap hangs or crashes the HDF5 library.
-"""
+"""HDF5 files: a slide's patch features, a whole data set, or a MATLAB file of version 7.3."""
 
 import math
 from collections.abc import Iterator
@@ -14,6 +11,7 @@ import numpy as np
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import quoted
 from mimn_engine.data.readers.arrays import by_kind, dataset_from_arrays
+from mimn_engine.data.readers.hdf5_text import read_text
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.mat5 import rows_of_text
 from mimn_engine.data.readers.reading import Reading, damage_reported
@@ -34,7 +32,9 @@ def read_hdf5(path: Path, reading: Reading) -> Dataset:
         arrays = {
             name: _contents(member)
             for name, member in members.items()
-            if name in names.values() or member.dtype.kind in "fiub"
+            if name in names.values()
+            or h5py.check_ref_dtype(member.dtype)
+            or (_is_plain(member) and member.ndim)
         }
     return dataset_from_arrays(arrays, reading, path.stem)
 
@@ -60,13 +60,15 @@ def _members(group: h5py.Group) -> dict[str, h5py.HLObject]:
 
 def read_array(member: h5py.Dataset, out: np.ndarray | None = None) -> np.ndarray:
     """In steps, so that Cancel is heard; into `out`, converting on the way, if that is given."""
-    if member.dtype.kind not in "fiubS" and not h5py.check_ref_dtype(member.dtype):
-        raise MimnError(f"{quoted(member.name)} must hold numbers or text of fixed length (NumPy's S type).")
+    if not (_is_plain(member) or h5py.check_ref_dtype(member.dtype)):
+        raise MimnError(f"{quoted(member.name)} must hold numbers or text.")
     if member.external or member.is_virtual:
         raise MimnError(f"{quoted(member.name)} is stored in other files. Save it into this one.")
     check_size(member.nbytes + member.dtype.itemsize * math.prod(member.chunks or ()))
     if member.size and not member.id.get_storage_size():
         raise MimnError(f"{quoted(member.name)} was never written. Save the file again.")
+    if member.dtype.kind == "O" and _is_plain(member):
+        return read_text(member)
     if not member.ndim or not member.size or member.dtype.kind in "OS":
         return np.asarray(member[()])
     _check_written(member)
@@ -77,6 +79,10 @@ def read_array(member: h5py.Dataset, out: np.ndarray | None = None) -> np.ndarra
         report()
         member.read_direct(out, np.s_[start : start + rows], np.s_[start : start + rows])
     return out
+
+
+def _is_plain(member: h5py.Dataset) -> bool:
+    return member.dtype.kind in "fiub" or h5py.check_string_dtype(member.dtype) is not None
 
 
 def _check_written(member: h5py.Dataset) -> None:

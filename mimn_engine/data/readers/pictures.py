@@ -1,17 +1,19 @@
 """Pictures as bags of tiles, each described by its colour and texture."""
 
+import math
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset, Pictures
-from mimn_engine.data.options import DEFAULT_TILES
+from mimn_engine.data.options import ALL, DEFAULT_TILES
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.data.readers.limits import check_size
-from mimn_engine.data.readers.reading import Reading, damage_reported, errors_named
+from mimn_engine.data.readers.pixels import full_range, in_eight_bits, read_pages
+from mimn_engine.data.readers.reading import Reading, errors_named
 from mimn_engine.data.readers.threads import in_parallel
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
@@ -24,47 +26,88 @@ FEATURE_NAMES = (
 )  # fmt: skip
 _SIDE = 192  # every picture is scaled to this longer side, so that texture is measured alike in all
 _SMALLEST_TILE = 8
-_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP")
 _OPPONENT_COLOURS = np.array([[0.299, 0.587, 0.114], [1, -1, 0], [0.5, 0.5, -1]], np.float32) / 255
 _TEXTURE_STEPS = (1, 4)
 
 _Tiled = tuple[np.ndarray, np.ndarray, np.ndarray]  # the image, and its tiles' features and boxes
 
 
+@dataclass
+class _Decoded:
+    n_pages: int
+    n_skipped: int
+    size: int
+    depth: str = ""
+    pages: np.ndarray | None = None  # deep pixels wait here until the scale of the whole folder is known
+    tiled: _Tiled | None = None
+
+
 class PictureFiles:
     def __init__(self, files: list[Path], reading: Reading) -> None:
-        reading.applicable.add("tiles")
-        tiles = reading.options.tiles or DEFAULT_TILES
-        side = max(_SIDE, _SMALLEST_TILE * tiles)
-        check_size(len(files) * (3 * side**2 + 16 * len(FEATURE_NAMES) * tiles**2), "The pictures would take")
-
-        def attempt(file: Path) -> _Tiled | MimnError:
-            try:
-                with errors_named(file.name):
-                    return _tiled(_scaled(file, side), tiles)
-            except MimnError as error:
-                return error
-
-        self.files: list[Path] = []
-        self.tiled: list[_Tiled] = []
-        failures = {}
+        self.reading = reading
+        self.tiles = reading.settle("tiles", DEFAULT_TILES)
+        self.side = max(_SIDE, _SMALLEST_TILE * self.tiles)
+        self.only_first = reading.settle("pages", ALL) != ALL
+        page_size = 3 * self.side**2 + 16 * len(FEATURE_NAMES) * self.tiles**2
+        check_size(len(files) * page_size, "The pictures would take")
+        found: dict[Path, _Decoded] = {}
+        failures, held = {}, 0
         with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", module="PIL"
-            )  # about broken metadata, and pictures that are big
-            for done, (file, result) in enumerate(zip(files, in_parallel(attempt, files), strict=True)):
+            warnings.filterwarnings("ignore", module="PIL")  # about broken metadata, and big pictures
+            for done, (file, result) in enumerate(zip(files, in_parallel(self._decode, files), strict=True)):
                 report(done / len(files), "Reading the pictures")
                 if isinstance(result, MimnError):
                     failures[file.name] = result
                 else:
-                    self.files.append(file)
-                    self.tiled.append(result)
-        if not self.files:
+                    found[file] = result
+                    check_size(held := held + result.size, "The pictures would take more than")
+        if not found:
             raise next(iter(failures.values()))
         if failures:
             reading.notices.append(
                 f"Left out, being damaged or too big: {listed(map(quoted, failures), 20)}."
             )
+        self._note_pages(found)
+        for depth in ("whole", "real"):
+            if deep := [picture for picture in found.values() if picture.depth == depth]:
+                self._tile_on_one_scale(deep, depth)
+        self.files = list(found)
+        self.tiled = [picture.tiled for picture in found.values() if picture.tiled]
+
+    def _decode(self, file: Path) -> _Decoded | MimnError:
+        try:
+            with errors_named(file.name):
+                pages, depth, skipped = read_pages(file, self.side, self.only_first)
+        except MimnError as error:
+            return error
+        if depth:
+            return _Decoded(len(pages), skipped, pages.nbytes, depth, pages=pages)
+        return _Decoded(len(pages), skipped, pages.nbytes, tiled=_tiled_pages(pages, self.tiles))
+
+    def _tile_on_one_scale(self, pictures: list[_Decoded], depth: str) -> None:
+        stacks = [picture.pages for picture in pictures if picture.pages is not None]
+        reading, key = self.reading, f"{depth}_range"
+        black, white = (reading.model_recipe or {}).get(key) or full_range(stacks)
+        white = reading.decided["white"] = float(reading.options.white or white)
+        reading.recipe[key] = [black, white]
+        reading.applicable.add("white")
+        reading.notices.append(f"In pictures of more than 8 bits, {black:g} is black and {white:g} is white.")
+        tiled = in_parallel(
+            lambda stack: _tiled_pages(in_eight_bits(stack, black, white), self.tiles), stacks
+        )
+        for picture, result in zip(pictures, tiled, strict=True):
+            picture.tiled, picture.pages = result, None
+
+    def _note_pages(self, found: dict[Path, _Decoded]) -> None:
+        several = [quoted(file.name) for file, picture in found.items() if picture.n_pages > 1]
+        in_part = [quoted(file.name) for file, picture in found.items() if picture.n_skipped]
+        if several:
+            self.reading.notices.append(f"The tiles of all pages make one bag in {listed(several)}.")
+        if in_part:
+            which = "after the first" if self.only_first else "of another size or depth than the first"
+            self.reading.notices.append(f"Pages {which} are left out of {listed(in_part)}.")
+        if not (several or in_part):
+            self.reading.applicable.discard("pages")
 
     def read(self, chosen: np.ndarray) -> Dataset:
         images, features, boxes = zip(*(self.tiled[index] for index in chosen), strict=True)
@@ -81,37 +124,20 @@ def read_picture(path: Path, reading: Reading) -> Dataset:
     return PictureFiles([path], reading).read(np.array([0]))
 
 
-def _scaled(file: Path, side: int) -> np.ndarray:
-    with damage_reported("picture"):
-        try:
-            opened = Image.open(file, formats=_FORMATS)
-        except Image.DecompressionBombError as error:
-            raise MimnError(
-                f"It has too many pixels ({error}) Scale it down, or extract patch features."
-            ) from error
-        with opened:
-            opened.draft(None, _fitted(opened, side))  # JPEG then decodes at a fraction of its size
-            ImageOps.exif_transpose(opened, in_place=True)
-            image = _in_eight_bits(opened).resize(
-                _fitted(opened, side), Image.Resampling.BILINEAR, reducing_gap=2
-            )
-    return np.asarray(image)
-
-
-def _fitted(image: Image.Image, side: int) -> tuple[int, int]:
-    scale = side / max(image.size)
-    return max(1, round(scale * image.width)), max(1, round(scale * image.height))
-
-
-def _in_eight_bits(image: Image.Image) -> Image.Image:
-    """RGB on white. Pillow's own conversion would clip deeper pixels and drop transparency."""
-    if image.mode.startswith(("I", "F")):
-        pixels = np.nan_to_num(np.asarray(image, np.float32))
-        scale = 1 / 257 if image.mode != "F" else 255 if pixels.max() <= 1 else 1
-        image = Image.fromarray((pixels * scale).clip(0, 255).round().astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+def _tiled_pages(pages: np.ndarray, tiles: int) -> _Tiled:
+    """Several pages are shown side by side, in rows."""
+    if len(pages) == 1:
+        return _tiled(pages[0], tiles)
+    count, height, width = pages.shape[:3]
+    across = math.ceil(math.sqrt(count))
+    sheet = np.full((math.ceil(count / across) * height, across * width, 3), 255, np.uint8)
+    features, boxes = [], []
+    for number, page in enumerate(pages):
+        top, left = number // across * height, number % across * width
+        sheet[top : top + height, left : left + width], its_features, its_boxes = _tiled(page, tiles)
+        features.append(its_features)
+        boxes.append(its_boxes + np.array([left, top, 0, 0], np.int32))
+    return sheet, np.concatenate(features), np.concatenate(boxes)
 
 
 def _tiled(image: np.ndarray, tiles: int) -> _Tiled:

@@ -1,11 +1,16 @@
 """One attempt to read something: what was asked, and what has come to light."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any
 
-from mimn_engine.data.options import LoadOptions
+import numpy as np
+
+from mimn_engine.data.options import LoadOptions, name_key
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
+from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 
 
@@ -19,6 +24,24 @@ class Preview:
     roles: list[str]
 
 
+@dataclass(frozen=True)
+class Fact:
+    """What the source says of each bag beside its label. It may turn out to be a group or a split."""
+
+    title: str  # for notices, such as "column 'site'"
+    texts: list[str]
+    place: str = "column"  # or "label table", "flags" (its columns of yes and no by part) or "folder"
+    if_filled: list[str] | None = None  # where its values are each written once: with the blanks filled
+
+    def at(self, chosen: Iterable[int]) -> "Fact":
+        """For other bags, given by their places among these; -1 for one that is not among them."""
+        places = list(chosen)
+        texts, filled = (
+            each and [each[at] if at >= 0 else "" for at in places] for each in (self.texts, self.if_filled)
+        )
+        return replace(self, texts=texts or [], if_filled=filled)
+
+
 @dataclass
 class Reading:
     """Readers fill this in as they go, so the import dialog has something to show even after an error."""
@@ -26,6 +49,9 @@ class Reading:
     options: LoadOptions = field(default_factory=LoadOptions)
     wants_preview: bool = False
     model_features: frozenset[str] = frozenset()  # columns that a trained model takes as features
+    model_recipe: dict[str, Any] | None = None  # how that model's data was read; None without a model
+    keeps_all_numbers: bool = False  # even a column that turns out to hold ids
+    recipe: dict[str, Any] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     preview: Preview | None = None
     classes: list[str] = field(default_factory=list)  # before `positive_class` merges them
@@ -34,6 +60,51 @@ class Reading:
     sheets: list[str] = field(default_factory=list)
     label_columns: list[str] = field(default_factory=list)  # of the second table
     applicable: set[str] = field(default_factory=set)  # the options that mean something for this format
+    subfolders: list[str] = field(default_factory=list)  # that hold files of the same names
+    facts: dict[str, Fact] = field(default_factory=dict)  # by the name that options know them under
+    feature_columns: list[str] = field(default_factory=list)  # per feature, the table's column it came from
+    kept_columns: set[str] = field(default_factory=set)  # those that are features whatever they hold
+    kept_features: list[int] = field(default_factory=list)  # the same by position, as our own .npz says
+    nameless_columns: set[str] = field(default_factory=set)  # known by their position
+    unused_columns: list[str] = field(default_factory=list)  # that the user did not ask to ignore
+    split_columns: set[str] = field(default_factory=set)
+    given_roles: dict[str, str] = field(default_factory=dict)  # the facts settled as "group" and "split"
+    giveaways: list[str] = field(default_factory=list)  # columns that give the label away
+    # For `groups` and `given_split`: the values that would work, with titles, and the one in use.
+    alternatives: dict[str, dict[str, str]] = field(default_factory=dict)
+    decided: dict[str, Any] = field(default_factory=dict)
+
+    def title_of(self, column: str) -> str:
+        return column if column in self.nameless_columns else f"column {quoted(column)}"
+
+    def fact_named(self, key: str | int) -> str:
+        for name in self.facts:
+            if name_key(name) == name_key(str(key)):
+                return name
+        known = f" There are {listed(map(quoted, self.facts))}." if self.facts else ""
+        raise NeedsChoice(
+            f"No column or file {quoted(str(key))} gives each bag one value.{known}",
+            f"Name a column of the data, or of the table given as {setting('labels')}.",
+        )
+
+    def leave_out(self, unlabelled: np.ndarray, all_ids: list[str]) -> np.ndarray:
+        """Forget the bags of this mask, and give the indices of the others."""
+        kept, bag_ids = np.flatnonzero(~unlabelled), list(compress(all_ids, unlabelled))
+        self.facts = {name: fact.at(kept.tolist()) for name, fact in self.facts.items()}
+        self.applicable.add("unlabelled")
+        self.notices.append(
+            f"Left out, with no label: {counted(len(bag_ids), 'bag')} ({listed(map(quoted, bag_ids), 20)}). "
+            f"To predict on all bags, give {setting('unlabelled', 'keep')}."
+        )
+        return kept
+
+    def settle(self, option: str, default: Any) -> Any:
+        """An option that shapes the features: as given, else as for the model's data, else the default."""
+        self.applicable.add(option)
+        given = getattr(self.options, option)
+        value = (self.model_recipe or {}).get(option, default) if given is None else given
+        self.recipe[option] = self.decided[option] = value
+        return value
 
     def choose_sheet(self, names: list[str], likely: list[str], noun: str) -> str:
         """The one that the `sheet` option names, or else the only likely one."""

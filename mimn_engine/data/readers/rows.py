@@ -1,6 +1,8 @@
 """From a matrix of instances, and arrays that describe its rows or bags, to a data set."""
 
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +13,20 @@ from mimn_engine.data.names import distinct
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.data.readers.cells import as_classes, number_text
 from mimn_engine.data.readers.limits import check_size
-from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.readers.reading import Fact, Reading
 from mimn_engine.errors import MimnError
 
 
-def dataset_from_rows(features: np.ndarray, known: dict[str, np.ndarray], reading: Reading) -> Dataset:
-    """`known` has the kinds of `arrays.NAMES`, among them `sizes` or one of `bag_ids` for each row."""
+def dataset_from_rows(
+    features: np.ndarray,
+    known: dict[str, np.ndarray],
+    reading: Reading,
+    spare: dict[str, np.ndarray] | None = None,
+) -> Dataset:
+    """`known` has the kinds of `arrays.NAMES`, among them `sizes` or one of `bag_ids` for each row.
+
+    `spare` has the file's other arrays.
+    """
     vectors = {kind: _vector(array, kind) for kind, array in known.items() if kind != "coordinates"}
     given_ids = vectors.get("bag_ids", np.empty(0))
     if (sizes := vectors.get("sizes")) is not None:
@@ -60,13 +70,29 @@ def dataset_from_rows(features: np.ndarray, known: dict[str, np.ndarray], readin
         coordinates=_coordinates(known.get("coordinates"), len(codes), rows, reading),
     )
     if "truth" in vectors:
-        dataset = replace(dataset, truth=_binary(per_row("truth")))
+        dataset = replace(dataset, truth=truth_of(per_row("truth")))
     if "labels" in vectors:
         dataset = _labelled(dataset, per_row("labels"), vectors, reading)
     if "groups" in vectors:
-        dataset = replace(dataset, groups=np.array(_texts(per_row("groups")[bags.starts])))
+        reading.given_roles["group"] = "groups"
+    for kind in vectors.keys() & {"groups", "split"}:
+        reading.facts[kind] = Fact(f"the array of {_words(kind)}", _texts(per_row(kind)[bags.starts]))
+    for name, array in (spare or {}).items():  # any of these may name the patients
+        if array.dtype.kind in "fiuUS" and array.size == max(array.shape, default=0) in (
+            len(codes),
+            len(bags),
+        ):
+            with suppress(MimnError):  # the order of the bags is unclear
+                vectors[name] = _vector(array, name)
+                values = per_row(name)
+                if (values == bags.spread(values[bags.starts])).all():
+                    reading.facts[name] = Fact(
+                        f"array {quoted(name)}", _texts(values[bags.starts]), "label table"
+                    )
     if "instance_ids" in vectors:
         dataset = replace(dataset, instance_ids=per_row("instance_ids"))
+    if "kept_features" in vectors and vectors["kept_features"].dtype.kind in "iu":
+        reading.kept_features = vectors["kept_features"].tolist()
     if "feature_names" in vectors:
         names = _texts(_sized(vectors["feature_names"], bags.n_features, "feature_names"))
         dataset = replace(dataset, feature_names=tuple(distinct(names)))
@@ -96,7 +122,9 @@ def _vector(array: np.ndarray, kind: str) -> np.ndarray:
 
 
 def _words(kind: str) -> str:
-    return {"truth": "instance labels", "sizes": "bag sizes"}.get(kind, kind.replace("_", " "))
+    return {"truth": "instance labels", "sizes": "bag sizes", "split": "splits"}.get(
+        kind, kind.replace("_", " ")
+    )
 
 
 def _factorized(vector: np.ndarray) -> tuple[np.ndarray, list[str]]:
@@ -117,12 +145,18 @@ def _coordinates(
 ) -> np.ndarray | None:
     if coordinates is None:
         return None
+    coordinates = without_leading_axis(coordinates)
     if not are_coordinates(coordinates, n_rows):
         reading.notices.append(
             f"There is no patch map, as coordinates {coordinates.shape} do not suit {n_rows:,} instances."
         )
         return None
     return as_floats(coordinates[rows, :2])
+
+
+def without_leading_axis(array: np.ndarray) -> np.ndarray:
+    """As a batch of one leaves it; several bags' are put one after another."""
+    return array.reshape(-1, array.shape[2]) if array.ndim == 3 and array.size else array
 
 
 def are_coordinates(array: np.ndarray, n_rows: int) -> bool:
@@ -138,26 +172,39 @@ def _sized(vector: np.ndarray, length: int, kind: str) -> np.ndarray:
     return vector
 
 
-def _classes(vector: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    codes, names = as_classes(*_factorized(vector))
-    if codes.min() < 0:
-        raise MimnError(
-            f"Instance {codes.argmin() + 1} has no label. Fill it in, or save the data without labels."
-        )
-    if len(names) > 2 and vector.dtype.kind == "f" and (vector != vector.round()).any():
+def classes_of(vector: np.ndarray, literal: bool = False) -> tuple[np.ndarray, list[str]]:
+    """Per value, an index into the classes' names, or -1 for no label."""
+    codes, spellings = _factorized(vector)
+    merged, names = as_classes(codes, spellings, literal)
+    codes = merged.take(codes)
+    if len(names) > 2 and vector.dtype.kind == "f" and (vector % 1 > 0).any():
         raise MimnError(
             "The labels are continuous numbers, but a bag label names a class. Turn them into classes."
         )
     return codes, names
 
 
-def _binary(vector: np.ndarray) -> np.ndarray:
-    codes, names = _classes(vector)
-    if len(names) > 2:
+def truth_of(vector: np.ndarray) -> np.ndarray:
+    return as_truth(*classes_of(vector))
+
+
+def as_truth(codes: np.ndarray, names: list[str], positive: Any = None) -> np.ndarray:
+    """Instance labels as 0 and 1, and -1 for none, as files with those three values also mean it."""
+    if sorted(names) == ["-1", "0", "1"]:
+        return np.array([*map(int, names), -1])[codes]
+    if len(names) > 2 and positive is None:
         raise MimnError(
             f"Labels that vary within a bag must have two values, not {listed(map(quoted, names))}."
         )
-    return arrange_classes(codes, names)[0]
+    truth, known = np.full(len(codes), -1), codes >= 0
+    if known.any():
+        truth[known] = arrange_classes(codes[known], names, positive)[0]
+    return truth
+
+
+def labels_from_truth(truth: np.ndarray, bags: Bags) -> np.ndarray:
+    """1 if any instance is positive, 0 if all are known to be negative, and else -1."""
+    return np.where(np.maximum.reduceat(truth, bags.starts) > 0, 1, np.minimum.reduceat(truth, bags.starts))
 
 
 def _labelled(
@@ -168,13 +215,13 @@ def _labelled(
             raise MimnError(f"The labels must count the {len(vectors['class_names'])} class names from 0.")
         codes, names = per_row.astype(np.int64), distinct(_texts(vectors["class_names"]))
     else:
-        codes, names = _classes(per_row)
+        codes, names = classes_of(per_row, literal=reading.options.unlabelled == "class")
     if len(vectors.get("positive_class", ())) == 1:
         reading.stated_positive = _texts(vectors["positive_class"])[0]
-    labels = codes[dataset.bags.starts]
-    if (codes != dataset.bags.spread(labels)).any():
-        truth = _binary(np.array(names)[codes])
-        labels = np.where(np.maximum.reduceat(truth, dataset.bags.starts), codes[truth.argmax()], labels)
+    labels = np.maximum.reduceat(codes, dataset.bags.starts)
+    if ((codes != dataset.bags.spread(labels)) & (codes >= 0)).any():
+        truth = as_truth(codes, names)
+        labels = np.where(np.maximum.reduceat(truth, dataset.bags.starts) > 0, codes[truth.argmax()], labels)
         dataset = replace(dataset, truth=truth)
         reading.notices.append(
             "Labels vary within bags, so they were taken as true instance labels. A bag is positive if any "

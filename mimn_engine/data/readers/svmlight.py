@@ -1,4 +1,7 @@
-"""Sparse text: `instance:bag:label index:value ...` after Andrews, or SVMlight's `label qid:bag ...`."""
+"""Sparse text: rows of `index:value` pairs.
+
+They follow `instance:bag:label` (Andrews), `instance,bag,label,` (MILL) or `label qid:bag` (SVMlight).
+"""
 
 import io
 import re
@@ -9,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.questions import setting
 from mimn_engine.data.readers.arrays import dataset_from_arrays
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.reading import Reading, damage_reported
@@ -16,10 +20,11 @@ from mimn_engine.data.readers.text import open_text, text_blocks
 from mimn_engine.errors import MimnError
 
 _ROW = re.compile(
-    r"^[ \t]*(?:([^\s:#]+):([^\s:#]+):([^\s:#]+)|([^\s:#]+)[ \t]+qid:([^\s:#]+)|([^\s#]+))?([^#\n]*).*\n?",
+    r"^[ \t]*(?:([^\s:,#]+|[^\n:,#]+(?=,))[:,] ?([^\s:,#]+|[^\n:,#]+(?=,))[:,] ?([^\s:,#]+)(?![^\s,#])"
+    r"|([^\s:#]+)[ \t]+qid:([^\s:#]+)|([^\s#]+))?([^#\n]*).*\n?",
     re.MULTILINE,
 )
-_PAIRS = re.compile(r"(?:[ \t]++\d{1,9}:[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)*+[ \t]*")
+_PAIRS = re.compile(r"(?:[ \t,]++\d{1,9}:[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)*+[ \t,]*")
 
 
 def read_svmlight(path: Path, reading: Reading) -> Dataset:
@@ -35,8 +40,15 @@ def read_svmlight(path: Path, reading: Reading) -> Dataset:
     if not any(len(indices) for _, indices, _ in entries):
         raise MimnError("No row has any index:value pair. Every instance needs features.")
     # Indices count from 1, unless a 0 shows otherwise.
-    first = min(indices.min(initial=1) for _, indices, _ in entries)
-    width = int(max(indices.max(initial=0) for _, indices, _ in entries) + 1 - first)
+    lowest = int(min(indices.min(initial=1) for _, indices, _ in entries))
+    highest = int(max(indices.max(initial=0) for _, indices, _ in entries))
+    first = reading.settle("first_index", lowest)
+    if first > lowest and reading.options.first_index is not None:
+        raise MimnError(f"It uses the index 0, so {setting('first_index')} cannot be {first}.")
+    width = reading.recipe["width"] = (reading.model_recipe or {}).get("width", highest + 1 - first)
+    if lowest < first or highest >= first + width:
+        reading.notices.append(f"The model knows only the indices {first} to {first + width - 1:,}.")
+        entries = [_within(*entry, first, first + width) for entry in entries]
     instance, bag, label, other_label, other_bag = np.concatenate(heads).T
     check_size(8 * len(bag) * width, "Made dense, the features would take")
     features, stop = np.zeros((len(bag), width)), 0
@@ -49,6 +61,14 @@ def read_svmlight(path: Path, reading: Reading) -> Dataset:
     return dataset_from_arrays(
         {name: array.astype(str) if array.ndim == 1 else array for name, array in arrays.items()}, reading
     )
+
+
+def _within(
+    counts: np.ndarray, indices: np.ndarray, values: np.ndarray, start: int, stop: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    kept = (start <= indices) & (indices < stop)
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return np.bincount(rows[kept], minlength=len(counts)), indices[kept], values[kept]
 
 
 def _entries(cells: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -67,7 +87,7 @@ def _entries(cells: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.nda
     counts = np.fromiter(map(str.count, pairs, repeat(":")), np.int64)
     if not counts.any():
         return counts, np.empty(0, np.int64), np.empty(0)
-    text = "".join(pairs).replace("\t", " ").replace(" ", "\n").encode()
+    text = "".join(pairs).replace("\t", " ").replace(",", " ").replace(" ", "\n").encode()
     with damage_reported("file"):
         frame = pd.read_csv(io.BytesIO(text), sep=":", header=None, dtype={0: np.int64, 1: np.float64})
     return counts, frame[0].to_numpy(), frame[1].to_numpy()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from charset_normalizer import from_bytes
+import chardet
 
 from mimn_engine.data.questions import NeedsChoice, setting
 from mimn_engine.data.readers.reading import Reading
@@ -14,14 +14,15 @@ from mimn_engine.progress import report
 
 BLOCK = 1 << 22
 LONGEST_LINE = 1 << 28
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_SCANNED_BYTES = 1 << 31
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_SAMPLE_BYTES = 1 << 21
 
 
 @contextmanager
 def open_text(path: Path, reading: Reading) -> Iterator[TextIO]:
     reading.applicable.add("encoding")
-    encoding = reading.options.encoding or _encoding_of(path)
+    with path.open("rb") as packed:
+        encoding = reading.options.encoding or encoding_of(packed.read(_SAMPLE_BYTES))
     if encoding == "cp1252" and not reading.options.encoding:
         reading.notices.append(
             f"{path.name} was read as Western European Windows text. If accents look wrong, set the encoding."
@@ -34,14 +35,19 @@ def open_text(path: Path, reading: Reading) -> Iterator[TextIO]:
         with file:
             yield file
     except UnicodeError as error:
-        raise _unreadable_text() from error
+        raise NeedsChoice(
+            "The text is damaged, or in an unexpected encoding. Save it as UTF-8, or name its encoding.",
+            f"The option is {setting('encoding')}, such as cp1252.",
+            {"It is Western European Windows text": {"encoding": "cp1252"}},
+        ) from error
 
 
-def _unreadable_text() -> NeedsChoice:
-    return NeedsChoice(
-        "The text is damaged, or in an unexpected encoding. Save it as UTF-8, or name its encoding.",
-        f"The option is {setting('encoding')}, such as cp1250.",
+def encoding_of(head: bytes) -> str:
+    """With a byte to spare, chardet knows that the sample may end inside a character."""
+    found = chardet.detect(
+        head, max_bytes=_SAMPLE_BYTES - 1, include_encodings=_ENCODINGS, compat_names=False
     )
+    return "utf-8" if found["encoding"] in ("ascii", None) else str(found["encoding"])
 
 
 def next_line(file: TextIO) -> str:
@@ -70,17 +76,3 @@ def _rest_of_quotation(file: TextIO) -> str:
         if not lines[-1] or lines[-1].count('"') % 2:
             break
     return "".join(lines)
-
-
-def _encoding_of(path: Path) -> str:
-    """ASCII says nothing about an encoding, so the library is shown the first stretch that holds more."""
-    with path.open("rb") as file:
-        while (sample := file.read(1 << 18)) and sample.isascii() and file.tell() < _SCANNED_BYTES:
-            report()
-        while not sample[-1:].isascii() and len(sample) < 1 << 19 and (pair := file.read(2)):
-            sample += pair  # never end inside a character
-    matches = from_bytes(sample, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-    if not matches:
-        raise _unreadable_text()
-    # The library's own ranking can put Windows text above valid UTF-8.
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)

@@ -1,6 +1,7 @@
 """Excel workbooks. A sheet is written out as text, so that it is read by the same rules as a CSV file."""
 
 import csv
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from openpyxl import load_workbook
+from openpyxl.utils import range_boundaries
 
 from mimn_engine.data.readers.archives import check_unpacked_size
 from mimn_engine.data.readers.cells import is_numeral
@@ -20,6 +22,7 @@ from mimn_engine.progress import report
 
 _MOST_ROWS = 1 << 20  # Excel's own limit
 _TOP_ROWS = 100
+_MERGED = re.compile(rb"mergeCell ref=\"([A-Z]+\d+:[A-Z]+\d+)\"")
 
 
 def read_workbook(path: Path, reading: Reading, keep_spelling: bool = False) -> RawTable:
@@ -56,6 +59,33 @@ def _rows(sheet: Any) -> Iterator[list]:
         yield cells
 
 
+def _unmerged(sheet: Any) -> Iterator[list]:
+    """The rows, with a cell that is merged downwards repeated in each that holds anything else."""
+    spans, held = _merged_downwards(sheet), {}
+    for number, row in enumerate(_rows(sheet), 1):
+        for column, last in spans.get(number, ()):
+            held[column] = last, row[column] if column < len(row) else None
+        held = {column: span for column, span in held.items() if number <= span[0]}
+        for column, (_, value) in held.items() if row else ():
+            row += [None] * (column + 1 - len(row))
+            row[column] = value
+        yield row
+
+
+def _merged_downwards(sheet: Any) -> dict[int, set[tuple[int, int]]]:
+    """By first row: the column from 0, and the last row. In read-only mode openpyxl does not list them."""
+    spans: dict[int, set[tuple[int, int]]] = {}
+    with sheet._get_source() as source:
+        text = b""
+        while part := source.read(1 << 20):
+            report()
+            text = text[-64:] + part
+            for left, top, _, bottom in (range_boundaries(found.decode()) for found in _MERGED.findall(text)):
+                if bottom > top:
+                    spans.setdefault(top, set()).add((left - 1, bottom))
+    return spans
+
+
 def _holds_table(sheet: Any, is_label_table: bool) -> bool:
     """Unlike a sheet of notes, data has several rows of several cells, with numbers among them."""
     rows = [row for row in islice(_rows(sheet), _TOP_ROWS) if len(row) - row.count(None) > 1]
@@ -67,7 +97,7 @@ def _write_text(sheet: Any, path: Path) -> None:
     stated_rows, width = sheet.max_row, 0
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        for number, row in enumerate(_rows(sheet)):
+        for number, row in enumerate(_unmerged(sheet)):
             report(min(1, number / stated_rows) if stated_rows else None, "Reading the sheet")
             width = max(width, len(row))
             writer.writerow(row and row + [None] * (width - len(row)))

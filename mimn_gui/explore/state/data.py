@@ -10,6 +10,7 @@ import numpy as np
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.editing import is_drawable, is_paintable
 from mimn_engine.data.generators import GENERATORS
+from mimn_engine.data.options import options_in
 from mimn_engine.data.source import Source
 from mimn_engine.data.splits import holdout_split
 from mimn_engine.data.summary import Summary, summarize
@@ -86,7 +87,7 @@ class Data:
         """For saving: with every option that shaped the bags, so that no later default can alter them."""
         source = self.choice.source
         if source is None or not source.is_generated:
-            return self.choice.with_options_beneath(self.original.recipe or {})
+            return self.choice.with_options_beneath(options_in(self.original.recipe))
         defaults = GENERATORS[source.location].defaults
         return self.choice.with_options_beneath(
             {name: defaults[name] for name in defaults if name != "random_state"}
@@ -130,14 +131,16 @@ def loading_job(
 
     def open_data() -> Data:
         source = choice.seeded_source
-        features = model.feature_names if model else None
-        dataset = opened or (source.open(features or ()) if source else choice.drawing)
+        features, recipe = (model.feature_names, model.recipe) if model else (None, None)
+        dataset = opened or (source.open(features, recipe) if source else choice.drawing)
         assert dataset is not None
         found = (checksum if opened and checksum else dataset.checksum()) if choice.is_file else ""
-        if checksum and found and found != checksum:
-            raise MimnError(
-                f"{dataset.name} is not the data that was saved: its bags, features or labels differ."
-            )
+        if source and checksum and found and found != checksum:
+            if (earlier := source.open_as_in_format_1(checksum, features)) is None:
+                raise MimnError(
+                    f"{dataset.name} is not the data that was saved: its bags, features or labels differ."
+                )
+            dataset, found = earlier, checksum
         aligned = model.align(dataset) if model else dataset
         same = (
             aligned.bags is dataset.bags

@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.numerics.gaps import filled_like
 from mimn_engine.numerics.scaling import Scaling
 from mimn_engine.settings import MethodSettings
 from mimn_gui.explore.state.data import Data
@@ -33,7 +34,8 @@ class Measure:
 
     def scaled(self, chosen: np.ndarray) -> Bags:
         """These bags as a dissimilarity method trained on this data sees them."""
-        bags, train = self.data.dataset.bags, self.data.parts["train"].bags
+        train = self.data.parts["train"].bags
+        bags = filled_like(self.data.dataset.bags, train)
         kind = self.scaling or MethodSettings.scaling
         return Scaling.fit(bags[train] if len(train) else bags, kind).apply(bags[chosen])
 

@@ -178,6 +178,6 @@ class Shown:
         if prediction and prediction.instance_scores is not None and prediction.instance_labels is not None:
             facts.append(f"score {prediction.instance_scores[row]:+.2f}")
             facts.append(f"inferred {'+' if prediction.instance_labels[row] else '−'}")
-        if self.truth is not None:
+        if self.truth is not None and self.truth[row] >= 0:
             facts.append(f"truly {'+' if self.truth[row] else '−'}")
         return f"{', '.join(facts)}  ·  {self.describe_bag(bag)}"

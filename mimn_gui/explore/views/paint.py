@@ -1,7 +1,7 @@
 """What each colouring means, for the scatter, the images and the patch map alike."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -80,7 +80,7 @@ def bag_paint(shown: Shown, colour: str) -> Paint:
 def paint_for(shown: Shown) -> Paint:
     colour, frame, colours = shown.colour, shown.frame, theme.current()
     if colour == "truth" and shown.truth is not None:
-        return Paint("True instance labels", _two_labels("truly"), shown.truth)
+        return _where_known(Paint("True instance labels", _two_labels("truly"), shown.truth), shown.truth)
     if frame is None or frame.prediction.instance_labels is None or frame.prediction.instance_scores is None:
         return bag_paint(shown, colour)
     inferred = frame.prediction.instance_labels
@@ -106,10 +106,16 @@ def paint_for(shown: Shown) -> Paint:
             Style("false positive", colours.error, "x", 1.5, outlined=True),
         )
         claimed = inferred > 0
-        return Paint(
-            "Errors in the instance labels", styles, (claimed != shown.truth).view(np.uint8) << claimed
-        )
+        errors = (claimed != shown.truth).view(np.uint8) << claimed
+        return _where_known(Paint("Errors in the instance labels", styles, errors), shown.truth)
     return bag_paint(shown, colour)
+
+
+def _where_known(paint: Paint, truth: np.ndarray) -> Paint:
+    if truth.min() >= 0:
+        return paint
+    styles = (*paint.styles, Style("no true label", theme.current().muted, "t"))
+    return replace(paint, styles=styles, values=np.where(truth < 0, len(paint.styles), paint.values))
 
 
 def _right(name: str) -> Style:

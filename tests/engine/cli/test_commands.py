@@ -7,6 +7,7 @@ import pytest
 from mimn_engine import load_model, make_gaussian_bags, make_method
 from mimn_engine.cli import main
 from mimn_engine.data.splits import holdout_split
+from tests.data_files import write_pictures
 
 
 @pytest.fixture(autouse=True)
@@ -147,3 +148,18 @@ def test_a_models_feature_is_never_taken_for_the_label(mimn):
     mimn("train bags.csv -o model.mimn")
     known, new = (json.loads(mimn(f"predict model.mimn {name}.csv --json").out) for name in ("bags", "new"))
     assert [bag["score"] for bag in new["bags"]] == [bag["score"] for bag in known["bags"]]
+
+
+def test_a_folder_wins_over_the_generator_and_a_model_remembers_its_tiles(mimn, folder):
+    write_pictures(folder / "images", per_class=3)
+    assert json.loads(mimn("info images --json").out)["bags"] == 6
+    mimn("train images --tiles 2 -o model.mimn")
+    assert json.loads(mimn("test model.mimn images --json").out)["data"]["instances"] == 6 * 4
+    assert "tiles=2" in mimn("test model.mimn images --tiles 3").err
+
+
+def test_predict_keeps_the_bags_that_have_no_label(mimn):
+    write_table("train.csv", 0)
+    write_table("new.csv", 1, names=("unknown", "tumour"))
+    mimn("train train.csv -o model.mimn")
+    assert len(json.loads(mimn("predict model.mimn new.csv --json").out)["bags"]) == 20

@@ -72,8 +72,15 @@ def test_copies_join_their_patients_and_stay_on_one_side():
     assert len(test) == 20 and not set(train % 40) & set(test % 40)
 
 
-def test_a_common_bag_is_not_taken_for_copies():
-    data = make_gaussian_bags(n_bags=40).subset(np.r_[np.zeros(10, int), 1:40])
+def test_many_copies_of_one_bag_stay_together():
+    data = make_gaussian_bags(n_bags=40).subset(np.r_[np.zeros(30, int), 1:40])
+    for seed in range(5):
+        assert len({at in holdout_split(data, random_state=seed)[1] for at in range(30)}) == 1
+
+
+def test_a_class_that_is_all_one_bag_can_still_be_tested():
+    data = make_gaussian_bags(n_bags=40)
+    data = data.subset(np.r_[np.full(20, data.labels.argmax()), np.flatnonzero(data.labels == 0)])
     assert with_copies_grouped(data) is data
 
 

@@ -9,7 +9,7 @@ from mimn_engine import load
 from mimn_engine.progress import report
 from mimn_gui.importing import dialog as import_dialog
 from mimn_gui.importing.dialog import ImportDialog
-from tests.data_files import WRITERS, assert_holds, sample, write_pictures, write_slides
+from tests.data_files import WRITERS, assert_holds, sample, study, write_pictures, write_slides
 
 FRAME = sample()
 LEFT = Qt.MouseButton.LeftButton
@@ -186,3 +186,44 @@ def test_progress_shows_and_cancel_ends_the_thread(qtbot, monkeypatch):
     user.click("Cancel")
     assert ended.wait(5) and threads != [threading.main_thread()]
     assert (user.dialog.result(), user.dialog.dataset) == (QDialog.DialogCode.Rejected, None)
+
+
+def test_groups_split_gaps_and_unlabelled_bags_are_shown_and_can_be_changed(importing):
+    frame, patient = study()
+    frame = frame.assign(f1=frame.f1.mask(frame.index == 20), label=frame.label.mask(patient == 0))
+    user = importing(frame.assign(who=100 + patient, when=np.where(patient > 17, "test", "train")))
+    assert user.headings()[-2:] == ["who\nGroup (patient)", "when\nSplit or fold"]
+    assert "Given split: train (68), test (24)\n23 groups" in user.dialog.summary.text()
+    user.choose("Groups", "None")
+    user.choose("Given split", "None")
+    user.choose("Missing values", "Leave those rows out")
+    user.choose("Unlabelled bags", "Keep, to predict on")
+    dataset = user.open()
+    assert (dataset.groups, dataset.split, dataset.labels, dataset.bags.n_instances) == (
+        None,
+        None,
+        None,
+        287,
+    )
+
+
+def test_a_giveaway_can_be_put_back_in_a_format_without_columns(importing, tmp_path):
+    frame, bag = study(n_patients=30, n_slides=1)
+    np.savez(tmp_path / "a.npz", features=frame.iloc[:, 1:], bag_ids=bag, labels=frame.label)
+    user = importing(tmp_path / "a.npz")
+    assert "6 features" in user.dialog.summary.text()
+    user.click("Use as features")
+    assert user.open().bags.n_features == 7
+
+
+def test_an_encoder_a_table_of_groups_and_bags_by_patient_are_chosen(importing, answers, tmp_path):
+    for name in ("uni", "conch"):
+        write_slides(tmp_path / "slides" / name)
+    (tmp_path / "who.csv").write_text("slide,donor\ns0,a\ns1,a\ns2,b\ns3,b\n")
+    user = importing(tmp_path / "slides")
+    user.click("Read 'uni'")
+    answers.append(tmp_path / "who.csv")
+    user.choose("Groups", "From a table…")
+    assert user.dialog.dataset.groups.tolist() == list("aabb")
+    user.choose("Bags by", "donor")
+    assert user.open().bag_ids == ["a", "b"]

@@ -10,7 +10,7 @@ _FEWEST_BAGS = 3  # two values are sooner a label
 
 def find_bag(roles: Roles) -> Column:
     named = _named(roles)
-    candidates = named or _by_values(roles)
+    candidates = named or _by_values(roles) or _numbered_in_two_levels(roles)
     if not candidates:
         unique = roles.open_columns("unit", "group", "id")
         raise NoBags(
@@ -69,6 +69,12 @@ def _by_values(roles: Roles) -> list[Column]:
         and evidence.is_beyond_chance(label, column)
     ]
     return _finest(labelled or scattered) or [column for column in possible if _leads(roles, column)][:1]
+
+
+def _numbered_in_two_levels(roles: Roles) -> list[Column]:
+    """Ids such as 1.1 to 1.10 pass for measurements, so they come last, and only from the table's start."""
+    first = [column for column in roles.open_columns() if column.index < 2 and column.is_spelled]
+    return [column for column in first if column.is_fractional and _looks_like_ids(column)][:1]
 
 
 def _looks_like_ids(column: Column) -> bool:

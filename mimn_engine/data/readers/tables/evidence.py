@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from mimn_engine.data.readers.study.id_evidence import log_chance_of_agreement
 from mimn_engine.data.readers.tables.table import Column
 from mimn_engine.progress import report
 
 _MOST_CLASSES = 1000
+_TOP_ROWS = 2000
 _FEWEST_ROWS_TO_COUNT = 6
 
 
@@ -27,6 +29,14 @@ def is_constant_within(column: Column, bag: Column) -> bool:
         return False
     codes = column.classes[0] if class_count(column) else column.codes
     return bool(((codes == per_bag(codes, bag)[bag.codes]) | (codes < 0)).all())
+
+
+def is_constant_at_top(column: Column, bag: Column) -> bool:
+    """A quick look at neighbouring rows, before a whole column is gathered."""
+    if column.is_spelled:
+        return True
+    top = column.table.pieces[0].numbers[:_TOP_ROWS, column.slot]
+    return not ((np.abs(np.diff(top)) > 0) & (np.diff(bag.codes[: len(top)]) == 0)).any()
 
 
 def are_equivalent(one: Column, other: Column) -> bool:
@@ -51,8 +61,7 @@ def is_dense(column: Column) -> bool:
 
 def is_beyond_chance(label: Column, bag: Column) -> bool:
     """Whether a label that is constant within these bags would hardly be so by luck."""
-    shares = np.bincount(label.codes) / len(label.codes)
-    return bool((len(bag.codes) - bag.n_values) * np.log10(shares @ shares) < -3)
+    return log_chance_of_agreement(label.codes, len(bag.codes) - bag.n_values) < -3
 
 
 def is_unique_within(column: Column, bag: Column) -> bool:

@@ -32,7 +32,8 @@ def find_named_label(roles: Roles, bag: Column) -> None:
         if constant := [
             col for col in tier if not col.is_fractional and evidence.is_constant_within(col, bag)
         ]:
-            roles.assign(one_label(constant), "label")
+            is_vague = tier is tiers[2] and not any(roles.hints[col.index].is_sure for col in constant)
+            roles.assign(one_label([*constant, *_flags(roles, bag)] if is_vague else constant), "label")
             return
     # A label that varies within a bag keeps its role, and is then reported by its row.
     varying = (
@@ -40,6 +41,19 @@ def find_named_label(roles: Roles, bag: Column) -> None:
     )
     if varying:
         roles.assign(varying[0], "label")
+
+
+def _flags(roles: Roles, bag: Column) -> list[Column]:
+    """Columns of two values, one for each bag. Beside a name as vague as "status", they may be the label."""
+    return [
+        column
+        for column in roles.open_columns("", "numbered")
+        if (column.is_text or column.looks_two_valued)
+        and evidence.repeats(bag)
+        and evidence.is_constant_at_top(column, bag)
+        and evidence.class_count(column) == 2
+        and evidence.is_constant_within(column, bag)
+    ]
 
 
 def _is_plain_y(roles: Roles, y: Column, bag: Column) -> bool:

@@ -9,8 +9,9 @@ from itertools import pairwise
 from mimn_engine.data.options import SEPARATORS, LoadOptions
 from mimn_engine.data.questions import NeedsChoice, setting
 from mimn_engine.data.readers.cells import is_missing, is_numeral, tidied
+from mimn_engine.data.readers.column_names import are_placeholders, hint_of, names_a_role
 from mimn_engine.data.readers.limits import check_columns
-from mimn_engine.data.readers.tables.column_names import are_placeholders, hint_of, names_a_role
+from mimn_engine.data.readers.study.given_split import part_of
 
 _COMMENT_MARKS = ("#", "%", "```")
 _PROFILED_ROWS = 11
@@ -43,7 +44,7 @@ class _Row:
 
 def find_layout(lines: list[str], options: LoadOptions) -> Layout:
     separator = SEPARATORS[options.separator] if options.separator else _find_separator(lines)
-    rows = _split(lines, separator)
+    rows = _without_repeated_header(_split(lines, separator))
     if not rows:
         raise NeedsChoice("The file holds no data. Export it again.")
     sample = _plain_rows(rows)
@@ -58,6 +59,17 @@ def find_layout(lines: list[str], options: LoadOptions) -> Layout:
     skipped = [row.line for row in rows[:start] if row is not header and not row.is_comment]
     body = [(row.cells + [""] * width)[:width] for row in rows[start:]]
     return Layout(separator, width, names, rows[start].line if body else len(lines), skipped, body)
+
+
+def _without_repeated_header(rows: list[_Row]) -> list[_Row]:
+    """Words that recur are otherwise a sign of data."""
+    seen, kept = set(), []
+    for row in rows:
+        words = tuple(cell.lstrip("\ufeff").casefold() for cell in row.cells[:200])
+        if words not in seen or (any(map(is_numeral, words)) and not any(map(names_a_role, words))):
+            kept.append(row)
+        seen.add(words)
+    return kept
 
 
 class _Profile:
@@ -119,6 +131,13 @@ class _Profile:
             if cell and not any(map(str.isdigit, cell))
         )
 
+    def _names_parts(self, row: _Row) -> bool:
+        """As `train` and `test` do above lists that stand side by side."""
+        words = [
+            cell for at, cell in enumerate(row.cells[:20]) if cell.isalpha() and not self._recurs(at, cell)
+        ]
+        return row is self.rows[0] and len(set(map(part_of, words)) - {""}) > 1
+
     def _recurs(self, at: int, cell: str) -> bool:
         return bool(cell) and at in self.counts and self.counts[at][cell] > 1
 
@@ -127,7 +146,7 @@ class _Profile:
         numbers = [cell for cell in cells if is_numeral(cell)]
         if row.is_comment and (len(numbers) < max(1, len(cells)) or row.filled > self.width):
             return False
-        if self._role_names(row, must_be_sure=bool(numbers)):
+        if self._role_names(row, must_be_sure=bool(numbers)) or self._names_parts(row):
             return False
         if any(self._recurs(at, row.cells[at]) for at in self.textual):
             return True

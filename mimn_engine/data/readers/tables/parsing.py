@@ -1,5 +1,6 @@
 """Blocks of delimited text to the pieces of a table, on several threads."""
 
+import csv
 import io
 import re
 from bisect import bisect_left
@@ -10,8 +11,9 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from mimn_engine.data.readers.cells import Notation, is_missing
+from mimn_engine.data.readers.cells import Notation, is_missing, is_numeral
 from mimn_engine.data.readers.limits import check_size
+from mimn_engine.data.readers.reading import damage_reported
 from mimn_engine.data.readers.tables.table import Piece, Words
 from mimn_engine.data.readers.threads import in_parallel
 from mimn_engine.errors import MimnError
@@ -26,6 +28,7 @@ class Dialect:
     width: int
     spelled: frozenset[int]  # the columns whose spelling is kept
     notation: Notation
+    names: list[str] | None = None  # a row that repeats them is dropped
 
 
 class _BadRow(Exception):
@@ -81,13 +84,19 @@ def _parse(block: str, dialect: Dialect) -> tuple[Piece, int]:
     for codes, spellings in (*words.values(), *mixed.values()):
         if not filled.all():
             filled |= _has_text(spellings)[codes]
+    headers = _repeated_headers(words | mixed, dialect.names, n_rows)
+    filled[headers] = False
+    last = (words | mixed).get(dialect.width - 1)
+    ends_blank = ~_has_text(last[1])[last[0]] if last else np.isnan(numbers[:, -1])
+    lengths = _lengths(block, dialect, n_rows) if (ends_blank & filled).any() else None
     if not filled.all():
         numbers = numbers[filled]
         words, mixed = (
             {at: _of_rows(column, filled) for at, column in part.items()} for part in (words, mixed)
         )
 
-    piece = Piece(numbers, np.flatnonzero(filled), words)
+    piece = Piece(numbers, np.flatnonzero(filled), words, n_headers=len(headers))
+    piece.lengths = None if lengths is None else lengths[filled]
     for index, (codes, spellings) in mixed.items():
         values = dialect.notation.numbers(spellings)
         numbers[:, bisect_left(plain, index)] = values[codes]
@@ -96,6 +105,30 @@ def _parse(block: str, dialect: Dialect) -> tuple[Piece, int]:
                 piece.stray_text[index] = (int((codes == code).argmax()), cell)
                 break
     return piece, n_rows
+
+
+def _repeated_headers(texts: dict[int, Words], names: list[str] | None, n_rows: int) -> list[int]:
+    """As where two files were joined. Such a row puts text into every column whose name is no number."""
+    worded = {at: name.casefold() for at, name in enumerate(names or ()) if name and not is_numeral(name)}
+    if not worded or not worded.keys() <= texts.keys():
+        return []
+    same = np.ones(n_rows, bool)
+    for at, name in worded.items():
+        codes, spellings = texts[at]
+        same &= np.array([cell.strip('\ufeff" ').casefold() == name for cell in spellings], bool)[codes]
+    return np.flatnonzero(same).tolist()
+
+
+def _lengths(block: str, dialect: Dialect, n_rows: int) -> np.ndarray | None:
+    """pandas pads a row that ends early, so that a file cut short would pass for one with missing values."""
+    if dialect.separator == " ":
+        lengths = [len(line.split()) for line in block.split("\n")]
+    elif '"' not in block:
+        lengths = [line.count(dialect.separator) + 1 for line in block.split("\n")]
+    else:
+        with damage_reported("table"):
+            lengths = list(map(len, csv.reader(io.StringIO(block), delimiter=dialect.separator)))
+    return np.array(lengths[:n_rows], np.int32) if len(lengths) >= n_rows else None
 
 
 def _frame(block: str, dialect: Dialect) -> pd.DataFrame:

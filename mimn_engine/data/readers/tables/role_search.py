@@ -5,6 +5,7 @@ from mimn_engine.data.questions import listed
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.tables import evidence
 from mimn_engine.data.readers.tables.bag_search import find_bag
+from mimn_engine.data.readers.tables.features import known_levels, text_role
 from mimn_engine.data.readers.tables.label_search import LABEL_HINTS, find_named_label, find_unnamed_roles
 from mimn_engine.data.readers.tables.roles import Roles
 from mimn_engine.data.readers.tables.table import Column, RawTable
@@ -27,23 +28,29 @@ def find_roles(table: RawTable, reading: Reading, single_bag: bool = False) -> R
         guessed = sorted(roles.guessed, key=lambda column: column.index)
         told = (f"{column} is the {ROLES[roles.of[column.index]].lower()}" for column in guessed)
         reading.notices.append(f"Judging by the values, {listed(told)}.")
-    ignored = [
-        str(column)
-        for column in roles.having("ignore")
-        if column.index not in roles.given and (column.name or not column.is_empty)
-    ]
-    if ignored:
-        reading.notices.append(f"Not used as features: {listed(ignored)}.")
     return roles
 
 
 def _search(roles: Roles, reading: Reading, single_bag: bool) -> None:
     for column in roles.open_columns():
-        if column.is_empty:
-            roles.assign(column, "ignore")
-        elif roles.hints[column.index].kind == "feature" or column.name in reading.model_features:
+        kind = roles.hints[column.index].kind
+        if known_levels(column, reading):
+            roles.assign(column, "category")
+        elif column.name in reading.model_features:
             roles.assign(column, "feature")
+        elif column.is_empty or kind == "prediction":
+            roles.assign(column, "ignore")
+        elif kind == "feature":
+            roles.assign(column, "feature")
+    reading.kept_columns |= {
+        column.key
+        for column in roles.having("feature") + roles.having("category")
+        if column.index in roles.of
+        and (column.index in roles.given or column.index not in roles.table.declared)
+    }
     bag = roles.only("bag") or (None if single_bag else find_bag(roles))
+    if bag is not None:
+        bag.fill_down()
     if bag is not None:
         find_named_label(roles, bag)
     _find_coordinates(roles, reading)
@@ -52,7 +59,7 @@ def _search(roles: Roles, reading: Reading, single_bag: bool) -> None:
     if bag is not None:
         is_blank = any(roles.hints[col.index].kind in LABEL_HINTS[:2] for col in roles.having("ignore"))
         find_unnamed_roles(roles, bag, needs_label=reading.options.labels is None and not is_blank)
-    _ignore_leftovers(roles)
+    _place_leftovers(roles)
 
 
 def _find_coordinates(roles: Roles, reading: Reading) -> None:
@@ -93,10 +100,15 @@ def _place_ids(roles: Roles, bag: Column | None) -> None:
         for column in roles.open_columns(kind):
             if not evidence.repeats(column) or (bag and evidence.is_unique_within(column, bag)):
                 roles.assign(column, "instance")
-            elif roles.hints[column.index].is_sure or (bag and evidence.is_constant_within(column, bag)):
+            elif roles.hints[column.index].is_sure or (
+                bag and evidence.is_constant_within(column, bag) and not _may_be_category(roles, column)
+            ):
                 roles.assign(column, "ignore")
     for column in roles.open_columns("split"):
         if bag and not evidence.is_constant_within(column, bag):
+            if not (column.is_text or roles.is_at_edge(column)):  # a count of the word, say
+                roles.assign(column, "feature")
+                continue
             raise column.offer_to_ignore(
                 f"Rows with one bag id differ in {column}, so may be different bags. Give each its own id"
             )
@@ -109,12 +121,19 @@ def _is_study_arm(column: Column, label: Column, bag: Column) -> bool:
     return column.n_values < bag.n_values and evidence.are_equivalent(column, label)
 
 
-def _ignore_leftovers(roles: Roles) -> None:
-    """Remarks are dropped. Text that could be a feature stays, to be reported by its row."""
+def _may_be_category(roles: Roles, column: Column) -> bool:
+    """A "region" or a "status" in words can be one; a remark or an id cannot."""
+    hint = roles.hints[column.index]
+    return column.is_text and hint.kind in ("", "numbered", "instance", "outcome") and not hint.is_sure
+
+
+def _place_leftovers(roles: Roles) -> None:
+    """Text is a category or is dropped. Faulty numbers stay, to be reported by their row."""
     for column in roles.open_columns():
-        kind = roles.hints[column.index].kind
-        is_remark = column.is_text and (
-            kind not in ("", "numbered") or column.n_values - ("" in column.spellings) < 2
-        )
-        if is_remark or column.index in roles.table.nominal:
+        if column.index in roles.table.nominal or (column.is_text and not _may_be_category(roles, column)):
             roles.assign(column, "ignore")
+        elif column.is_text:
+            roles.assign(column, text_role(column))
+    for column in roles.having("feature"):
+        if column.is_spelled and column.is_text and text_role(column) != "feature":
+            roles.assign(column, "category")

@@ -1,17 +1,23 @@
 """The roles of a table's columns while they are being worked out."""
 
-from mimn_engine.data.options import ROLES, SHARED_ROLES, LoadOptions
+from mimn_engine.data.options import NAMES, NONE, ROLES, SHARED_ROLES, LoadOptions
 from mimn_engine.data.questions import NeedsChoice, listed
-from mimn_engine.data.readers.tables.column_names import Hint, are_placeholders, hint_of
+from mimn_engine.data.readers.column_names import Hint, are_placeholders, hint_of
+from mimn_engine.data.readers.study.given_split import names_parts
+from mimn_engine.data.readers.tables.evidence import comes_in_runs
 from mimn_engine.data.readers.tables.table import Column, RawTable
 
 EDGE = 5  # columns at either end that may be ids or labels without a telling name
+_MOST_FOLDS = 20
 
 
 def given_roles(table: RawTable, options: LoadOptions) -> dict[int, str]:
     pairs = list((options.roles or {}).items())
     if options.bag_column is not None:
         pairs.append((options.bag_column, "bag"))
+    for key, role in ((options.groups, "group"), (options.given_split, "split")):
+        if isinstance(key, str | int) and key not in (NONE, NAMES) and table.places_of(key):
+            pairs.append((key, role))  # otherwise it is a label table's column
     if options.label_column is not None and options.labels is None:  # else it names the other table's column
         pairs.append((options.label_column, "label"))
     roles = {column.index: role for key, role in pairs for column in table.find(key)}
@@ -55,6 +61,13 @@ class Roles:
             self.guessed.append(column)
 
     def _hint(self, column: Column) -> Hint:
+        if (
+            column.is_spelled
+            and column.is_text
+            and column.n_values <= _MOST_FOLDS
+            and names_parts(column.spellings)
+        ):
+            return Hint("split", True)
         if self.is_anonymous and (not self.table.names or hint_of(column.name).kind != "index"):
             return Hint()
         hint = hint_of(column.name)
@@ -62,9 +75,14 @@ class Roles:
             return Hint()
         if hint.kind == "covariate":
             return Hint("numbered")
+        if hint.kind == "split" and not column.is_fractional and column.n_values <= _MOST_FOLDS:
+            return hint
         if hint.kind in ("", "numbered", "feature", "bag", "x", "y", "label", "bag_label"):
             return hint
-        if column.is_fractional and not (hint.is_sure and column.is_spelled):
+        is_id = column.is_spelled and (
+            hint.is_sure or (hint.kind in ("unit", "group") and comes_in_runs(column))
+        )
+        if column.is_fractional and not is_id:
             return Hint("numbered")
         return hint if hint.is_sure or column.is_text or self.is_at_edge(column) else Hint("numbered")
 

@@ -1,16 +1,16 @@
 """A table as every format delivers it, before its columns have roles."""
 
-import re
 import weakref
 from bisect import bisect_right
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, count
+from itertools import accumulate, count, filterfalse
 
 import numpy as np
 import pandas as pd
 
-from mimn_engine.data.questions import NeedsChoice, listed, quoted, role_setting, setting
+from mimn_engine.data.options import name_key, places_of
+from mimn_engine.data.questions import NeedsChoice, listed, quoted, role_setting
 from mimn_engine.data.readers.cells import Notation, as_classes, is_missing, number_text, tidied
 from mimn_engine.data.readers.reading import Preview
 from mimn_engine.data.readers.threads import in_parallel
@@ -30,6 +30,8 @@ class Piece:
     row_numbers: np.ndarray  # as the user counts them in the file
     words: dict[int, Words] = field(default_factory=dict)  # the columns whose spelling matters
     stray_text: dict[int, tuple[int, str]] = field(default_factory=dict)  # per column: first row and text
+    lengths: np.ndarray | None = None  # the cells in each row, if some rows end early
+    n_headers: int = 0  # rows that repeated the header, and were dropped
 
 
 @dataclass
@@ -43,6 +45,12 @@ class RawTable:
     @classmethod
     def of_numbers(cls, numbers: np.ndarray, names: list[str] | None = None) -> "RawTable":
         return cls([Piece(numbers, np.arange(1, len(numbers) + 1))], names)
+
+    @classmethod
+    def of_texts(cls, names: list[str], columns: list[list[str]]) -> "RawTable":
+        words = {at: pd.factorize(np.array(cells, object)) for at, cells in enumerate(columns)}
+        n_rows = len(columns[0])
+        return cls([Piece(np.empty((n_rows, 0)), np.arange(1, n_rows + 1), words)], names)
 
     @cached_property
     def columns(self) -> list["Column"]:
@@ -63,26 +71,35 @@ class RawTable:
     def by_name(self) -> dict[str, list["Column"]]:
         found: dict[str, list[Column]] = {}
         for column in self.columns:
-            found.setdefault(_name_key(column.name), []).append(column)
+            found.setdefault(name_key(column.name), []).append(column)
         return found
+
+    def places_of(self, key: str | int) -> list[int]:
+        return places_of(key, self.names or [""] * len(self.columns))
 
     def find(self, key: str | int) -> list["Column"]:
         """The columns that a name, a position from 1 or a range of positions means."""
-        if isinstance(key, str) and key.strip() and (named := self.by_name.get(_name_key(key))):
-            return [column for column in named if column.name == key] or named
-        if match := re.fullmatch(r"(?:column )?(\d{1,9})(?:-(\d{1,9}))?", str(key).strip()):
-            first, last = int(match[1]), int(match[2] or match[1])
-            if 1 <= first <= last <= len(self.columns):
-                return self.columns[first - 1 : last]
+        if places := self.places_of(key):
+            return [self.columns[at] for at in places]
         names = f", or one of the names {listed(map(quoted, self.names))}" if self.names else ""
         raise NeedsChoice(
             f"There is no column {key!r}.", f"Give a position from 1 to {len(self.columns):,}{names}."
         )
 
-    def matrix(self, columns: list["Column"], order: np.ndarray | None = None) -> np.ndarray:
-        """These columns' numbers, with the rows in the given order. Any other cell is an error."""
+    def matrix(
+        self, columns: list["Column"], order: np.ndarray | None = None, meanings: list | None = None
+    ) -> np.ndarray:
+        """These columns' numbers, with the rows in the given order, and NaN for any other cell.
+
+        `meanings` gives, for each column that keeps its spellings, the number that each stands for.
+        """
         matrix = np.empty((self.n_rows, len(columns)), self.pieces[0].numbers.dtype)
-        spelled = {at: column.spelled_numbers for at, column in enumerate(columns) if column.is_spelled}
+        spelled = {
+            at: meanings[at] if meanings else column.spelled_numbers
+            for at, column in enumerate(columns)
+            if column.is_spelled
+        }
+        last = max(column.index for column in columns)
         targets = _as_run([at for at in range(len(columns)) if at not in spelled])
         slots = _as_run([column.slot for column in columns if not column.is_spelled])
         if order is not None:
@@ -95,9 +112,17 @@ class RawTable:
             block[:, targets] = self.pieces[at].numbers[:, slots]
             for target, numbers in spelled.items():
                 block[:, target] = numbers[columns[target].codes[rows]]
-            if not (finite := np.isfinite(block)).all():
-                row, target = divmod(int(finite.argmin()), len(columns))
-                raise columns[target].not_a_number(rows.start + row, columns)
+            if (lengths := self.pieces[at].lengths) is not None and (short := lengths <= last).any():
+                row = int(short.argmax())
+                raise NeedsChoice(
+                    f"Row {self.pieces[at].row_numbers[row]} has only {lengths[row]:,} of the table's "
+                    f"{len(self.columns):,} cells. Complete it, with empty cells for missing values."
+                )
+            if (infinite := np.isinf(block)).any():
+                row, target = divmod(int(infinite.argmax()), len(columns))
+                raise columns[target].offer_to_ignore(
+                    f"{columns[target].place(rows.start + row)} is infinite. Correct it or remove the row"
+                )
             if order is not None:
                 matrix[places[rows]] = block
 
@@ -137,7 +162,7 @@ class Column:
     @property
     def key(self) -> str:
         """What to call the column in an option."""
-        is_unique = self.name and len(self.table.by_name[_name_key(self.name)]) == 1
+        is_unique = self.name and len(self.table.by_name[name_key(self.name)]) == 1
         return self.name if is_unique else f"column {self.index + 1}"
 
     def __str__(self) -> str:
@@ -175,7 +200,23 @@ class Column:
     @cached_property
     def classes(self) -> tuple[np.ndarray, list[str]]:
         """The column read as labels: per row an index, or -1 for no label, and the classes' names."""
+        merged, names = self.spelling_classes
+        return merged.take(self.codes), names
+
+    @cached_property
+    def spelling_classes(self) -> tuple[np.ndarray, list[str]]:
         return as_classes(self.codes, self.spellings)
+
+    def fill_down(self) -> None:
+        """Where each value is written once and the rows below it are blank, give those rows the value."""
+        if self.spellings[0] and "" in self.spellings:
+            written = self.codes != self.spellings.index("")
+            if written.sum() == self.n_values - 1:
+                values = self._factors[1][self.codes[written]]
+                facts = [name for name in vars(self) if isinstance(getattr(Column, name, 0), cached_property)]
+                for name in facts:
+                    delattr(self, name)
+                self._factors = np.cumsum(written, dtype=np.int32) - 1, values
 
     @cached_property
     def spelled_numbers(self) -> np.ndarray:
@@ -194,7 +235,10 @@ class Column:
             top = self.table.pieces[0].numbers[:_SAMPLE_ROWS, self.slot]
             return top[np.isfinite(top)]
         cells = self._factors[1][self.codes[:: 1 + len(self.codes) // _SAMPLE_ROWS]]
-        return self.table.notation.numbers(cell for cell in cells if not is_missing(cell))
+        present = list(filterfalse(is_missing, cells)) or filterfalse(
+            is_missing, self.spellings[:_SAMPLE_ROWS]
+        )
+        return self.table.notation.numbers(present)
 
     @cached_property
     def is_text(self) -> bool:
@@ -210,6 +254,10 @@ class Column:
     def looks_two_valued(self) -> bool:
         return not self.is_text and len(np.unique(self._sample)) <= 2
 
+    @property
+    def looks_empty(self) -> bool:
+        return not len(self._sample)
+
     @cached_property
     def is_empty(self) -> bool:
         if len(self._sample) or any(self.index in piece.stray_text for piece in self.table.pieces):
@@ -223,33 +271,16 @@ class Column:
         at, text = piece.stray_text.get(self.index, (-1, ""))
         return text if at == row else number_text(piece.numbers[row, self.slot].item())
 
-    def not_a_number(self, row: int, features: list["Column"]) -> NeedsChoice:
-        cell = self.cell(row)
-        if is_missing(cell):
-            problem = "has a missing value. Fill it in or remove the row"
-        elif np.isinf(self.table.notation.number(cell)):
-            problem = "is infinite. Correct it or remove the row"
-        elif np.isfinite(replace(self.table.notation, grouped=True).number(cell)):
-            mark = self.table.notation.decimal
-            return NeedsChoice(
-                f"{self.place(row)} holds {quoted(cell)}, but other numbers have the decimal mark {mark!r}.",
-                f"If it groups thousands, give {setting('decimal', mark)}; otherwise correct it.",
-                {"It groups thousands": {"decimal": mark}},
-            )
-        elif self.is_text and re.search(r"\d", cell) and not cell[0].isalpha():
-            problem = f"holds {quoted(cell)}, which is not a plain number. Remove any unit or sign"
-        elif self.is_text:
-            problem = f"holds the text {quoted(cell)}, but features are numbers. Code it as 0/1 columns"
-        else:
-            mark = "comma" if self.table.notation.decimal == "," else "point"
-            problem = f"holds {quoted(cell)}, which is not a number with a decimal {mark}. Correct it"
-        question = self.offer_to_ignore(f"{self.place(row)} {problem}")
-        texts = [column.key for column in features if column.is_spelled and column.is_text]
-        if self.is_text and len(texts) > 1:
-            question.choices[f"Ignore all {len(texts)} text columns"] = {
-                "roles": dict.fromkeys(texts, "ignore")
-            }
-        return question
+    def first_fault(self) -> int | None:
+        """The first row whose cell is neither a number nor missing."""
+        if self.is_spelled:
+            odd = np.flatnonzero(np.isnan(self.spelled_numbers)).tolist()
+            code = next((code for code in odd if not is_missing(self.spellings[code])), None)
+            return None if code is None else int((self.codes == code).argmax())
+        for start, piece in zip(self.table.starts, self.table.pieces, strict=False):
+            if self.index in piece.stray_text:
+                return start + piece.stray_text[self.index][0]
+        return None
 
     def offer_to_ignore(self, problem: str) -> NeedsChoice:
         return NeedsChoice(
@@ -259,10 +290,6 @@ class Column:
         )
 
 
-def _name_key(name: str) -> str:
-    return "_".join(name.casefold().split())
-
-
 def _tidy_array(spellings: np.ndarray) -> np.ndarray:
     report()
     return np.array(tidied(spellings.tolist()), dtype=object)
@@ -270,5 +297,5 @@ def _tidy_array(spellings: np.ndarray) -> np.ndarray:
 
 def _as_run(indices: list[int]) -> slice | list[int]:
     """A slice where that will do, as NumPy copies one faster."""
-    is_run = indices and indices[-1] - indices[0] + 1 == len(indices)
+    is_run = indices and indices == list(range(indices[0], indices[-1] + 1))
     return slice(indices[0], indices[-1] + 1) if is_run else indices

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from mimn_engine import MimnError, load
-from mimn_engine.data.bags import as_bags
 from mimn_engine.data.readers import limits
 from tests.data_files import WRITERS, sample, write_pictures, write_slides
 
@@ -51,7 +50,7 @@ def mutate(monkeypatch):
                 with warnings.catch_warnings(record=True) as leaked, contextlib.suppress(MimnError):
                     warnings.simplefilter("always")
                     dataset = load(source)
-                    assert len(as_bags(dataset.bags)) == len(set(dataset.bag_ids))
+                    assert len(dataset.checked().bags) == len(set(dataset.bag_ids))
                     assert dataset.labels is None or set(dataset.labels) <= set(
                         range(len(dataset.class_names))
                     )

@@ -142,7 +142,7 @@ def test_relational_arff_keeps_rows_apart_and_may_be_unlabelled(tmp_path):
         (b"1 1:0.5 2:1\n", "Row 1 names no bag"),
         (b"0:0:1 1:0.5\n1:0:1 1:nan\n", "Row 2"),
         (b"0:0:1 1:1\n" * 10 + b"1:1:1 999999999:1\n", "about 88.0 GB"),
-        (RELATIONAL.encode() + b"a,'1\\n2',no\n\nb,'3\\n?',yes\n", "Row 10, column 'f' has a missing value"),
+        (RELATIONAL.encode() + b"a,'1\\n2',no\n\nb,'3\\n4\\nx',yes\n", "Row 10, column 'f' holds 'x'"),
         (RELATIONAL.encode() + b"a,'1\\n2',no\nb,'3\\n4,5',yes\n", "Row 9 has more cells"),
         (RELATIONAL.encode() + b"a,'1\\n2',no\nb,'3\\n4", "Row 9.*cut short"),
     ],
@@ -164,8 +164,8 @@ def test_pickles_inside_other_formats_are_refused(tmp_path):
 
 
 def test_a_bad_value_in_an_array_is_named_by_its_bag(tmp_path):
-    np.savez(path := tmp_path / "a.npz", features=[[1, 2], [3, 4], [5, np.nan]], bag_ids=["a", "b", "b"])
-    with pytest.raises(MimnError, match="Bag 'b', row 2, column 2 is NaN"):
+    np.savez(path := tmp_path / "a.npz", features=[[1, 2], [3, 4], [5, np.inf]], bag_ids=["a", "b", "b"])
+    with pytest.raises(MimnError, match="Bag 'b', row 2, column 2 is infinite"):
         load(path)
 
 

@@ -112,7 +112,8 @@ def test_every_role_by_name(opened):
     assert dataset.truth.tolist() == TRUTH.tolist()
     assert dataset.instance_ids.tolist() == frame.patch_id.tolist()
     assert dataset.coordinates.tolist() == frame[["x", "y"]].to_numpy().tolist()
-    assert "Not used as features: column 'scanner_id', column 'fold'." in dataset.notices
+    assert "Not used as features: column 'scanner_id'." in dataset.notices
+    assert dataset.split.tolist() == ["1", "2", "0"] * 4
 
 
 @pytest.mark.parametrize(
@@ -231,4 +232,4 @@ def test_labels_from_a_second_table(opened, tmp_path):
     for source in sources:
         dataset = opened(FRAME.drop(columns="label"), labels=source)
         assert_holds(dataset, FRAME[FRAME.bag > 1])
-        assert "1 bag ('1')" in dataset.notices[0] and "1 name ('013')" in dataset.notices[1]
+        assert "1 bag ('1')" in dataset.notices[1] and "1 name ('013')" in dataset.notices[0]

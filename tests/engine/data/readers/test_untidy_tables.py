@@ -132,7 +132,7 @@ def test_a_comma_that_could_group_thousands_asks(opened):
 @pytest.mark.parametrize("header", [True, False])
 @pytest.mark.parametrize(
     ("cell", "message"),
-    [("", "missing"), ("NaN", "missing"), ("?", "missing"), ("inf", "infinite"), ("ca. 3", "holds 'ca. 3'")],
+    [("inf", "infinite"), ("ca. 3", "holds 'ca. 3'")],
 )
 def test_a_bad_cell_is_named_by_row_and_column(opened, row, header, cell, message):
     frame = FRAME.astype(object)
@@ -149,9 +149,9 @@ def test_a_bad_cell_is_named_by_row_and_column(opened, row, header, cell, messag
     [
         ("13,0,1,2,3,4,5", "Row 44 has more cells"),
         ("13,0,1,2,3,4,5,6", "Row 44 has more cells"),
-        ("13,0,1,2", "Row 44, column 'f2' has a missing value"),
+        ("13,0,1,2", "Row 44 has only 4 of the table's 6 cells"),
         (",0,1,2,3,4", "Row 44, column 'bag' has no bag id"),
-        ("13,,1,2,3,4", "Row 44, column 'label' has no label for bag '13'"),
+        ("13,0,,,,", "Row 44, column 'f0' has a missing value, and so has every feature"),
         ("1,1,1,2,3,4", "Row 44, column 'label' gives bag '1' the value '1', but row 2 gives it '0'"),
         ('13,0,"1,2,3,4', "Row 44 opens a quotation"),
         ("13,0,1,2,3,4\x005", "Row 44 holds a zero byte"),
@@ -174,14 +174,12 @@ def test_rows_wider_than_the_header_are_refused(opened):
         opened(CLEAN.replace(".", ","))
 
 
-def test_a_text_feature_is_named(opened):
+def test_numbers_with_units_are_named(opened):
     with pytest.raises(NeedsChoice, match="Row 2, column 'size' holds '1mm'") as question:
-        opened("bag,label,size,site,f\na,1,1mm,arm,1\na,1,2mm,arm,2\nb,0,3mm,leg,3\n")
+        opened("bag,label,size,dose,f\na,1,1mm,5 g,1\na,1,2mm,6 g,2\nb,0,3mm,7 g,3\n")
     assert question.value.choices["Ignore all 2 text columns"] == {
-        "roles": {"size": "ignore", "site": "ignore"}
+        "roles": {"size": "ignore", "dose": "ignore"}
     }
-    with pytest.raises(NeedsChoice, match=r"Row 2, column 'colour' holds the text 'red'.*ignore"):
-        opened(FRAME.assign(colour=np.resize(["red", "blue", "red"], len(FRAME))).to_csv())
 
 
 def test_many_blocks_give_the_same_rows_and_can_be_cancelled(opened, monkeypatch):

@@ -4,12 +4,14 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from mimn_engine.data.readers.cells import words_of
+
 # Marks a feature whose name or values would otherwise pass for an id or a label.
 FEATURE_PREFIX = "feature:"
 # A label column's name may say which class is positive.
 POSITIVE_NOTE = re.compile(r"label \(positive: (.+)\)", re.DOTALL)
 
-_ID = "(ids?|names?|number|num|no|nr|idx|index|key)"
+_ID = "(ids?|names?|number|num|no|nr|idx|index|key|(bar)?code|uu?id)"
 _UNIT = "(slide|wsi|image|img|picture|molecule|mol|compound|document|doc|file|sample|video|scan|recording)"
 _GROUP = "(patient|pat|case|subject|subj|participant|donor|person|group)"
 _PART = "(instance|inst|patch|tile|conformation|conformer|cell|segment|region)"
@@ -28,6 +30,7 @@ _HINTS = [
     (Hint("index"), r"index|idx|row|no|nr"),
     (Hint("bag", True), rf"(mil)?bag{_ID}?|.*bagids?"),
     (Hint("bag"), "bags"),
+    (Hint("prediction", True), rf"(bag|{_PART})?(pred|predicted)({_LABEL}|y)?|predictions?|y(pred|hat)"),
     (Hint("instance_label", True), rf"(true)?{_PART}(true)?({_LABEL}|truth|y)"),
     (Hint("bag_label", True), rf"(bag|{_UNIT}|{_GROUP})({_LABEL}|y)|labelpositive.*"),
     (Hint("label", True), rf"(true)?{_LABEL}"),
@@ -46,7 +49,8 @@ _HINTS = [
     (Hint("id", True), "id"),
     (Hint("id"), "name"),
     (Hint("covariate"), "age|sex|gender|(is)?(fe)?male|smoker|smoking"),  # constant in a bag, yet no label
-    (Hint("split"), "k?fold|split"),
+    (Hint("split"), r"(k|cv|data|traintest)?(fold|split)(id|no|nr|number|index|idx|\d*)"),
+    (Hint("split"), "(is|in|for)(train(ing)?|test(ing)?|val|validation|holdout|heldout)(set)?"),
     (Hint("remark"), r"remarks?|comments?|notes?|description|text|title|source|url|smiles|date|.*path"),
 ]
 _PATTERN = re.compile("|".join(f"(?P<h{at}>{pattern})" for at, (_, pattern) in enumerate(_HINTS)))
@@ -58,7 +62,7 @@ def hint_of(name: str) -> Hint:
         return Hint("feature", True)
     if re.fullmatch(r"\.\.\.\d+", name):  # readr's name for a column without one
         return Hint("index", True)
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    words = words_of(name)
     if match := _PATTERN.fullmatch("".join(words)):
         return _HINTS[int(str(match.lastgroup)[1:])][0]
     if words[-1] in ("id", "ids", "nr") or words[0] == "id":

@@ -1,0 +1,95 @@
+"""Named arrays that come in parts, such as `X_train` beside `X_test`, as one data set with a split."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.readers.reading import Fact, Reading
+from mimn_engine.data.readers.rows import classes_of
+from mimn_engine.data.readers.study.given_split import PART_WORDS, part_in
+from mimn_engine.errors import MimnError
+
+Arrays = dict[str, np.ndarray]
+
+
+def in_parts(arrays: Arrays, is_known: Callable[[str], bool]) -> dict[str, Arrays]:
+    """By part, its arrays under their names without it. Those that name no part come under ""."""
+    parts: dict[str, Arrays] = {}
+    for name, array in arrays.items():
+        part, rest = _split_name(name, is_known)
+        held = parts.setdefault(part, {})
+        held[name if rest in held else rest] = array
+    return parts
+
+
+def _split_name(name: str, is_known: Callable[[str], bool]) -> tuple[str, str]:
+    part, rest = part_in(name)
+    if part:
+        return part, rest if is_known(rest) or not is_known(leaf := name.rpartition("/")[2]) else leaf
+    for part, words in PART_WORDS.items():  # run together, as in `testlabels`
+        for pattern in (rf"(?:{words})(.+)", rf"(.+)(?:{words})"):
+            match = re.fullmatch(pattern, name.rpartition("/")[2].casefold())
+            if match and is_known(match[1]):
+                return part, match[1]
+    return "", name
+
+
+def joined_parts(parts: dict[str, tuple[Dataset, dict[str, Fact]]], reading: Reading) -> Dataset:
+    datasets = [dataset for dataset, _ in parts.values()]
+    widths = {part: dataset.bags.n_features for part, (dataset, _) in parts.items()}
+    if len(set(widths.values())) > 1:
+        counts = ", ".join(f"{width:,} in {part}" for part, width in widths.items())
+        raise MimnError(f"Its parts differ in their number of features ({counts}). Give all the same ones.")
+    split = [part for part, (dataset, _) in parts.items() for _ in dataset.bag_ids]
+    ids = [name for dataset in datasets for name in dataset.bag_ids]
+    if len(set(ids)) < len(ids):
+        ids = [f"{part}/{name}" for part, name in zip(split, ids, strict=True)]
+    reading.facts = {"parts": Fact("the names of the arrays", split)}
+    for name, fact in {name: fact for _, facts in parts.values() for name, fact in facts.items()}.items():
+        texts = [
+            facts[name].texts if name in facts else [""] * len(each.bags) for each, facts in parts.values()
+        ]
+        reading.facts[name] = replace(fact, texts=[text for some in texts for text in some])
+    fields: dict[str, Any] = {"labels": None}
+    for name in ("instance_ids", "coordinates"):
+        values = [getattr(dataset, name) for dataset in datasets]
+        fields[name] = None if any(each is None for each in values) else np.concatenate(values)
+    if any(dataset.truth is not None for dataset in datasets):
+        truths = [
+            np.full(each.bags.n_instances, -1) if each.truth is None else each.truth for each in datasets
+        ]
+        fields["truth"] = np.concatenate(truths)
+    if any(dataset.labels is not None for dataset in datasets):
+        fields["labels"], names = classes_of(np.concatenate(list(map(_label_texts, datasets))), literal=True)
+        fields["class_names"] = tuple(names)
+    instances = np.concatenate([dataset.bags.instances for dataset in datasets])
+    sizes = np.concatenate([dataset.bags.sizes for dataset in datasets])
+    return replace(datasets[0], bags=Bags.from_sizes(instances, sizes), bag_ids=ids, **fields)
+
+
+def _label_texts(dataset: Dataset) -> np.ndarray:
+    labels = np.full(len(dataset.bags), -1) if dataset.labels is None else dataset.labels
+    return np.array([*dataset.class_names, ""])[labels]
+
+
+def split_by_indices(parts: dict[str, Arrays], n_bags: int) -> Fact | None:
+    """From lists such as `train_idx` and `test_idx` that together name each bag once, from 0 or 1."""
+    lists = {
+        part: array.ravel()
+        for part, arrays in parts.items()
+        for array in arrays.values()
+        if part and array.dtype.kind in "fiub" and array.size == max(array.shape, default=0)
+    }
+    lists = {part: np.flatnonzero(each) if len(each) == n_bags else each for part, each in lists.items()}
+    if len(lists) < 2:
+        return None
+    indices = np.concatenate(list(lists.values()))
+    if not any(np.array_equal(np.sort(indices), np.arange(n_bags) + first) for first in (0, 1)):
+        return None
+    names = np.repeat(list(lists), list(map(len, lists.values())))
+    return Fact("the arrays of indices", names[np.argsort(indices)].tolist())

@@ -1,0 +1,1 @@
+"""Folders with a file, or a few, for each bag."""

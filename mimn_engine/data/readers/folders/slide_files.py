@@ -1,0 +1,93 @@
+"""What one file in a folder of slides holds. Its size is known before its numbers are read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.readers import hdf5
+from mimn_engine.data.readers.arrays import by_kind
+from mimn_engine.data.readers.delimited import read_delimited
+from mimn_engine.data.readers.formats import format_of
+from mimn_engine.data.readers.numpy_files import npy_array, npy_header, npz_arrays
+from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.readers.tables.assembly import SEVERAL_BAGS, dataset_from_table
+from mimn_engine.errors import MimnError
+
+TABLE_SUFFIXES = (".csv", ".tsv")
+
+
+@dataclass
+class Content:
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    # Writes the array into the given one, and returns the coordinates that the file holds beside it, if any.
+    fill: Callable[[np.ndarray], np.ndarray | None]
+    kind: str = ""  # of `arrays.NAMES`, if the file itself names its array
+    held: int = 0  # bytes that stay in memory until the slides are gathered
+    table: Dataset | None = None  # the rest of what a table knows
+
+    def array(self) -> np.ndarray:
+        self.fill(out := np.empty(self.shape, self.dtype))
+        return out
+
+
+def content_of(file: Path, reading: Reading) -> Content | None:
+    """None if it holds neither features nor coordinates. `reading` is for tables."""
+    kind = format_of(file)
+    if kind == "hdf5":
+        return _hdf5_content(file)
+    if kind == "npy":
+        return _npy_content(file)
+    if kind == "npz":
+        return _npz_content(file)
+    if kind == "delimited" and file.suffix.lower() in TABLE_SUFFIXES:
+        table = dataset_from_table(read_delimited(file, reading), reading, bag_name=file.stem)
+        return replace(held_content(table.bags.instances, table.coordinates), table=table)
+    raise MimnError("It is damaged, or not the kind of file that its name says. Copy it again.")
+
+
+def _main_kind(names: dict[str, str]) -> str:
+    if "features" in names and ("sizes" in names or "bag" in names.get("bag_ids", "")):
+        raise MimnError(SEVERAL_BAGS)
+    return next((kind for kind in ("features", "coordinates") if kind in names), "")
+
+
+def _hdf5_content(file: Path) -> Content | None:
+    with hdf5.opened(file) as members:
+        names = by_kind(list(members))
+        if not (kind := _main_kind(names)):
+            return None
+        shape, dtype = members[names[kind]].shape, members[names[kind]].dtype
+
+    def fill(out: np.ndarray) -> np.ndarray | None:
+        with hdf5.opened(file) as members:
+            hdf5.read_array(members[names[kind]], out)
+            return hdf5.read_array(members[names["coordinates"]]) if "coordinates" in names else None
+
+    return Content(shape, dtype, fill, kind)
+
+
+def _npy_content(file: Path) -> Content:
+    def fill(out: np.ndarray) -> None:
+        npy_array(file, out)
+
+    return Content(*npy_header(file), fill)
+
+
+def _npz_content(file: Path) -> Content | None:
+    arrays = npz_arrays(file)
+    names = by_kind(list(arrays))
+    if kind := _main_kind(names):
+        return replace(held_content(arrays[names[kind]], arrays.get(names.get("coordinates", ""))), kind=kind)
+    return held_content(next(iter(arrays.values())), None) if len(arrays) == 1 else None
+
+
+def held_content(array: np.ndarray, coordinates: np.ndarray | None) -> Content:
+    def fill(out: np.ndarray) -> np.ndarray | None:
+        out[...] = array.reshape(out.shape)
+        return coordinates
+
+    return Content(array.shape, array.dtype, fill, held=array.nbytes)

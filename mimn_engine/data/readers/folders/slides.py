@@ -1,0 +1,247 @@
+"""One file of patch features per slide."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.data.classes import class_key, natural_order
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.questions import listed, quoted
+from mimn_engine.data.readers.folders.levels import one_version
+from mimn_engine.data.readers.folders.slide_files import TABLE_SUFFIXES, Content, content_of, held_content
+from mimn_engine.data.readers.folders.slide_parts import Stems, parts_beside, parts_of
+from mimn_engine.data.readers.formats import AS_TORCH
+from mimn_engine.data.readers.limits import check_size
+from mimn_engine.data.readers.reading import Reading, errors_named
+from mimn_engine.data.readers.rows import (
+    are_coordinates,
+    classes_of,
+    float_type,
+    truth_of,
+    without_leading_axis,
+)
+from mimn_engine.errors import MimnError
+from mimn_engine.progress import report
+
+
+class SlideFiles:
+    """Sizes are read first, so that the features go straight into one matrix."""
+
+    def __init__(self, folder: Path, files: list[Path], pickles: list[Path], reading: Reading) -> None:
+        """`pickles` are PyTorch's files, which tell that others of their stem are no features."""
+        self.reading = reading
+        check_size(sum(file.stat().st_size for file in files if file.suffix.lower() in TABLE_SUFFIXES))
+        self.contents = self._look_at(files)
+        kinds = parts_of(self.contents, pickles, folder)
+        slides = _without_other_formats(
+            [file for file, kind in kinds.items() if kind == "features"], self.contents
+        )
+        if not slides:
+            if pickles:
+                raise MimnError(f"Each slide is {AS_TORCH}")
+            raise MimnError("No file in it has an array called `features`. Open the folder of feature files.")
+        for file in slides:
+            with errors_named(file.name):
+                _check_matrix(self.contents[file])
+        self.files = one_version(folder, {file: self.contents[file].shape[-2:] for file in slides}, reading)
+        self.beside = parts_beside(self.files, kinds)
+        used = {part for parts in self.beside.values() for part in parts.values()}
+        if skipped := [file.name for file in files if kinds.get(file) != "features" and file not in used]:
+            reading.notices.append(f"Not bags, as they hold no features: {listed(map(quoted, skipped))}.")
+        stems = Stems(slides)
+        if unread := [file.name for file in pickles if not stems.beside(file)]:
+            reading.notices.append(f"PyTorch's files are never opened: {listed(map(quoted, unread))}.")
+
+    def own_labels(self) -> dict[str, Any]:
+        """The data set's fields for labels that lie in files of their own, if any do."""
+        texts = [self._part(file, "label") for file in self.files]
+        if all(text is None for text in texts):
+            return {}
+        labels, names = classes_of(np.array(["" if text is None else str(text.item()) for text in texts]))
+        return {"labels": labels, "class_names": tuple(names)}
+
+    def read(self, chosen: np.ndarray) -> Dataset:
+        files = [self.files[index] for index in chosen]
+        slides = _in_one_order([self.contents[file] for file in files])
+        width = _common_width(files, slides)
+        sizes = [slide.shape[-2] for slide in slides]
+        dtype = np.result_type(*{float_type(slide.dtype) for slide in slides})
+        check_size(sum(sizes) * width * dtype.itemsize)
+        bags, places = Bags.from_sizes(np.empty((sum(sizes), width), dtype), sizes), []
+        for done, (file, slide, patches) in enumerate(zip(files, slides, bags, strict=True)):
+            report(done / len(files), "Reading the slides")
+            with errors_named(file.name):
+                found = slide.fill(patches)
+            found = self._part(file, "coordinates") if found is None else found
+            places.append(None if found is None else without_leading_axis(found))
+        dataset = Dataset(
+            bags,
+            None,
+            [],
+            coordinates=self._coordinates(files, sizes, places),
+            truth=self._truth(files, sizes),
+        )
+        tables = [slide.table for slide in slides if slide.table]
+        if len(tables) < len(slides):
+            return dataset
+        columns = self.table_readings[files[0]]
+        for name in (
+            "preview",
+            "feature_columns",
+            "nameless_columns",
+            "unused_columns",
+            "kept_columns",
+            "recipe",
+        ):
+            setattr(self.reading, name, getattr(columns, name))  # the first slide speaks for all
+        self.reading.notices += columns.notices
+        ids = [table.instance_ids for table in tables if table.instance_ids is not None]
+        return replace(
+            dataset,
+            feature_names=tables[0].feature_names,
+            instance_ids=np.concatenate(ids) if len(ids) == len(tables) else None,
+        )
+
+    def _look_at(
+        self, files: list[Path], categories: dict[str, list[str]] | None = None
+    ) -> dict[Path, Content]:
+        """Tables must have the same categories, so they are read again if each has only some."""
+        # These options name columns of the label table.
+        options = replace(
+            self.reading.options, label_column=None, bag_column=None, groups=None, given_split=None
+        )
+        recipe = self.reading.model_recipe if categories is None else {"categories": categories}
+        contents, held = {}, 0
+        self.table_readings: dict[Path, Reading] = {}
+        for done, file in enumerate(files):
+            report(done / len(files), "Looking at the slides")
+            wants_preview = self.reading.wants_preview and not self.table_readings
+            own = Reading(options, wants_preview, self.reading.model_features, recipe)
+            own.applicable = self.reading.applicable
+            try:
+                with errors_named(file.name):
+                    content = content_of(file, own)
+            finally:
+                self.reading.preview = self.reading.preview or own.preview
+            if content and 0 not in content.shape:
+                contents[file] = content
+                check_size(held := held + 2 * content.held, "Reading the slides would take more than")
+                if content.table:
+                    self.table_readings[file] = own
+        each = [reading.recipe.get("categories", {}) for reading in self.table_readings.values()]
+        if categories is None and any(found != each[0] for found in each):
+            return self._look_at(files, _all_levels(each))
+        return contents
+
+    def _part(self, slide: Path, kind: str) -> np.ndarray | None:
+        if (file := self.beside[slide].get(kind)) is None:
+            return None
+        with errors_named(file.name):
+            return self.contents[file].array()
+
+    def _truth(self, files: list[Path], sizes: list[int]) -> np.ndarray | None:
+        """Slides without instance labels have -1 for each."""
+        found = [self._part(file, "truth") for file in files]
+        if all(each is None for each in found):
+            truths = [(table := self.contents[file].table) and table.truth for file in files]
+            if all(each is None for each in truths):
+                return None
+            pairs = zip(truths, sizes, strict=True)
+            return np.concatenate([np.full(size, -1) if each is None else each for each, size in pairs])
+        is_labelled = np.repeat([each is not None for each in found], sizes)
+        truth = np.full(len(is_labelled), -1)
+        try:
+            for file, each, size in zip(files, found, sizes, strict=True):
+                if each is not None and each.size != size:
+                    raise MimnError(f"{file.name} has {size:,} patches, but {each.size:,} labels.")
+            truth[is_labelled] = truth_of(
+                np.concatenate([each.ravel() for each in found if each is not None])
+            )
+        except MimnError as error:
+            self.reading.notices.append(f"The files of instance labels are not used. {error}")
+            return None
+        return truth
+
+    def _coordinates(
+        self, files: list[Path], sizes: list[int], places: list[np.ndarray | None]
+    ) -> np.ndarray | None:
+        if all(found is None for found in places):
+            return None
+        wrong = [
+            f"{file.name} ({size:,} patches, {0 if found is None else found.size // 2:,} coordinates)"
+            for file, size, found in zip(files, sizes, places, strict=True)
+            if found is None or not are_coordinates(found, size)
+        ]
+        if wrong:
+            self.reading.notices.append(
+                f"There is no patch map, because coordinates and features disagree in {listed(wrong, 20)}."
+            )
+            return None
+        joined = np.concatenate([found[:, :2] for found in places if found is not None])
+        return joined.astype(float_type(joined.dtype), copy=False)
+
+
+def _check_matrix(slide: Content) -> None:
+    if slide.shape[:-2] not in ((), (1,)) or len(slide.shape) < 2 or slide.dtype.kind not in "fiub":
+        raise MimnError(f"The features must be a matrix of numbers, one row per patch, not {slide.shape}.")
+
+
+def _without_other_formats(slides: list[Path], contents: dict[Path, Content]) -> list[Path]:
+    """Of a slide that is saved both as HDF5 and for NumPy, the first, which has the coordinates."""
+    is_numpy = {file: file.suffix.lower() in (".npy", ".npz") for file in slides}
+    saved = {(file.stem, contents[file].shape) for file in slides if not is_numpy[file]}
+    return [file for file in slides if not (is_numpy[file] and (file.stem, contents[file].shape) in saved)]
+
+
+def _all_levels(each: list[dict[str, list[str]]]) -> dict[str, list[str]]:
+    levels: dict[str, dict[str, str]] = {}
+    for categories in each:
+        for column, names in categories.items():
+            levels[column] = {class_key(name): name for name in names} | levels.get(column, {})
+    return {column: sorted(names.values(), key=natural_order) for column, names in levels.items()}
+
+
+def _in_one_order(slides: list[Content]) -> list[Content]:
+    """Tables with their columns in the order of the first."""
+    first, ordered = slides[0].table, []
+    for slide in slides:
+        table = slide.table
+        if (
+            first
+            and table
+            and first.feature_names != table.feature_names
+            and slide.shape[1] == first.bags.n_features
+        ):
+            with errors_named(table.bag_ids[0]):
+                features = table.bags.instances[:, _order_like(first, table)]
+            slide = replace(held_content(features, table.coordinates), table=table)
+        ordered.append(slide)
+    return ordered
+
+
+def _order_like(first: Dataset, table: Dataset) -> list[int]:
+    theirs = {name.casefold(): at for at, name in enumerate(table.feature_names or ())}
+    wanted = [name.casefold() for name in first.feature_names or ()]
+    if sorted(theirs) != sorted(wanted):
+        raise MimnError(
+            f"Its columns differ from those of {first.bag_ids[0]}. Give all slides the same header."
+        )
+    return [theirs[name] for name in wanted]
+
+
+def _common_width(files: list[Path], slides: list[Content]) -> int:
+    width = Counter(slide.shape[-1] for slide in slides).most_common(1)[0][0]
+    odd = [
+        f"{file.name} ({slide.shape[-1]:,})"
+        for file, slide in zip(files, slides, strict=True)
+        if slide.shape[-1] != width
+    ]
+    if odd:
+        raise MimnError(
+            f"Most slides have {width:,} features, but not {listed(odd)}. Extract all in the same way."
+        )
+    return width

@@ -1,0 +1,1 @@
+"""Tables of labels and patients beside the bags."""

@@ -1,0 +1,108 @@
+"""A table's feature columns as numbers: categories become indicators, and missing values NaN."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mimn_engine.data.classes import class_key, natural_order
+from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
+from mimn_engine.data.readers.cells import is_missing, is_numeral
+from mimn_engine.data.readers.column_names import FEATURE_PREFIX
+from mimn_engine.data.readers.limits import check_columns, check_size
+from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.readers.tables.table import Column
+
+MOST_LEVELS = 50
+_MOST_WORDS = 4  # in a category's name; more make a sentence
+_FEW_ROWS = 20
+_DATE = re.compile(r"\d{1,4}([-./])\w{1,3}\1\d{1,4}([ T].*)?|\d\d?:\d\d(:\d\d)?")
+_QUANTITY = re.compile(r"[^\w]*\d[\d.,]*(e[-+]?\d+)?\s?[^\d]{0,6}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    column: Column
+    numbers: np.ndarray | None  # for a column that keeps its spellings, what each stands for
+
+
+def text_role(column: Column) -> str:
+    """For text: "category"; "ignore" for ids, dates and prose; or "feature" for faulty numbers."""
+    present = [cell for cell in column.spellings[: 4 * MOST_LEVELS] if not is_missing(cell)]
+    if 2 * sum(bool(_DATE.fullmatch(cell)) for cell in present) > len(present):
+        return "ignore"
+    quantities = sum(bool(_QUANTITY.fullmatch(cell)) for cell in present)
+    if 2 * quantities > len(present) or any(is_numeral(cell) and not cell.isdecimal() for cell in present):
+        return "feature"
+    if column.n_values > 4 * MOST_LEVELS:
+        return "ignore"
+    codes, levels = column.classes
+    filled = np.count_nonzero(codes >= 0)
+    repeats = len(levels) <= filled / 2 or (len(levels) < filled and len(codes) < _FEW_ROWS)
+    is_prose = sum(len(level.split()) for level in levels) > _MOST_WORDS * len(levels)
+    return "category" if 1 < len(levels) <= MOST_LEVELS and repeats and not is_prose else "ignore"
+
+
+def features_of(columns: list[Column], categories: set[int], reading: Reading) -> list[Feature]:
+    """`categories` are the indices of those columns that name a category."""
+    features: list[Feature] = []
+    faults = []
+    for column in columns:
+        name = column.name.removeprefix(FEATURE_PREFIX) or column.key
+        if column.index in categories:
+            features += _indicators(name, column, reading)
+        elif (row := column.first_fault()) is not None:
+            faults.append((row, column))
+        else:
+            features.append(Feature(name, column, column.spelled_numbers if column.is_spelled else None))
+    if faults:
+        row, column = min(faults, key=lambda fault: fault[0])
+        raise _not_a_number(column, row, [column for _, column in faults])
+    check_size(8 * len(features) * columns[0].table.n_rows)
+    return features
+
+
+def known_levels(column: Column, reading: Reading) -> list[str] | None:
+    """The levels that this column had in a model's training data, if it was a category there."""
+    known = (reading.model_recipe or {}).get("categories", {})
+    return next((levels for key, levels in known.items() if key.casefold() == column.key.casefold()), None)
+
+
+def _indicators(name: str, column: Column, reading: Reading) -> list[Feature]:
+    own = sorted(column.classes[1], key=natural_order)
+    levels = known_levels(column, reading) or own
+    check_columns(len(levels))
+    reading.recipe.setdefault("categories", {})[column.key] = levels
+    place = {class_key(level): at for at, level in enumerate(levels)}
+    if unseen := [level for level in own if class_key(level) not in place]:
+        reading.notices.append(
+            f"The model has not seen {listed(map(quoted, unseen))} in {column}, which counts as none of its "
+            "categories."
+        )
+    found = np.array([place.get(class_key(spelling), -1) for spelling in column.spellings])
+    blank = np.where((column.spelling_classes[0] < 0) & (found < 0), np.nan, 0)
+    return [Feature(f"{name}={level}", column, blank + (found == at)) for at, level in enumerate(levels)]
+
+
+def _not_a_number(column: Column, row: int, faulty: list[Column]) -> NeedsChoice:
+    cell, notation = column.cell(row), column.table.notation
+    if np.isfinite(replace(notation, grouped=True).number(cell)):
+        return NeedsChoice(
+            f"{column.place(row)} holds {quoted(cell)}, but other numbers have the decimal mark "
+            f"{notation.decimal!r}.",
+            f"If it groups thousands, give {setting('decimal', notation.decimal)}; otherwise correct it.",
+            {"It groups thousands": {"decimal": notation.decimal}},
+        )
+    if column.is_text and _QUANTITY.fullmatch(cell):
+        problem = "which is not a plain number. Remove any unit or sign"
+    else:
+        mark = "comma" if notation.decimal == "," else "point"
+        problem = f"which is not a number with a decimal {mark}. Correct it"
+    question = column.offer_to_ignore(f"{column.place(row)} holds {quoted(cell)}, {problem}")
+    if (column.is_text or column.looks_empty) and column.n_values <= MOST_LEVELS:
+        question.choices["It is a category"] = {"roles": {column.key: "category"}}
+    texts = [other.key for other in faulty if other.is_text]
+    if column.is_text and len(texts) > 1:
+        question.choices[f"Ignore all {len(texts)} text columns"] = {"roles": dict.fromkeys(texts, "ignore")}
+    return question

@@ -1,0 +1,44 @@
+"""Missing feature values, filled with what the training bags alone suggest."""
+
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags, check_values, is_surely_finite, stacked
+
+
+def training_means(bags: Bags) -> np.ndarray:
+    """Each feature's mean over the values that are there; 0 for one that has none."""
+    with np.errstate(all="ignore"):
+        means = bags.instances.mean(axis=0, dtype=np.float64)
+        for feature in np.flatnonzero(np.isnan(means)):
+            column = bags.instances[:, feature]
+            known = column[~np.isnan(column)]
+            means[feature] = known.mean(dtype=np.float64) if len(known) else 0
+    return means
+
+
+def filled(bags: Any, values: np.ndarray | None) -> Bags:
+    """Users' bags, checked, with each feature's value in place of NaN. Without values, NaN is an error."""
+    bags = stacked(bags)
+    if is_surely_finite(bags.instances):
+        return bags
+    check_values(bags, allow_gaps=values is not None and len(values) == bags.n_features)
+    assert values is not None
+    return bags.with_instances(
+        np.where(np.isnan(bags.instances), values.astype(bags.instances.dtype), bags.instances)
+    )
+
+
+def filled_for_training(bags: Any) -> tuple[Bags, np.ndarray]:
+    """And the values with which to fill any bags that come later."""
+    bags = stacked(bags)
+    values = training_means(bags)
+    return filled(bags, values), values
+
+
+def filled_like(bags: Bags, training: np.ndarray) -> Bags:
+    """For drawing: as a model that was trained on the bags of these indices sees them."""
+    if is_surely_finite(bags.instances):
+        return bags
+    return filled(bags, training_means(bags[training] if len(training) else bags))
