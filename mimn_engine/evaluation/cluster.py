@@ -1,10 +1,11 @@
 """Folds on a Dask cluster."""
 
+import logging
 import secrets
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from mimn_engine.data.dataset import Dataset
@@ -16,6 +17,7 @@ from mimn_engine.progress import Cancelled, watching
 
 CONNECT_SECONDS = 10.0
 _ASK_SECONDS = 0.2
+_LOST = "The Dask cluster was lost. Start it again, and the run resumes."
 
 
 class ClusterWorkers(ParallelWorkers):
@@ -23,10 +25,16 @@ class ClusterWorkers(ParallelWorkers):
         super().__init__(datasets)
         self.size = sum(client.nthreads().values())
         self._executor, self._running_flag = client.get_executor(pure=False), running_flag
+        self._client = client
         self._copies = client.scatter(self.datasets, broadcast=True, hash=False)
 
     def submit(self, slot: int, task: Task) -> Future[FoldResult]:
         return self._executor.submit(_run_on_cluster, self._copies[task.dataset], task, self._running_flag)
+
+    def check(self) -> None:
+        """A task that is submitted just as the scheduler goes is neither run nor cancelled."""
+        if self._client.status != "running":
+            raise MimnError(_LOST)
 
     def result_of(self, slot: int, future: Future[FoldResult]) -> FoldResult:
         from distributed import KilledWorker
@@ -36,13 +44,14 @@ class ClusterWorkers(ParallelWorkers):
         except KilledWorker:
             return FoldResult(error="Its Dask workers died, most likely for lack of memory.")
         except (CancelledError, OSError) as error:
-            raise MimnError("The Dask cluster was lost. Start it again, and the run resumes.") from error
+            raise MimnError(_LOST) from error
 
 
 @contextmanager
 def cluster_workers(datasets: Sequence[Dataset], address: str) -> Iterator[ClusterWorkers]:
     try:
         from distributed import Client, Event
+        from distributed.utils import silence_logging_cmgr
     except ImportError as error:
         raise MimnError("A scheduler needs Dask: pip install 'mimn-explorer[cluster]'.") from error
     try:
@@ -51,15 +60,21 @@ def cluster_workers(datasets: Sequence[Dataset], address: str) -> Iterator[Clust
         raise MimnError(
             f"Could not reach a Dask scheduler at {address} ({error}). Start it, or correct the address."
         ) from error
-    with client:
-        _check_workers(client, address)
+    # Dask logs a traceback of its own for a scheduler that has gone.
+    with silence_logging_cmgr(logging.CRITICAL), client:
         running = Event(f"mimn-{secrets.token_hex(8)}", client)
-        running.set()
         try:
+            _check_workers(client, address)
+            running.set()
             yield ClusterWorkers(datasets, client, running.name)
+        except Exception as error:  # which kind depends on what the client was doing at the time
+            if isinstance(error, OSError) or client.status != "running":
+                raise MimnError(_LOST) from error
+            raise
         finally:
             if client.status == "running":
-                running.clear()
+                with suppress(OSError):
+                    running.clear()
 
 
 def _check_workers(client: Any, address: str) -> None:

@@ -52,11 +52,15 @@ class ParallelWorkers(Workers):
     def result_of(self, slot: int, future: Future[FoldResult]) -> FoldResult:
         raise NotImplementedError
 
+    def check(self) -> None:
+        """Raise if the running tasks will never finish."""
+
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[tuple[int, int], FoldResult]]:
         waiting, free = iter(tasks), list(range(self.size))[::-1]
         running: dict[Future[FoldResult], tuple[int, Task]] = {}
         while True:
             report()
+            self.check()
             while free and (task := next(waiting, None)) is not None:
                 slot = free.pop()
                 running[self.submit(slot, task)] = slot, task

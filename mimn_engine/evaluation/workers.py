@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -25,7 +26,7 @@ _ONE_THREAD = dict.fromkeys(
     "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS VECLIB_MAXIMUM_THREADS LOKY_MAX_CPU_COUNT".split(),
     "1",
 )
-_WORKER_DIED = "Its worker process died, most likely for lack of memory. Use fewer workers or less data."
+_WORKER_DIED = "Its worker process died: it crashed, or was ended. If memory ran out, use fewer workers."
 
 
 class ProcessWorkers(ParallelWorkers):
@@ -129,6 +130,10 @@ _for_life = ExitStack()
 
 
 def _start_worker(parent: int, folder: Path, reuse: bool) -> None:
+    # Under pythonw.exe there are no streams, and joblib goes on to hand stderr to faulthandler.
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, _for_life.enter_context(Path(os.devnull).open("w", encoding="utf-8")))  # noqa: SIM115
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which then ends its workers
     if reuse:
         _for_life.enter_context(reusing_matrices())

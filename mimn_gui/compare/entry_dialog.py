@@ -12,6 +12,8 @@ from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import STRETCH, Banner, button, column, describe, framed, label, row
 from mimn_gui.tuning.form import SearchForm
 
+_NO_SEED = ("random_state", None)  # a row that has no seed of its own follows the protocol's
+
 
 @guarded
 class EntryDialog(QDialog):
@@ -23,8 +25,7 @@ class EntryDialog(QDialog):
         self.setWindowTitle(method.title)
         self.banner = Banner()
         self.form, self.search = ParameterForm(), SearchForm(single_fold=False)
-        # A row that has no seed of its own follows the protocol's.
-        self.form.show_settings(method.parameters, {"random_state": None} | dict(entry.settings))
+        self.form.show_settings(method.parameters, dict([_NO_SEED]) | dict(entry.settings))
         self.form.changed.connect(lambda: self.search.show_search(entry.method, self.form.values()))
         self.search.show_search(entry.method, self.form.values(), entry.tune)
         self.tuned = QCheckBox("Tune inside each training part")
@@ -54,7 +55,8 @@ class EntryDialog(QDialog):
 
     def _chosen(self) -> Entry:
         search = self.search.search() if self.tuned.isChecked() else None
-        return replace(self.entry, settings=self.form.values(), tune=search, name="")
+        settings = {name: value for name, value in self.form.values().items() if (name, value) != _NO_SEED}
+        return replace(self.entry, settings=settings, tune=search, name="")
 
     def accept(self) -> None:
         try:

@@ -66,11 +66,11 @@ def test_json_is_strict(capsys):
     assert json.loads(capsys.readouterr().out.encode("ascii")) == {"a": [1, None], "b": [2, None], "c": "ρ"}
 
 
-def test_an_ascii_console():
-    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+def test_redirected_output_is_utf_8_whatever_the_code_page():
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     done = subprocess.run([*COMMAND, "run", "--help"], capture_output=True, env=environment)
     assert (done.returncode, done.stderr) == (0, b"")
-    assert b"\\u03c1" in done.stdout
+    assert "ρ" in done.stdout.decode("utf-8")
 
 
 def test_a_closed_pipe_is_quiet():

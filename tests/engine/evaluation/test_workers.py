@@ -80,9 +80,14 @@ def test_a_dask_cluster_gives_the_same_results_and_obeys_a_cancel(monkeypatch):
         assert outcomes(comparison.cells[:2]) == outcomes(compare(DATA, METHODS, PROTOCOL).cells)
         # This needs the threads that the endless fits held.
         assert compare(DATA, "mean-lda", PROTOCOL, scheduler=local.scheduler_address).finished
-        monkeypatch.setattr(distributed.Client, "nthreads", lambda _: {})
-        with pytest.raises(MimnError, match="has no workers"):
+        with monkeypatch.context() as patch, pytest.raises(MimnError, match="has no workers"):
+            patch.setattr(distributed.Client, "nthreads", lambda _: {})
             compare(DATA, "mean-lda", PROTOCOL, scheduler=local.scheduler_address)
+        steps = Comparison.of(DATA, "mean-lda", Protocol(repeats=20)).steps(scheduler=local.scheduler_address)
+        next(steps)
+        local.close()
+        with pytest.raises(MimnError, match="cluster was lost"):
+            list(steps)
 
 
 def test_an_unreachable_scheduler_is_explained(monkeypatch):
@@ -131,3 +136,15 @@ def test_a_journal_that_cannot_be_written_does_not_stop_the_run(tmp_path):
     journal = Journal(tmp_path / "file" / "folder")
     assert len(list(Comparison.of(DATA, "mean-lda", PROTOCOL).steps(journal=journal))) == 3
     assert "cannot be resumed" in journal.problem
+
+
+def test_workers_need_no_standard_streams(tmp_path, monkeypatch):
+    """As under pythonw.exe."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\nif '--process-name' in sys.orig_argv:\n"
+        f"    sys.stdout = sys.stderr = None\n    open({str(tmp_path / 'silenced')!r}, 'w').close()\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    comparison = Comparison.of(DATA, "mean-lda", PROTOCOL)
+    assert [cell.error for cell, _ in comparison.steps(isolated=True)] == [None] * 3
+    assert (tmp_path / "silenced").exists()

@@ -1,4 +1,5 @@
 import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -215,3 +216,26 @@ def test_a_file_that_needs_a_choice_goes_through_the_import_dialog(tab, qtbot, t
     tab.findChild(ImportDialog).accept()
     settle(qtbot, tab)
     assert tab.state.comparison.columns[1].source.location == str(path)
+
+
+def test_a_row_that_is_edited_is_titled_by_what_was_changed(tab, qtbot):
+    tab.panel.method_list.setCurrentRow(0)
+    tab.panel.edit_entry().accept()
+    settle(qtbot, tab)
+    assert tab.state.comparison.row_names[0] == "Nearest bags (k-NND), n_neighbors=3"
+
+
+def test_escape_stops_a_comparison(app, monkeypatch):
+    def endless(*_):
+        while True:
+            engine.report()
+            yield {}, None
+            time.sleep(0.01)
+
+    monkeypatch.setattr(state_module, "_run", endless)
+    app.menu("Compare")
+    tab = app.window.compare_tab()
+    tab.toggle_run()
+    app.until(lambda: tab.state.runner.busy)
+    app.menu("Stop")
+    assert not tab.state.running and "to run" in tab.status.text()
