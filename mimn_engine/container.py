@@ -1,9 +1,6 @@
 """The container of saved files: a zip of one JSON document and its arrays. Never a pickle."""
 
 import json
-import os
-import secrets
-import shutil
 import tokenize
 import zipfile
 import zlib
@@ -16,33 +13,12 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.errors import MimnError
+from mimn_engine.outputs import atomic_write
 
 FORMAT_VERSION = 2
 _DOCUMENT = "document.json"
 
 ArrayReader = Callable[[int], np.ndarray]
-
-
-@contextmanager
-def atomic_write(path: str | Path) -> Iterator[Path]:
-    """Give a scratch path that replaces `path` only once the block has written it whole."""
-    target = Path(os.path.realpath(path))
-    scratch = target.with_name(f".{secrets.token_hex(6)}.part{target.suffix}")
-    try:
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        if target.is_file():
-            shutil.copymode(target, scratch)
-        scratch.replace(target)
-    except OSError as error:
-        raise MimnError(
-            f"Could not write {path}: {error.strerror or error}. Any earlier file is unchanged; "
-            "choose another folder or free some space."
-        ) from error
-    finally:
-        if os.path.lexists(scratch):
-            scratch.unlink()
 
 
 def write_container(path: str | Path, kind: str, content: Any, arrays: Sequence[np.ndarray]) -> None:

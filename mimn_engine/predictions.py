@@ -36,13 +36,9 @@ def bag_table(
 
 def instance_table(dataset: Dataset, prediction: Prediction, class_names: Sequence[str]) -> Columns:
     """A row for each instance. One that has no id is numbered from 1 within its bag."""
-    if prediction.instance_scores is None or prediction.instance_labels is None:
-        raise MimnError(
-            "This method judges whole bags and says nothing about single instances. "
-            "For instance labels use a method such as 'mimn'."
-        )
+    scores, labels = prediction.required_instances()
     bags = dataset.bags
-    _check_length("instances", len(prediction.instance_scores), bags.n_instances)
+    _check_length("instances", len(scores), bags.n_instances)
     ids = dataset.instance_ids
     table = {
         "bag": bags.spread(_text(dataset.bag_ids)),
@@ -52,11 +48,11 @@ def instance_table(dataset: Dataset, prediction: Prediction, class_names: Sequen
         table["x"], table["y"] = dataset.coordinates.T
     elif dataset.pictures is not None:
         table |= dict(zip(("left", "top", "width", "height"), dataset.pictures.boxes.T, strict=True))
-    labels = prediction.instance_labels.astype(np.int64)
+    labels = labels.astype(np.int64)
     table["predicted_label"] = (
         labels if len(class_names) == 2 else _text(["background", *class_names])[labels]
     )
-    table["score"] = prediction.instance_scores
+    table["score"] = scores
     if (truth := dataset.truth_or_nan) is not None:
         table["true_label"] = truth
     return table

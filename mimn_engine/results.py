@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from mimn_engine.errors import MimnError
 from mimn_engine.schema import saved
 
 
@@ -48,6 +49,15 @@ class Prediction:
         return (
             (self.decision > 0).astype(np.int64) if self.decision.ndim == 1 else self.decision.argmax(axis=1)
         )
+
+    def required_instances(self) -> tuple[np.ndarray, np.ndarray]:
+        """The instances' scores and labels."""
+        if self.instance_scores is None or self.instance_labels is None:
+            raise MimnError(
+                "This method judges whole bags and says nothing about single instances. "
+                "For instance labels use a method such as 'mimn'."
+            )
+        return self.instance_scores, self.instance_labels
 
     def margins(self, labels: np.ndarray) -> np.ndarray:
         """How far each bag's true class is ahead of its best rival; below 0 if it is misclassified."""

@@ -99,6 +99,7 @@ def run(args: argparse.Namespace) -> int:
         if path:
             check_suffix(path, suffixes)
     comparison = _set_up(args)
+    check_outputs([path for path, _ in outputs], [])  # a rerun's data is known only now
     if args.plot and not (comparison.preset and comparison.preset.swept):
         raise MimnError("--plot is for --preset thesis-figure-3. 'mimn cv' plots any setting.")
     _table(comparison, args)  # a wrong baseline should not wait for the run

@@ -13,6 +13,7 @@ from typing import Any
 from tqdm import tqdm
 
 from mimn_engine.errors import MimnError
+from mimn_engine.outputs import check_output
 from mimn_engine.progress import Watcher, watching
 
 
@@ -74,26 +75,10 @@ def print_table(rows: list[list[str]], align: Callable[[str, int], str] = str.rj
 
 def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path]) -> None:
     """Refuse, before any long work, a path that cannot be written or that would replace an input."""
-    read = [Path(os.path.realpath(path)) for path in inputs]
-    written: list[Path] = []
+    inputs, written = list(inputs), set()
     for output in outputs:
-        if output is None:
-            continue
-        target = Path(os.path.realpath(output))
-        if target.is_dir():
-            raise MimnError(f"{output or 'The output'} is a folder. Name a file to write.")
-        if not target.parent.is_dir():
-            raise MimnError(f"There is no folder {target.parent}. Make it, or write somewhere else.")
-        if target.exists() and not target.is_file():
-            raise MimnError(f"{output} is not an ordinary file. Name a file to write.")
-        if not os.access(target.parent, os.W_OK):
-            raise MimnError(f"The folder {target.parent} is read-only. Write somewhere else.")
-        if target in written:
-            raise MimnError(f"{output} is named for two outputs. Give each its own file.")
-        if target.exists() and any(_is_part_of(target, path) for path in read):
-            raise MimnError(f"{output} is an input of this command. Write to another file.")
-        written.append(target)
-
-
-def _is_part_of(file: Path, source: Path) -> bool:
-    return source in file.parents or (source.exists() and file.samefile(source))
+        if output is not None:
+            check_output(output, inputs)
+            if (target := os.path.realpath(output)) in written:
+                raise MimnError(f"{output} is named for two outputs. Give each its own file.")
+            written.add(target)

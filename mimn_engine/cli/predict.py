@@ -7,6 +7,7 @@ import numpy as np
 
 from mimn_engine.cli.inputs import add_inputs, input_paths, open_data, sources_of
 from mimn_engine.cli.output import check_outputs, notice, print_fields, print_json, print_table, progress_bar
+from mimn_engine.heat_maps import export_heat_maps
 from mimn_engine.predictions import bag_table, export_bag_predictions, export_instance_predictions
 from mimn_engine.saving.trained_model import load_model
 
@@ -22,6 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         help="Write the bags' predictions here instead of printing them.",
     )
     parser.add_argument("--instances", metavar="CSV", help="Also write each instance's label and score here.")
+    parser.add_argument(
+        "--heat-maps", metavar="FOLDER",
+        help="Also write a heat map of each slide or picture here, and each slide's GeoJSON for QuPath.",
+    )  # fmt: skip
     add_inputs(parser, argv)
 
 
@@ -37,6 +42,8 @@ def run(args: argparse.Namespace) -> int:
         notice(text)
     with progress_bar(args, "Predicting"):
         prediction, probabilities = model.predict(dataset), model.probabilities(dataset)
+        if args.heat_maps:
+            export_heat_maps(args.heat_maps, dataset, prediction, model.class_names)
         if args.instances:
             export_instance_predictions(args.instances, dataset, prediction, model.class_names)
         if args.output:
@@ -49,9 +56,8 @@ def run(args: argparse.Namespace) -> int:
     elif args.output:
         counts = np.bincount(prediction.labels, minlength=len(model.class_names))
         found = ", ".join(f"{name}: {count:,}" for name, count in zip(model.class_names, counts, strict=True))
-        print_fields(
-            [("Predicted", found), *(("Wrote", path) for path in (args.output, args.instances) if path)]
-        )
+        written = filter(None, [args.output, args.instances, args.heat_maps])
+        print_fields([("Predicted", found), *(("Wrote", path) for path in written)])
     else:
         print_table([list(table), *([_shown(value) for value in row] for row in rows)])
     return 0

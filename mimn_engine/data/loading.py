@@ -21,6 +21,7 @@ from mimn_engine.data.readers.finishing import finished
 from mimn_engine.data.readers.formats import format_of
 from mimn_engine.data.readers.reading import Reading, errors_named
 from mimn_engine.errors import MimnError
+from mimn_engine.outputs import protect
 
 # Each format's module and function. They are imported on use, as each brings a slow library of its own.
 _READERS = {
@@ -85,6 +86,7 @@ def read(path: str | Path, reading: Reading) -> Dataset:
         options = reading.options
         dataset = finished(_read_any(path, reading), reading)
         notices = [*reading.notices, *filter(None, [copies_notice(dataset)])]
+    protect([path, *reading.second_tables], dataset.bags.instances)
     name = path.name if path.is_dir() else Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name)).stem
     return replace(
         dataset,

@@ -1,7 +1,13 @@
 """Names of bags, columns and methods, which must differ to be told apart."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+
+_UNSAFE = re.compile(r'[\\/:*?"<>|]|^[.-]|\.$')
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)  # reserved on Windows
+_MOST_BYTES = 150
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -15,3 +21,24 @@ def distinct(names: Iterable[str]) -> list[str]:
             unique = f"{name} ({counts[name] + 1})"
         result[unique] = None
     return list(result)
+
+
+def one_line(text: str) -> str:
+    return " ".join("".join(" " if unicodedata.category(sign) == "Cc" else sign for sign in text).split())
+
+
+def file_stems(names: Iterable[str]) -> list[str]:
+    """The names as any file system takes them, and distinct even where it ignores letter case.
+
+    >>> file_stems(["../a/b", "CON", "x", "X", ""])
+    ['_._a_b', '_CON', 'x', 'X (2)', '_']
+    """
+    stems = []
+    for name in names:
+        short = unicodedata.normalize("NFC", name).encode(errors="replace")[:_MOST_BYTES]
+        stem = _UNSAFE.sub("_", one_line(short.decode(errors="ignore"))) or "_"
+        stems.append(f"_{stem}" if _DEVICE.fullmatch(stem) else stem)
+    folded = [stem.casefold() for stem in stems]
+    return [
+        stem + unique[len(key) :] for stem, key, unique in zip(stems, folded, distinct(folded), strict=True)
+    ]

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import orjson
 
-from mimn_engine.container import atomic_write
 from mimn_engine.data.classes import meant_positive
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.readers.cells import FORMULA
 from mimn_engine.data.readers.column_names import FEATURE_PREFIX, hint_of
 from mimn_engine.data.readers.study.giveaways import features_of_whole_bags
 from mimn_engine.errors import MimnError
+from mimn_engine.outputs import atomic_write
 from mimn_engine.progress import report
 
 _CELLS_PER_STEP = 100_000
@@ -61,7 +61,7 @@ def _save_npz(dataset: Dataset, path: str | Path) -> None:
     }
     arrays = {name: np.asarray(value) for name, value in known.items() if value is not None}
     plain: dict[str, Any] = {name: a.astype(str) if a.dtype == object else a for name, a in arrays.items()}
-    with atomic_write(path) as scratch, scratch.open("wb") as file:
+    with atomic_write(path, holds_data=True) as scratch, scratch.open("wb") as file:
         np.savez(file, **plain)
 
 
@@ -80,7 +80,9 @@ def _save_csv(dataset: Dataset, path: str | Path) -> None:
     if dataset.coordinates is not None:
         columns["coord_x"], columns["coord_y"] = dataset.coordinates.T
     columns = {name: values for name, values in columns.items() if values is not None}
-    _write_table(path, [*columns, *_feature_headings(dataset)], [*columns.values(), bags.instances])
+    _write_table(
+        path, [*columns, *_feature_headings(dataset)], [*columns.values(), bags.instances], holds_data=True
+    )
 
 
 def _feature_headings(dataset: Dataset) -> Iterator[str]:
@@ -107,11 +109,13 @@ def _as_array(values: Sequence | np.ndarray) -> np.ndarray:
     return np.asarray(values, object if is_text else None)
 
 
-def _write_table(path: str | Path, headings: list[str], arrays: list[np.ndarray]) -> None:
+def _write_table(
+    path: str | Path, headings: list[str], arrays: list[np.ndarray], holds_data: bool = False
+) -> None:
     """Each array is one column, or a matrix of several."""
     n_rows = len(arrays[0]) if arrays else 0
     step = max(1, _CELLS_PER_STEP // max(1, len(headings)))
-    with atomic_write(path) as scratch, scratch.open("wb") as file:
+    with atomic_write(path, holds_data) as scratch, scratch.open("wb") as file:
         header = b",".join(map(_cell, headings)) + b"\n"
         # Excel takes UTF-8 for what it is only after a byte order mark; other programs are best without.
         file.write(b"" if header.isascii() and all(map(_is_ascii, arrays)) else b"\xef\xbb\xbf")

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mimn_engine.container import atomic_write
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
-from mimn_engine.evaluation.markup import as_latex, as_markdown, versions_in_words
+from mimn_engine.evaluation.latex import as_latex
+from mimn_engine.evaluation.markup import as_markdown, versions_in_words
 from mimn_engine.evaluation.records import record_of
 from mimn_engine.evaluation.table import TABLE_MEASURES, ResultTable
 from mimn_engine.evaluation.tuning import in_words
+from mimn_engine.outputs import write_text
 
 SUFFIXES = (".csv", ".md", ".tex", ".json")
 
@@ -34,8 +35,7 @@ def export(table: ResultTable, path: str | Path) -> None:
         text = json.dumps(record_of(table.comparison), default=str) + "\n"
     else:
         text = as_markdown(table) if suffix == ".md" else as_latex(table)
-    with atomic_write(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="replace")
+    write_text(path, text)
 
 
 def export_summary(table: ResultTable, path: str | Path) -> None:

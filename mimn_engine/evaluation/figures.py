@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mimn_engine.container import atomic_write
 from mimn_engine.evaluation.exports import check_suffix
 from mimn_engine.evaluation.search import shown
 from mimn_engine.evaluation.statistics import Curve
+from mimn_engine.outputs import atomic_write
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 _COLOURS, _MARKERS = ("#1f77b8", "#e8820c", "#009e73"), "o^s"

@@ -1,35 +1,16 @@
-"""A table as Markdown or LaTeX. Users' names stay text in each."""
+"""A table as Markdown, in which users' names stay text, and what is needed to repeat its run."""
 
 import re
-import textwrap
-import unicodedata
 
+from mimn_engine.data.names import one_line
 from mimn_engine.evaluation.results import Results
-from mimn_engine.evaluation.table import Field, ResultTable, one_line
+from mimn_engine.evaluation.table import ResultTable
 from mimn_engine.evaluation.tuning import in_words
 from mimn_engine.evaluation.versions import versions
 
 
-def _greek(letter: str) -> str:
-    name = unicodedata.name(letter).split()[-1].title()
-    return f"$\\{name if letter.isupper() else name.lower()}$"
-
-
-_LATEX = {sign: "\\" + sign for sign in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$",
-    "|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$", "×": r"$\times$", "▲": r"$\uparrow$",
-    "▼": r"$\downarrow$", "–": "--", "²": "$^2$", "√": r"$\surd$", "ε": r"$\varepsilon$", "λ": r"$\lambda$",
-    "Λ": r"$\Lambda$", "≥": r"$\geq$", "≤": r"$\leq$", "\0": "{}", "`": r"\textasciigrave{}",
-} | {sign: _greek(sign) for sign in "αβγδζηθικμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ"}  # fmt: skip
-
-
 def escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", one_line(text))
-
-
-def escape_latex(text: str) -> str:
-    # TeX would join two hyphens into a dash.
-    return "".join(_LATEX.get(sign, sign) for sign in re.sub("(?<=-)(?=-)", "\0", one_line(text)))
 
 
 def as_markdown(table: ResultTable, repeatable: bool = True) -> str:
@@ -46,38 +27,6 @@ def as_markdown(table: ResultTable, repeatable: bool = True) -> str:
             f"<details><summary>What is needed to repeat this run</summary>\n\n{details}\n\n</details>"
         )
     return "\n\n".join(parts) + "\n"
-
-
-def as_latex(table: ResultTable, repeatable: bool = True) -> str:
-    """A `table` environment that needs only the booktabs package."""
-
-    def line(name: str, texts: list[str]) -> str:
-        return "    " + " & ".join([escape_latex(name), *texts]) + r" \\"
-
-    def entry(field: Field) -> str:
-        text = escape_latex(field.text)
-        rest = escape_latex(field.around(""))
-        return " ".join(filter(None, [rf"\textbf{{{text}}}" if field.best else text, rest]))
-
-    notes = [f"Failed: {one_line(reason)}" for reason in table.failures]
-    notes += how_to_repeat(table.comparison) if repeatable else []
-    lines = [
-        r"% Needs \usepackage{booktabs}; names in other scripts than Latin and Greek need LuaLaTeX.",
-        r"\begin{table}",
-        r"  \centering",
-        rf"  \caption{{{escape_latex(table.caption)}}}",
-        rf"  \begin{{tabular}}{{{'l' * (len(table.header) + 1)}}}",
-        r"    \toprule",
-        line("Method", [escape_latex(name) for name in table.header]),
-        r"    \midrule",
-        *(line(name, list(map(entry, row))) for name, row in zip(table.row_names, table.rows, strict=True)),
-        r"    \bottomrule",
-        r"  \end{tabular}",
-        r"\end{table}",
-        # TeX reads a line whole, comment or not, into a buffer of limited size.
-        *(f"% {part}" for note in notes for part in textwrap.wrap(note, 1000)),
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def versions_in_words() -> str:

@@ -1,10 +1,10 @@
 """One measure of a comparison, laid out once for the window, the terminal and every export."""
 
 import textwrap
-import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from mimn_engine.data.names import one_line
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import SPREADS, Cell
 from mimn_engine.evaluation.results import Results
@@ -190,10 +190,6 @@ class ResultTable:
         ]
         notes = [self.caption, *(f"Failed: {one_line(reason)}" for reason in self.failures)]
         return "\n".join([*body, "", *(textwrap.fill(note, 100) for note in notes)])
-
-
-def one_line(text: str) -> str:
-    return " ".join("".join(" " if unicodedata.category(sign) == "Cc" else sign for sign in text).split())
 
 
 def _mean(estimates: list[Estimate | None]) -> Estimate | None:

@@ -11,7 +11,6 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from mimn_engine.container import atomic_write
 from mimn_engine.data.source import Data, Opened
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
@@ -20,6 +19,7 @@ from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.journal import Journal, default_folder
 from mimn_engine.evaluation.records import setup_of
 from mimn_engine.evaluation.table import ResultTable
+from mimn_engine.outputs import write_text
 from mimn_gui.compare import changes
 from mimn_gui.compare.changes import Change, Draft
 from mimn_gui.compare.setup import Setup
@@ -238,8 +238,7 @@ def _run(shown: Comparison, done: Folds, n_jobs: int | None) -> Iterator[tuple[F
     with suppress(OSError, MimnError):  # the journal reports a folder that cannot be written
         journal.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if all(column.source for column in comparison.columns):
-            with atomic_write(unfinished_setup()) as scratch:
-                scratch.write_text(json.dumps(setup_of(comparison), default=str), encoding="utf-8")
+            write_text(unfinished_setup(), json.dumps(setup_of(comparison), default=str))
     with closing(comparison.steps(n_jobs, journal=journal, isolated=True)) as steps:
         for number, (cell, _) in enumerate(steps):  # before the first, the journal may restore any cell
             yield _folds_of([cell] if number else comparison.cells), journal.problem

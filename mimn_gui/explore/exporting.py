@@ -7,7 +7,8 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
-from mimn_engine.container import atomic_write
+from mimn_engine.heat_maps import export_heat_maps
+from mimn_engine.outputs import write_text
 from mimn_gui.explore.recording import Recorder
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.run import Run
@@ -83,6 +84,15 @@ class Exporting(QObject):
             "Export predictions", "instance predictions" if of_instances else "bag predictions", _TABLE, write
         )
 
+    def heat_maps(self, run: Run) -> None:
+        model, dataset = run.trained_model(), run.data.dataset
+
+        def write(folder: str) -> None:
+            export_heat_maps(folder, dataset, model.predict(dataset), model.class_names)
+
+        if folder := prompts.folder_to_open(self._window, "Choose a folder for the heat maps"):
+            self._writer.write(folder, lambda: write(folder))
+
     def dataset(self) -> None:
         dataset = self._explorer.data.current.original
 
@@ -112,8 +122,7 @@ class Exporting(QObject):
             text = python_script(
                 source, model.method, model.changed_settings, choice.test_share, choice.seed, choice.test_bags
             )
-            with atomic_write(path) as scratch:
-                scratch.write_text(text, encoding="utf-8")
+            write_text(path, text)
 
         self._save("Export script", "experiment", {".py": "Python script"}, write)
 
@@ -125,11 +134,5 @@ class Exporting(QObject):
         write: Callable[[str], object],
         over: QWidget | None = None,
     ) -> None:
-        path = prompts.file_to_save(over or self._window, title, name, kinds)
-        source = self._explorer.data.current.choice.source
-        if path and source is not None and Path(path).resolve() == Path(source.location).resolve():
-            self._explorer.report_failure(
-                f"{Path(path).name} is the data file that is open. Choose another name."
-            )
-        elif path:
+        if path := prompts.file_to_save(over or self._window, title, name, kinds):
             self._writer.write(path, lambda: write(path))

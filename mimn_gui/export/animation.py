@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from PySide6.QtGui import QImage
 
-from mimn_engine.container import atomic_write
 from mimn_engine.errors import MimnError
+from mimn_engine.outputs import atomic_write
 from mimn_engine.progress import report
 from mimn_gui.export.conversions import pixels_of
 

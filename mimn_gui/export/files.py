@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from mimn_engine.container import atomic_write
 from mimn_engine.errors import MimnError
+from mimn_engine.outputs import atomic_write
 from mimn_gui.export.figure import Figure
 
 FORMATS = {"png": "PNG image", "svg": "SVG drawing", "pdf": "PDF document"}

@@ -17,6 +17,8 @@ class Writer(QObject):
         super().__init__(parent)
         self.runner = Runner(self)
         self.runner.busy_changed.connect(self._next_soon)
+        self.runner.progress.connect(self._show_progress)
+        self._name = ""
         self._waiting: deque[tuple[str, Callable[[], object], Callable[[], object] | None]] = deque()
 
     @property
@@ -26,6 +28,9 @@ class Writer(QObject):
     def write(self, path: str, job: Callable[[], object], then: Callable[[], object] | None = None) -> None:
         self._waiting.append((Path(path).name, job, then))
         self._next()
+
+    def _show_progress(self, fraction: float | None, _: str) -> None:
+        self.status_changed.emit(f"Saving {self._name}… {fraction or 0:.0%}")
 
     def _next_soon(self) -> None:
         QTimer.singleShot(0, self, self._next)
@@ -43,5 +48,6 @@ class Writer(QObject):
             if then is not None:
                 then()
 
+        self._name = name
         self.status_changed.emit(f"Saving {name}…")
         self.runner.start(job, written)

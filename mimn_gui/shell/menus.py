@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from mimn_engine.data.generators import GENERATORS
+from mimn_engine.heat_maps import has_places
 from mimn_engine.saving.trained_model import MODEL_SUFFIX
 from mimn_gui.explore.state.pins import can_pin
 from mimn_gui.explore.state.run import Run
@@ -161,6 +162,16 @@ class Menus(QObject):
             "&Instance Predictions…",
             lambda run: exporting.predictions(run, True),
             lambda: model.current_run if "inferred" in model.shown.colours else None,
+        )
+        self._add_for_run(
+            menu,
+            "&Heat Maps…",
+            exporting.heat_maps,
+            lambda: (
+                model.current_run
+                if "score" in model.shown.colours and has_places(model.data.current.dataset)
+                else None
+            ),
         )
         self._add(menu, "&Data Set…", "", exporting.dataset)
         self._add(

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,7 @@ class Reading:
     model_recipe: dict[str, Any] | None = None  # how that model's data was read; None without a model
     keeps_all_numbers: bool = False  # even a column that turns out to hold ids
     recipe: dict[str, Any] = field(default_factory=dict)
+    second_tables: list[Path] = field(default_factory=list)  # read beside the data, as for its labels
     notices: list[str] = field(default_factory=list)
     preview: Preview | None = None
     classes: list[str] = field(default_factory=list)  # before `positive_class` merges them

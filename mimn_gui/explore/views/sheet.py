@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.numerics.patches import patch_step
 
 MOST_TITLES = 30  # a page of more bags has no room for their names
 _MOST_ROWS = 15
@@ -74,16 +75,7 @@ def _grid(sizes: np.ndarray, aspect: float) -> tuple[np.ndarray, int, tuple[int,
 def _patch_cells(coordinates: np.ndarray, most_side: int = 500) -> np.ndarray:
     """Whole-number cells, one patch wide unless that takes more than `most_side` of them across."""
     points = coordinates.astype(np.float64) - coordinates.min(axis=0)
-    steps = []
-    for along, level in (points.T, points.T[::-1]):
-        order = np.lexsort((along, level))
-        gaps = np.diff(along[order])[np.diff(level[order]) == 0]
-        steps.append(gaps[gaps > 0])
-    neighbours = np.concatenate(steps)
-    # Patches cut on a grid have neighbours in line; scattered points get cells that about fill their area.
-    on_grid = len(neighbours) > len(points) / 2
-    step = np.quantile(neighbours, 0.25) if on_grid else points.max() / math.sqrt(len(points))
-    return np.round(points / (max(step, points.max() / most_side) or 1)).astype(np.intp)
+    return np.round(points / (max(patch_step(points), points.max() / most_side) or 1)).astype(np.intp)
 
 
 def outline(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

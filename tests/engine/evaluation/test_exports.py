@@ -1,6 +1,8 @@
 import csv
 import json
 import re
+import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from mimn_engine import MimnError, compare, make_gaussian_bags, save_dataset
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.exports import export_summary
+from mimn_engine.evaluation.latex import escape_latex
 from mimn_engine.evaluation.rerun import read_setup
 
 NASTY = r"=1+1|<b>50%_a&b\input{x}$#" + "\nnext"
@@ -53,9 +56,27 @@ def test_latex_keeps_names_as_text(comparison, tmp_path):
     lines = (tmp_path / "table.tex").read_text(encoding="utf-8").splitlines()
     body = "\n".join(line for line in lines if not line.startswith("%"))
     assert body.isascii() and body.endswith(r"\end{table}")
-    assert r"50\%\_a\&b\textbackslash{}input\{x\}\$\# next" in body and "{[}first{]}" in body
-    assert {len(re.findall(r"(?<!\\)&", line)) for line in body.splitlines() if line.endswith(r"\\")} == {4}
+    assert escape_latex(NASTY).endswith(r"50\%\_a\&b\textbackslash{}input\{x\}\$\# next")
+    assert r"\input" not in body and "{[}first{]}" in body
     assert any("seed 7" in line for line in lines) and sum("test bags" in line for line in lines) == 8
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex with booktabs")
+def test_latex_compiles_and_fits_the_page_whatever_the_names(tmp_path):
+    signs = "".join(map(chr, [*range(0x21, 0x180), *range(0x384, 0x3CF)]))
+    names = [NASTY, "a − b ≈ ά", "Dvořák's WWWWWWWWWWWWWWWWWWWWWW", "肿瘤 опухоль 🙂", "x_" * 30, "plain"]
+    rows = {signs[at : at + 12]: "mean-lda" for at in range(0, len(signs), 12)}
+    data = make_gaussian_bags(n_bags=8)
+    compare(dict.fromkeys(names, data), rows, folds=2).export(tmp_path / "table.tex")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
+    )
+    done = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "paper"], cwd=tmp_path, capture_output=True
+    )
+    log = done.stdout.decode(errors="replace")
+    assert done.returncode == 0, log
+    assert "Overfull" not in log and "Float too large" not in log
 
 
 def test_the_best_time_is_the_least_and_a_failed_row_has_no_mean(comparison):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from mimn_engine import MimnError, make_noisy_images
-from mimn_engine.container import atomic_write
+from mimn_engine.outputs import atomic_write
 from mimn_engine.saving.documents import read_document, write_document
 
 

@@ -280,3 +280,12 @@ def test_a_new_drawing_does_not_cost_the_last_one(launch, answers, tmp_path):
     later.open(tmp_path / "two.mimn-workspace")
     later.menu("Undo")
     assert later.dataset.checksum() == first
+
+
+def test_heat_maps_are_written_for_slides(app, answers, tmp_path):
+    assert not app.window.menus.actions["Heat Maps"].isEnabled()
+    app.generate("slides", n_bags=4, n_patches=30)
+    app.train("simple-mil")
+    answers.append(tmp_path)
+    app.menu("Heat Maps")
+    assert len(list(tmp_path.glob("*_scores.png"))) == len(list(tmp_path.glob("*_scores.geojson"))) == 4

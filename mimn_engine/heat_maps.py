@@ -1,0 +1,144 @@
+"""Instance scores in their places: a picture for each slide or picture, and GeoJSON for QuPath."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.names import file_stems, one_line
+from mimn_engine.errors import MimnError
+from mimn_engine.numerics.patches import patch_boxes
+from mimn_engine.outputs import atomic_write, check_output, lies_in_input
+from mimn_engine.progress import report
+from mimn_engine.results import Prediction
+
+_COLOURS = "PuOr_r"  # safe for colour-blind eyes, and neither red nor green, which are data in pictures
+_NO_PATCH = "0.82"
+_PICTURE_SHOWS_THROUGH = 0.4
+_TITLE_LETTERS = 70
+
+
+@dataclass(frozen=True, eq=False)
+class _Map:
+    title: str
+    class_name: str  # whose score it shows
+    corners: np.ndarray  # instances × 5 × 2: each one's outline, closed
+    scores: np.ndarray
+    positive: np.ndarray
+    image: np.ndarray | None
+
+
+def has_places(dataset: Dataset) -> bool:
+    return dataset.coordinates is not None or dataset.pictures is not None
+
+
+def export_heat_maps(
+    folder: str | Path, dataset: Dataset, prediction: Prediction, class_names: Sequence[str]
+) -> list[Path]:
+    """Write NAME_scores.png for each bag, and NAME_scores.geojson too for a slide. Returns the files.
+
+    With two classes a map shows the positive one's score, and with more that of its bag's predicted class.
+    All share one colour scale.
+    """
+    from matplotlib import colormaps
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import Normalize
+
+    if not has_places(dataset):
+        raise MimnError("Heat maps need pictures, or patches with coordinates. This data has neither.")
+    if dataset.pictures is not None and lies_in_input(folder):
+        raise MimnError(
+            f"Heat maps in {folder} would be read as pictures next time. Choose a folder outside the data."
+        )
+    scores, labels = prediction.required_instances()
+    boxes = dataset.pictures.boxes if dataset.coordinates is None and dataset.pictures else None
+    stems = file_stems(dataset.bag_ids)
+    files = _prepared(Path(folder), stems, (".png",) if boxes is not None else (".png", ".geojson"))
+    if dataset.coordinates is not None:
+        boxes = patch_boxes(dataset.bags.split(dataset.coordinates))
+    assert boxes is not None
+    # A few extreme scores must not leave all the others pale.
+    limit = float(np.quantile(np.abs(scores), 0.995)) or 1.0
+    colours = ScalarMappable(Normalize(-limit, limit), colormaps[_COLOURS])
+    for bag, (name, predicted) in enumerate(zip(dataset.bag_ids, prediction.labels, strict=True)):
+        report(bag / len(stems), "Drawing heat maps")
+        rows = slice(*dataset.bags.offsets[bag : bag + 2])
+        shown = _Map(
+            f"{one_line(name)[:_TITLE_LETTERS]}\npredicted {one_line(class_names[predicted])}",
+            one_line(class_names[1 if len(class_names) == 2 else predicted]),
+            _outlines(boxes[rows]),
+            scores[rows],
+            labels[rows] > 0,
+            dataset.pictures.images[bag] if dataset.pictures and dataset.coordinates is None else None,
+        )
+        for path, write in zip(files[bag], (_write_picture, _write_geojson), strict=False):
+            with atomic_write(path) as scratch:
+                write(scratch, shown, colours)
+    return [path for paths in files for path in paths]
+
+
+def _prepared(folder: Path, stems: list[str], suffixes: tuple[str, ...]) -> list[list[Path]]:
+    """Each bag's files, all checked before any is written."""
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise MimnError(f"Could not make the folder {folder}: {error.strerror}. Choose another.") from error
+    # Under its bare name, a file could replace the slide's own thumbnail or annotations.
+    files = [[folder / f"{stem}_scores{suffix}" for suffix in suffixes] for stem in stems]
+    for paths in files:
+        for path in paths:
+            check_output(path)
+    return files
+
+
+def _outlines(boxes: np.ndarray) -> np.ndarray:
+    steps = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+    return boxes[:, None, :2].astype(np.float64) + steps * boxes[:, None, 2:]
+
+
+def _write_picture(path: Path, shown: _Map, colours: Any) -> None:
+    from matplotlib.collections import PolyCollection
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 6), layout="compressed")
+    axes = figure.add_subplot(aspect="equal", facecolor=_NO_PATCH)
+    opacity = 1.0
+    if shown.image is not None:
+        height, width = shown.image.shape[:2]
+        axes.imshow(shown.image, extent=(0, width, height, 0))
+        axes.set_axis_off()
+        opacity -= _PICTURE_SHOWS_THROUGH
+    faces = colours.to_rgba(shown.scores, opacity)
+    axes.add_collection(
+        PolyCollection(list(shown.corners), facecolors=faces, linewidths=0, antialiased=False)
+    )
+    (left, top), (right, bottom) = shown.corners.min(axis=(0, 1)), shown.corners.max(axis=(0, 1))
+    axes.set(xlim=(left, right), ylim=(bottom, top))
+    axes.set_title(shown.title, fontsize=10, parse_math=False)
+    bar = figure.colorbar(colours, ax=axes, extend="both")
+    bar.set_label(f"Score for {shown.class_name}", parse_math=False)
+    figure.savefig(path, dpi=150)
+
+
+def _write_geojson(path: Path, shown: _Map, colours: Any) -> None:
+    """As QuPath 0.4 and later read it: tiles in pixels from the slide's top left, each with a measurement."""
+    painted = colours.to_rgba(shown.scores, bytes=True)[:, :3]
+    columns = (shown.corners.tolist(), shown.scores.tolist(), shown.positive.tolist(), painted.tolist())
+    features = [
+        {
+            "type": "Feature",
+            "geometry": {"type": "Polygon", "coordinates": [outline]},
+            "properties": {
+                "objectType": "tile",
+                "color": colour,
+                "measurements": {f"Score for {shown.class_name}": score},
+                **({"classification": {"name": shown.class_name}} if positive else {}),
+            },
+        }
+        for outline, score, positive, colour in zip(*columns, strict=True)
+    ]
+    path.write_bytes(orjson.dumps({"type": "FeatureCollection", "features": features}))

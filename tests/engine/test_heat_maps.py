@@ -1,0 +1,80 @@
+import json
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+
+from mimn_engine import MimnError, load, make_gaussian_bags, make_slides
+from mimn_engine.cli import main
+from mimn_engine.data.bags import Bags
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.heat_maps import export_heat_maps
+from mimn_engine.results import Prediction
+from tests.data_files import write_pictures
+
+CORNERS = np.array([[1024, 512], [1280, 512], [1024, 768], [1280, 768]])
+SLIDES = Dataset(
+    Bags.from_sizes(np.zeros((5, 1)), [4, 1]),
+    None,
+    ["../a$b$", "../A$B$"],
+    coordinates=np.r_[CORNERS, [[0, 0]]],
+)
+SCORES = np.array([-1.0, 2.0, -1.0, -1.0, -0.5])
+
+
+def test_geojson_has_a_tile_for_each_patch_under_a_safe_name(tmp_path):
+    prediction = Prediction(np.array([1.0, -1.0]), SCORES, (SCORES > 0).astype(int))
+    files = export_heat_maps(tmp_path / "maps", SLIDES, prediction, ("normal", "tumour"))
+    assert sorted(files) == sorted((tmp_path / "maps").iterdir())
+    assert len({file.name.casefold() for file in files}) == 4
+    first, lone = (json.loads(file.read_text())["features"] for file in files[1::2])
+    assert first[1]["geometry"] == {
+        "type": "Polygon",
+        "coordinates": [[[1280, 512], [1536, 512], [1536, 768], [1280, 768], [1280, 512]]],
+    }
+    assert [tile["properties"]["measurements"] for tile in first] == [
+        {"Score for tumour": s} for s in SCORES[:4]
+    ]
+    assert [tile["properties"].get("classification") for tile in first] == [
+        None,
+        {"name": "tumour"},
+        None,
+        None,
+    ]
+    assert lone[0]["geometry"]["coordinates"][0][2] == [256, 256]
+    with Image.open(files[0]) as picture:
+        pixels = np.asarray(picture.convert("RGB"))
+    hot, cold = (
+        np.argwhere((abs(pixels - first[k]["properties"]["color"]) <= 1).all(axis=2)) for k in (1, 0)
+    )
+    (hot_y, hot_x), (cold_y, cold_x) = hot.mean(axis=0), cold.mean(axis=0)
+    assert hot_x > cold_x and hot_y < cold_y  # at the top right, as on the slide
+
+
+def test_with_many_classes_each_map_says_whose_score_it_shows(tmp_path, monkeypatch):
+    labels = []
+    monkeypatch.setattr(
+        Figure, "savefig", lambda self, path, **_: (labels.append(self.axes[1].get_ylabel()), path.touch())
+    )
+    prediction = Prediction(np.array([[0, 0, 1.0], [1.0, 0, 0]]), SCORES, np.array([0, 3, 0, 0, 0]))
+    export_heat_maps(tmp_path, SLIDES, prediction, ("ash", "birch", "cedar"))
+    assert labels == ["Score for cedar", "Score for ash"]
+
+
+def test_the_command_draws_pictures_but_not_into_their_folder(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_pictures(tmp_path / "leaves")
+    assert main(["train", "leaves", "-o", "model.mimn", "--method", "simple-mil"]) == 0
+    assert main(["predict", "model.mimn", "leaves", "--heat-maps", "leaves/maps"]) == 1
+    assert "outside the data" in capsys.readouterr().err
+    assert main(["predict", "model.mimn", "leaves", "--heat-maps", "maps"]) == 0
+    assert [file.suffix for file in (tmp_path / "maps").iterdir()] == [".png"] * len(load("leaves").bags)
+
+
+def test_what_cannot_be_drawn_is_refused_before_anything_is_written(tmp_path):
+    slides = make_slides(n_bags=4, n_patches=20)
+    for data, cause in ((make_gaussian_bags(), "has neither"), (slides, "judges whole bags")):
+        with pytest.raises(MimnError, match=cause):
+            export_heat_maps(tmp_path / "maps", data, Prediction(np.zeros(4)), data.class_names)
+    assert not (tmp_path / "maps").exists()
