@@ -33,6 +33,16 @@ def best_instances(bags: Bags, scores: np.ndarray) -> np.ndarray:
     return rows[np.searchsorted(rows, bags.starts)]
 
 
+def highest(values: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the highest values, highest first, without sorting the rest.
+
+    >>> highest(np.array([3, 9, 1, 7]), 2).tolist()
+    [1, 3]
+    """
+    top = np.sort(np.argpartition(values, -count)[-count:]) if count < len(values) else np.arange(len(values))
+    return top[np.argsort(-values[top].astype(np.float64), kind="stable")]
+
+
 def instance_prediction(bags: Bags, scores: np.ndarray, decision: np.ndarray | None = None) -> Prediction:
     """Label instances to agree with their bag, whose decision is its highest score unless given.
 

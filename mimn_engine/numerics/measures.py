@@ -17,6 +17,7 @@ MEASURES = {
     "instance_f1": "Instance F1",
 }
 ROC_GRID = np.linspace(0, 1, 201)
+_Z_95 = 1.959964
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,7 @@ def score(
     if len(decision) != len(labels):
         raise MimnError(f"The prediction is for {len(decision):,} bags, but there are {len(labels):,}.")
     n_classes = max(n_classes, decision.shape[1] if decision.ndim == 2 else 2)
-    pairs = labels.astype(np.int64) * n_classes + prediction.labels
-    confusion = np.bincount(pairs, minlength=n_classes**2).reshape(n_classes, n_classes)
+    confusion = confusion_matrix(labels, prediction.labels, n_classes)
     if len(labels) == 0:
         return Scores(None, None, None, confusion)
     sizes, right = confusion.sum(axis=1), confusion.diagonal()
@@ -73,6 +73,19 @@ def score(
         instance_f1,
         instances,
     )
+
+
+def confusion_matrix(labels: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
+    """True class × predicted class."""
+    pairs = labels.astype(np.int64) * n_classes + predicted
+    return np.bincount(pairs, minlength=n_classes**2).reshape(n_classes, n_classes)
+
+
+def wilson_interval(right: int, count: int) -> tuple[float, float]:
+    """The 95% interval of an accuracy, for independent bags. E. B. Wilson, JASA 22, 1927."""
+    reach = _Z_95 * (right * (count - right) / count + _Z_95**2 / 4) ** 0.5
+    middle, scale = right + _Z_95**2 / 2, count + _Z_95**2
+    return max(0.0, (middle - reach) / scale), min(1.0, (middle + reach) / scale)
 
 
 def area_under_roc(is_positive: np.ndarray, scores: np.ndarray) -> float | None:

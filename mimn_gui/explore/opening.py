@@ -142,5 +142,8 @@ class Opening(QObject):
         self._banner.show_info(" ".join(notices)) if notices else self._banner.clear()
 
     def _training_began(self, busy: bool) -> None:
-        if busy and self._banner.shows_error:
+        """Notices have been read by the time that the user trains, and the picture needs their room."""
+        model = self._explorer.model
+        asked_for = model.run is not None and model.run.trained is None and not model.following
+        if busy and (asked_for or self._banner.shows_error):
             self._banner.clear()

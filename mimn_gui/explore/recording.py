@@ -49,7 +49,7 @@ class Recorder(QObject):
             return
         model.playback.seek(index)
         frame = model.shown.frame
-        if frame is None or frame.request.index != index:
+        if frame is None or frame.request.index != index or model.pacer.pending:
             return
         for follower in self._filmed.findChildren(Follower):
             follower.catch_up()

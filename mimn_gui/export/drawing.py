@@ -214,6 +214,8 @@ class _Page:
         return 0.0
 
     def _key(self, entry: LegendEntry) -> Line2D:
+        if not entry.symbol:
+            return Line2D([], [], linestyle="none")
         colour = self._colour(channels(entry.colour))
         if entry.symbol in ("line", "dash"):
             return Line2D([], [], color=colour, linestyle=(0, (2, 1)) if entry.symbol == "dash" else "solid")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QBrush, QFontInfo, QPainterPath, QPen, QTransform
+from PySide6.QtGui import QBrush, QColor, QFontInfo, QPainterPath, QPen, QTransform
 
 from mimn_gui.export.conversions import (
     colour_of,
@@ -20,6 +20,8 @@ from mimn_gui.export.conversions import (
     stroke_of,
 )
 from mimn_gui.export.figure import Layer, Points, Raster, Shape, Text
+from mimn_gui.kit.labels import Labels
+from mimn_gui.kit.plot import plot_font
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,14 @@ def _text(placed: _Placed) -> Iterator[Layer]:
     )
 
 
+def _labels(placed: _Placed) -> Iterator[Layer]:
+    size = plot_font().pixelSize()
+    for label in placed.item.labels:
+        yield Text(
+            label.text, (label.x, label.y), (0, 0), label.anchor, size, colour_of(QColor(label.colour))
+        )
+
+
 _KINDS: dict[type, Callable[[_Placed], Iterator[Layer]]] = {
     pg.ScatterPlotItem: _scatter,
     pg.PlotCurveItem: _curve,
@@ -134,4 +144,5 @@ _KINDS: dict[type, Callable[[_Placed], Iterator[Layer]]] = {
     pg.BarGraphItem: _bars,
     pg.ErrorBarItem: _error_bars,
     pg.TextItem: _text,
+    Labels: _labels,
 }

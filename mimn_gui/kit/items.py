@@ -24,6 +24,12 @@ class Style:
     # In pictures the colours are the data, so there a style is a brightness and an outline.
     brightness: float = 1.0
     outlined: bool = False
+    lift: int = 0  # -1 for the faded, and 1 for what is rare but not outlined
+
+    @property
+    def layer(self) -> int:
+        """Positives and errors are rare, so they go on top. Classes of equal standing stay mixed."""
+        return self.lift + self.outlined
 
 
 @guarded

@@ -74,6 +74,7 @@ class Plot(pg.PlotWidget):
             self.plotItem.getAxis(side).enableAutoSIPrefix(False)
         self._ticks: dict[str, list[tuple[float, str]]] = {}
         self._range: tuple[Span, Span] | None = None
+        self._has_axes = True
         self._restyle()
         theme.changes.changed.connect(self._restyle)
 
@@ -89,14 +90,25 @@ class Plot(pg.PlotWidget):
 
     def with_legend(self) -> QWidget:
         self._legend = Legend()
-        self._legend.show_entries(self.legend_entries)
+        self._show_legend()
         return framed(column(self._legend, self, spacing=0, grow=1))
 
     def set_legend(self, entries: Sequence[LegendEntry]) -> None:
         if entries != self.legend_entries:
             self.legend_entries = entries
-            if self._legend is not None:
-                self._legend.show_entries(entries)
+            self._show_legend()
+
+    def _show_legend(self) -> None:
+        """Entries that can be picked are exported with the plot, but on screen have a legend of their own."""
+        if self._legend is not None:
+            self._legend.show_entries([entry for entry in self.legend_entries if entry.pick is None])
+
+    def show_axes(self, shown: bool) -> None:
+        if shown != self._has_axes:
+            self._has_axes = shown
+            for side in ("left", "bottom"):
+                self.plotItem.showAxis(side, shown)
+            self._restyle()
 
     def set_axis_labels(self, x_label: str, y_label: str = "") -> None:
         """The labels are plain text."""
@@ -110,6 +122,10 @@ class Plot(pg.PlotWidget):
             self._range = (x, y)
             self.plotItem.vb.setRange(xRange=x, yRange=y, padding=padding)
             self.plotItem.vb.updateMatrix()  # left until painting, this asks for a second painting
+
+    def forget_range(self) -> None:
+        """It was set in some other way."""
+        self._range = None
 
     def show_ticks(self, side: str, ticks: list[tuple[float, str]]) -> None:
         if ticks != self._ticks.get(side):
@@ -144,9 +160,9 @@ class Plot(pg.PlotWidget):
                 html.escape(text), color=colours.muted, **{"font-size": f"{plot_font().pixelSize()}px"}
             )
             axis.showLabel(bool(text))
-        line = QFontMetrics(plot_font()).height()
-        if (bottom := self.plotItem.getAxis("bottom")).isVisible():  # pyqtgraph leaves a wide gap of its own
-            bottom.setHeight(line + 5 + (line + 2) * bool(self._axis_labels[0]))
+        line = line_height()
+        height = line + 5 + (line + 2) * bool(self._axis_labels[0])  # pyqtgraph leaves a wide gap of its own
+        self.plotItem.getAxis("bottom").setHeight(height * self._has_axes)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = QMenu(self)
@@ -185,6 +201,16 @@ def plot_font() -> QFont:
     font = QFont()
     font.setPixelSize(round((theme.FONT_PIXELS - 1) * theme.current().scale))
     return font
+
+
+def line_height() -> int:
+    return QFontMetrics(plot_font()).height()
+
+
+def fitted_text(text: str, pixels: float) -> str:
+    """Shortened in the middle, since names often differ at their ends. `pixels` grow for presenting."""
+    room = round(pixels * theme.current().scale)
+    return QFontMetrics(plot_font()).elidedText(text, Qt.TextElideMode.ElideMiddle, room)
 
 
 def pen(colour: str, width: float = 2, dashed: bool = False) -> QPen:

@@ -10,8 +10,8 @@ from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_engine.parameters import check_settings, parameters_of
 from mimn_engine.schema import Fields, migration, restore, saved
 from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.look import Look
 from mimn_gui.explore.state.run import ModelChoice
-from mimn_gui.explore.state.shown import Look
 from mimn_gui.lessons import unstated
 
 
@@ -28,8 +28,7 @@ class Scene:
 
     def checked(self) -> "Scene":
         METRIC.check(self.look.metric)
-        if min(self.look.selected, self.look.partner or 0) < 0:
-            raise ValueError("its selection is no bag")
+        self.look.check()
         pinned = tuple(map(checked_model, self.pinned))
         return replace(self, data=checked_data(self.data), model=checked_model(self.model), pinned=pinned)
 
@@ -72,7 +71,7 @@ def _give_the_parts_their_kinds(flat: Fields) -> Fields:
     return {name: flat[name] for name in ("caption", "training", "controls")} | {
         "data": restore(DataChoice, {}, data | {"source": source}),
         "model": model,
-        "look": restore(Look, {}, flat["look"] | {"truth_hidden": False}),
+        "look": restore(Look, {}, flat["look"] | unstated.LOOK),
         "pinned": tuple(pinned),
     }
 

@@ -6,8 +6,8 @@ from typing import Any
 from mimn_engine.data.source import Source
 from mimn_engine.methods import DEFAULT_METHOD
 from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.look import Look
 from mimn_gui.explore.state.run import ModelChoice
-from mimn_gui.explore.state.shown import Look
 from mimn_gui.kit.assets import asset
 from mimn_gui.lessons.lesson import Lesson
 from mimn_gui.lessons.scene import Scene

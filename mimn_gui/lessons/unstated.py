@@ -8,6 +8,11 @@ from typing import Any
 
 TILES = 8  # across each picture of a folder
 
+LOOK = {
+    "truth_hidden": False, "axes": "pca", "features": (0, 1), "focus": None, "instance": None, "marked": None,
+    "cross_validated": False,
+}  # fmt: skip
+
 OF_EVERY_METHOD = {"scaling": "auto", "random_state": 0}
 SETTINGS: dict[str, dict[str, Any]] = {
     "mimn": {

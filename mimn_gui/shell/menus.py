@@ -12,9 +12,10 @@ from PySide6.QtWidgets import QMenu
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.heat_maps import has_places
 from mimn_engine.saving.trained_model import MODEL_SUFFIX
+from mimn_gui.explore.state.cross_validation import can_cross_validate
+from mimn_gui.explore.state.look import DETAILS
 from mimn_gui.explore.state.pins import can_pin
 from mimn_gui.explore.state.run import Run
-from mimn_gui.explore.state.shown import DETAILS
 from mimn_gui.kit import preferences, theme
 from mimn_gui.kit.benchmark_menu import BenchmarkMenu
 from mimn_gui.kit.follow import Follower
@@ -225,6 +226,13 @@ class Menus(QObject):
         menu.addSeparator()
         self._add_exploring(menu, "&Pin This Run", "P", pins.pin_current, lambda: can_pin(model.current_run))
         self._add_exploring(menu, "&Clear Pinned Runs", "Shift+P", pins.clear, lambda: pins.pins)
+        self._add_exploring(
+            menu,
+            "Cross-&validate",
+            "X",
+            lambda: model.cross_validate(not model.look.current.cross_validated),
+            lambda: can_cross_validate(model.current_run),
+        )
         self._add_exploring(menu, "T&une…", "Ctrl+T", self._window.tune)
 
     def _lessons(self, menu: QMenu) -> None:
@@ -255,6 +263,9 @@ class Menus(QObject):
             ("Next &Details", "D", "details", lambda: DETAILS, lambda: model.look.current.details),
         ):
             self._add_exploring(menu, text, key, partial(self._cycle, name, choices, current))
+        self._add_exploring(
+            menu, "Next Class in &Focus", "K", self._focus_next, lambda: model.shown.many_classes
+        )
         self._add_exploring(menu, "&Next Bag", "] N", lambda: self._select_next(1))
         self._add_exploring(menu, "Previous &Bag", "[ B", lambda: self._select_next(-1))
         self._add_exploring(menu, "&Zoom to Fit", "0", lambda: window.explore.stage.canvas().fit())
@@ -276,6 +287,11 @@ class Menus(QObject):
 
     def _select_next(self, by: int) -> None:
         self._explorer.look.change(selected=self._model.shown.bag_after(by))
+
+    def _focus_next(self) -> None:
+        look, count = self._explorer.look, len(self._model.shown.data.dataset.class_names)
+        after = 0 if look.current.focus is None else look.current.focus + 1
+        look.change(focus=after if after < count else None)
 
     def _cycle(self, name: str, choices: Callable[[], dict[str, str]], current: Callable[[], str]) -> None:
         names = list(choices())

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mimn_engine.data.generators import GENERATORS
+from mimn_engine.numerics.feature_space import FeatureSpace
 from mimn_engine.numerics.projection import plane_of
 from tests.benchmarks.timing import Row, main, peak_megabytes, seconds
 
@@ -24,7 +25,10 @@ def run():
             yield Row(f"generate {name}, {n_bags:,} bags", seconds(make), "s", drawing, "random numbers")
             yield Row("  peak memory", peak_megabytes(make), "MB", values.nbytes / 1e6, "the data")
             if data.bags.n_features > 2:
-                yield Row("  PCA view", seconds(lambda data=data: plane_of(data, np.arange(len(data.bags)))))
+                yield Row(
+                    "  PCA view",
+                    seconds(lambda data=data: plane_of(FeatureSpace.of(data, np.arange(len(data.bags))))),
+                )
 
 
 if __name__ == "__main__":

@@ -85,7 +85,7 @@ def fit(app, method="mimn", mode="end", **settings):
     app.model.train(mode)
 
 
-def frame_rate(app, what):
+def frame_rate(app, what, target="30"):
     """New steps painted per second, with the playback asking for them as fast as it can."""
     paints, playback = Paints(app), app.model.playback
     timer = QTimer(interval=8)
@@ -93,7 +93,7 @@ def frame_rate(app, what):
     timer.start()
     wait(2000)
     timer.stop()
-    return Row(f"playback: {what}", len({shown.frame for _, shown in paints.seen}) / 2, "fps", target="30")
+    return Row(f"playback: {what}", len({shown.frame for _, shown in paints.seen}) / 2, "fps", target=target)
 
 
 def launch():
@@ -117,6 +117,37 @@ def playback(app):
         app.look.change(colour="score")  # which repaints every point at every step
         app.settle()
         yield frame_rate(app, what)
+
+
+def views(app):
+    """The views of real data, with every instance drawn."""
+    for n_bags, n_patches, target in ((100, 1000, "60"), (200, 5000, "30"), (100_000, 10, "30")):
+        size = f"{n_bags * n_patches:,} instances in {n_bags:,} bags"
+        generate(app, "slides", n_bags=n_bags, n_patches=n_patches)
+        fit(app, kernel="linear", max_iter=20, calibration="none")
+        app.settle()
+        for what, look in (
+            ("score axes", {"view": "instances", "colour": "inferred"}),
+            ("score axes, coloured by score", {"colour": "score"}),
+            ("bags by score", {"view": "bags", "colour": "inferred"}),
+            ("t-SNE", {"view": "instances", "axes": "tsne"}),
+        )[: 3 if n_patches == 10 else 4]:
+            yield longest_pause(app, f"show {what}, {size}", lambda look=look: app.look.change(**look))
+            with pauses() as gaps:
+                rate = frame_rate(app, f"{what}, {size}", target)
+            yield rate
+            yield Row("  longest pause meanwhile", max(gaps), "ms", target="100")
+            app.settle()
+        low, high = np.transpose(app.stage.canvas().view_box.viewRange())
+        corners = np.array([low, high, (high[0], low[1])])
+        yield longest_pause(
+            app,
+            f"lasso half of {size}, and list them",
+            lambda corners=corners: app.look.mark(
+                app.stage.canvas().rows_inside(corners), details="instances"
+            ),
+        )
+        app.look.change(details="bag")
 
 
 def slider(app):
@@ -248,7 +279,7 @@ def run(parts=None):
         app = Driver(open_window(QApplication.instance() or QApplication([])))
         try:
             yield longest_pause(app, "loading the libraries after launch", lambda: None)
-            for part in (playback, slider, large, files, memory, musk):
+            for part in (playback, views, slider, large, files, memory, musk):
                 if not parts or part.__name__ in parts:
                     yield from part(app, Path(scratch)) if part is files else part(app)
         finally:

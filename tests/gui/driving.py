@@ -8,6 +8,8 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from mimn_gui.explore.state.look import DETAILS
+
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 PLAIN = Qt.KeyboardModifier.NoModifier
 
@@ -17,6 +19,14 @@ def wait(milliseconds):
     loop = QEventLoop()
     QTimer.singleShot(milliseconds, loop.quit)
     loop.exec()
+
+
+def cells(table):
+    model = table.model()
+    return [
+        [model.index(row, column).data() for column in range(model.columnCount())]
+        for row in range(model.rowCount())
+    ]
 
 
 class Driver:
@@ -90,6 +100,11 @@ class Driver:
             self.click(self.transport.play)
         assert self.shown.frame is not None, self.window.banner.text()
 
+    def details(self, name):
+        self.explore.details.tabs.setCurrentIndex(list(DETAILS).index(name))
+        self.settle()
+        return self.explore.details.pages[name]
+
     def menu(self, name):
         action = self.window.menus.actions[name]
         assert action.isEnabled(), name
@@ -117,5 +132,13 @@ class Driver:
         for point in [] if end is None else np.linspace(start, end, 12)[1:]:
             self.mouse(QEvent.Type.MouseMove, point, LEFT, modifiers)
         self.mouse(QEvent.Type.MouseButtonRelease, start if end is None else end, NONE, modifiers)
+        if settle:
+            self.settle()
+
+    def lasso(self, corners, modifiers=PLAIN, settle=True):
+        self.mouse(QEvent.Type.MouseButtonPress, corners[0], LEFT, modifiers)
+        for corner in corners[1:]:
+            self.mouse(QEvent.Type.MouseMove, corner, LEFT, modifiers)
+        self.mouse(QEvent.Type.MouseButtonRelease, corners[-1], NONE, modifiers)
         if settle:
             self.settle()

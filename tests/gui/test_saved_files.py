@@ -47,6 +47,7 @@ def test_a_format_1_workspace_opens_whole(app, change_defaults):
     app.open(FOLDER / "drawing.mimn-workspace")
     explorer, shown = app.explorer, app.shown
     assert (shown.selected, shown.colour, shown.model.settings["rho"]) == (3, "score", 0.4)
+    assert (shown.look.axes, shown.look.focus) == ("pca", None)  # all that there was
     assert shown.data.parts["test"].bags.tolist() == expected["held_out"]
     np.testing.assert_allclose(shown.frame.prediction.decision, expected["decision"])
     np.testing.assert_allclose([step.snapshot.loss for step in shown.run.steps], expected["losses"])

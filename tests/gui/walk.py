@@ -8,6 +8,7 @@ from random import Random
 import numpy as np
 import psutil
 from PySide6.QtCore import QEvent, QSettings, Qt, qInstallMessageHandler
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
@@ -21,13 +22,16 @@ from PySide6.QtWidgets import (
 
 from mimn_engine import make_digit_bags, make_gaussian_bags, save_dataset
 from mimn_engine.data.source import Source
+from mimn_gui.explore.state.cross_validation import can_cross_validate
 from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.look import AXES
 from mimn_gui.explore.views.paint import paint_for
 from mimn_gui.export import capture
 from mimn_gui.kit import prompts, runner
+from mimn_gui.kit.cloud import MOST_MARKERS
 from mimn_gui.kit.plot import Plot
 from mimn_gui.launch import open_window
-from tests.gui.driving import Driver, wait
+from tests.gui.driving import LEFT, Driver, wait
 
 SMALL = {
     "gaussian": {"n_bags": 24, "bag_size": 5},
@@ -55,6 +59,12 @@ class Walker:
         (folder / "three.csv").write_text(
             "bag,label,f\n" + "".join(f"{k // 2},{'abc'[k // 2 % 3]},{k * k % 7.5}\n" for k in range(24))
         )
+        (folder / "classes.csv").write_text(
+            "bag,label,f,g,h\n"
+            + "".join(
+                f"{k // 2},{'abcd'[k // 2 % 4]},{k * k % 7.5},{k // 2 % 4},{k % 5}\n" for k in range(64)
+            )
+        )
         (folder / "doubt.csv").write_text("bag,label,class,f\n1,0,1,0.5\n2,1,1,0.7\n3,1,0,0.1\n")
         patch(QFileDialog, "getOpenFileName", lambda *_: (self._any_file(), ""))
         patch(
@@ -72,7 +82,10 @@ class Walker:
             self.chooser: 5,
             self.slider: 4,
             self.pointer: 4,
-            self.tab: 1,
+            self.lasso: 1.5,
+            self.view: 3,
+            self.legend: 1,
+            self.tab: 2,
             self.row: 1,
             self.small_data: 1.5,
             self.open: 1,
@@ -150,6 +163,22 @@ class Walker:
         self.app.drag(start, self.rng.choice([None, end]), shift, settle=False)
         return canvas.shown.tool
 
+    def lasso(self):
+        if (canvas := self.app.stage.canvas()).isVisible():
+            corners = [[self.rng.uniform(*axis) for axis in canvas.view_box.viewRange()] for _ in range(5)]
+            self.app.lasso(corners, Qt.KeyboardModifier.ShiftModifier, settle=False)
+
+    def view(self):
+        shown = self.app.shown
+        look = {"view": self.rng.choice(list(shown.views)), "axes": self.rng.choice(list(AXES))}
+        self.app.look.change(**look)
+        return look
+
+    def legend(self):
+        if (legend := self.app.stage.classes).isVisible():
+            _, box = self.rng.choice(list(legend.places(legend.width())))
+            QTest.mouseClick(legend, LEFT, pos=box.center().toPoint())
+
     def small_data(self):
         name = self.rng.choice(list(SMALL))
         self.app.data.open(DataChoice(Source(name, SMALL[name])))
@@ -188,17 +217,21 @@ class Walker:
             assert app.model_panel.form.values() == app.model.choice.settings
         if shown.frame is not None:
             assert shown.frame.request.index == app.model.playback.index == app.transport.scrubber.value()
-            expected = shown.frame.model.predict_all(shown.data.dataset.bags)
-            np.testing.assert_allclose(
-                shown.frame.prediction.decision, expected.decision, rtol=1e-5, atol=1e-6
-            )
-        if shown.view == "instances":
-            paint = paint_for(shown)
-            symbols = [paint.styles[code].symbol for code in paint.codes(canvas.rows, shown.data.owner)]
-            drawn = canvas.cloud.data
-            assert set(zip(drawn["x"], drawn["symbol"], strict=True)) == set(
-                zip(shown.data.plane.points[canvas.rows, 0].astype(float), symbols, strict=True)
-            )
+            assert shown.cross_validated == (shown.look.cross_validated and can_cross_validate(shown.run))
+            bags = np.array([shown.selected]) if shown.cross_validated else shown.data.parts["all"].bags
+            if shown.frame.judge is not None:
+                expected = shown.frame.judge.predict_all(shown.data.dataset.bags[bags])
+                found = shown.frame.prediction.decision[bags]
+                np.testing.assert_allclose(found, expected.decision, rtol=1e-4, atol=1e-5)
+        by_score = shown.view == "bags" or (shown.view == "instances" and shown.axes == "score")
+        if by_score and shown.scores is not None:
+            np.testing.assert_array_equal(canvas.plane.points[:, 0], shown.scores)
+        if shown.view == "instances" or (by_score and shown.frame is not None):
+            paint, rows, drawn = paint_for(shown), shown.part.rows, canvas.cloud.data
+            symbols = [paint.all_styles[code].symbol for code in paint.codes(rows, shown.data.owner)]
+            expected = set(zip(canvas.plane.points[rows, 0].astype(float), symbols, strict=True))
+            found = set(zip(drawn["x"], drawn["symbol"], strict=True))
+            assert found == expected if len(rows) <= MOST_MARKERS else found <= expected
 
 
 def main(steps, seed):

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar, QWidget
 
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.look import DETAILS
 from mimn_gui.explore.state.model_state import ModelState
-from mimn_gui.explore.state.shown import DETAILS
 from mimn_gui.explore.views.inspector import Inspector
-from mimn_gui.explore.views.tables import BagList, NearestBags, ScoreTables
+from mimn_gui.explore.views.instance_list import InstanceList
+from mimn_gui.explore.views.scores import ScoreTables
+from mimn_gui.explore.views.tables import BagList, NearestBags
 from mimn_gui.explore.views.weights import Weights
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import column, named
@@ -23,7 +25,8 @@ class Details(QFrame):
             "bag": lambda: Inspector(model),
             "weights": lambda: Weights(model),
             "bags": lambda: BagList(model),
-            "scores": lambda: ScoreTables(model),
+            "instances": lambda: InstanceList(model),
+            "scores": lambda: ScoreTables(explorer, model),
             "nearest": lambda: NearestBags(model, explorer.distances),
         }
         self.pages: dict[str, QWidget] = {}  # each is built when first shown

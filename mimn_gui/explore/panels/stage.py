@@ -6,12 +6,20 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
+from mimn_engine.data.summary import counted
 from mimn_engine.dissimilarity.metrics import METRIC
+from mimn_gui.explore.panels.axes import AxesControls
+from mimn_gui.explore.panels.class_legend import ClassLegend
+from mimn_gui.explore.panels.hints import TOOLS, hint
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.look import DISTANCE_VIEWS
 from mimn_gui.explore.state.model_state import ModelState
-from mimn_gui.explore.state.shown import DISTANCE_VIEWS, Shown
+from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.views.bag_distances import MapView, MatrixView
+from mimn_gui.explore.views.bag_strips import BagStrips
 from mimn_gui.explore.views.canvas import Canvas
+from mimn_gui.explore.views.close_ups import Gallery, OneSlide
+from mimn_gui.explore.views.confusion import Confusion
 from mimn_gui.explore.views.mosaic import Mosaic
 from mimn_gui.explore.views.scatter import Scatter
 from mimn_gui.kit.follow import Follower
@@ -29,19 +37,10 @@ from mimn_gui.kit.widgets import (
     tool_button,
 )
 
-TOOLS = {  # name: (title, how to use it)
-    "select": ("Select", "Click to select a bag, Shift-click for a second. Drag to pan, scroll to zoom."),
-    "positive": ("+ Bag", "One stroke draws one positive bag."),
-    "negative": ("− Bag", "One stroke draws one negative bag."),
-    "paint": ("Paint", "Drag over an image to paint green, positive pixels."),
-    "move": ("Move", "Drag a point."),
-    "erase": ("Erase", "Drag over what should go."),
-    "flip": ("Flip", "Click a bag to flip its label."),
-    "line": ("Boundary", "Drag a handle to turn the boundary, or anywhere else to slide it."),
-}
 _MakeCanvas = Callable[[Explorer, ModelState], Canvas]
 _CANVASES: dict[str, _MakeCanvas] = {
-    "pictures": Mosaic, "patches": Mosaic, "matrix": MatrixView, "map": MapView, "instances": Scatter,
+    "pictures": Mosaic, "patches": Mosaic, "slide": OneSlide, "gallery": Gallery, "instances": Scatter,
+    "bags": BagStrips, "confusion": Confusion, "matrix": MatrixView, "map": MapView,
 }  # fmt: skip
 
 
@@ -64,6 +63,8 @@ class Stage(QFrame):
             lambda part: model.look.change(part=part),
         ).shrinkable()
         self.distance = Chooser(METRIC.label, METRIC.help, METRIC.titles, self._choose_metric)
+        self.axes, self.classes = AxesControls(model.look), ClassLegend(model.look)
+        self.unmark = tool_button("", "Clear the selection", lambda: model.look.change(marked=None))
         self.tools = {
             name: tool_button(title, f"{title}: {help}", partial(self.choose_tool, name))
             for name, (title, help) in TOOLS.items()
@@ -100,14 +101,16 @@ class Stage(QFrame):
         choosers = row(label("View", "muted"), self.view, label("Colour", "muted"), self.colour, self.part)
         for index, share in ((1, 4), (3, 5), (4, 3)):
             choosers.setStretch(index, share)
-        extras = row(
-            *self.tools.values(), self.distance, self.note, *self.page_buttons, spacing=3, grow=len(TOOLS) + 1
-        )
-        footer = column(self.hidden_truth, row(self.status, self.progress, grow=0), spacing=4)
-        self.setLayout(
-            column(choosers, extras, self.banner, self._canvas_row, footer, margin=8, spacing=4, grow=3)
-        )
-        busy = [runner.busy_changed for runner in (model.data.loader, model.trainer)]
+        controls = (self.axes, *self.tools.values(), self.distance)
+        for control in controls:  # never all wanted at once, and together they would widen the window
+            control.hide()
+        extras = row(*controls, self.note, *self.page_buttons, spacing=3, grow=len(controls))
+        status = row(self.status, self.progress, self.unmark, grow=0)
+        above = (choosers, extras, self.banner, self.classes)
+        footer = column(self.hidden_truth, status, spacing=4)
+        self.setLayout(column(*above, self._canvas_row, footer, margin=8, spacing=4, grow=len(above)))
+        runners = (model.data.loader, model.trainer, model.validation.runner)
+        busy = [runner.busy_changed for runner in runners]
         self._follower = Follower(
             self,
             self.draw,
@@ -117,7 +120,7 @@ class Stage(QFrame):
             explorer.controls_changed,
             *busy,
         )
-        for runner in (model.data.loader, model.trainer):
+        for runner in runners:
             runner.progress.connect(self._progressed)
             runner.busy_changed.connect(self._progress_ended)
 
@@ -154,30 +157,39 @@ class Stage(QFrame):
         of_distances = shown.view in DISTANCE_VIEWS
         waiting = of_distances and distances.matrix(shown) is None
         main = self.canvas()
-        # The distance views keep the scatter beside them, where a pair's links are drawn.
         visible = [main] * (not waiting) + ([self.canvas("instances")] if of_distances else [])
         for canvas, box in self._canvases.values():
             box.setVisible(canvas in visible)
         self._waiting_box.setVisible(waiting)
         self.waiting.setText(distances.status)
         self.compute.setVisible(distances.awaits_consent)
-        self.distance.setVisible(
-            of_distances or (shown.partner is not None and shown.view == "instances" and not shown.tools)
-        )
-        self.distance.show_value(shown.metric)
-        controls = self._explorer.controls
-        for name, tool in self.tools.items():
-            tool.setVisible(name in shown.tools and (controls is None or "tools" in controls))
-            tool.setChecked(name == shown.tool)
+        self._show_controls(shown)
+        self.classes.show_classes(shown)
+        self.unmark.setVisible(shown.marked is not None)
+        self.unmark.setText(_selection(shown))
         for page_button in self.page_buttons:
             page_button.setVisible(isinstance(main, Mosaic) and main.pages > 1)
         self.note.setText("; ".join(canvas.note for canvas in visible if canvas.note))
-        self.note.setVisible(
-            bool(self.note.text() or self.distance.isVisible() or self.tools["select"].isVisible())
-        )
+        beside = (self.axes, self.distance, self.tools["select"])
+        self.note.setVisible(bool(self.note.text()) or any(each.isVisible() for each in beside))
         hidden = shown.look.truth_hidden and shown.data.dataset.truth is not None
         self.hidden_truth.setVisible(hidden and shown.look.colour in ("truth", "errors"))
         self._show_status()
+
+    def _show_controls(self, shown: Shown) -> None:
+        controls, scatter = self._explorer.controls, shown.view == "instances"
+        linked = scatter and shown.partner is not None and not shown.data.drawable
+        wanted: dict[QWidget, bool] = {
+            self.axes: scatter and bool(shown.axes_on_offer),
+            self.distance: shown.view in DISTANCE_VIEWS or linked,
+        }
+        for name, tool in self.tools.items():
+            wanted[tool] = name in shown.tools and (controls is None or "tools" in controls)
+            tool.setChecked(name == shown.tool)
+        self.distance.show_value(shown.metric)
+        self.axes.show_axes(shown)
+        for control in sorted(wanted, key=wanted.__getitem__):  # those that go make room first
+            control.setVisible(wanted[control])
 
     def _choose_metric(self, metric: str) -> None:
         if self._model.choice.abilities.compares_bags:
@@ -211,7 +223,7 @@ class Stage(QFrame):
         self.status.setText(
             f"{activity}…  Esc stops it."
             if working
-            else self._hover or self._links_hint() or _hint(model.shown, model.playback.at_end)
+            else self._hover or self._links_hint() or hint(model.shown, model.playback.at_end)
         )
 
 
@@ -221,22 +233,7 @@ _COLOUR_HELP = (
 )
 
 
-def _hint(shown: Shown, at_end: bool) -> str:
-    if shown.tool != "select":
-        return TOOLS[shown.tool][1]
-    if shown.stale:
-        return "The data or the settings have changed since training. Press Train."
-    if shown.view in DISTANCE_VIEWS:
-        return (
-            "Click a cell to link its two bags."
-            if shown.view == "matrix"
-            else "Click a bag, then Shift-click another to link them."
-        )
-    if shown.run is None:
-        unlabelled = shown.data.dataset.labels is None
-        return (
-            "These bags have no labels. Use File > Open Model to predict them."
-            if unlabelled
-            else "Only bags have labels. Press Train to infer the labels of their instances."
-        )
-    return shown.run.outcome if at_end and shown.run.finished and shown.run.steps else TOOLS["select"][1]
+def _selection(shown: Shown) -> str:
+    if shown.marked is None:
+        return ""
+    return f"{counted(len(shown.marked.rows), 'instance')} in {counted(len(shown.listed_bags), 'bag')}  ✕"

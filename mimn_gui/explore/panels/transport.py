@@ -4,6 +4,8 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF
 from PySide6.QtWidgets import QWidget
 
+from mimn_engine.numerics.measures import wilson_interval
+from mimn_gui.explore.state.cross_validation import can_cross_validate
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.playback import SPEEDS
@@ -11,7 +13,7 @@ from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
 from mimn_gui.kit.fields import Slider
 from mimn_gui.kit.follow import Follower
-from mimn_gui.kit.widgets import Chooser, Line, button, label, row, tool_button
+from mimn_gui.kit.widgets import Chooser, Line, button, column, label, row, tool_button
 
 # Each icon is polygons on a 12 × 12 grid. Fonts differ too much in these signs to rely on them.
 _BAR = [(0, 1), (2.5, 1), (2.5, 11), (0, 11)]
@@ -40,7 +42,7 @@ def _icon(name: str, colour: str) -> QIcon:
 class Transport(QWidget):
     def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__()
-        self._model, self._playback = model, model.playback
+        self._explorer, self._model, self._playback = explorer, model, model.playback
         self.play = button(
             "Train", "Train the model, or pause and resume the playback (T)", model.play_or_pause, "primary"
         )
@@ -51,7 +53,16 @@ class Transport(QWidget):
         self.scrubber = Slider("Step", "Drag to any step of the run.")
         self.scrubber.valueChanged.connect(self._playback.seek)
         self.position, self.scores = label(role="muted"), Line(role="strong")
-        self.scores.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.more_scores = Line(role="muted")
+        for line in (self.scores, self.more_scores):
+            line.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.cross_validate = button(
+            "Cross-validate",
+            "Train these settings on each of up to ten folds, and paint every bag from the one that did not "
+            "see it. Groups stay together. (X)",
+            lambda: model.cross_validate(not model.look.current.cross_validated),
+        )
+        self.cross_validate.setCheckable(True)
         self.speed = Chooser(
             "Playback speed",
             "How fast the steps are shown. Training itself runs flat out.",
@@ -67,10 +78,11 @@ class Transport(QWidget):
             self.scrubber,
             self.position,
             self.speed,
-            self.scores,
+            column(self.scores, self.more_scores, spacing=0),
+            self.cross_validate,
         )
-        layout.setStretch(5, 2)
-        layout.setStretch(8, 3)
+        layout.setStretch(5, 1)
+        layout.setStretch(8, 2)
         self.setLayout(layout)
         self._play_icon = ""
         self._styled: theme.Theme | None = None
@@ -81,6 +93,8 @@ class Transport(QWidget):
             self._playback.changed,
             model.data.loader.busy_changed,
             model.trainer.busy_changed,
+            model.validation.runner.busy_changed,
+            explorer.controls_changed,
         )
 
     def draw(self) -> None:
@@ -106,7 +120,13 @@ class Transport(QWidget):
         self.scrubber.show_value(playback.index)
         self.position.setText(f"{playback.index}/{length - 1}" if length > 1 else "")
         self.speed.show_value(playback.speed)
-        self.scores.setText(_scores(model.shown))
+        self.scores.setText(_accuracy(model.shown))
+        self.more_scores.setText(_other_scores(model.shown))
+        wanted = model.look.current.cross_validated
+        self.cross_validate.setChecked(wanted)
+        self.cross_validate.setVisible(
+            can_cross_validate(run) and (wanted or self._explorer.controls is None)
+        )
 
     def _restyle(self) -> None:
         self._styled = colours = theme.current()
@@ -120,18 +140,23 @@ class Transport(QWidget):
         self.position.setFixedSize(round(66 * colours.scale), self.reset.sizeHint().height())
 
 
-def _scores(shown: Shown) -> str:
+def _accuracy(shown: Shown) -> str:
+    """On the bags that the model has not seen, with all that is needed to judge the figure."""
+    if shown.frame is None or (test := shown.frame.test) is None:
+        return ""
+    right, count = int(test.confusion.trace()), int(test.confusion.sum())
+    low, high = wilson_interval(right, count)
+    grounds = f"{right:,} of {count:,}; 95% CI {low:.2f}–{high:.2f}"
+    return f"Accuracy: {shown.test_name} {test.accuracy:.2f} ({grounds})"
+
+
+def _other_scores(shown: Shown) -> str:
     if shown.frame is None:
         return ""
-    train, test, facts = shown.frame.train, shown.frame.test, []
-    if train is not None:
-        facts.append(f"train {train.accuracy:.2f}")
-    if test is not None:
-        facts.append(f"{shown.test_name} {test.accuracy:.2f}")
-        facts += [f"AUC {test.auc:.2f}"] if test.auc is not None else []
-        facts += (
-            [f"instance F1 {test.instance_f1:.2f}"]
-            if test.instance_f1 is not None and shown.truth is not None
-            else []
-        )
-    return "Accuracy: " + "  ·  ".join(facts) if facts else ""
+    train, test = shown.frame.train, shown.frame.test
+    figures = {
+        "training accuracy": train and train.accuracy,
+        "AUC": test and test.auc,
+        "instance F1": test.instance_f1 if test and shown.truth is not None else None,
+    }
+    return "  ·  ".join(f"{name} {value:.2f}" for name, value in figures.items() if value is not None)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.editing import is_drawable, is_paintable
 from mimn_engine.data.generators import GENERATORS
@@ -15,6 +16,7 @@ from mimn_engine.data.source import Source
 from mimn_engine.data.splits import holdout_split
 from mimn_engine.data.summary import Summary, summarize
 from mimn_engine.errors import MimnError
+from mimn_engine.numerics.feature_space import FeatureSpace
 from mimn_engine.numerics.measures import Scores, score
 from mimn_engine.numerics.projection import Plane, plane_of
 from mimn_engine.parameters import Integer, Real
@@ -68,6 +70,7 @@ class Part:
 
     bags: np.ndarray
     rows: np.ndarray
+    index: np.ndarray | slice  # picks the same rows from an array, more quickly
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +83,8 @@ class Data:
     parts: dict[str, Part]  # "all", "train" and "test"
     owner: np.ndarray  # per instance, its bag
     summary: Summary
-    plane: Plane
+    space: FeatureSpace
+    plane: Plane  # the two features, or the principal components of more
 
     @property
     def full_choice(self) -> DataChoice:
@@ -105,6 +109,22 @@ class Data:
     def paintable(self) -> bool:
         return is_paintable(self.dataset)
 
+    @cached_property
+    def _known_truth(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """For each part, masks of its instances that have a true label, and of the positive ones."""
+        truth, masks = self.dataset.truth, {}
+        assert truth is not None
+        for name, part in self.parts.items():
+            known = np.zeros(len(truth), bool)
+            known[part.index] = truth[part.index] >= 0
+            masks[name] = known, known & (truth > 0)
+        return masks
+
+    def labels_in_focus(self, focus: int | None) -> np.ndarray | None:
+        """With a class in focus, 1 for its bags and 0 for the rest."""
+        labels = self.dataset.labels
+        return labels if labels is None or focus is None else (labels == focus).astype(np.int64)
+
     def scores(self, prediction: Prediction, part: str) -> Scores | None:
         """How good the prediction is on one part; None where that has no labelled bags."""
         dataset, chosen = self.dataset, self.parts[part]
@@ -112,8 +132,10 @@ class Data:
             return None
         labels, truth = None, None
         if dataset.truth is not None and prediction.instance_labels is not None:
-            labels, truth = prediction.instance_labels[chosen.rows], dataset.truth[chosen.rows]
-        own = Prediction(prediction.decision[chosen.bags], None, labels)
+            # Passing the others off as true negatives, which F1 ignores, is quicker than picking rows.
+            counted, truth = self._known_truth[part]
+            labels = counted & (prediction.instance_labels > 0)
+        own = Prediction(prediction.decision[chosen.bags], None, labels, prediction.labels[chosen.bags])
         return score(dataset.labels[chosen.bags], own, truth, len(dataset.class_names))
 
 
@@ -160,9 +182,23 @@ def _prepare(choice: DataChoice, dataset: Dataset, original: Dataset, checksum: 
     elif dataset.labels is not None:
         held_out[holdout_split(dataset, choice.test_share, choice.seed)[1]] = True
     masks = {"all": np.ones_like(held_out), "train": ~held_out, "test": held_out}
-    parts = {
-        name: Part(np.flatnonzero(mask), np.flatnonzero(bags.spread(mask))) for name, mask in masks.items()
-    }
-    plane = plane_of(dataset, parts["all" if held_out.all() else "train"].bags)
+    parts = {name: _part(bags, mask) for name, mask in masks.items()}
+    space = FeatureSpace.of(dataset, parts["all" if held_out.all() else "train"].bags)
     owner = bags.spread(np.arange(len(bags), dtype=np.int32))
-    return Data(choice, dataset, original, checksum, held_out, parts, owner, summarize(dataset), plane)
+    return Data(
+        choice,
+        dataset,
+        original,
+        checksum,
+        held_out,
+        parts,
+        owner,
+        summarize(dataset),
+        space,
+        plane_of(space),
+    )
+
+
+def _part(bags: Bags, chosen: np.ndarray) -> Part:
+    mask = bags.spread(chosen)
+    return Part(np.flatnonzero(chosen), np.flatnonzero(mask), slice(None) if chosen.all() else mask)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QObject, QTimer, Signal
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.numerics.gaps import filled_like
@@ -12,6 +11,7 @@ from mimn_engine.numerics.scaling import Scaling
 from mimn_engine.settings import MethodSettings
 from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.state.on_request import OnRequest
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit.runner import Runner
 
@@ -59,29 +59,17 @@ class Matrix:
         return order[order != row][:count]
 
 
-class Distances(QObject):
-    changed = Signal()
-
+class Distances(OnRequest):
     def __init__(self, model: ModelState) -> None:
         super().__init__(model)
-        self._model = model
-        self.status = ""  # why there is no matrix yet
         self.awaits_consent = False
-        self.runner, self.link_runner = Runner(self), Runner(self)
+        self.link_runner = Runner(self)
         self.runner.progress.connect(self._progressed)
         self.runner.failed.connect(self._set_status)
         self._measure: Measure | None = None
         self._matrix: Matrix | None = None
         self._pair: tuple[Measure, int, int] | None = None
         self._links: Any = None
-        # Opening data passes through looks that are never drawn, and these must start nothing.
-        self._timer = QTimer(self, singleShot=True, interval=0)
-        self._timer.timeout.connect(self._catch_up)
-        model.shown_changed.connect(self._timer.start)
-
-    @property
-    def behind(self) -> bool:
-        return self._timer.isActive()
 
     def matrix(self, shown: Shown) -> Matrix | None:
         """None until it is ready, which `changed` announces."""
@@ -127,10 +115,6 @@ class Distances(QObject):
 
     def _progressed(self, fraction: float | None, message: str) -> None:
         self._set_status(f"Computing the dissimilarities… {fraction or 0:.0%}")
-
-    def _set_status(self, status: str) -> None:
-        self.status = status
-        self.changed.emit()
 
     def _linked(self, links: Any) -> None:
         self._links = links

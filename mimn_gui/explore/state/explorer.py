@@ -8,6 +8,7 @@ from mimn_gui.explore.state.drawing import Drawing
 from mimn_gui.explore.state.look_state import LookState
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.pins import Pins
+from mimn_gui.explore.state.tsne_layout import TsneLayout
 
 
 class Explorer(QObject):
@@ -21,13 +22,20 @@ class Explorer(QObject):
         self.models: list[ModelState] = []
         self.model = self.add_model()  # the one that the panels and the menus act on
         self.pins, self.drawing, self.distances = Pins(self.model), Drawing(self.model), Distances(self.model)
+        self.tsne = TsneLayout(self.model)
         self.controls: tuple[str, ...] | None = None  # the only ones on offer, or None for all
-        for source in (self.data, self.drawing, self.pins.runner, self.distances.link_runner):
+        for source in (
+            self.data,
+            self.drawing,
+            self.pins.runner,
+            self.distances.link_runner,
+            self.tsne.runner,
+        ):
             source.failed.connect(self.failed)
 
     @property
     def settled(self) -> bool:
-        return all(model.settled for model in self.models) and not self.distances.behind
+        return all(model.settled for model in self.models) and not (self.distances.behind or self.tsne.behind)
 
     def add_model(self) -> ModelState:
         self.models.append(model := ModelState(self.data, self.look))
@@ -43,6 +51,7 @@ class Explorer(QObject):
 
     def stop(self) -> None:
         self.data.stop()
+        self.tsne.stop()
         for model in self.models:
             model.stop()
 

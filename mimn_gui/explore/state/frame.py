@@ -1,14 +1,21 @@
 """All that the views show of one step, worked out off the GUI thread so that they stay in step."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.numerics.attribution import Contributions, Effects
 from mimn_engine.numerics.measures import Scores
+from mimn_engine.numerics.projection import Plane
 from mimn_engine.results import Prediction
+from mimn_gui.explore.state.data import Part
 from mimn_gui.explore.state.run import Run
+from mimn_gui.explore.state.score_planes import BagPlane, Ending, bag_plane, in_focus, score_plane
+
+if TYPE_CHECKING:
+    from mimn_engine.evaluation.out_of_fold import OutOfFold
 
 GRID = 72  # scores along each side of the shading
 
@@ -23,7 +30,17 @@ class FrameRequest:
     line: Line | None  # a boundary dragged by hand, in place of the learned one
     selected: int
     window: Window | None  # the part of the plane on screen
-    given: bool  # whether instance labels are also wanted given the true bag labels
+    wanted: frozenset[str]  # of the frame's optional fields, those that the look calls for
+    part: Part
+    finished: bool  # the run
+    focus: int | None = None
+    instance: int | None = None
+    unseen: "OutOfFold | None" = None  # in place of the run's own prediction
+
+    @property
+    def step(self) -> tuple[object, ...]:
+        """All that decides the prediction in focus."""
+        return self.run, self.index, self.line, self.finished, self.focus, self.unseen
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +52,37 @@ class Shading:
 
 
 @dataclass(frozen=True, eq=False)
+class Probed:
+    row: int | None  # of the instance that is explained, if it is one
+    probe: Any
+    embedded: Bags  # the same for every step
+    effects: Effects
+
+
+@dataclass(frozen=True, eq=False)
 class Frame:
     request: FrameRequest
     model: Any
     prediction: Prediction
+    focused: Prediction  # the class in focus against the rest, or else the prediction itself
+    ending: Ending
     train: Scores | None
-    test: Scores | None  # on all the bags, for a model trained elsewhere
+    test: Scores | None  # on all the bags, if cross-validated or trained elsewhere
     score_range: float = 1.0  # one colour scale, from minus this to this, for all bags
     line_loss: tuple[float, float] | None = None  # hinge and penalty of the dragged boundary
-    given: Prediction | None = None
+    given: Prediction | None = None  # with instance labels given the true bag labels
     shading: Shading | None = None
     explanation: Any = None  # of the selected bag, where `explains_bags`
+    score_plane: Plane | None = None
+    bag_plane: BagPlane | None = None
+    contributions: Probed | None = None  # of the selected instance, or else of the selected bag's best
+    slopes: Probed | None = None
+
+    @property
+    def judge(self) -> Any:
+        """The model that predicted the selected bag."""
+        unseen = self.request.unseen
+        return self.model if unseen is None else unseen.models[unseen.fold_of[self.request.selected]]
 
 
 def explains_bags(run: Run) -> bool:
@@ -53,28 +90,32 @@ def explains_bags(run: Run) -> bool:
 
 
 def make_frame(request: FrameRequest, previous: Frame | None) -> Frame:
-    run, dataset = request.run, request.run.data.dataset
+    run, dataset, wanted = request.run, request.run.data.dataset, request.wanted
     assert run.latest is not None
     if previous is not None and previous.request.run is not run:
         previous = None
-    same_model = previous is not None and (previous.request.index, previous.request.line) == (
-        request.index,
-        request.line,
-    )
-    frame = replace(previous, request=request) if previous and same_model else _predict(request)
-    if request.given and frame.given is None and explains_bags(run) and dataset.labels is not None:
+    same_step = previous is not None and previous.request.step == request.step
+    frame = replace(previous, request=request) if previous and same_step else _predict(request, previous)
+    if "given" in wanted and frame.given is None and explains_bags(run) and dataset.labels is not None:
         frame = replace(frame, given=frame.model.infer_given(run.latest.embedded, dataset.labels))
-    has_scores = frame.prediction.instance_scores is not None and frame.prediction.decision.ndim == 1
-    if has_scores and request.window and (frame.shading is None or frame.shading.window != request.window):
-        frame = replace(
-            frame, shading=_shade(frame.model, request.window, previous.shading if previous else None)
-        )
+    if "bag_plane" in wanted and (frame.bag_plane is None or frame.bag_plane.part is not request.part):
+        frame = replace(frame, bag_plane=bag_plane(frame.ending, frame.focused, request.part))
     if explains_bags(run):
-        frame = replace(frame, explanation=frame.model.explain_bag(dataset.bags[request.selected]))
-    return frame
+        frame = replace(frame, explanation=frame.judge.explain_bag(dataset.bags[request.selected]))
+    if (scores := frame.focused.instance_scores) is None:
+        return frame
+    if "score_plane" in wanted and frame.score_plane is None:
+        frame = replace(frame, score_plane=score_plane(frame.ending, scores))
+    one_score = frame.focused.decision.ndim == 1
+    if one_score and request.window and (frame.shading is None or frame.shading.window != request.window):
+        frame = replace(frame, shading=_shade(frame, request.window, previous.shading if previous else None))
+    if one_score and "slopes" in wanted and frame.slopes is None and not hasattr(frame.model, "coef_"):
+        frame = replace(frame, slopes=_slopes(frame, previous.slopes if previous else None))
+    explained = _contributions(frame, scores, previous) if "contributions" in wanted else None
+    return replace(frame, contributions=explained)
 
 
-def _predict(request: FrameRequest) -> Frame:
+def _predict(request: FrameRequest, previous: Frame | None) -> Frame:
     run, data = request.run, request.run.data
     assert run.latest is not None
     model: Any = run.model_at(request.index)
@@ -83,14 +124,21 @@ def _predict(request: FrameRequest) -> Frame:
         model = model.with_boundary(np.array(request.line[:2]), request.line[2])
         train = data.parts["train"].bags
         line_loss = model.objective(run.latest.embedded[train], data.dataset.required_labels()[train])
-    prediction = (request.line is None and run.latest.prediction) or model.infer(run.latest.embedded)
+    known = request.unseen or (run.latest if request.line is None else None)
+    prediction = (known and known.prediction) or model.infer(run.latest.embedded)
+    focused, ending = in_focus(prediction, request.focus), Ending(run, request.focus, request.finished)
+    if previous and (previous.ending.focus, previous.ending.finished) == (ending.focus, ending.finished):
+        ending = previous.ending
+    all_unseen = run.applied or request.unseen is not None
     return Frame(
         request,
         model,
         prediction,
-        None if run.applied else data.scores(prediction, "train"),
-        data.scores(prediction, "all" if run.applied else "test"),
-        _score_range(prediction.instance_scores),
+        focused,
+        ending,
+        None if all_unseen else data.scores(prediction, "train"),
+        data.scores(prediction, "all" if all_unseen else "test"),
+        _score_range(focused.instance_scores),
         line_loss,
     )
 
@@ -104,7 +152,13 @@ def _score_range(scores: np.ndarray | None) -> float:
     return float(f"{max(min(sides), max(sides) / 3):.2g}") if sides else 1.0
 
 
-def _shade(model: Any, window: Window, earlier: Shading | None) -> Shading:
+def _scores_of(model: Any, embedded: Bags, focus: int | None) -> np.ndarray:
+    scores = in_focus(model.infer(embedded), focus).instance_scores
+    assert scores is not None
+    return scores
+
+
+def _shade(frame: Frame, window: Window, earlier: Shading | None) -> Shading:
     from contourpy import contour_generator  # not needed for the first paint
 
     x, y = np.linspace(window[0], window[2], GRID), np.linspace(window[1], window[3], GRID)
@@ -112,7 +166,34 @@ def _shade(model: Any, window: Window, earlier: Shading | None) -> Shading:
         grid = earlier.grid
     else:
         points = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
-        grid = model.embed(Bags(points, np.arange(len(points) + 1)))
-    scores = model.infer(grid).instance_scores.reshape(GRID, GRID)
+        grid = frame.model.embed(Bags(points, np.arange(len(points) + 1)))
+    scores = _scores_of(frame.model, grid, frame.request.focus).reshape(GRID, GRID)
     lines: Any = contour_generator(x, y, scores, line_type="ChunkCombinedNan").lines(0.0)
     return Shading(window, grid, scores, np.empty((0, 2)) if lines[0][0] is None else lines[0][0])
+
+
+def _slopes(frame: Frame, earlier: Probed | None) -> Probed:
+    probe = frame.ending.slopes
+    embedded = earlier.embedded if earlier and earlier.probe is probe else frame.model.embed(probe.bags)
+    return Probed(
+        None, probe, embedded, probe.effects(_scores_of(frame.model, embedded, frame.request.focus))
+    )
+
+
+def _contributions(frame: Frame, scores: np.ndarray, previous: Frame | None) -> Probed | None:
+    request, data = frame.request, frame.request.run.data
+    row, focus = request.instance, request.focus
+    if row is None:
+        start, stop = data.dataset.bags.offsets[request.selected : request.selected + 2]
+        row = int(start + scores[start:stop].argmax())
+    if frame.focused.decision.ndim > 1:
+        if frame.prediction.class_scores is None:
+            return None
+        focus = int(frame.prediction.labels[request.selected])
+    earlier = previous.contributions if previous and previous.request.unseen is request.unseen else None
+    if earlier is not None and earlier.row == row:
+        probe, embedded = earlier.probe, earlier.embedded
+    else:
+        probe = Contributions.of(data.space, row)
+        embedded = frame.judge.embed(probe.bags)
+    return Probed(row, probe, embedded, probe.effects(_scores_of(frame.judge, embedded, focus)))

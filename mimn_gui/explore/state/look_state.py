@@ -3,10 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from mimn_gui.explore.state.data_state import DataState
-from mimn_gui.explore.state.shown import Look
+from mimn_gui.explore.state.look import Look, Marked
+
+_OF_THE_DATA = ("view", "selected", "partner", "tool", "axes", "features", "focus", "cross_validated")
 
 
 class LookState(QObject):
@@ -15,15 +18,33 @@ class LookState(QObject):
     def __init__(self, data: DataState) -> None:
         super().__init__(data)
         self.current = Look()
+        self._data, self._bags = data, data.current.dataset.bags
+        data.changed.connect(self._forget_instances)
         data.opened.connect(self._start_afresh)
 
     def change(self, **changes: Any) -> None:
         self.current = replace(self.current, **changes)
         self.changed.emit()
 
+    def select_instance(self, row: int) -> None:
+        self.change(selected=self._bags.bag_of(row), instance=row)
+
+    def mark(self, rows: np.ndarray, **changes: Any) -> None:
+        """The selected bag becomes one of theirs, so that the details are about what was picked."""
+        marked, offsets = Marked.of(rows, self._bags.n_instances), self._bags.offsets
+        bag = min(self.current.selected, len(self._bags) - 1)
+        if marked and not marked.mask[offsets[bag] : offsets[bag + 1]].any():
+            bag = self._bags.bag_of(rows[0])
+        self.change(marked=marked, selected=bag, instance=None, **changes)
+
     def restore(self, look: Look) -> None:
         """A saved look, which has no say in whether the true labels are hidden."""
         self.change(**vars(look) | {"truth_hidden": self.current.truth_hidden})
 
+    def _forget_instances(self) -> None:
+        """Rows mean nothing in other bags. The models hear of the new data next, and publish this with it."""
+        if (bags := self._data.current.dataset.bags) is not self._bags:
+            self._bags, self.current = bags, replace(self.current, instance=None, marked=None)
+
     def _start_afresh(self) -> None:
-        self.change(view="pictures", selected=0, partner=None, tool="select")
+        self.change(**{name: getattr(Look, name) for name in _OF_THE_DATA}, instance=None, marked=None)

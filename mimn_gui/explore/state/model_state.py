@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from mimn_engine.saving.trained_model import TrainedModel
+from mimn_gui.explore.state.cross_validation import CrossValidation
 from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.data_state import DataState
 from mimn_gui.explore.state.frame import Frame, FrameRequest, Line, Window, make_frame
@@ -15,7 +16,10 @@ from mimn_gui.explore.state.next_job import needs_refit, next_frame
 from mimn_gui.explore.state.run import Fitted, ModelChoice, Run, Step, recorded_steps, training_steps
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.state.training import Training
+from mimn_gui.kit.pacer import Pacer
 from mimn_gui.kit.runner import Runner
+
+_MANY_INSTANCES = 5000  # with more, the main view needs most of a frame
 
 
 class ModelState(QObject):
@@ -29,6 +33,9 @@ class ModelState(QObject):
         self.shown = Shown(data.current, self.choice, look.current)
         self.framer, self.training = Runner(self), Training(self)
         self.trainer, self.playback = self.training.runner, self.training.playback
+        self.pacer = Pacer(self)
+        self.details_changed = self.pacer.passed  # `shown_changed`, but slower while much data is played
+        self.validation = CrossValidation(self)
         self._frame: Frame | None = None
         self._requested: FrameRequest | None = None
         self._line: Line | None = None
@@ -39,7 +46,9 @@ class ModelState(QObject):
         self._window_timer.timeout.connect(self._request_frame)
         self.playback.moved.connect(self._step_changed)
         self.training.ended.connect(self._publish)
-        for failed in (self.training.failed, self.framer.failed):
+        self.validation.ended.connect(self._show_last_step)
+        self.validation.runner.failed.connect(lambda: self.cross_validate(False))
+        for failed in (self.training.failed, self.framer.failed, self.validation.runner.failed):
             failed.connect(self._job_failed)
         look.changed.connect(self._look_changed)
         data.changed.connect(self._data_changed)
@@ -61,7 +70,7 @@ class ModelState(QObject):
 
     @property
     def busy(self) -> bool:
-        return self.data.loader.busy or self.trainer.busy
+        return self.data.loader.busy or self.trainer.busy or self.validation.runner.busy
 
     @property
     def following(self) -> bool:
@@ -70,7 +79,7 @@ class ModelState(QObject):
 
     @property
     def settled(self) -> bool:
-        framing = self.framer.busy or self._window_timer.isActive()
+        framing = self.framer.busy or self._window_timer.isActive() or self.pacer.pending
         return not (self.busy or framing or self.playback.playing or self.following)
 
     @property
@@ -110,7 +119,16 @@ class ModelState(QObject):
             return
         if self.look.current.colour == "bag" and self.shown.frame is None:
             self.look.change(colour="inferred")
+        if mode != "end":  # only a quick refit is cross-validated again unasked
+            self.cross_validate(False)
         self._start(Run(data, choice), lambda: training_steps(data, choice), mode)
+
+    def cross_validate(self, wanted: bool) -> None:
+        """Paint every bag from the fold that did not see it, until the playback is moved."""
+        if wanted != self.look.current.cross_validated:
+            if wanted:
+                self._show_last_step()
+            self.look.change(cross_validated=wanted)
 
     def play_or_pause(self) -> None:
         if self.nothing_to_play:
@@ -145,6 +163,8 @@ class ModelState(QObject):
 
     def stop(self) -> None:
         self._changed = False
+        if self.busy:
+            self.cross_validate(False)
         self.training.stop()
         self._leave_round()
 
@@ -169,7 +189,14 @@ class ModelState(QObject):
 
     def _step_changed(self) -> None:
         self._line = None
+        asked = self._requested
+        if asked and asked.unseen and asked.run is self.run and not self.playback.at_end:
+            self.cross_validate(False)
         self._request_frame()
+
+    def _show_last_step(self) -> None:
+        self.playback.seek(self.playback.length - 1)
+        self._publish()
 
     def _job_failed(self, message: str) -> None:
         self._leave_round()
@@ -240,6 +267,8 @@ class ModelState(QObject):
             self._publish()
 
     def _publish(self) -> None:
+        wanted = self.look.current.cross_validated and not self.following
+        self.validation.follow(self.current_run if wanted else None)
         self._request_frame()
         if not self.following:
             self._show(self.current_run)
@@ -247,5 +276,10 @@ class ModelState(QObject):
     def _show(self, run: Run | None) -> None:
         frame = self._frame if self._frame and self._frame.request.run is run else None
         stale = run is None and self.run is not None
-        self.shown = Shown(self.data.current, self.choice, self.look.current, run, frame, stale)
+        before, data = self.shown, self.data.current
+        self.shown = Shown(data, self.choice, self.look.current, run, frame, stale)
         self.shown_changed.emit()
+        stepped = (
+            frame and before.frame and before.run is run and frame.request.index != before.frame.request.index
+        )
+        self.pacer.announce(urgent=not (stepped and len(data.owner) > _MANY_INSTANCES))

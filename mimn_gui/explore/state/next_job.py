@@ -5,8 +5,9 @@ from enum import Enum, auto
 
 from mimn_gui.explore.state.data import Data, DataChoice
 from mimn_gui.explore.state.frame import FrameRequest, Line, Window
+from mimn_gui.explore.state.look import Look
 from mimn_gui.explore.state.run import ModelChoice, Run
-from mimn_gui.explore.state.shown import Look
+from mimn_gui.explore.state.shown import Shown
 
 
 class Load(Enum):
@@ -50,7 +51,27 @@ def next_frame(
     """The frame to work out, unless there is nothing to picture or it is the one `requested` last."""
     if run is None or run.data is not data or not run.steps:
         return None
-    selected = min(look.selected, len(data.dataset.bags) - 1)
-    shaded = None if data.plane.note else window  # a projection has no true boundary to shade
-    request = FrameRequest(run, index, line, selected, shaded, look.colour == "given")
+    wish, unseen = Shown(data, run.choice, look, run), run.unseen if look.cross_validated else None
+    n_features = data.dataset.bags.n_features
+    wanted = {
+        "given": look.colour == "given" and unseen is None,
+        "score_plane": wish.has_scatter and look.axes == "score" and n_features > 2,
+        "bag_plane": wish.view == "bags",
+        "contributions": look.details == "instances",
+        "slopes": look.details == "weights",
+    }
+    request = FrameRequest(
+        run,
+        index,
+        None if unseen else line,
+        wish.selected,
+        # A projection has no true boundary to shade, and cross-validation has one for each fold.
+        window if n_features == 2 and unseen is None else None,
+        frozenset(name for name in wanted if wanted[name]),
+        data.parts["all"] if unseen else wish.part,
+        run.finished,
+        wish.focus,
+        wish.instance,
+        unseen,
+    )
     return None if request == requested else request

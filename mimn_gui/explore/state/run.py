@@ -18,6 +18,7 @@ from mimn_gui.explore.state.data import Data
 
 if TYPE_CHECKING:
     from mimn_engine.base import BagClassifier
+    from mimn_engine.evaluation.out_of_fold import OutOfFold
 
 _COSTLY_SECONDS = 5
 
@@ -84,6 +85,7 @@ class Run:
     interrupted: bool = False
     known_unsaved: bool | None = None  # overrides the guess in `unsaved`
     trained: TrainedModel | None = None
+    unseen: "OutOfFold | None" = None  # once these settings have been cross-validated
 
     @classmethod
     def of(cls, model: TrainedModel, data: Data, applied: bool) -> "Run":

@@ -5,48 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mimn_engine.schema import saved
 from mimn_gui.explore.state.data import Data, Part
 from mimn_gui.explore.state.frame import Frame, explains_bags
+from mimn_gui.explore.state.look import AXES, COLOURS, DISTANCE_VIEWS, PARTS, VIEWS, Look, Marked
 from mimn_gui.explore.state.run import ModelChoice, Run
-
-VIEWS = {
-    "pictures": "Images",
-    "patches": "Patch map",
-    "instances": "Instances",
-    "matrix": "Dissimilarities",
-    "map": "Map of bags",
-}
-DISTANCE_VIEWS = ("matrix", "map")
-COLOURS = {
-    "bag": "Bag label",
-    "inferred": "Inferred label",
-    "given": "Inferred, given bag label",
-    "score": "Score",
-    "predicted": "Predicted bag label",
-    "truth": "True label",
-    "errors": "Errors",
-}
-PARTS = {"all": "All bags", "train": "Training", "test": "Held out"}
-DETAILS = {"bag": "Bag", "weights": "Weights", "bags": "All bags", "scores": "Scores", "nearest": "Nearest"}
-CLOCKS = {"iterations": "Iterations", "seconds": "Seconds"}
-
-
-@saved("look")
-@dataclass(frozen=True)
-class Look:
-    """How the user wants to see things. Where a wish cannot be met, `Shown` has what is drawn instead."""
-
-    view: str = "pictures"
-    colour: str = "inferred"
-    part: str = "all"
-    details: str = "bag"
-    clock: str = "iterations"
-    metric: str = "meanmin"
-    selected: int = 0
-    partner: int | None = None  # a second bag, whose links to the selected one are drawn
-    tool: str = "select"
-    truth_hidden: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +23,74 @@ class Shown:
     @cached_property
     def views(self) -> dict[str, str]:
         dataset = self.data.dataset
-        missing = {"pictures": dataset.pictures is None, "patches": dataset.coordinates is None}
-        return {name: title for name, title in VIEWS.items() if not missing.get(name)}
+        pictures = dataset.pictures
+        missing = {
+            "pictures": pictures is None,
+            "patches": dataset.coordinates is None,
+            "slide": pictures is None and dataset.coordinates is None,
+            "gallery": pictures is None or pictures.boxes[0, 2:].max() <= 1,  # single pixels show nothing
+            "confusion": dataset.labels is None or not self.many_classes,
+        }
+        titles = VIEWS if pictures is None else VIEWS | {"slide": "One image"}
+        return {name: title for name, title in titles.items() if not missing.get(name)}
 
     @property
     def view(self) -> str:
         return self.look.view if self.look.view in self.views else next(iter(self.views))
+
+    @property
+    def has_scatter(self) -> bool:
+        """The distance views keep it beside them, where a pair's links are drawn."""
+        return self.view in ("instances", *DISTANCE_VIEWS)
+
+    @property
+    def scores(self) -> np.ndarray | None:
+        """Of the instances, for the class in focus."""
+        return self.frame.focused.instance_scores if self.frame else None
+
+    @property
+    def axes_on_offer(self) -> dict[str, str]:
+        if self.data.dataset.bags.n_features <= 2:
+            return {}
+        return {name: title for name, title in AXES.items() if name != "score" or self.scores is not None}
+
+    @property
+    def axes(self) -> str:
+        """The data's own plane is "pca", which for two features is those features."""
+        return self.look.axes if self.look.axes in self.axes_on_offer else "pca"
+
+    @property
+    def features(self) -> tuple[int, int]:
+        first, second = (min(each, self.data.dataset.bags.n_features - 1) for each in self.look.features)
+        return first, second
+
+    @property
+    def many_classes(self) -> bool:
+        return len(self.data.dataset.class_names) > 2
+
+    @property
+    def focus(self) -> int | None:
+        """The frame may be a moment behind the look, and the words must go with its numbers."""
+        if self.frame is not None:
+            return self.frame.request.focus
+        focus, count = self.look.focus, len(self.data.dataset.class_names)
+        return min(focus, count - 1) if self.many_classes and focus is not None else None
+
+    @property
+    def score_name(self) -> str:
+        if self.focus is not None:
+            return f"score for {self.class_phrase(self.focus)}"
+        return "score for the bag's predicted class" if self.many_classes else "instance score"
+
+    @cached_property
+    def wrong(self) -> np.ndarray | None:
+        """Per bag, whether it is misclassified; with a class in focus, as that class against the rest."""
+        labels = self.data.labels_in_focus(self.focus)
+        return None if self.frame is None or labels is None else self.frame.focused.labels != labels
+
+    @property
+    def cross_validated(self) -> bool:
+        return self.frame is not None and self.frame.request.unseen is not None
 
     @property
     def truth(self) -> np.ndarray | None:
@@ -75,11 +99,12 @@ class Shown:
     @cached_property
     def colours(self) -> dict[str, str]:
         trained, labelled = self.frame is not None, self.data.dataset.labels is not None
-        instances = self.frame is not None and self.frame.prediction.instance_labels is not None
+        instances = self.scores is not None
+        given = labelled and self.run is not None and explains_bags(self.run) and not self.cross_validated
         available = {
             "bag": True,
             "inferred": instances,
-            "given": instances and labelled and self.run is not None and explains_bags(self.run),
+            "given": instances and given,
             "score": instances,
             "predicted": trained,
             "truth": self.truth is not None,
@@ -97,7 +122,8 @@ class Shown:
 
     @property
     def parts(self) -> dict[str, str]:
-        undivided = self.applied or not all(len(part.bags) for part in self.data.parts.values())
+        all_unseen = self.applied or self.cross_validated
+        undivided = all_unseen or not all(len(part.bags) for part in self.data.parts.values())
         return {"all": PARTS["all"]} if undivided else PARTS
 
     @property
@@ -112,9 +138,35 @@ class Shown:
     def selected(self) -> int:
         return min(self.look.selected, len(self.data.dataset.bags) - 1)
 
+    @property
+    def instance(self) -> int | None:
+        row, owner = self.look.instance, self.data.owner
+        return row if row is not None and row < len(owner) and owner[row] == self.selected else None
+
+    @property
+    def marked(self) -> Marked | None:
+        marked = self.look.marked
+        return marked if marked and marked.mask.shape == self.data.owner.shape else None
+
+    @cached_property
+    def listed_bags(self) -> np.ndarray:
+        """Those with a marked instance, or else all on show."""
+        if self.marked is None:
+            return self.part.bags
+        return np.flatnonzero(np.logical_or.reduceat(self.marked.mask, self.data.dataset.bags.starts))
+
+    @property
+    def listed_rows(self) -> np.ndarray:
+        """Likewise; beside one slide, only that slide's."""
+        rows = (self.marked or self.part).rows
+        if self.view != "slide":
+            return rows
+        own = np.arange(*self.data.dataset.bags.offsets[self.selected : self.selected + 2])
+        return own[self.marked.mask[own]] if self.marked else own
+
     def bag_after(self, by: int) -> int:
-        """The next bag on show (1) or the previous one (−1), going round at the ends."""
-        bags = self.part.bags
+        """The next listed bag (1) or the previous one (−1), going round at the ends."""
+        bags = self.listed_bags
         place = int(bags.searchsorted(self.selected, "right" if by > 0 else "left")) + min(by, 0)
         return int(bags[place % len(bags)])
 
@@ -138,15 +190,17 @@ class Shown:
 
     @property
     def test_name(self) -> str:
-        return "these bags" if self.applied else "held-out"
+        return "these bags" if self.applied else "cross-validated" if self.cross_validated else "held-out"
 
     @property
     def tools(self) -> tuple[str, ...]:
         if self.view == "pictures" and self.data.paintable:
             return ("select", "paint", "erase", "flip")
         if self.view != "instances" or not self.data.drawable:
-            return ()
-        straight = self.model.has_straight_boundary and not self.applied
+            return () if self.view in ("confusion", *DISTANCE_VIEWS) else ("select", "lasso")
+        fitted_straight = self.frame is None or hasattr(self.frame.model, "coef_")
+        own_model = not (self.applied or self.cross_validated)
+        straight = self.model.has_straight_boundary and fitted_straight and own_model
         return ("select", "positive", "negative", "move", "erase", "flip") + ("line",) * straight
 
     @property
@@ -156,25 +210,38 @@ class Shown:
     def class_name(self, label: int) -> str:
         return self.data.dataset.class_names[label]
 
+    def class_phrase(self, label: int) -> str:
+        """For use among words, where a bare number would be misread."""
+        name = self.class_name(label)
+        return name if name[:1].isalpha() else f"class {name}"
+
+    def instance_name(self, row: int) -> str:
+        dataset = self.data.dataset
+        ids = dataset.instance_ids
+        return str(row - dataset.bags.offsets[self.data.owner[row]] + 1 if ids is None else ids[row])
+
+    def place_of(self, row: int) -> str:
+        """Its coordinates, for data that has them."""
+        assert self.data.dataset.coordinates is not None
+        return "({:.7g}, {:.7g})".format(*self.data.dataset.coordinates[row])
+
     def describe_bag(self, bag: int) -> str:
         """Such as "Bag 17: positive, predicted negative (held out)"."""
         dataset = self.data.dataset
-        facts = ["no label" if dataset.labels is None else self.class_name(dataset.labels[bag])]
-        if not facts[0][:1].isalpha():  # a bare number would read as part of the bag's name
-            facts[0] = f"class {facts[0]}"
+        facts = ["no label" if dataset.labels is None else self.class_phrase(dataset.labels[bag])]
         if self.frame is not None:
-            decision = self.frame.prediction.decision[bag]
-            facts.append(
-                f"predicted {self.class_name(decision.argmax() if decision.ndim else int(decision > 0))}"
-            )
+            facts.append(f"predicted {self.class_name(self.frame.prediction.labels[bag])}")
         held_out = " (held out)" if self.data.held_out[bag] and len(self.parts) > 1 else ""
+        if self.frame is not None and (unseen := self.frame.request.unseen):
+            held_out = f" (fold {unseen.fold_of[bag] + 1})"
         return f"Bag {dataset.bag_ids[bag]}: {', '.join(facts)}{held_out}"
 
     def describe_instance(self, row: int) -> str:
         dataset, bag = self.data.dataset, int(self.data.owner[row])
-        ids = dataset.instance_ids
-        facts = [f"Instance {row - dataset.bags.offsets[bag] + 1 if ids is None else ids[row]}"]
-        prediction = self.frame.prediction if self.frame else None
+        facts = [f"Instance {self.instance_name(row)}"]
+        if dataset.coordinates is not None:
+            facts[0] += f" at {self.place_of(row)}"
+        prediction = self.frame.focused if self.frame else None
         if prediction and prediction.instance_scores is not None and prediction.instance_labels is not None:
             facts.append(f"score {prediction.instance_scores[row]:+.2f}")
             facts.append(f"inferred {'+' if prediction.instance_labels[row] else '−'}")

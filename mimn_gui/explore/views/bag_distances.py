@@ -6,10 +6,12 @@ import numpy as np
 import pyqtgraph as pg
 
 from mimn_engine.dissimilarity.metrics import METRIC
+from mimn_engine.numerics.lasso import inside_polygon
+from mimn_engine.numerics.projection import core_span
 from mimn_gui.explore.state.distances import Matrix
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
-from mimn_gui.explore.views.canvas import Canvas, without_outliers
+from mimn_gui.explore.views.canvas import Canvas
 from mimn_gui.explore.views.paint import bag_paint
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import Points, rgb, show_boxes, show_segments
@@ -26,9 +28,8 @@ class _DistanceCanvas(Canvas):
 
     def draw(self) -> None:
         before, self.matrix = self.matrix, self.explorer.distances.matrix(self.shown)
-        self.plotItem.setVisible(self.matrix is not None)
         if self.matrix is None:
-            self.note = ""
+            self.show_instead("")
             self.set_legend([])
             return
         shown, total = len(self.matrix.bags), len(self.shown.data.dataset.bags)
@@ -113,21 +114,21 @@ class MapView(_DistanceCanvas):
 
     def fit(self) -> None:
         if self.matrix is not None:
-            self.fit_to(without_outliers(self.matrix.points))
+            self.fit_to(np.transpose([core_span(each) for each in self.matrix.points.T]))
 
     def draw_matrix(self, matrix: Matrix) -> None:
         shown, colours = self.shown, theme.current()
         self.caption = f"Bags by their {METRIC.titles[shown.metric]} dissimilarities"
         paint = bag_paint(shown, shown.colour)
-        codes = paint.values[matrix.bags].astype(np.intp)
+        codes = paint.bag_codes(matrix.bags, shown.listed_bags if shown.marked else None)
         rows = np.flatnonzero(np.isin(matrix.bags, shown.part.bags))
         self._rows = rows = rows[np.argsort(matrix.bags[rows])]
         size = 9 if len(rows) < 500 else 6
-        self.cloud.show_points(matrix.points[rows], codes[rows], paint.styles, size, 0.85)
+        self.cloud.show_points(matrix.points[rows], codes[rows], paint.all_styles, size, 0.85)
         chosen = np.flatnonzero(
             np.isin(matrix.bags, [shown.selected, -1 if shown.partner is None else shown.partner])
         )
-        self.chosen.show_points(matrix.points[chosen], codes[chosen], paint.styles, 13, edge=colours.text)
+        self.chosen.show_points(matrix.points[chosen], codes[chosen], paint.all_styles, 13, edge=colours.text)
         near = matrix.points[matrix.nearest(shown.selected, NEIGHBOURS)]
         centre = matrix.points[matrix.row_of(shown.selected) or 0]
         show_segments(self.ties, np.broadcast_to(centre, near.shape), near, pen(colours.text, 1))
@@ -138,6 +139,7 @@ class MapView(_DistanceCanvas):
             return None
         return int(self.matrix.bags[self._rows[found]])
 
-    def describe_at(self, point: np.ndarray) -> str:
-        bag = self.bag_at(point)
-        return "" if bag is None else self.shown.describe_bag(bag)
+    def rows_inside(self, corners: np.ndarray) -> np.ndarray:
+        assert self.matrix is not None
+        caught = self._rows[inside_polygon(corners, self.matrix.points[self._rows])]
+        return self.shown.data.dataset.bags.rows_of(self.matrix.bags[caught])

@@ -11,7 +11,8 @@ from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.guard import guarded
-from mimn_gui.kit.plot import Plot
+from mimn_gui.kit.plot import Plot, pen
+from mimn_gui.kit.widgets import column, label
 
 _REACH_PIXELS = 12
 _CLICK_PIXELS = 4
@@ -24,7 +25,7 @@ class Canvas(Plot):
     hovered = Signal(str)
     noted = Signal()  # `note` has changed: what the picture leaves out or stands for
 
-    def __init__(self, explorer: Explorer, model: ModelState, caption: str) -> None:
+    def __init__(self, explorer: Explorer, model: ModelState, caption: str, at_side: bool = False) -> None:
         super().__init__(caption)
         self.explorer, self.model_state = explorer, model
         self.shown = self.model_state.shown  # as last drawn, which is what the pointer is over
@@ -34,9 +35,16 @@ class Canvas(Plot):
         self.view_box.disableAutoRange()
         self._pressed_at: QPointF | None = None
         self._using_tool = False
-        self.follower = Follower(
-            self, self._redraw, self.model_state.shown_changed, explorer.distances.changed
-        )
+        self._lasso: list[np.ndarray] = []
+        self._noose = self.add_curve(30)
+        self._noose.exported = False
+        self.message = label(role="muted", wrap=True)  # in place of the picture
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.message.hide()
+        self._blank = self.drawing = False
+        self.setLayout(column(self.message, margin=20))
+        changed = model.details_changed if at_side else model.shown_changed
+        self.follower = Follower(self, self._redraw, changed, explorer.distances.changed)
 
     def draw(self) -> None:
         raise NotImplementedError
@@ -46,32 +54,54 @@ class Canvas(Plot):
         raise NotImplementedError
 
     def describe_at(self, point: np.ndarray) -> str:
-        raise NotImplementedError
+        if (row := self.row_at(point)) is not None:
+            return self.shown.describe_instance(row)
+        bag = self.bag_at(point)
+        return "" if bag is None else self.shown.describe_bag(bag)
 
     def bag_at(self, point: np.ndarray) -> int | None:
-        raise NotImplementedError
+        return None
 
     def row_at(self, point: np.ndarray) -> int | None:
         """The instance there, in a view that draws instances."""
         return None
+
+    def rows_inside(self, corners: np.ndarray) -> np.ndarray:
+        """The instances that a lasso with these corners catches."""
+        return np.empty(0, np.intp)
+
+    def show_instead(self, message: str) -> None:
+        """For `draw`, when there is no picture. Without a message, one is a moment away."""
+        self._blank, self.note = True, ""
+        self.message.setText(message)
+        if message:
+            self.set_legend([])
+
+    def untrained(self, what: str) -> str:
+        return "Training…" if self.shown.run else f"Train a model to see {what}."
 
     def use_tool(self, phase: str, point: np.ndarray) -> None:
         """`phase` is "press", "drag" or "release"."""
 
     def click(self, point: np.ndarray, second: bool) -> None:
         bag = self.bag_at(point)
-        if second or bag is None:
+        if bag is None:
+            self.explorer.look.change(partner=None, instance=None, marked=None)
+        elif second:
             self.explorer.look.change(partner=bag)
         else:
-            self.explorer.look.change(selected=bag)
+            self.explorer.look.change(selected=bag, instance=self.row_at(point))
 
     def nearest(self, points: np.ndarray, point: np.ndarray) -> int | None:
         """The index of the point under the pointer, if any is."""
-        if len(points) == 0:
+        reach = _REACH_PIXELS * theme.current().scale
+        across, up = reach * np.abs(self.view_box.viewPixelSize())
+        near = np.flatnonzero(np.abs(points[:, 0] - float(point[0])) <= across)
+        near = near[np.abs(points[near, 1] - point[1]) <= up]
+        if len(near) == 0:
             return None
-        gaps = self.pixels_between(points, point)
-        best = int(gaps.argmin())
-        return best if gaps[best] <= _REACH_PIXELS * theme.current().scale else None
+        gaps = self.pixels_between(points[near], point)
+        return int(near[gaps.argmin()]) if gaps.min() <= reach else None
 
     def pixels_between(self, points: np.ndarray, point: np.ndarray) -> Any:
         return np.hypot(*((points - point) / np.abs(self.view_box.viewPixelSize())).T)
@@ -90,8 +120,11 @@ class Canvas(Plot):
         self.viewport().setCursor(
             Qt.CursorShape.ArrowCursor if self.shown.tool == "select" else Qt.CursorShape.CrossCursor
         )
-        before = self.note
+        before, self._blank, self.drawing = self.note, False, True
         self.draw()
+        self.drawing = False
+        self.plotItem.setVisible(not self._blank)
+        self.message.setVisible(self._blank)
         if self.note != before:
             self.noted.emit()
 
@@ -100,9 +133,12 @@ class Canvas(Plot):
         return np.array([point.x(), point.y()])
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        left = event.button() == Qt.MouseButton.LeftButton
+        left = event.button() == Qt.MouseButton.LeftButton and not self._blank
         self._pressed_at = event.position() if left else None
-        if left and self.shown.tool != "select":
+        tool, shifted = self.shown.tool, event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        if left and (tool == "lasso" or (tool == "select" and shifted)):
+            self._lasso = [self._point(event)]
+        elif left and tool != "select":
             self._using_tool = True
             self.use_tool("press", self._point(event))
         else:
@@ -112,8 +148,13 @@ class Canvas(Plot):
         if self._using_tool:
             self.use_tool("drag", self._point(event))
             return
+        if self._lasso:
+            self._lasso.append(self._point(event))
+            corners = np.array([*self._lasso, self._lasso[0]])
+            self._noose.setData(*corners.T, pen=pen(theme.current().accent, 1.5))
+            return
         super().mouseMoveEvent(event)
-        if event.buttons() == Qt.MouseButton.NoButton:
+        if event.buttons() == Qt.MouseButton.NoButton and not self._blank:
             self.hovered.emit(self.describe_at(self._point(event)))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -121,22 +162,20 @@ class Canvas(Plot):
             self._using_tool = False
             self.use_tool("release", self._point(event))
             return
-        super().mouseReleaseEvent(event)
+        corners, self._lasso = np.array(self._lasso), []
         pressed_at, self._pressed_at = self._pressed_at, None
-        if pressed_at is not None and (event.position() - pressed_at).manhattanLength() <= _CLICK_PIXELS:
+        if len(corners):
+            self._noose.setData([], [])
+        else:
+            super().mouseReleaseEvent(event)
+        if len(corners) and self.pixels_between(corners, corners[0]).max() > _CLICK_PIXELS:
+            self.explorer.look.mark(self.rows_inside(corners), details="instances")
+        elif pressed_at is not None and (event.position() - pressed_at).manhattanLength() <= _CLICK_PIXELS:
             self.click(self._point(event), bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.fit() if self.shown.tool == "select" else self.mousePressEvent(event)
+        self.fit() if self.shown.tool in ("select", "lasso") else self.mousePressEvent(event)
 
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
         self.hovered.emit("")
-
-
-def without_outliers(points: np.ndarray) -> np.ndarray:
-    """The points to zoom to: a few that lie very far out would squeeze the rest into a corner."""
-    tail = len(points) // 200
-    low, high = np.sort(points, axis=0)[[tail, -1 - tail]]
-    reach = np.where(high > low, (high - low) / 2, np.inf)
-    return points[((points >= low - reach) & (points <= high + reach)).all(axis=1)]

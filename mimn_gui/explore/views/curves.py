@@ -6,10 +6,11 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
+from mimn_gui.explore.state.look import CLOCKS
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.pins import Pin, Pins, can_pin, why_not_comparable
 from mimn_gui.explore.state.run import Run, Step
-from mimn_gui.explore.state.shown import CLOCKS, Shown
+from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.legend import LegendEntry
@@ -54,6 +55,7 @@ class Curves(QFrame):
         self.title = Line("Loss and accuracy", "strong")
         self.message = label(role="muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.remark = label(role="muted", wrap=True)  # under the plots
         self.clock = Chooser(
             "Horizontal axis",
             "Plot against iterations or time.",
@@ -71,12 +73,13 @@ class Curves(QFrame):
             column(
                 row(self.title, self.unpin, self.pin, self.clock, grow=0, spacing=4),
                 plots,
+                self.remark,
                 margin=6,
                 spacing=2,
                 grow=1,
             )
         )
-        Follower(self, self.draw, self._model.shown_changed, self._pins.changed)
+        Follower(self, self.draw, self._model.details_changed, self._pins.changed)
 
     def draw(self) -> None:
         shown, pins = self._model.shown, self._pins.pins
@@ -95,12 +98,15 @@ class Curves(QFrame):
         clock = _seconds if shown.look.clock == "seconds" else _iteration
         count = shown.frame.request.index + 1 if shown.frame else 0
         x_label = "seconds" if clock is _seconds else "iteration"
+        remarks = [shown.frame.model.summary() if shown.frame and (run or pins) else ""]
         if pins:
-            self._draw_pins(pins, run, count, clock, x_label)
+            remarks.insert(0, self._draw_pins(pins, run, count, clock, x_label))
         elif run:
             self._draw_run(shown, run, count, clock, x_label)
         else:
             self.message.setText(_why_no_curve(shown))
+        self.remark.setText(" ".join(filter(None, remarks)))
+        self.remark.setVisible(any(remarks))
 
     def _draw_run(
         self, shown: Shown, run: Run, count: int, clock: Callable[[Step], float], x_label: str
@@ -138,7 +144,8 @@ class Curves(QFrame):
 
     def _draw_pins(
         self, pins: list[Pin], run: Run | None, count: int, clock: Callable[[Step], float], x_label: str
-    ) -> None:
+    ) -> str:
+        """Returns a warning, if their losses cannot be compared."""
         colours, plot = theme.current(), self.loss.plot
         runs = [(pin, len(pin.steps), colours.series[2:][index]) for index, pin in enumerate(pins)]
         if run is not None and can_pin(run) and all(pin.choice != run.choice for pin in pins):
@@ -162,9 +169,9 @@ class Curves(QFrame):
         else:
             plot.caption, plot.qualifier = "Loss", ""
             plot.set_axis_labels(x_label, "loss")
-        if differing := why_not_comparable(drawn):
-            self.title.setText(f"Losses not comparable: {', '.join(differing)} differs")
         plot.show_series(series + levels, (0, end), (0, _top(series)))
+        differing = why_not_comparable(drawn)
+        return f"Losses not comparable: the runs differ in {', '.join(differing)}." if differing else ""
 
 
 def _x_range(run: Run, clock: Callable[[Step], float]) -> tuple[float, float]:

@@ -101,7 +101,7 @@ class Inspector(QWidget):
         layout = column(self.title, self._plots, self.sentence, self.margin, STRETCH, spacing=3)
         layout.setStretch(1, 100)
         self.setLayout(layout)
-        Follower(self, self.draw, self._model.shown_changed)
+        Follower(self, self.draw, self._model.details_changed)
 
     def draw(self) -> None:
         shown = self._model.shown
@@ -109,13 +109,16 @@ class Inspector(QWidget):
         # The frame may be a moment behind the selection, and all that is shown here must be of one bag.
         bag = frame.request.selected if frame else shown.selected
         rows = slice(*dataset.bags.offsets[bag : bag + 2])
-        scores = frame.prediction.instance_scores if frame else None
+        scores = shown.scores
         explanation = frame.explanation if frame else None
         self.title.setText(shown.describe_bag(bag))
         self._plots.setVisible(scores is not None)
         self.counts.setVisible(explanation is not None)
         legend: list[LegendEntry] = []
         if scores is not None:
+            self.scores.plot.set_axis_labels(
+                f"{shown.score_name}, sorted" if shown.many_classes else "sorted scores"
+            )
             ranked = np.sort(scores[rows])[::-1]
             self.scores.plot.set_legend([LegendEntry("above 0", theme.current().positive, "s")])
             self.scores.plot.show_signed(ranked[:: 1 + len(ranked) // _MOST_POINTS])
@@ -132,11 +135,12 @@ def _sentence(shown: Shown, rows: slice) -> str:
     size = counted(rows.stop - rows.start, "instance")
     if shown.frame is None:
         return f"It holds {size}. Once a model is trained, this panel shows why the bag gets its label."
-    labels = shown.frame.prediction.instance_labels
+    labels = shown.frame.focused.instance_labels
     if labels is None:
         method = shown.model.abilities.title
         return f"It holds {size}. {method} judges whole bags, and gives single instances no score or label."
-    kind = "positive" if shown.frame.prediction.decision.ndim == 1 else "of that class"
+    kind = "of that class" if shown.many_classes else "positive"
+    kind = kind if shown.focus is None else shown.class_phrase(shown.focus)
     return f"The model labels {np.count_nonzero(labels[rows]):,} of its {size} as {kind}."
 
 

@@ -1,5 +1,6 @@
 """Bags side by side: as images with their pixels' labels, or as maps of their patches."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetrics
 
 from mimn_engine.data import editing
+from mimn_engine.numerics.lasso import inside_polygon
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas
@@ -15,6 +17,7 @@ from mimn_gui.explore.views.paint import Paint, bag_paint, paint_for
 from mimn_gui.explore.views.sheet import MOST_TITLES, Sheet, bags_per_page, lay_out, outline
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import Points, Style, rgb, show_boxes, show_segments
+from mimn_gui.kit.labels import Label, Labels
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import pen, plot_font
 
@@ -22,110 +25,126 @@ from mimn_gui.kit.plot import pen, plot_font
 class Mosaic(Canvas):
     def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__(explorer, model, "Bags")
-        for side in ("left", "bottom"):
-            self.plotItem.hideAxis(side)
+        self.show_axes(False)
         self.plotItem.layout.setContentsMargins(0, 0, 0, 0)
         self.view_box.invertY()
         self.view_box.setAspectLocked()
         self.image = self.add(pg.ImageItem())
-        self.mistakes = self.add(Points(), 8)
+        self.mistakes, self.titles = self.add(Points(), 8), self.add(Labels(), 9)
         self.sheet: Sheet | None = None
         self.page, self.pages, self._per_page = 0, 1, 1
         self._lines: dict[Any, pg.PlotCurveItem] = {}
-        self._titles: list[pg.TextItem] = []
         self._laid_out: Any = None
         self._painted: Any = None
         self._stroke_began = False
         self._last_row: int | None = None
         self.view_box.sigResized.connect(self.follower.invalidate)
 
+    @property
+    def of_patches(self) -> bool:
+        return self.shown.view == "patches" or self.shown.data.dataset.pictures is None
+
     def fit(self) -> None:
         if self.sheet is not None:
             self.fit_to(
-                np.array([(0, -self.sheet.gap / 2 * bool(self._titles)), self.sheet.place.shape[::-1]]), 0.005
+                np.array([(0, -self.sheet.gap / 2 * _has_titles(self.sheet)), self.sheet.place.shape[::-1]]),
+                0.005,
             )
 
     def turn_page(self, by: int) -> None:
-        bags = self.shown.part.bags
+        bags = self.shown.listed_bags
         self.explorer.look.change(
             selected=int(bags[min((self.page + by) % self.pages * self._per_page, len(bags) - 1)])
         )
 
     def draw(self) -> None:
-        shown = self.shown
-        if shown.view not in ("pictures", "patches"):
+        shown, before = self.shown, self.sheet
+        if shown.view not in ("pictures", "patches", "slide", "gallery"):
             return
-        sheet, paint, colours = self._turn_to_selection(), paint_for(shown), theme.current()
-        self.caption, self.qualifier = paint.title, paint.qualifier
-        codes = paint.codes(sheet.rows, shown.data.owner)
-        if (key := (sheet, paint.styles, colours, codes.tobytes())) != self._painted:
-            self._painted = key
-            self._clear_lines("outline")
-            (self._paint_patches if sheet.picture is None else self._paint_pictures)(sheet, paint, codes)
-        frames = bag_paint(shown, "predicted" if shown.colour == "predicted" else "bag")
-        legend = (
-            self._instance_legend(sheet, paint) + frames.legend("frame") + self._frame_bags(sheet, frames)
+        self.sheet = sheet = self.lay_out(
+            round(self.view_box.width() / max(1, self.view_box.height()), 1) or 1
         )
+        reshaped = before is None or before.place.shape != sheet.place.shape
+        if reshaped or (sheet is not before and shown.tool in ("select", "lasso")):
+            self.fit()
+        self.titles.show_labels(self.titles_of(sheet))
+        frames = bag_paint(shown, "predicted" if shown.colour == "predicted" else "bag")
+        legend = self.paint_instances(sheet) + frames.legend("frame") + self._frame_bags(sheet, frames)
         self.set_legend(list(dict.fromkeys(legend)))
 
-    def _turn_to_selection(self) -> Sheet:
-        shown, bags = self.shown, self.shown.part.bags
-        self._per_page = bags_per_page(shown.data.dataset, shown.view == "patches")
+    def bags_on_page(self) -> np.ndarray:
+        """The page that holds the selected bag, of the marked bags or else of all on show."""
+        shown, bags = self.shown, self.shown.listed_bags
+        self._per_page = bags_per_page(shown.data.dataset, self.of_patches)
         self.pages = -(-len(bags) // self._per_page)
         self.page = min(int(np.searchsorted(bags, shown.selected)) // self._per_page, self.pages - 1)
         first = self.page * self._per_page
         on_page = bags[first : first + self._per_page]
         self.note = f"Bags {first + 1:,}–{first + len(on_page):,} of {len(bags):,}" if self.pages > 1 else ""
-        aspect = round(self.view_box.width() / max(1, self.view_box.height()), 1) or 1
-        key = (shown.part, shown.view, self.page, aspect, self.view_box.width() // 100, theme.current())
-        if self.sheet is None or key != self._laid_out:
-            before, self._laid_out = self.sheet, key
-            self.sheet = lay_out(shown.data.dataset, on_page, shown.view == "patches", aspect)
-            self._write_titles(self.sheet)
-            if before is None or shown.tool == "select" or before.place.shape != self.sheet.place.shape:
-                self.fit()
-        return self.sheet
+        return on_page
 
-    def _write_titles(self, sheet: Sheet) -> None:
-        for title in self._titles:
-            self.plotItem.removeItem(title)
-        self._titles = []
-        if len(sheet.bags) > MOST_TITLES:
-            return
+    def lay_out(self, aspect: float) -> Sheet:
+        bags, data = self.bags_on_page(), self.shown.data
+        key = (data, self.of_patches, bags.tobytes(), aspect, self.view_box.width() // 100, theme.current())
+        if self.sheet is not None and key == self._laid_out:
+            return self.sheet
+        self._laid_out = key
+        return lay_out(data.dataset, bags, self.of_patches, aspect)
+
+    def titles_of(self, sheet: Sheet) -> list[Label]:
+        if not _has_titles(sheet):
+            return []
         zoom = min(self.view_box.width() / sheet.place.shape[1], self.view_box.height() / len(sheet.place))
         room = round(zoom * (np.max(sheet.boxes[:, 2] - sheet.boxes[:, 0]) + sheet.gap / 2))
-        metrics, ids = QFontMetrics(plot_font()), self.shown.data.dataset.bag_ids
-        for bag, (left, top, right, _) in zip(sheet.bags, self._framed(sheet), strict=True):
-            name = metrics.elidedText(ids[bag], Qt.TextElideMode.ElideLeft, room)  # ids differ at their ends
-            title = pg.TextItem(name, theme.current().muted, anchor=(0.5, 1))
-            title.setFont(plot_font())
-            title.textItem.document().setDocumentMargin(1)
-            title.setPos((left + right) / 2, top)
-            self._titles.append(self.add(title, 9))
-
-    def _framed(self, sheet: Sheet) -> np.ndarray:
-        return sheet.boxes + np.array([-1, -1, 1, 1]) * sheet.gap / (
-            5 if len(sheet.bags) > MOST_TITLES else 16
+        metrics, ids, colour = (
+            QFontMetrics(plot_font()),
+            self.shown.data.dataset.bag_ids,
+            theme.current().muted,
         )
+        names = (metrics.elidedText(ids[bag], Qt.TextElideMode.ElideLeft, room) for bag in sheet.bags)
+        return [
+            Label(name, (left + right) / 2, top, colour, (0.5, 1))
+            for name, (left, top, right, _) in zip(names, self.frames_of(sheet).tolist(), strict=True)
+        ]
+
+    def frames_of(self, sheet: Sheet) -> np.ndarray:
+        return sheet.boxes + np.array([-1, -1, 1, 1]) * sheet.gap / (16 if _has_titles(sheet) else 5)
+
+    def is_chosen(self, sheet: Sheet) -> np.ndarray:
+        return np.isin(
+            sheet.bags, [self.shown.selected, -1 if self.shown.partner is None else self.shown.partner]
+        )
+
+    def paint_instances(self, sheet: Sheet) -> list[LegendEntry]:
+        shown, paint, colours = self.shown, paint_for(self.shown), theme.current()
+        self.caption, self.qualifier = paint.title, paint.qualifier
+        codes = paint.codes(sheet.rows, shown.data.owner)
+        if (key := (sheet, paint.all_styles, colours, codes.tobytes())) != self._painted:
+            self._painted = key
+            self._clear_lines("outline")
+            (self._paint_patches if sheet.picture is None else self._paint_pictures)(sheet, paint, codes)
+        chosen = sheet.instance_boxes[sheet.rows == (-1 if shown.instance is None else shown.instance)]
+        show_boxes(self._line("instance", "selected"), chosen, pen(colours.accent, 3))
+        return self._instance_legend(sheet, paint)
 
     def _paint_patches(self, sheet: Sheet, paint: Paint, codes: np.ndarray) -> None:
         assert sheet.pixel is not None
         cells = np.zeros(sheet.place.size, np.intp)
         np.maximum.at(cells, sheet.pixel, codes + 1)  # where patches share a cell, a positive one shows
-        palette = np.zeros((len(paint.styles) + 1, 4), np.uint8)
+        palette = np.zeros((len(paint.all_styles) + 1, 4), np.uint8)
         palette[1:, :3], palette[1:, 3] = (
-            rgb([self._patch_colour(style, paint) for style in paint.styles]),
+            rgb([self._patch_colour(style, paint) for style in paint.all_styles]),
             255,
         )
         self.image.setImage(palette[cells.reshape(sheet.place.shape)], autoLevels=False, levels=None)
 
     def _patch_colour(self, style: Style, paint: Paint) -> str:
-        faded = style.brightness < 1 and paint.score_range is None
+        faded = style.brightness < 1 and style.lift >= 0 and paint.score_range is None
         return theme.current().tint(style.colour, 0.3) if faded else style.colour
 
     def _paint_pictures(self, sheet: Sheet, paint: Paint, codes: np.ndarray) -> None:
         assert sheet.picture is not None
-        styles = paint.styles
+        styles = paint.all_styles
         opacity = np.array([round(255 * style.brightness) for style in styles], np.uint8)[codes]
         image = np.dstack([sheet.picture, np.append(opacity, np.uint8(0))[sheet.place]])
         self.image.setImage(image, autoLevels=False, levels=None)
@@ -150,13 +169,15 @@ class Mosaic(Canvas):
         if sheet.picture is None and paint.score_range is not None:
             return paint.legend()
         if sheet.picture is None:
-            return [
-                LegendEntry(each.name, self._patch_colour(each, paint), "s") for each in paint.styles[::-1]
-            ]
+            faint = replace(
+                paint,
+                styles=tuple(replace(each, colour=self._patch_colour(each, paint)) for each in paint.styles),
+            )
+            return faint.legend("s")
         if paint.per_bag:  # the crosses have an entry already
             return [LegendEntry("faded: right", colours.border, "s")]
         if paint.score_range is not None:
-            return [LegendEntry("score above 0; stronger is higher", colours.text, "frame")]
+            return [LegendEntry(f"{paint.score_name} above 0; stronger is higher", colours.text, "frame")]
         if len(paint.styles) > 3:
             return [LegendEntry("faded: background", colours.border, "s")]
         return [
@@ -167,15 +188,16 @@ class Mosaic(Canvas):
         ]
 
     def _frame_bags(self, sheet: Sheet, frames: Paint) -> list[LegendEntry]:
-        shown, colours, boxes = self.shown, theme.current(), self._framed(sheet)
+        shown, colours, boxes = self.shown, theme.current(), self.frames_of(sheet)
         self._clear_lines("frame")
         classes = frames.values[sheet.bags]
         for k in np.unique(classes).tolist():
-            width = (1 if k == 0 and len(frames.styles) == 2 else 2) + bool(self._titles)
+            width = (1 if k == 0 and len(frames.styles) == 2 else 2) + _has_titles(sheet)
             show_boxes(self._line("frame", k), boxes[classes == k], pen(frames.styles[k].colour, width))
-        chosen = np.isin(sheet.bags, [shown.selected, -1 if shown.partner is None else shown.partner])
-        margin = np.array([-1, -1, 1, 1]) * sheet.gap / (4 if len(sheet.bags) > MOST_TITLES else -16)
-        show_boxes(self._line("frame", "selected"), boxes[chosen] + margin, pen(colours.text, 2))
+        margin = np.array([-1, -1, 1, 1]) * sheet.gap / (-16 if _has_titles(sheet) else 4)
+        show_boxes(
+            self._line("frame", "selected"), boxes[self.is_chosen(sheet)] + margin, pen(colours.text, 2)
+        )
         labels = shown.data.dataset.labels
         judged = shown.frame is not None and labels is not None
         wrong = np.zeros(len(boxes), bool)
@@ -206,15 +228,14 @@ class Mosaic(Canvas):
     def bag_at(self, point: np.ndarray) -> int | None:
         if self.sheet is None:
             return None
-        boxes = self._framed(self.sheet)
+        boxes = self.frames_of(self.sheet)
         inside = np.flatnonzero(((boxes[:, :2] <= point) & (point <= boxes[:, 2:])).all(axis=1))
         return int(self.sheet.bags[inside[0]]) if len(inside) else None
 
-    def describe_at(self, point: np.ndarray) -> str:
-        row, bag = self.row_at(point), self.bag_at(point)
-        if row is not None:
-            return self.shown.describe_instance(row)
-        return "" if bag is None else self.shown.describe_bag(bag)
+    def rows_inside(self, corners: np.ndarray) -> np.ndarray:
+        assert self.sheet is not None
+        boxes = self.sheet.instance_boxes
+        return self.sheet.rows[inside_polygon(corners, (boxes[:, :2] + boxes[:, 2:]) / 2)]
 
     def use_tool(self, phase: str, point: np.ndarray) -> None:
         tool, drawing = self.shown.tool, self.explorer.drawing
@@ -231,3 +252,7 @@ class Mosaic(Canvas):
                 self._stroke_began,
             )
             self._stroke_began, self._last_row = True, row
+
+
+def _has_titles(sheet: Sheet) -> bool:
+    return len(sheet.bags) <= MOST_TITLES

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from mimn_gui.kit.legend import LegendEntry
 
 _SCORE_LEVELS = 16  # on each side of zero
 _DIM = 0.3
-_NAMED_CLASSES = 20
+_MOST_ENLARGED = 200  # marked instances
+NAMED_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +26,45 @@ class Paint:
     to_codes: Callable[[np.ndarray], np.ndarray] | None = None
     score_range: float | None = None
     qualifier: str = ""  # of the title
+    score_name: str = ""
+    n_classes: int = 0  # the last styles, if they are the classes that can be put in focus
+    marked: np.ndarray | None = None  # per instance; the others are faded
 
-    def codes(self, rows: np.ndarray, owner: np.ndarray) -> np.ndarray:
+    @cached_property
+    def all_styles(self) -> tuple[Style, ...]:
+        """What the codes index: with instances marked, faded copies of the styles come first."""
+        if self.marked is None:
+            return self.styles
+        growth = 1.4 if np.count_nonzero(self.marked) <= _MOST_ENLARGED else 1
+        own = (replace(style, size=growth * style.size) for style in self.styles)
+        return (*_faded(self.styles, theme.current()), *own)
+
+    def codes(self, rows: np.ndarray | slice, owner: np.ndarray) -> np.ndarray:
         """The index of each of these instances' style."""
-        values = self.values[owner[rows] if self.per_bag else rows]
-        return (self.to_codes(values) if self.to_codes else values).astype(np.intp)
+        values = self.values.take(owner[rows]) if self.per_bag else self.values[rows]
+        codes = (self.to_codes(values) if self.to_codes else values).astype(np.intp, copy=False)
+        return codes if self.marked is None else codes + len(self.styles) * self.marked[rows]
 
-    def drawing_order(self, codes: np.ndarray) -> np.ndarray:
-        """Positives and errors are rare, so they go on top. Classes of equal standing stay mixed."""
-        return np.argsort(np.array([style.outlined for style in self.styles])[codes], kind="stable")
+    def bag_codes(self, bags: np.ndarray, marked: np.ndarray | None) -> np.ndarray:
+        """Likewise for a colouring of whole bags, given the bags that hold a marked instance."""
+        codes = self.values[bags].astype(np.intp)
+        return codes if marked is None else codes + len(self.styles) * np.isin(bags, marked)
 
     def legend(self, symbol: str | None = None) -> list[LegendEntry]:
         if self.score_range is not None:
             ends = (f"−{self.score_range:g}", f"+{self.score_range:g}")
+            return [LegendEntry(self.score_name, ramp=tuple(each.colour for each in self.styles), ends=ends)]
+        first = len(self.styles) - self.n_classes
+        entries = [
+            LegendEntry(
+                style.name, style.colour, symbol or style.symbol, pick=k - first if k >= first else None
+            )
+            for k, style in enumerate(self.styles)
+        ]
+        if len(entries) > NAMED_CLASSES + 1:
             return [
-                LegendEntry("instance score", ramp=tuple(style.colour for style in self.styles), ends=ends)
-            ]
-        entries = [LegendEntry(style.name, style.colour, symbol or style.symbol) for style in self.styles]
-        if len(entries) > _NAMED_CLASSES + 1:
-            return [
-                *entries[:_NAMED_CLASSES],
-                LegendEntry(f"and {len(entries) - _NAMED_CLASSES} more", theme.current().surface),
+                *entries[:NAMED_CLASSES],
+                LegendEntry(f"and {len(entries) - NAMED_CLASSES} more", symbol="", pick=0),
             ]
         return entries[::-1] if len(entries) == 2 else entries
 
@@ -58,15 +77,30 @@ def class_styles(shown: Shown, pattern: str = "{}") -> tuple[Style, ...]:
     )
 
 
+def mistake_name(shown: Shown) -> str:
+    if shown.focus is None:
+        return "misclassified"
+    return f"missed or falsely {shown.class_phrase(shown.focus)}"
+
+
 def bag_paint(shown: Shown, colour: str) -> Paint:
     """A colouring of whole bags: "predicted", "errors", or else their labels."""
+    return _fading_unmarked(_bag_paint(shown, colour), shown)
+
+
+def paint_for(shown: Shown) -> Paint:
+    return _fading_unmarked(_instance_paint(shown), shown)
+
+
+def _fading_unmarked(paint: Paint, shown: Shown) -> Paint:
+    return replace(paint, marked=shown.marked.mask) if shown.marked else paint
+
+
+def _bag_paint(shown: Shown, colour: str) -> Paint:
     dataset, colours = shown.data.dataset, theme.current()
-    two = len(dataset.class_names) == 2
-    labelled = "{} bag" if dataset.class_names == ("negative", "positive") else "bag: {}" if two else "{}"
     if shown.frame is not None and colour == "predicted":
-        styles = class_styles(shown, "predicted: {}" if two else "{}")
-        return Paint("Predicted bag labels", styles, shown.frame.prediction.labels, True)
-    if dataset.labels is None:
+        return _by_class(shown, "Predicted bag labels", "predicted: {}", shown.frame.focused.labels)
+    if (labels := shown.data.labels_in_focus(shown.focus)) is None:
         return Paint(
             "Bags", (Style("bag with no label", colours.muted),), np.zeros(len(dataset.bags), int), True
         )
@@ -74,16 +108,28 @@ def bag_paint(shown: Shown, colour: str) -> Paint:
         wrong = Style("bag misclassified", colours.error, "x", 1.2, outlined=True)
         styles = (_right("bag classified correctly"), wrong)
         return Paint("Misclassified bags", styles, shown.frame.prediction.labels != dataset.labels, True)
-    return Paint("Bag labels", class_styles(shown, labelled), dataset.labels, True)
+    pattern = "{} bag" if dataset.class_names == ("negative", "positive") else "bag: {}"
+    return _by_class(shown, "Bag labels", pattern, labels)
 
 
-def paint_for(shown: Shown) -> Paint:
+def _by_class(shown: Shown, title: str, pattern: str, labels: np.ndarray) -> Paint:
+    if shown.focus is not None:
+        names = (pattern.format(name) for name in ("others", shown.class_phrase(shown.focus)))
+        rest, own = (
+            Style(name, theme.current().series[k], theme.SYMBOLS[k], lift=k) for k, name in enumerate(names)
+        )
+        return Paint(title, (rest, own), labels, True)
+    styles = class_styles(shown, "{}" if shown.many_classes else pattern)
+    return Paint(title, styles, labels, True, n_classes=len(styles) * shown.many_classes)
+
+
+def _instance_paint(shown: Shown) -> Paint:
     colour, frame, colours = shown.colour, shown.frame, theme.current()
     if colour == "truth" and shown.truth is not None:
         return _where_known(Paint("True instance labels", _two_labels("truly"), shown.truth), shown.truth)
-    if frame is None or frame.prediction.instance_labels is None or frame.prediction.instance_scores is None:
-        return bag_paint(shown, colour)
-    inferred = frame.prediction.instance_labels
+    if frame is None or frame.focused.instance_labels is None or frame.focused.instance_scores is None:
+        return _bag_paint(shown, colour)
+    inferred = frame.focused.instance_labels
     if colour == "given" and frame.given is not None and frame.given.instance_labels is not None:
         return Paint(
             "Instance labels",
@@ -92,12 +138,23 @@ def paint_for(shown: Shown) -> Paint:
             qualifier="given the true bag label",
         )
     if colour in ("inferred", "given"):
-        styles = _two_labels("inferred") if frame.prediction.decision.ndim == 1 else _class_labels(shown)
-        return Paint("Instance labels", styles, inferred, qualifier="given the predicted bag label")
+        given = "given the predicted bag label"
+        if shown.focus is not None:
+            rest, own = _two_labels("inferred")
+            named = (
+                replace(rest, name="the rest"),
+                replace(own, name=f"inferred {shown.class_phrase(shown.focus)}"),
+            )
+            return Paint("Instance labels", named, inferred, qualifier=given)
+        if shown.many_classes:
+            classes = _class_labels(shown)
+            return Paint("Instance labels", classes, inferred, qualifier=given, n_classes=len(classes) - 1)
+        return Paint("Instance labels", _two_labels("inferred"), inferred, qualifier=given)
     if colour == "score":
-        scores, span = frame.prediction.instance_scores, frame.score_range
+        scores, span, name = frame.focused.instance_scores, frame.score_range, shown.score_name
+        styles = _score_styles(colours)
         return Paint(
-            "Instance scores", _score_styles(colours), scores, False, lambda s: _levels(s / span), span
+            "Instance scores", styles, scores, False, lambda s: _levels(s, span), span, score_name=name
         )
     if colour == "errors" and shown.truth is not None:
         styles = (
@@ -105,10 +162,10 @@ def paint_for(shown: Shown) -> Paint:
             Style("missed positive", colours.series[4], "s", 1.3, outlined=True),
             Style("false positive", colours.error, "x", 1.5, outlined=True),
         )
-        claimed = inferred > 0
+        claimed = np.asarray(frame.prediction.instance_labels) > 0
         errors = (claimed != shown.truth).view(np.uint8) << claimed
         return _where_known(Paint("Errors in the instance labels", styles, errors), shown.truth)
-    return bag_paint(shown, colour)
+    return _bag_paint(shown, colour)
 
 
 def _where_known(paint: Paint, truth: np.ndarray) -> Paint:
@@ -134,9 +191,18 @@ def _class_labels(shown: Shown) -> tuple[Style, ...]:
     return (_right("background"), *classes)
 
 
-def _levels(shares: np.ndarray) -> np.ndarray:
+def _levels(scores: np.ndarray, span: float) -> np.ndarray:
     """Exactly the scores above zero get the upper half of the levels."""
-    return np.clip(np.ceil(shares * _SCORE_LEVELS), 1 - _SCORE_LEVELS, _SCORE_LEVELS) + _SCORE_LEVELS - 1
+    levels = scores * (_SCORE_LEVELS / span)
+    np.ceil(levels, out=levels).clip(1 - _SCORE_LEVELS, _SCORE_LEVELS, out=levels)
+    levels += _SCORE_LEVELS - 1
+    return levels
+
+
+@lru_cache(maxsize=8)
+def _faded(styles: tuple[Style, ...], colours: theme.Theme) -> tuple[Style, ...]:
+    grey = colours.tint(colours.muted, 0.33)
+    return tuple(Style(each.name, grey, each.symbol, 0.8 * each.size, _DIM / 3, lift=-1) for each in styles)
 
 
 @lru_cache

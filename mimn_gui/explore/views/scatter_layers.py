@@ -3,18 +3,21 @@
 import numpy as np
 from PySide6.QtCore import QRectF
 
+from mimn_engine.numerics.projection import Plane
 from mimn_engine.results import Region
 from mimn_gui.explore.state.frame import GRID, Shading
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.views.canvas import Canvas
-from mimn_gui.explore.views.paint import Paint
+from mimn_gui.explore.views.paint import Paint, mistake_name
 from mimn_gui.kit import theme
-from mimn_gui.kit.items import Points, SmoothImage, rgb, show_segments
+from mimn_gui.kit.items import Points, SmoothImage, Style, rgb, show_segments
 from mimn_gui.kit.legend import LegendEntry
-from mimn_gui.kit.plot import pen
+from mimn_gui.kit.plot import Bars, pen
 
 _MOST_SPOKES = 40
-_MOST_SELECTED = 6000
+_MOST_EDGED = 200  # of a larger bag, only those in the top layer are picked out
+_MOST_OUTLINED = 6000
+_MOST_CROSSES = 300
 _MOST_LINKS = 1500
 _LINK_WIDTHS = (1.0, 1.8, 3.0)
 _TURN = np.linspace(0, 2 * np.pi, 65)
@@ -31,7 +34,10 @@ class ModelLayer:
         self.regions = canvas.add_curve(6)
 
     def draw(self, shown: Shown) -> list[LegendEntry]:
-        colours, frame = theme.current(), None if shown.data.plane.note else shown.frame
+        colours, frame = (
+            theme.current(),
+            None if shown.data.plane.note or shown.cross_validated else shown.frame,
+        )
         shading, regions = frame.shading if frame else None, frame.model.regions() if frame else []
         self.shading.setVisible(shading is not None)
         self.boundary.setVisible(shading is not None)
@@ -40,7 +46,8 @@ class ModelLayer:
         if frame is not None and shading is not None:
             self._shade(shading, frame.score_range)
             self.boundary.setData(*shading.boundary.T, connect="finite", pen=pen(colours.text, 1.8))
-            legend.append(LegendEntry("your boundary" if frame.request.line else "score = 0", colours.text))
+            name = "score" if shown.focus is None else shown.score_name
+            legend.append(LegendEntry("your boundary" if frame.request.line else f"{name} = 0", colours.text))
         if regions:
             reach = 100 * (1 + np.ptp(shown.data.plane.points[:: 1 + len(shown.data.owner) // 1000]))
             outlines = np.concatenate([_outline(region, reach) for region in regions])
@@ -64,6 +71,58 @@ def _outline(region: Region, reach: float) -> np.ndarray:
     return np.concatenate([points, [(np.nan, np.nan)]])
 
 
+class ScoreSides:
+    """Where the score is the horizontal axis: the boundary, and a wash on either side."""
+
+    def __init__(self, canvas: Canvas, shaded: bool = True) -> None:
+        self._view = canvas.view_box
+        self.line = canvas.add_curve(5, antialias=False)
+        self.washes = [canvas.add(Bars(), -10) for _ in range(2 * shaded)]
+        self._drawn: object = None
+        self._view.sigRangeChanged.connect(self._fill_view)
+
+    def draw(self, wanted: bool) -> list[LegendEntry]:
+        for item in (self.line, *self.washes):
+            item.setVisible(wanted)
+        self._fill_view()
+        return [LegendEntry("boundary", theme.current().text)] * wanted
+
+    def _fill_view(self) -> None:
+        colours, ((left, right), (bottom, top)) = theme.current(), self._view.viewRange()
+        if self._drawn == (key := (colours, left, right, bottom, top)):
+            return
+        self._drawn = key
+        self.line.setData([0, 0], [bottom, top], pen=pen(colours.text, 2))
+        for wash, edge, colour in zip(
+            self.washes, (min(left, 0), max(right, 0)), colours.series, strict=False
+        ):
+            wash.setOpts(x0=[0], x1=[edge], y0=bottom, y1=top, brush=colours.tint(colour, 0.09))
+
+
+class MistakeLayer:
+    """A cross on the best instance of each misclassified bag, while they are few enough to be told apart."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        self.crosses = canvas.add(Points(), 4)
+
+    def draw(self, shown: Shown, plane: Plane | None) -> list[LegendEntry]:
+        wrong = (
+            None
+            if plane is None or shown.wrong is None
+            else shown.listed_bags[shown.wrong[shown.listed_bags]]
+        )
+        self.crosses.setVisible(wrong is not None and len(wrong) <= _MOST_CROSSES)
+        if plane is None or wrong is None:
+            return []
+        colours, offsets = theme.current(), shown.data.dataset.bags.offsets
+        if len(wrong) > _MOST_CROSSES:
+            return [LegendEntry("too many mistakes to mark", symbol="")]
+        rows = [offsets[bag] + plane.points[offsets[bag] : offsets[bag + 1], 0].argmax() for bag in wrong]
+        size = 16 if len(rows) < 25 else 11 if len(rows) < 60 else 7
+        self.crosses.show_marks(plane.points[rows], Style("", colours.error, "x"), size)
+        return [LegendEntry(f"bag {mistake_name(shown)}", colours.error, "x")]
+
+
 class SelectionLayer:
     """The selected bag, and the links that make its distance to a second one."""
 
@@ -74,47 +133,49 @@ class SelectionLayer:
         self.links = [canvas.add_curve(8) for _ in _LINK_WIDTHS]
         self.selected, self.partner = canvas.add(Points(), 10), canvas.add(Points(), 9)
 
-    def draw(self, shown: Shown, paint: Paint, size: float) -> list[LegendEntry]:
-        colours, ids = theme.current(), shown.data.dataset.bag_ids
-        self.rows = self._mark(self.selected, shown, shown.selected, paint, size, colours.text)
+    def draw(self, shown: Shown, plane: Plane, paint: Paint, size: float) -> list[LegendEntry]:
+        colours, dataset = theme.current(), shown.data.dataset
+
+        def mark(item: Points, bag: int, edge: str) -> np.ndarray:
+            rows = np.arange(*dataset.bags.offsets[bag : bag + 2])
+            codes, grown = paint.codes(rows, shown.data.owner), 4 if len(rows) <= _MOST_SPOKES else 2
+            layers = np.array([style.layer for style in paint.all_styles])[codes]
+            order = np.argsort(layers, kind="stable")
+            if len(rows) > _MOST_EDGED:
+                order = order[layers[order] > 0][-_MOST_EDGED:]
+            item.show_points(
+                plane.points[rows[order]], codes[order], paint.all_styles, size + grown, edge=edge
+            )
+            return rows[order]
+
+        self.rows = mark(self.selected, shown.selected, colours.text)
         self.ties.setVisible(shown.partner is None)
         self.partner.setVisible(shown.partner is not None)
-        legend = [LegendEntry(f"bag {ids[shown.selected]}", colours.text, "ring")]
+        legend = [LegendEntry(f"bag {dataset.bag_ids[shown.selected]}", colours.text, "ring")]
         if shown.partner is None:
-            self._tie(shown.data.plane.points[self.rows])
+            start, stop = dataset.bags.offsets[shown.selected : shown.selected + 2]
+            self._tie(plane.points[start : stop : 1 + (stop - start) // _MOST_OUTLINED])
         else:
-            self._mark(self.partner, shown, shown.partner, paint, size, colours.series[3])
-            legend.append(LegendEntry(f"bag {ids[shown.partner]}", colours.series[3], "ring"))
-        return legend + self._link(shown)
-
-    def _mark(self, item: Points, shown: Shown, bag: int, paint: Paint, size: float, edge: str) -> np.ndarray:
-        start, stop = shown.data.dataset.bags.offsets[bag : bag + 2]
-        rows = np.arange(start, stop, 1 + (stop - start) // _MOST_SELECTED)
-        codes = paint.codes(rows, shown.data.owner)
-        order = paint.drawing_order(codes)
-        few = len(rows) <= 5 * _MOST_SPOKES
-        size += 4 if len(rows) <= _MOST_SPOKES else 2
-        item.show_points(
-            shown.data.plane.points[rows[order]], codes[order], paint.styles, size, edge=edge * few
-        )
-        return rows
+            mark(self.partner, shown.partner, colours.series[3])
+            legend.append(LegendEntry(f"bag {dataset.bag_ids[shown.partner]}", colours.series[3], "ring"))
+        return legend + self._link(shown, plane.points)
 
     def _tie(self, points: np.ndarray) -> None:
         """Spokes from its centre for a small bag, and an outline round a large one."""
         if len(points) <= _MOST_SPOKES:
             starts, ends, strength = np.broadcast_to(points.mean(axis=0), points.shape), points, 0.45
         else:
-            hull = points[((points / (np.ptp(points, axis=0) + 1e-30)) @ _CIRCLE.T).argmax(axis=0)]
+            hull = points[(_CIRCLE @ (points / (np.ptp(points, axis=0) + 1e-30)).T).argmax(axis=1)]
             starts, ends, strength = hull[:-1], hull[1:], 0.9
         show_segments(self.ties, starts, ends, pen(theme.current().tint(theme.current().text, strength), 1))
 
-    def _link(self, shown: Shown) -> list[LegendEntry]:
+    def _link(self, shown: Shown, points: np.ndarray) -> list[LegendEntry]:
         links = self._distances.links(shown)
         for curve in self.links:
             curve.setVisible(links is not None)
         if links is None or shown.partner is None:
             return []
-        colour, bags, points = theme.current().series[4], shown.data.dataset.bags, shown.data.plane.points
+        colour, bags = theme.current().series[4], shown.data.dataset.bags
         kept = np.argsort(-links.weights, kind="stable")[:_MOST_LINKS]
         starts = points[bags.offsets[shown.selected] + links.rows[kept]]
         ends = points[bags.offsets[shown.partner] + links.columns[kept]]

@@ -10,6 +10,7 @@ from mimn_engine.numerics.patches import patch_step
 
 MOST_TITLES = 30  # a page of more bags has no room for their names
 _MOST_ROWS = 15
+_LEAST_TILE = 32  # pixels, so that the gaps between tiles can be in proportion
 _PAGE_PIXELS = 280_000  # of screen, in the smallest window
 _PAGE_CELLS = 1_000_000  # however far apart the patches lie
 
@@ -23,6 +24,7 @@ class Sheet:
     place: np.ndarray  # height × width: an index into `rows`, or −1
     picture: np.ndarray | None  # height × width × 3, for bags that are pictures
     pixel: np.ndarray | None  # per instance its flat pixel, for patches, of which several may share one
+    instance_boxes: np.ndarray  # as `boxes`, for each of `rows`
 
 
 def bags_per_page(dataset: Dataset, patches: bool) -> int:
@@ -49,7 +51,9 @@ def lay_out(dataset: Dataset, bags: np.ndarray, patches: bool, aspect: float) ->
         x, y = (np.concatenate(cells) + boxes[on_page, :2]).T
         place = np.full(shape, -1, np.intp)
         place[y, x] = np.arange(len(rows))
-        return Sheet(bags, boxes, gap, rows, place, None, y * shape[1] + x)
+        return Sheet(
+            bags, boxes, gap, rows, place, None, y * shape[1] + x, np.column_stack([x, y, x + 1, y + 1])
+        )
     images = [dataset.pictures.images[bag] for bag in bags]
     boxes, gap, shape = _grid(np.array([image.shape[1::-1] for image in images]), aspect)
     picture, place = np.zeros((*shape, 3), np.uint8), np.full(shape, -1, np.intp)
@@ -59,8 +63,24 @@ def lay_out(dataset: Dataset, bags: np.ndarray, patches: bool, aspect: float) ->
     areas = width * height
     index = np.repeat(np.arange(len(rows)), areas)
     down, across = np.divmod(np.arange(areas.sum()) - (np.cumsum(areas) - areas)[index], width[index])
-    place[(boxes[on_page, 1] + top)[index] + down, (boxes[on_page, 0] + left)[index] + across] = index
-    return Sheet(bags, boxes, gap, rows, place, picture, None)
+    left, top = left + boxes[on_page, 0], top + boxes[on_page, 1]
+    place[top[index] + down, left[index] + across] = index
+    tiles = np.column_stack([left, top, left + width, top + height])
+    return Sheet(bags, boxes, gap, rows, place, picture, None, tiles)
+
+
+def lay_out_tiles(dataset: Dataset, rows: np.ndarray, bags: np.ndarray, aspect: float) -> Sheet:
+    """These instances, each cut from the picture of its bag and stretched to one size."""
+    assert dataset.pictures is not None
+    cuts = dataset.pictures.boxes[rows].astype(np.intp)
+    size = cuts[:, 2:].max(axis=0) * math.ceil(_LEAST_TILE / cuts[:, 2:].max())
+    boxes, gap, shape = _grid(np.tile(size, (len(rows), 1)), aspect)
+    picture, place = np.zeros((*shape, 3), np.uint8), np.full(shape, -1, np.intp)
+    for index, (bag, cut, (left, top, right, bottom)) in enumerate(zip(bags, cuts, boxes, strict=True)):
+        x, y = (cut[axis] + np.arange(size[axis]) * cut[2 + axis] // size[axis] for axis in range(2))
+        picture[top:bottom, left:right] = dataset.pictures.images[bag][y[:, None], x]
+        place[top:bottom, left:right] = index
+    return Sheet(bags, boxes, gap, rows, place, picture, None, boxes)
 
 
 def _grid(sizes: np.ndarray, aspect: float) -> tuple[np.ndarray, int, tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""The learned weights of a Markov network: per feature, and per bin of the count."""
+"""What the model makes of each feature, and a Markov network of each bin of the count."""
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -6,6 +6,8 @@ from PySide6.QtWidgets import QWidget
 
 from mimn_gui.explore.state.frame import explains_bags
 from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.state.shown import Shown
+from mimn_gui.explore.views.feature_plot import FeaturePlot
 from mimn_gui.kit import theme
 from mimn_gui.kit.bar_plot import BarPlot
 from mimn_gui.kit.follow import Follower
@@ -13,61 +15,60 @@ from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import Bars
 from mimn_gui.kit.widgets import column, label
 
-_MOST_BARS = 300
-_MOST_NAMES = 8
+_MOST_TERMS = 4  # of a formula that is written out
 
 
 class Weights(QWidget):
     def __init__(self, model: ModelState) -> None:
         super().__init__()
         self._model = model
-        self.features = BarPlot("Weight of each feature", y_label="weight")
+        self.features = FeaturePlot("Effect of each feature")
         self.bins = BarPlot("Weight of each bin", "share of positive instances", "weight")
         self.leads = self.bins.add(Bars(), -1)
-        self._bins_box = self.bins.with_legend()
+        self._features_box, self._bins_box = self.features.with_legend(), self.bins.with_legend()
         self.text = label(role="muted", wrap=True)
         self.text.setAlignment(Qt.AlignmentFlag.AlignTop)
-        layout = column(self.text, self.features, self._bins_box, spacing=2)
-        layout.setStretch(1, 1)
-        layout.setStretch(2, 2)
+        layout = column(self.text, self._features_box, self._bins_box, spacing=2)
+        layout.setStretch(1, 2)
+        layout.setStretch(2, 3)
         self.setLayout(layout)
-        Follower(self, self.draw, self._model.shown_changed)
+        Follower(self, self.draw, self._model.details_changed)
 
     def draw(self) -> None:
         shown = self._model.shown
         model = shown.frame.model if shown.frame and shown.run and explains_bags(shown.run) else None
-        linear = model is not None and shown.run is not None and shown.run.choice.has_straight_boundary
-        binned = model is not None and model.cardinality_weights_.shape[1] > 1
-        self.features.setVisible(linear)
-        self._bins_box.setVisible(binned)
-        if model is None:
-            self.text.setText("Weights are shown for a trained Markov network with two classes.")
-            return
-        counts = model.cardinality_weights_
-        facts = [
-            f"Intercept {model.intercept_:+.3g}."
-            if linear
-            else "With a kernel, single features have no weights."
-        ]
-        if binned:
+        counts = np.empty((2, 0)) if model is None else model.cardinality_weights_
+        self._bins_box.setVisible(counts.shape[1] > 1)
+        drawn, text = self._draw_features(shown)
+        self._features_box.setVisible(drawn)
+        if counts.shape[1] > 1:
             self._draw_bins(counts)
         elif counts.any():
-            facts.append(f"Count weights: positive {counts[1, 0]:+.2f}, negative {counts[0, 0]:+.2f}.")
-        else:
-            facts.append("The count weights are zero.")
-        if linear:
-            facts += self._draw_features(model.coef_, shown.data.dataset.feature_names)
-        self.text.setText(" ".join(facts))
+            text += f" Count weights: positive {counts[1, 0]:+.2f}, negative {counts[0, 0]:+.2f}."
+        self.text.setText(text)
 
-    def _draw_features(self, weights: np.ndarray, names: tuple[str, ...] | None) -> list[str]:
-        kept = np.sort(np.argsort(-np.abs(weights), kind="stable")[:_MOST_BARS])
-        self.features.show_signed(weights[kept])
-        named = np.linspace(0, len(kept) - 1, min(len(kept), _MOST_NAMES)).astype(int).tolist()
-        ticks = [
-            (at, names[at][:7] if names and len(kept) <= _MOST_NAMES else str(kept[at] + 1)) for at in named
-        ]
-        self.features.show_ticks("bottom", [*ticks])
-        return [f"The {len(kept)} largest of {len(weights):,} weights:"] * (len(kept) < len(weights))
+    def _draw_features(self, shown: Shown) -> tuple[bool, str]:
+        """Whether there is anything to draw, and a sentence on it."""
+        frame, space = shown.frame, shown.data.space
+        if frame is None:
+            return False, "Train a model to see what it makes of each feature."
+        if shown.scores is None:
+            return False, f"{shown.model.abilities.title} judges whole bags, and has no weights for features."
+        if shown.many_classes and shown.focus is None:
+            return False, "Put a class in focus, above the view, to see its weights."
+        self.features.qualifier = f"on the {shown.score_name}"
+        if hasattr(frame.model, "coef_"):
+            own = () if shown.focus is None else shown.focus
+            weights, intercept = frame.model.coef_[own], np.asarray(frame.model.intercept_)[own]
+            self.features.show_values(weights * space.spread, space, "weight × standard deviation")
+            if len(weights) > _MOST_TERMS:
+                return True, f"The {shown.score_name} is linear, with an intercept of {intercept:+.3g}."
+            terms = " ".join(f"{weight:+.3g} {space.name(k)}" for k, weight in enumerate(weights))
+            return True, f"The {shown.score_name} is {terms} {intercept:+.3g}."
+        if frame.slopes is not None:
+            self.features.show_values(frame.slopes.effects.per_feature, space, "effect")
+        text = f"How far the {shown.score_name} moves, on average, over one standard deviation of a feature."
+        return frame.slopes is not None, text
 
     def _draw_bins(self, weights: np.ndarray) -> None:
         count, colours = weights.shape[1], theme.current()

@@ -8,6 +8,7 @@ from sklearn.preprocessing import scale
 from mimn_engine import MimnError, make_digit_bags, make_gaussian_bags, make_noisy_images, make_slides
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.ratio import ratio_threshold
+from mimn_engine.numerics.feature_space import FeatureSpace
 from mimn_engine.numerics.projection import plane_of
 
 
@@ -89,4 +90,6 @@ def test_the_projection_is_scikit_learns_pca(monkeypatch, exact_features):
     monkeypatch.setattr("mimn_engine.numerics.projection._EXACT_FEATURES", exact_features)
     data = make_digit_bags()
     expected = PCA(2).fit_transform(scale(data.bags.instances))
-    np.testing.assert_allclose(np.abs(plane_of(data, np.arange(160)).points), np.abs(expected), atol=0.02)
+    np.testing.assert_allclose(
+        np.abs(plane_of(FeatureSpace.of(data, np.arange(160))).points), np.abs(expected), atol=0.02
+    )

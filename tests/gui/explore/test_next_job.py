@@ -6,9 +6,9 @@ import pytest
 
 from mimn_engine.data.source import Source
 from mimn_gui.explore.state.data import DataChoice, loading_job
+from mimn_gui.explore.state.look import Look
 from mimn_gui.explore.state.next_job import Load, needs_refit, next_frame, next_load
 from mimn_gui.explore.state.run import ModelChoice, Run, Step
-from mimn_gui.explore.state.shown import Look
 
 GENERATED, FILE = DataChoice(Source("gaussian", {"n_bags": 8})), DataChoice(Source("bags.csv"))
 WIDER = replace(GENERATED, source=Source("gaussian", {"n_bags": 8, "spread": 1}))
@@ -47,9 +47,9 @@ def test_a_quick_model_is_refitted_for_other_settings_or_other_data():
 
 def test_a_frame_is_asked_for_once_and_again_only_for_what_alters_it():
     first = next_frame(DATA, RUN, Look(selected=99), 0, None, WINDOW, None)
-    assert (first.run, first.selected, first.window, first.given) == (RUN, 7, WINDOW, False)
+    assert (first.run, first.selected, first.window, first.wanted) == (RUN, 7, WINDOW, set())
     assert next_frame(DATA, RUN, Look(selected=7, colour="score"), 0, None, WINDOW, first) is None
-    assert next_frame(DATA, RUN, Look(selected=7, colour="given"), 0, None, WINDOW, first).given
+    assert next_frame(DATA, RUN, Look(selected=7, colour="given"), 0, None, WINDOW, first).wanted == {"given"}
     assert next_frame(DATA, RUN, Look(selected=7), 1, None, WINDOW, first).index == 1
 
 

@@ -234,7 +234,10 @@ def test_any_run_with_a_loss_curve_can_be_pinned(app):
     assert plot.curves[0].yData.tolist() == losses and curves.title.text() == "Pinned runs"
     app.train("mimn")
     assert [entry.text for entry in plot.legend_entries] == ["MILBoost", "Markov network, Gradient descent"]
-    assert curves.title.text() == "Losses not comparable: method differs"
+    assert (
+        curves.remark.isVisible()
+        and "Losses not comparable: the runs differ in method" in curves.remark.text()
+    )
 
 
 def test_a_method_registered_while_the_window_is_open_is_offered_and_trains(app):

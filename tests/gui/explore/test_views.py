@@ -15,20 +15,7 @@ from mimn_gui.explore.views.sheet import _patch_cells, outline
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.runner import Runner
-
-
-def cells(table):
-    model = table.model()
-    return [
-        [model.index(row, column).data() for column in range(model.columnCount())]
-        for row in range(model.rowCount())
-    ]
-
-
-def details(app, name):
-    app.explore.details.tabs.setCurrentIndex(["bag", "weights", "bags", "scores", "nearest"].index(name))
-    app.settle()
-    return app.explore.details.pages[name]
+from tests.gui.driving import cells
 
 
 def test_hover_names_an_instance_and_a_click_selects_its_bag(app):
@@ -75,9 +62,11 @@ def test_a_projection_says_so_and_has_no_boundary(app):
     app.generate("digits", n_bags=40)
     app.train()
     app.choose(app.stage.view, "instances")
+    app.choose(app.stage.axes.axes, "pca")
     layer = app.stage.canvas().model_layer
     assert "PCA projection of 64 features" in app.stage.note.text()
     assert not layer.boundary.isVisible() and not layer.shading.isVisible()
+    assert not app.stage.canvas().sides.line.isVisible()
 
 
 def test_images_show_each_pixels_label(app):
@@ -141,7 +130,7 @@ def test_the_matrix_is_ordered_by_class_and_a_cell_links_its_bags(app):
     assert matrix.values[3, 20] == pytest.approx(expected)
     x, y = app.stage.canvas("instances").selection_layer.links[-1].getData()
     assert np.diff(x) ** 2 + np.diff(y) ** 2 == pytest.approx([expected])
-    nearest = cells(details(app, "nearest").table)
+    nearest = cells(app.details("nearest").table)
     assert nearest[0][0] == app.dataset.bag_ids[matrix.bags[np.argsort(matrix.values[3])[1]]]
     app.choose(app.stage.view, "map")
     app.drag(matrix.points[matrix.points[:, 0].argmax()], modifiers=Qt.KeyboardModifier.ShiftModifier)
@@ -162,17 +151,17 @@ def test_details_agree_with_the_model(app):
     dataset, held_out = app.dataset, app.data.current.held_out
     model = make_method("mimn", potential="gmimn").fit(dataset.bags[~held_out], dataset.labels[~held_out])
     margins = model.decision_function(dataset.bags) * (2 * dataset.labels - 1)
-    listed = details(app, "bags")
+    listed = app.details("bags")
     assert [row[0] for row in cells(listed)[:5]] == [dataset.bag_ids[bag] for bag in np.argsort(margins)[:5]]
     listed.selectRow(0)
     app.settle()
-    inspector = details(app, "bag")
+    inspector = app.details("bag")
     assert app.shown.selected == margins.argmin()
     assert f"hinge loss {1 - margins.min():.2f}" in inspector.margin.text()
     assert abs(np.diff(inspector.counts.plot.maxima.data["y"])) == pytest.approx(abs(margins.min()))
-    np.testing.assert_allclose(details(app, "weights").bins.bars[1].opts["y1"], model.cardinality_weights_[1])
+    np.testing.assert_allclose(app.details("weights").bins.bars[1].opts["y1"], model.cardinality_weights_[1])
     expected = confusion_matrix(dataset.labels[held_out], model.predict(dataset.bags[held_out]))
-    assert [list(map(int, row[1:])) for row in cells(details(app, "scores").confusion)] == expected.tolist()
+    assert app.details("scores").confusion.counts.tolist() == expected.tolist()
 
 
 def test_users_text_stays_text(app, tmp_path):
@@ -195,7 +184,7 @@ def test_presenting_enlarges_and_hides_the_truth_until_revealed(app):
     app.click(app.window.present_button)
     assert app.window.isFullScreen() and theme.current().scale > 1
     app.hover(app.dataset.bags.instances[0])
-    assert "truth" not in app.shown.colours and "F1" not in app.transport.scores.text()
+    assert "truth" not in app.shown.colours and "F1" not in app.transport.more_scores.text()
     assert "Instance" in app.stage.status.text() and "truly" not in app.stage.status.text()
     app.click(app.window.reveal_button)
     assert app.shown.colour == "truth"

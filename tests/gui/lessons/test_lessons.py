@@ -24,7 +24,7 @@ def outcome(lesson, number, step=-1, **changes):
     scene = LESSONS[lesson].scenes[number - 1]
     run = Run(loading_job(replace(scene.data, **changes))(), scene.model)
     run.extend(list(training_steps(run.data, run.choice)))
-    return make_frame(FrameRequest(run, step, None, 0, None, False), None)
+    return make_frame(FrameRequest(run, step, None, 0, None, frozenset(), run.data.parts["all"], True), None)
 
 
 def losses(frame):

@@ -64,6 +64,8 @@ def test_musk_and_corel_train(app):
 def test_many_classes_are_painted_by_class_and_one_can_be_chosen(app, tmp_path):
     app.open(write_table(tmp_path / "three.csv", classes=("ash", "birch", "cedar")))
     app.train()
+    app.look.change(focus=None)
+    app.settle()
     assert [entry.text for entry in app.stage.canvas().legend_entries[:4]] == [
         "background",
         "ash",

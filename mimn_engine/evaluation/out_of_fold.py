@@ -1,0 +1,51 @@
+"""A prediction for every bag and instance, each from the fold that did not see it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.splits import most_folds, with_copies_grouped
+from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.progress import stage
+from mimn_engine.results import Prediction
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    prediction: Prediction
+    fold_of: np.ndarray  # per bag
+    models: list[Any]  # per fold; None where there are no instance scores to explain
+
+
+def out_of_fold(dataset: Dataset, make_model: Callable[[], Any], random_state: int = 0) -> OutOfFold:
+    """On the folds of a comparison with that seed, or on fewer if a class is too small for so many."""
+    dataset, bags = with_copies_grouped(dataset), dataset.bags
+    labels, protocol = dataset.required_labels(), Protocol(repeats=1, random_state=random_state)
+    count = int(np.clip(most_folds(labels, dataset.groups)[0], 2, protocol.folds))
+    splits = replace(protocol, folds=count).splits(dataset)
+    models, parts, fold_of = [], [], np.empty(len(bags), np.intp)
+    for fold, (train, test) in enumerate(splits):
+        with stage(fold / count, f"Cross-validating, fold {fold + 1} of {count}"):
+            groups = None if dataset.groups is None else dataset.groups[train]
+            model = make_model().fit(bags[train], labels[train], groups)
+            parts.append(model.predict_all(bags[test]))
+        models.append(None if parts[-1].instance_scores is None else model)
+        fold_of[test] = fold
+    tested = np.concatenate([test for _, test in splits])
+    bag_order, row_order = np.argsort(tested), np.argsort(bags.rows_of(tested), kind="stable")
+
+    def joined(values: list[Any], order: np.ndarray) -> Any:
+        return None if values[0] is None else np.concatenate(values)[order]
+
+    by_class = zip(*(part.class_scores or () for part in parts), strict=True)
+    prediction = Prediction(
+        joined([part.decision for part in parts], bag_order),
+        joined([part.instance_scores for part in parts], row_order),
+        joined([part.instance_labels for part in parts], row_order),
+        joined([part.labels for part in parts], bag_order),
+        tuple(joined(list(scores), row_order) for scores in by_class) or None,
+    )
+    return OutOfFold(prediction, fold_of, models)

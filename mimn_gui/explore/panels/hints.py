@@ -1,0 +1,49 @@
+"""What the line under the view says, while there is nothing else to report."""
+
+from mimn_gui.explore.state.look import DISTANCE_VIEWS
+from mimn_gui.explore.state.shown import Shown
+
+TOOLS = {  # name: (title, how to use it)
+    "select": (
+        "Select",
+        "Click to select, Shift-click for a second bag, Shift-drag to lasso. Scroll to zoom.",
+    ),
+    "lasso": ("Lasso", "Draw round some instances to select them in every view."),
+    "positive": ("+ Bag", "One stroke draws one positive bag."),
+    "negative": ("− Bag", "One stroke draws one negative bag."),
+    "paint": ("Paint", "Drag over an image to paint green, positive pixels."),
+    "move": ("Move", "Drag a point."),
+    "erase": ("Erase", "Drag over what should go."),
+    "flip": ("Flip", "Click a bag to flip its label."),
+    "line": ("Boundary", "Drag a handle to turn the boundary, or anywhere else to slide it."),
+}
+
+
+def hint(shown: Shown, at_end: bool) -> str:
+    if shown.tool != "select":
+        return TOOLS[shown.tool][1]
+    if shown.stale:
+        return "The data or the settings have changed since training. Press Train."
+    if shown.view in DISTANCE_VIEWS:
+        return (
+            "Click a cell to link its two bags."
+            if shown.view == "matrix"
+            else "Click a bag, then Shift-click another to link them."
+        )
+    if shown.view == "confusion" and shown.frame is not None:
+        return "Click a cell to select its bags."
+    if shown.frame is not None and (unseen := shown.frame.request.unseen):
+        return f"Each bag is painted by the one of {len(unseen.models)} models that never saw it."
+    if shown.run is None:
+        unlabelled = shown.data.dataset.labels is None
+        return (
+            "These bags have no labels. Use File > Open Model to predict them."
+            if unlabelled
+            else "Only bags have labels. Press Train to infer the labels of their instances."
+        )
+    if not (at_end and shown.run.finished and shown.run.steps):
+        return TOOLS["select"][1]
+    by_score = shown.view == "bags" or (shown.view == "instances" and shown.axes == "score")
+    if by_score and shown.colour == "inferred":
+        return f"{shown.run.outcome}  Past the line, an instance counts only if its bag does."
+    return shown.run.outcome

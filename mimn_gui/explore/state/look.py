@@ -1,0 +1,89 @@
+"""How the user wants to see things, and the choices that there are."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mimn_engine.schema import saved
+
+VIEWS = {
+    "pictures": "Images",
+    "patches": "Patch map",
+    "slide": "One slide",
+    "gallery": "Top instances",
+    "instances": "Instances",
+    "bags": "Bags by score",
+    "confusion": "Confusion matrix",
+    "matrix": "Dissimilarities",
+    "map": "Map of bags",
+}
+DISTANCE_VIEWS = ("matrix", "map")
+AXES = {"score": "Score", "features": "Two features", "pca": "PCA", "tsne": "t-SNE"}
+COLOURS = {
+    "bag": "Bag label",
+    "inferred": "Inferred label",
+    "given": "Inferred, given bag label",
+    "score": "Score",
+    "predicted": "Predicted bag label",
+    "truth": "True label",
+    "errors": "Errors",
+}
+PARTS = {"all": "All bags", "train": "Training", "test": "Held out"}
+DETAILS = {
+    "bag": "Bag",
+    "weights": "Weights",
+    "bags": "Bags",
+    "instances": "Instances",
+    "scores": "Scores",
+    "nearest": "Nearest",
+}
+CLOCKS = {"iterations": "Iterations", "seconds": "Seconds"}
+
+
+@saved("marked")
+@dataclass(frozen=True, eq=False)
+class Marked:
+    """Instances picked out with the lasso or the confusion matrix. Every view fades the others."""
+
+    mask: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, n_instances: int) -> "Marked | None":
+        mask = np.zeros(n_instances, bool)
+        mask[rows] = True
+        return cls(mask) if len(rows) else None
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.flatnonzero(self.mask)
+
+
+@saved("look")
+@dataclass(frozen=True)
+class Look:
+    """Where a wish cannot be met, `Shown` has what is drawn instead."""
+
+    view: str = "pictures"
+    colour: str = "inferred"
+    part: str = "all"
+    details: str = "bag"
+    clock: str = "iterations"
+    metric: str = "meanmin"
+    selected: int = 0
+    partner: int | None = None  # a second bag, whose links to the selected one are drawn
+    tool: str = "select"
+    truth_hidden: bool = False
+    axes: str = "score"  # for more than two features
+    features: tuple[int, int] = (0, 1)  # for the axes of that name
+    focus: int | None = 0  # of more than two classes, the one shown against the rest
+    instance: int | None = None  # a row of the selected bag
+    marked: Marked | None = None
+    cross_validated: bool = False
+
+    def check(self) -> None:
+        """For one from a file."""
+        if min(self.selected, self.partner or 0, self.instance or 0, self.focus or 0, *self.features) < 0:
+            raise ValueError("its selection is no bag, instance, class or feature")
+        if self.marked and not (self.marked.mask.dtype == bool and self.marked.mask.any()):
+            raise ValueError("its selection holds no instances")

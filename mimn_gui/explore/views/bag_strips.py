@@ -1,0 +1,149 @@
+"""One row for each bag, with its instances placed by score."""
+
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.data.summary import counted
+from mimn_engine.numerics.bag_rows import BagRows
+from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.state.score_planes import MOST_HEADED_GROUPS
+from mimn_gui.explore.views.cloud_canvas import CloudCanvas
+from mimn_gui.explore.views.paint import mistake_name, paint_for
+from mimn_gui.explore.views.scatter_layers import ScoreSides
+from mimn_gui.kit import theme
+from mimn_gui.kit.items import show_boxes, show_segments
+from mimn_gui.kit.labels import Label, Labels
+from mimn_gui.kit.legend import LegendEntry
+from mimn_gui.kit.plot import Bars, fitted_text, line_height, pen
+
+_LEAST_LINED_PIXELS = 3  # of a row that gets a line through its instances
+_NAME_PIXELS = 90
+
+
+class BagStrips(CloudCanvas):
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
+        super().__init__(explorer, model, "Bags by score")
+        self.view_box.invertY()
+        self.sides, self.bands = ScoreSides(self, shaded=False), self.add(Bars(), -6)
+        self.lines, self.rules = self.add_curve(-5, antialias=False), self.add_curve(-4, antialias=False)
+        self.chosen, self.headings = self.add_curve(6, antialias=False), self.add(Labels(), 7)
+        self.bag_rows: BagRows | None = None
+        self._fitted: Any = None
+
+    def depends_on_range(self) -> bool:
+        return True
+
+    def fit(self) -> None:
+        if self.plane is not None:
+            self.moved, self._fitted = False, (self.shown.data, self.plane.spans[0])
+            self.fit_to(np.transpose(self.plane.spans), 0.04)
+            self.view_box.setYRange(0, 1.01, padding=0)
+
+    def draw(self) -> None:
+        shown, frame = self.shown, self.shown.frame
+        if frame is None or frame.bag_plane is None or frame.bag_plane.part is not shown.part:
+            self.show_instead("" if frame else self.untrained("each bag's instances by their scores"))
+            return
+        self.bag_rows = rows = frame.bag_plane.rows
+        self.place(plane := frame.bag_plane.plane)
+        span = plane.spans[0]
+        if (
+            not self._fitted
+            or self._fitted[0] is not shown.data
+            or (span != self._fitted[1] and not self.moved)
+        ):
+            self.fit()
+        whole_bags = "lead of the true class" if frame.focused.decision.ndim > 1 else "bag decision"
+        self.set_axis_labels(whole_bags if shown.scores is None else shown.score_name)
+        paint, pixels = paint_for(shown), (rows.bottoms - rows.tops) / abs(self.view_box.viewPixelSize()[1])
+        self.draw_cloud(paint, 0.85, float(np.clip(round(1.5 * pixels.min()), 4, 9)))
+        self.note = self.off_the_edge()
+        self.caption, self.qualifier = "Bags by score", paint.title.lower()
+        wrong = np.zeros(len(rows.bags), bool) if shown.wrong is None else shown.wrong[rows.bags]
+        self._draw_lines(rows, pixels)
+        self._name_rows(rows, pixels, wrong)
+        self.set_legend(
+            paint.legend() + self.sides.draw(True) + self._band_mistakes(rows, wrong) + self._outline(rows)
+        )
+
+    def _draw_lines(self, rows: BagRows, pixels: np.ndarray) -> None:
+        """From each bag's lowest score to its highest, which ties its instances together."""
+        assert self.plane is not None
+        colours, bags, x = theme.current(), self.shown.data.dataset.bags, self.plane.points[:, 0]
+        lined = self._in_view(rows) & (pixels >= _LEAST_LINED_PIXELS * colours.scale)
+        self.lines.setVisible(bool(lined.any()))
+        if lined.any():
+            starts, ends = (
+                np.column_stack([end.reduceat(x, bags.starts)[rows.bags[lined]], rows.middles[lined]])
+                for end in (np.minimum, np.maximum)
+            )
+            show_segments(self.lines, starts, ends, pen(colours.tint(colours.muted, 0.3), 1))
+        (left, right), heights = self.view_box.viewRange()[0], rows.bottoms[rows.starts[1:-1] - 1] + 0.003
+        starts, ends = (np.column_stack([np.full(len(heights), side), heights]) for side in (left, right))
+        show_segments(self.rules, starts, ends, pen(colours.tint(colours.muted, 0.5), 1))
+
+    def _name_rows(self, rows: BagRows, pixels: np.ndarray, wrong: np.ndarray) -> None:
+        """Groups get headings if they are few, and else ticks. Bags get ticks where there is room."""
+        shown, names = self.shown, [self._group_name(k) for k in rows.classes.tolist()]
+        first, stop = rows.starts[:-1], rows.starts[1:]
+        headed, left = len(names) <= MOST_HEADED_GROUPS, self.view_box.viewRange()[0][0]
+        headings = []
+        for name, start, end in zip(names, first, stop, strict=True) if headed else ():
+            text = f"  {name}: {counted(end - start, 'bag')}"
+            text += "" if shown.wrong is None else f", {np.count_nonzero(wrong[start:end]):,} misclassified"
+            headings.append(Label(text, left, rows.tops[start] - 0.004, theme.current().text, (0, 1)))
+        self.headings.show_labels(headings)
+        seen = np.flatnonzero(self._in_view(rows))
+        ticks: list[tuple[float, str]] = []
+        if len(seen) and pixels[seen].min() >= 0.85 * line_height():
+            ticks = [(rows.middles[row], shown.data.dataset.bag_ids[rows.bags[row]]) for row in seen]
+        elif not headed:
+            ticks = list(zip((rows.tops[first] + rows.bottoms[stop - 1]) / 2, names, strict=True))
+        self.show_ticks("left", [(float(at), fitted_text(name, _NAME_PIXELS)) for at, name in ticks])
+
+    def _group_name(self, k: int) -> str:
+        shown = self.shown
+        name = (
+            shown.class_phrase(k)
+            if shown.focus is None
+            else shown.class_phrase(shown.focus)
+            if k
+            else "others"
+        )
+        return f"predicted {name}" if shown.data.dataset.labels is None else name
+
+    def _in_view(self, rows: BagRows) -> np.ndarray:
+        top, bottom = self.view_box.viewRange()[1]
+        return (rows.bottoms > top) & (rows.tops < bottom)
+
+    def _band_mistakes(self, rows: BagRows, wrong: np.ndarray) -> list[LegendEntry]:
+        colour = theme.current().tint(theme.current().error, 0.24)
+        self.bands.setVisible(bool(wrong.any()))
+        if wrong.any():
+            (tops, bottoms), (left, right) = rows.runs(wrong), self.view_box.viewRange()[0]
+            bottoms = np.maximum(bottoms, tops + 1.5 * abs(self.view_box.viewPixelSize()[1]))
+            self.bands.setOpts(x0=left, x1=right, y0=tops, y1=bottoms, brush=colour)
+        return [LegendEntry(mistake_name(self.shown), colour, "s")] * (self.shown.wrong is not None)
+
+    def _outline(self, rows: BagRows) -> list[LegendEntry]:
+        shown, (left, right) = self.shown, self.view_box.viewRange()[0]
+        margin = np.abs(self.view_box.viewPixelSize()) * 2
+        boxes = [
+            (left + margin[0], rows.tops[row] - margin[1], right - margin[0], rows.bottoms[row] + margin[1])
+            for row in np.flatnonzero(rows.bags == shown.selected)
+        ]
+        show_boxes(self.chosen, np.array(boxes).reshape(-1, 4), pen(theme.current().text, 1))
+        return [
+            LegendEntry(f"bag {shown.data.dataset.bag_ids[shown.selected]}", theme.current().text, "frame")
+        ]
+
+    def row_at(self, point: np.ndarray) -> int | None:
+        return None if self.shown.scores is None else super().row_at(point)
+
+    def bag_at(self, point: np.ndarray) -> int | None:
+        if (bag := super().bag_at(point)) is not None or self.bag_rows is None:
+            return bag
+        row = self.bag_rows.row_at(point[1])
+        return None if row is None else int(self.bag_rows.bags[row])

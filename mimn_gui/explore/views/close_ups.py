@@ -1,0 +1,156 @@
+"""Two closer looks at bags that are slides or pictures: one of them large, and the top instances of all."""
+
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.numerics.decisions import highest
+from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.views.mosaic import Mosaic
+from mimn_gui.explore.views.sheet import MOST_TITLES, Sheet, lay_out_tiles
+from mimn_gui.kit import theme
+from mimn_gui.kit.items import Points, Style, show_boxes, show_segments
+from mimn_gui.kit.labels import Label, Labels
+from mimn_gui.kit.legend import LegendEntry
+from mimn_gui.kit.plot import line_height, pen
+
+_TOP_PATCHES = 5
+
+
+class OneSlide(Mosaic):
+    """The selected bag, with its name, its coordinates, and its top patches called out at its side."""
+
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
+        super().__init__(explorer, model)
+        self.leaders, self.boxes = self.add_curve(9), self.add_curve(10, antialias=False)
+        self.dots, self.callouts = self.add(Points(), 10), self.add(Labels(), 11)
+        self.top = np.empty(0, np.intp)  # rows
+        self.view_box.sigRangeChanged.connect(self.follower.invalidate)
+
+    def fit(self) -> None:
+        if self.sheet is not None:
+            left, top, right, bottom = self.sheet.boxes[0]
+            width, height = max(1.0, self.view_box.width()), max(1.0, self.view_box.height())
+            side = min(9 * line_height(), width / 2), min(2 * line_height(), height / 2)  # for the texts
+            cell = 1.04 * max((right - left) / (width - side[0]), (bottom - top) / (height - side[1]))
+            self.fit_to(np.array([(left, top - cell * side[1]), (right + cell * side[0], bottom)]), 0.015)
+
+    def draw(self) -> None:
+        shown = self.shown
+        if shown.view != "slide":
+            return
+        self.show_axes(self.of_patches)
+        super().draw()
+        self.caption = f"{shown.data.dataset.bag_ids[shown.selected]}: {self.caption.lower()}"
+        self._show_coordinates()
+        self._call_out()
+
+    def bags_on_page(self) -> np.ndarray:
+        bags = self.shown.listed_bags
+        self.pages, place = len(bags), int(bags.searchsorted(self.shown.selected))
+        self.note = f"{place + 1:,} of {len(bags):,}" if self.shown.selected in bags else ""
+        return np.array([self.shown.selected])
+
+    def turn_page(self, by: int) -> None:
+        self.explorer.look.change(selected=self.shown.bag_after(by))
+
+    def titles_of(self, sheet: Sheet) -> list[Label]:
+        left, top = self.frames_of(sheet)[0, :2]
+        return [Label(self.shown.describe_bag(sheet.bags[0]), left, top, theme.current().text, (0, 1))]
+
+    def frames_of(self, sheet: Sheet) -> np.ndarray:
+        return sheet.boxes + np.array([-1, -1, 1, 1]) * sheet.gap / 16
+
+    def is_chosen(self, sheet: Sheet) -> np.ndarray:
+        return np.zeros(1, bool)
+
+    def _show_coordinates(self) -> None:
+        if self.sheet is None or self.sheet.pixel is None:
+            return
+        coordinates = self.shown.data.dataset.coordinates
+        assert coordinates is not None
+        places, box = coordinates[self.sheet.rows].astype(np.float64), self.sheet.boxes[0]
+        step = np.ptp(places, axis=0).max() / max(1, (box[2:] - box[:2]).max() - 1) or 1.0
+        for axis, side in enumerate(("bottom", "left")):
+            zero = box[axis] + 0.5 - places[:, axis].min() / step
+            low, high = (box[axis::2] - zero) * step
+            span = np.clip((np.array(self.view_box.viewRange()[axis]) - zero) * step, low, high)
+            rough = max(np.ptp(span), step) / 4
+            spacing = min(
+                each for each in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough)) if each >= rough
+            )
+            values = spacing * np.arange(np.ceil(span[0] / spacing), np.floor(span[1] / spacing) + 1) + 0.0
+            self.show_ticks(side, [(zero + value / step, f"{value:.7g}") for value in values])
+        self.set_axis_labels("x", "y")
+
+    def _call_out(self) -> None:
+        shown, sheet, ink = self.shown, self.sheet, theme.current().text
+        assert sheet is not None
+        count = min(_TOP_PATCHES, 1 + len(sheet.rows) // 4)
+        best = np.empty(0, np.intp) if shown.scores is None else highest(shown.scores[sheet.rows], count)
+        self.top, boxes = sheet.rows[best], sheet.instance_boxes[best]
+        _, top, right, bottom = self.frames_of(sheet)[0]
+        # The texts stand level with their patches and in the order of their heights, so lines seldom cross.
+        slots, spacing = np.argsort(np.argsort(boxes[:, 1], kind="stable")), 2.5 * line_height()
+        spacing *= abs(self.view_box.viewPixelSize()[1])
+        reach = min(len(best) * spacing, bottom - top) / 2
+        middle = np.clip(boxes[:, 1].sum() / max(1, len(best)), top + reach, bottom - reach)
+        heights = middle + (slots - (len(best) - 1) / 2) * spacing
+        ends = np.column_stack([np.full(len(best), right + sheet.gap / 5), heights])
+        starts = (boxes[:, :2] + boxes[:, 2:]) / 2
+        show_boxes(
+            self.boxes, boxes[: len(boxes) * self.of_patches], pen(ink, 2)
+        )  # in pictures a box is a label
+        show_segments(self.leaders, starts, ends, pen(theme.current().tint(ink, 0.55), 1))
+        self.dots.show_marks(np.vstack([starts, ends]), Style("", ink), 5)
+        texts = []
+        for rank, (row, (x, y)) in enumerate(zip(self.top.tolist(), ends.tolist(), strict=True), 1):
+            assert shown.scores is not None
+            which = shown.place_of(row) if self.of_patches else f"instance {shown.instance_name(row)}"
+            texts.append(Label(f"  {rank}. score {shown.scores[row]:+.2f}\n  {which}", x, y, ink, (0, 0.5)))
+        self.callouts.show_labels(texts)
+
+
+class Gallery(Mosaic):
+    """The highest scoring of the marked instances, or else of all on show."""
+
+    _tiled: Any = None
+
+    def draw(self) -> None:
+        shown = self.shown
+        if shown.view != "gallery":
+            return
+        if shown.scores is None:
+            whole_bags = f"{shown.model.abilities.title} gives single instances no score."
+            self.show_instead(
+                whole_bags if shown.frame else self.untrained("the instances that score highest")
+            )
+            return
+        super().draw()
+        self.caption, self.qualifier = "Top instances", f"by {shown.score_name}"
+
+    def lay_out(self, aspect: float) -> Sheet:
+        shown, rows = self.shown, self.shown.listed_rows
+        assert shown.scores is not None
+        top = rows[highest(shown.scores[rows], MOST_TITLES)]
+        self.note = f"The top {len(top)} of {len(rows):,}, by {shown.score_name}"
+        if self.sheet is not None and (shown.data, aspect, top.tobytes()) == self._tiled:
+            return self.sheet
+        self._tiled = (shown.data, aspect, top.tobytes())
+        return lay_out_tiles(shown.data.dataset, top, shown.data.owner[top], aspect)
+
+    def titles_of(self, sheet: Sheet) -> list[Label]:
+        scores, colour = self.shown.scores, theme.current().muted
+        assert scores is not None
+        return [
+            Label(f"{scores[row]:+.2f}", (left + right) / 2, top, colour, (0.5, 1))
+            for row, (left, top, right, _) in zip(sheet.rows, self.frames_of(sheet), strict=True)
+        ]
+
+    def paint_instances(self, sheet: Sheet) -> list[LegendEntry]:
+        """They are here to be looked at, so none is faded."""
+        assert sheet.picture is not None
+        opacity = np.where(sheet.place < 0, np.uint8(0), np.uint8(255))
+        self.image.setImage(np.dstack([sheet.picture, opacity]), autoLevels=False, levels=None)
+        return []

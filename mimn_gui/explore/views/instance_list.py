@@ -1,0 +1,105 @@
+"""The instances with their ids and features, and which features make the selected one's score."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from mimn_engine.data.summary import counted
+from mimn_engine.numerics.decisions import highest
+from mimn_gui.explore.state.data import Data
+from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.state.shown import Shown
+from mimn_gui.explore.views.feature_plot import FeaturePlot
+from mimn_gui.kit.column_table import Column, ColumnTable
+from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.widgets import Line, column, label
+
+_MOST_ROWS = 10_000  # sorting more would hold up the playback
+
+
+class InstanceList(QWidget):
+    """The marked instances or else all on show, the highest score first unless another column is clicked."""
+
+    def __init__(self, model: ModelState) -> None:
+        super().__init__()
+        self._model = model
+        self.title, self.table = Line(role="muted"), ColumnTable("Instances")
+        self.subject, self.why = label(role="strong", wrap=True), FeaturePlot("What makes the score")
+        self._why_box = self.why.with_legend()
+        self._features: tuple[Data, list[Column]] | None = None
+        self._listed: Any = None
+        self._followed: int | None = None
+        self.table.picked.connect(model.look.select_instance)
+        layout = column(self.title, self.table, self.subject, self._why_box, spacing=2)
+        layout.setStretch(1, 4)
+        layout.setStretch(3, 5)
+        self.setLayout(layout)
+        follower = Follower(self, self.draw, model.details_changed)
+        self.table.offer_sorting("Score", True, follower.invalidate)
+
+    def draw(self) -> None:
+        shown = self._model.shown
+        explained = shown.frame.contributions if shown.frame else None
+        focused, slide = (
+            shown.frame.focused if shown.frame else None,
+            shown.view == "slide" and shown.selected + 1,
+        )
+        key = (shown.part, shown.marked, slide, focused, shown.truth is None, self.table.sorting)
+        if key != self._listed:
+            self._listed = key
+            self._list(shown)
+        row = explained.row if shown.instance is None and explained else shown.instance
+        order = self._order if row is None or row in self._order else np.append(self._order, row)
+        self.table.show_columns(self._columns, order, row)
+        if shown.instance not in (None, self._followed):
+            self.table.scroll_to_current()
+        self._followed = shown.instance
+        self._why_box.setVisible(explained is not None)
+        if explained is None or explained.row is None or shown.scores is None:
+            self.subject.setText("" if shown.scores is not None else _why_no_scores(shown))
+            return
+        row, bag = explained.row, shown.data.dataset.bag_ids[shown.data.owner[explained.row]]
+        self.why.qualifier = f"instance {shown.instance_name(row)} of bag {bag}"
+        self.subject.setText(f"Why {self.why.qualifier} scores {shown.scores[row]:+.2f}")
+        unit = f"added to the average's {explained.effects.baseline:+.2f}"
+        self.why.show_values(explained.effects.per_feature, shown.data.space, unit)
+
+    def _list(self, shown: Shown) -> None:
+        self._columns, rows = _own_columns(shown) + self._feature_columns(shown.data), shown.listed_rows
+        by, descending = self.table.sorted_column(self._columns)
+        values = by.values[rows].astype(np.float64) if len(rows) < len(by.values) else by.values
+        self._order = rows[highest(values if descending else np.negative(values, dtype=float), _MOST_ROWS)]
+        which = counted(len(rows), "selected instance" if shown.marked else "instance")
+        first = f"The first {_MOST_ROWS:,} of " * (len(rows) > _MOST_ROWS)
+        which += " of this bag" * (shown.view == "slide")
+        self.title.setText(f"{first}{which}, by {shown.score_name if by.title == 'Score' else by.title}")
+
+    def _feature_columns(self, data: Data) -> list[Column]:
+        if self._features is None or self._features[0] is not data:
+            columns = enumerate(data.dataset.bags.instances.T)
+            self._features = data, [Column(data.space.name(k), each, "{:.4g}".format) for k, each in columns]
+        return self._features[1]
+
+
+def _own_columns(shown: Shown) -> list[Column]:
+    data, dataset = shown.data, shown.data.dataset
+    columns = [
+        Column("Bag", data.owner, dataset.bag_ids.__getitem__),
+        Column("Instance", data.parts["all"].rows, shown.instance_name),
+    ]
+    if shown.scores is not None:
+        columns.append(Column("Score", shown.scores, "{:+.2f}".format))
+    if dataset.labels is not None:
+        columns.append(Column("Bag label", dataset.bags.spread(dataset.labels), shown.class_name))
+    if shown.truth is not None:
+        columns.append(Column("Truly", shown.truth, lambda label: {0: "−", 1: "+"}.get(int(label), "")))
+    if dataset.coordinates is not None:
+        columns += [Column(*each, "{:.7g}".format) for each in zip("xy", dataset.coordinates.T, strict=True)]
+    return columns
+
+
+def _why_no_scores(shown: Shown) -> str:
+    if shown.frame is None:
+        return "Train a model to see which features make an instance's score."
+    return f"{shown.model.abilities.title} judges whole bags, and gives single instances no score."
