@@ -85,6 +85,13 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         self._fit(bags, labels)
         yield from ()
 
+    def _seeks_nearness(self) -> bool:
+        """Whether an instance scores by how near it is to some point (see `scaling.Polar`)."""
+        return False
+
+    def _scaled(self, bags: Bags) -> Bags:
+        return self.scaling_.apply(bags)
+
     def _embed(self, bags: Bags) -> Bags:
         """The part of prediction that is the same for every snapshot, such as a kernel's feature map."""
         return bags
@@ -126,11 +133,11 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
             delattr(self, name)
         self.classes_, self.positive_index_, self.n_features_in_ = classes, positive, bags.n_features
         self.gap_values_ = gap_values
-        self.scaling_ = Scaling.fit(bags, self.scaling)
+        self.scaling_ = Scaling.fit(bags, self.scaling, self._seeks_nearness())
         self.per_class_ = None
         self.loss_curve_ = []
         self.n_iter_, self.stop_reason_ = 0, "Fitted in one step."
-        bags = self.scaling_.apply(bags)
+        bags = self._scaled(bags)
         if len(classes) > 2 and not self.handles_many_classes:
             self.per_class_ = [self._fit_against_rest(bags, labels, k) for k in range(len(classes))]
             self.is_fitted_ = True
@@ -168,7 +175,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
                 f"These bags have {bags.n_features} features, but the model was trained on "
                 f"{self.n_features_in_}. Give it the same features in the same order."
             )
-        bags = self.scaling_.apply(bags)
+        bags = self._scaled(bags)
         return bags if self.per_class_ else self._embed(bags)
 
     def infer(self, embedded: Bags) -> Prediction:

@@ -66,7 +66,7 @@ class Method:
         return self._settings(**settings).formula_lines()
 
     def has_straight_boundary(self, settings: Settings) -> bool:
-        """Whether the fitted estimator's `with_boundary` and `objective` can be used."""
+        """Whether the fit may be linear. If it then has `coef_`, `with_boundary` and `objective` work."""
         return self._settings(**settings).has_straight_boundary
 
     @property

@@ -40,6 +40,8 @@ class Prediction:
     chosen_labels: np.ndarray | None = None
     # With more than two classes: for each class, every instance's score for it.
     class_scores: tuple[np.ndarray, ...] | None = None
+    # With more than two classes: bags × classes, from a model that has them.
+    probabilities: np.ndarray | None = None
 
     @property
     def labels(self) -> np.ndarray:
@@ -58,6 +60,16 @@ class Prediction:
                 "For instance labels use a method such as 'mimn'."
             )
         return self.instance_scores, self.instance_labels
+
+    @property
+    def ranking_scores(self) -> np.ndarray:
+        """`decision`, in a form that compares across bags. A score for one class alone need not."""
+        if self.probabilities is not None:
+            return self.probabilities
+        if self.decision.ndim == 1 or np.allclose(totals := self.decision.sum(axis=1), totals[:1]):
+            return self.decision  # shares of a vote compare as they are
+        second, first = np.sort(self.decision, axis=1).T[-2:, :, None]
+        return self.decision - np.where(self.decision == first, second, first)
 
     def margins(self, labels: np.ndarray) -> np.ndarray:
         """How far each bag's true class is ahead of its best rival; below 0 if it is misclassified."""

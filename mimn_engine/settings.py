@@ -11,7 +11,7 @@ ScalingChoice = Annotated[
     Choice(
         "Scaling",
         "How features are rescaled, from the training bags alone. Automatic is one shared scale for "
-        "sparse counts such as word frequencies, and per feature otherwise.",
+        "sparse counts such as word frequencies, and per feature otherwise; it draws wild values in.",
         {"auto": "Automatic", "standard": "Per feature", "shared": "One shared scale", "none": "None"},
         advanced=True,
         shapes_loss=True,

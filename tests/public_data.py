@@ -17,10 +17,17 @@ BENCHMARK_SETS = {
     "historical": ("cells/imagefeatures.mat", {"positive_class": 2}),
     "corel20": ("cells/imagefeatures.mat", {}),
     "atheism": ("tables/alt_atheism.csv", {}),
+    "motorcycles": ("tables/rec_motorcycles.csv", {}),
+    "mideast": ("tables/talk_politics_mideast.csv", {}),
+    "wren": ("tables/birds_winter_wren.csv", {}),
+    "retinopathy": ("cells/DR_data.mat", {}),
     "hockey": ("tables/rec_sport_hockey.txt", {}),
     "mutagenesis": ("arff/mutagenesis-atoms.arff", {}),
     "eastwest": ("arff/eastWest.arff", {}),
 }
+THE_TWELVE = (
+    "musk1 musk2 fox tiger elephant african historical atheism motorcycles mideast wren retinopathy".split()
+)
 
 
 def public_file(relative):

@@ -1,6 +1,7 @@
 """The examples in the manual's pages on Python and the command line, run in order in an empty folder."""
 
 import doctest
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -39,3 +40,15 @@ def test_command_line(tmp_path, monkeypatch, capsys):
 
 def row_names(text):
     return re.findall(r"^(\S.*?)  ", text, re.M)
+
+
+def test_every_import_path_in_the_manual_exists():
+    text = "\n".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
+    paths = set(re.findall(r"`(mimn_(?:engine|gui)[\w.]*)", text))
+    for module, names in re.findall(r"from (mimn_[\w.]+) import ([\w, ]+)", text):
+        paths |= {f"{module}.{name.strip()}" for name in names.split(",")}
+    table = text.partition("under `mimn_engine.dissimilarity`")[2].partition("\n## ")[0]
+    paths |= {f"mimn_engine.dissimilarity.{name}" for name in re.findall(r"(\w+\.\w+)\(", table)}
+    assert "mimn_engine.dissimilarity.reuse.reusing_matrices" in paths
+    for path in paths:
+        pkgutil.resolve_name(path)

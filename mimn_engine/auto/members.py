@@ -31,6 +31,7 @@ KERNEL_MEMBERS = {
 MARKOV_MEMBERS: dict[str, dict[str, Any]] = {
     "mimn": {"potential": "mimn", "kernel": "linear"},
     "rmimn": {"potential": "rmimn", "kernel": "linear"},
+    "mimn-rare": {"potential": "mimn", "kernel": "linear", "init": "rare"},
     "mimn-rbf": {"potential": "mimn", "kernel": "rbf", "n_landmarks": 128},
     "rmimn-rbf": {"potential": "rmimn", "kernel": "rbf", "n_landmarks": 128},
 }
@@ -39,6 +40,7 @@ TITLES = {name: member.title for name, member in KERNEL_MEMBERS.items()} | {
     "extra-trees": "extra trees",
     "mimn": "linear MIMN",
     "rmimn": "linear RMIMN",
+    "mimn-rare": "linear MIMN on rare instances",
     "mimn-rbf": "MIMN with an RBF kernel",
     "rmimn-rbf": "RMIMN with an RBF kernel",
 }

@@ -13,19 +13,25 @@ from mimn_engine.results import Prediction
 
 _ITERATIONS = 40
 _TREES = 200
+_LARGE_BAG = 100  # instances, among which a bag's mean can hide a few positive ones
 _MAX_KERNEL_WORK = 150_000  # instances × classifiers above which the RBF networks stay out
 
 
 def network_names(bags: Bags, n_classes: int) -> list[str]:
     affordable = bags.n_instances * (1 if n_classes == 2 else n_classes) <= _MAX_KERNEL_WORK
-    return [name for name, settings in MARKOV_MEMBERS.items() if affordable or settings["kernel"] == "linear"]
+    large = bags.sizes.mean() >= _LARGE_BAG
+    return [
+        name
+        for name, settings in MARKOV_MEMBERS.items()
+        if (affordable or settings["kernel"] == "linear") and (large or settings.get("init") != "rare")
+    ]
 
 
 def fit_network(name: str, bags: Bags, labels: np.ndarray, seed: int) -> MIMNClassifier:
     model = MIMNClassifier(
-        scaling="none", calibration="none", max_iter=_ITERATIONS, random_state=seed, **MARKOV_MEMBERS[name]
+        scaling="none", calibration="none", max_iter=_ITERATIONS, init="data", random_state=seed
     )
-    return model.fit(bags, labels)
+    return model.set_params(**MARKOV_MEMBERS[name]).fit(bags, labels)
 
 
 def network_scores(model: MIMNClassifier, prediction: Prediction, n_classes: int) -> np.ndarray:

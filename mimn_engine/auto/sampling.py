@@ -4,7 +4,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.splits import Split, stratified_folds
-from mimn_engine.numerics.sampling import in_turn
+from mimn_engine.numerics.sampling import by_class_in_turn
 from mimn_engine.progress import report
 
 _FOLDS = 5
@@ -24,9 +24,7 @@ def bags_to_validate(bags: Bags, labels: np.ndarray, rng: np.random.Generator) -
     values_per_bag = bags.instances.size / len(bags)
     affordable = min((_STATISTICS_WORK / bags.n_features) ** 0.5, _MAX_VALUES / values_per_bag)
     limit = min(_MAX_BAGS, max(int(affordable), _FEWEST_BAGS, _FOLDS * len(counts)))
-    order = rng.permutation(len(bags))
-    order = order[np.argsort(labels[order], kind="stable")]
-    return in_turn(order, counts, max(limit, len(counts)))
+    return by_class_in_turn(labels, limit, rng)
 
 
 def inner_folds(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> list[Split]:

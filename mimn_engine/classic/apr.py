@@ -52,6 +52,9 @@ class APRClassifier(BestInstanceClassifier):
     centre_: np.ndarray = learned()
     radii_: np.ndarray = learned()
 
+    def _seeks_nearness(self) -> bool:
+        return True
+
     def _learn_scores(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         positives, negatives = bags[labels == 1], bags[labels == 0].instances
         boxes, scores = [], []

@@ -55,6 +55,9 @@ class DiverseDensityClassifier(BestInstanceClassifier):
     centre_: np.ndarray = learned()
     feature_weights_: np.ndarray = learned()
 
+    def _seeks_nearness(self) -> bool:
+        return True
+
     def _learn_scores(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         bags = single_precision(bags)
         centres, reach = starting_points(bags, labels, self.n_restarts, rng)

@@ -53,6 +53,8 @@ class BestInstanceClassifier(UnitScaleClassifier):
         return instance_prediction(embedded, self._score(embedded.instances) - self.threshold_)
 
     def regions(self) -> list[Region]:
+        if self.scaling_.polar:  # a box there is no box in the features
+            return []
         if self.per_class_:
             found = [
                 Region(region.shape, f"{region.name} of {name}", region.centre, region.radii)

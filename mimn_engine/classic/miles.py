@@ -49,6 +49,9 @@ class MILESClassifier(UnitScaleClassifier):
     model_: LinearModel = learned()
     instance_threshold_: float = learned()
 
+    def _seeks_nearness(self) -> bool:
+        return self.kernel == "rbf"
+
     def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         rows = np.concatenate(
             [sample_instances(bags, np.flatnonzero(labels == k), self.max_prototypes, rng) for k in (0, 1)]

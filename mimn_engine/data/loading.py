@@ -20,6 +20,7 @@ from mimn_engine.data.readers.cells import file_name_text
 from mimn_engine.data.readers.finishing import finished
 from mimn_engine.data.readers.formats import format_of
 from mimn_engine.data.readers.reading import Reading, errors_named
+from mimn_engine.data.wild_values import wild_notice
 from mimn_engine.errors import MimnError
 from mimn_engine.outputs import protect
 
@@ -85,7 +86,7 @@ def read(path: str | Path, reading: Reading) -> Dataset:
             raise MimnError("It is a pipe or a device. Save the data to a file first.")
         options = reading.options
         dataset = finished(_read_any(path, reading), reading)
-        notices = [*reading.notices, *filter(None, [copies_notice(dataset)])]
+        notices = [*reading.notices, *filter(None, [copies_notice(dataset), wild_notice(dataset)])]
     protect([path, *reading.second_tables], dataset.bags.instances)
     name = path.name if path.is_dir() else Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name)).stem
     return replace(

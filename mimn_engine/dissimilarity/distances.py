@@ -17,8 +17,8 @@ from mimn_engine.dissimilarity.transport import (
 )
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.durations import announced, seconds_over_pairs
+from mimn_engine.numerics.matrix_cache import reused
 from mimn_engine.numerics.pairwise import over_bag_pairs
-from mimn_engine.numerics.reuse import reused
 
 _THREADED_SOLVER_SIZE = 12  # on smaller bags the solvers return so soon that threads only fight for the GIL
 

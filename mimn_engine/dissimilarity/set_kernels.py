@@ -9,7 +9,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.numerics.bag_kernels import clique_weights, kernel_sums, normalised, own_kernel_sums
 from mimn_engine.numerics.decisions import prediction_from
 from mimn_engine.numerics.kernel_svm import fit_svm_per_class
-from mimn_engine.numerics.reuse import reused
+from mimn_engine.numerics.matrix_cache import reused
 from mimn_engine.numerics.sampling import evenly
 from mimn_engine.parameters import Real
 from mimn_engine.results import Prediction

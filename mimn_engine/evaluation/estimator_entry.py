@@ -77,7 +77,10 @@ class _Scored:
             if scorers
             else np.eye(len(self.model.classes_))[labels]
         )
-        return Prediction(prediction_from(scores.reshape(len(bags), -1)).decision, chosen_labels=labels)
+        decision = prediction_from(scores.reshape(len(bags), -1)).decision
+        many = decision.ndim == 2 and "predict_proba" in scorers
+        chances = self.model.predict_proba(_own_copies(bags)) if many else None
+        return Prediction(decision, chosen_labels=labels, probabilities=chances)
 
 
 def _own_copies(bags: Bags) -> list[np.ndarray]:

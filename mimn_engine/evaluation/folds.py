@@ -48,6 +48,6 @@ def run_fold(dataset: Dataset, split: Split, train: Trainer) -> FoldResult:
             error=str(error) if isinstance(error, MimnError) else f"{type(error).__name__}: {error}"
         )
     values = {name: getattr(scores, name) for name in MEASURES} | {"fit_time": seconds}
-    decision = prediction.decision.astype(np.float64)
+    decision = prediction.ranking_scores.astype(np.float64)
     roc = sampled_roc(test.required_labels(), decision)
     return FoldResult(settings, values, decision, roc, chosen_labels=prediction.chosen_labels)

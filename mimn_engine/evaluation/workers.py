@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.dissimilarity.reuse import reusing_matrices
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.tasks import ParallelWorkers, Task, Workers, run_task
-from mimn_engine.numerics.reuse import reusing_matrices
 
 _IDLE_SECONDS = 300  # ends the orphans of a killed run on Windows, where a parent's id never changes
 _MEMORY_BUDGET, _IDLE_WORKER_BYTES = 4e9, 2e8

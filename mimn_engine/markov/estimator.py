@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator
+from dataclasses import fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,18 +11,22 @@ from sklearn.utils.metaestimators import available_if
 from mimn_engine.base import BagClassifier, best_of_classes, estimator, learned
 from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
-from mimn_engine.markov.calibration import Calibration, unseen_decisions
+from mimn_engine.markov.calibration import Calibration
+from mimn_engine.markov.choices import choose
 from mimn_engine.markov.explanation import BagExplanation, explain
 from mimn_engine.markov.feature_map import FeatureMap
 from mimn_engine.markov.inference import Network
-from mimn_engine.markov.objective import Objective, automatic_cost
-from mimn_engine.markov.potentials import SIZE_POWERS, Potential
+from mimn_engine.markov.potentials import Potential
+from mimn_engine.markov.problem import objective_of
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.training import train
 from mimn_engine.numerics.class_weights import class_weights
+from mimn_engine.numerics.scaled_view import scaled_view
 from mimn_engine.results import Prediction, Snapshot
+from mimn_engine.schema import saved
 
 
+@saved("method/mimn", version=2)
 @estimator
 class MIMNClassifier(MarkovSettings, BagClassifier):
     """Scores each instance, and judges a bag by its best labelling under a cardinality potential.
@@ -29,7 +34,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     Every instance has a score and a hidden label. A bag's decision is the total of its best labelling as a
     positive bag, less that of its best as a negative one; the potential says how many positive instances
     each may hold. Training lowers a hinge loss on those decisions, so it needs bag labels alone, and
-    `predict_instances` gives the hidden labels.
+    `predict_instances` gives the hidden labels. `kernel_` is the kernel that the fit used, and `summary()`
+    says why.
 
     >>> from mimn_engine import make_gaussian_bags
     >>> data = make_gaussian_bags(layout="simple")
@@ -41,6 +47,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     handles_many_classes: ClassVar[bool] = True
 
+    kernel_: str = learned()
+    summary_: str = learned()
     potential_: Potential = learned()
     feature_map_: FeatureMap | None = learned()
     C_: float = learned()
@@ -53,27 +61,25 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
                 f"The {self.solver.title} cannot train GMIMN, because it learns no cardinality weights. "
                 "Choose another optimizer, or the MIMN or RMIMN potential."
             )
-        typical_size = float(np.exp(np.log(bags.sizes).mean()))
-        self.potential_ = Potential(
-            self.potential, float(self.rho), int(self.kappa), SIZE_POWERS[self.normalize], typical_size
-        )
         zero = -self.scaling_.centre * self.scaling_.factor
-        self.feature_map_ = None if self.kernel == "linear" else FeatureMap.fit(bags, self, zero)
-        network = Network(self._embed(bags), self.potential_)
-        self.C_ = float(self.C or automatic_cost(network, self.norm))
-        n_classes = len(self.classes_)
-        targets = [labels] if n_classes == 2 else [(labels == k).astype(np.int64) for k in range(n_classes)]
-        objectives = [self._objective(network, target) for target in targets]
-        self.calibration_ = Calibration.unfitted(labels, self.class_weight)
-        for snapshot in train(objectives, self):
+        problem, self.summary_ = choose(bags, labels, self._groups, self._settings(self.kernel), zero)
+        self.kernel_, self.feature_map_ = problem.settings.kernel, problem.feature_map
+        self.potential_, self.C_ = problem.potential, problem.C
+        self.calibration_ = Calibration.unfitted(len(self.classes_))
+        for snapshot in train(problem.objectives, problem.settings):
             if snapshot.stop_reason and self.calibration != "none":
-                decisions = unseen_decisions(objectives, snapshot.weights, labels, self._groups, self)
-                self.calibration_ = self.calibration_.fitted(decisions, labels)
+                decisions = problem.new_decisions(snapshot.weights)
+                self.calibration_ = Calibration.fit(
+                    decisions, labels, class_weights(labels, self.class_weight)
+                )
             yield snapshot
 
-    def _objective(self, network: Network, labels: np.ndarray) -> Objective:
-        costs = class_weights(labels, self.class_weight)
-        return Objective(network, labels, costs, self.C_, self.norm, self.count_treatment)
+    def _settings(self, kernel: str) -> MarkovSettings:
+        given = {field.name: getattr(self, field.name) for field in fields(MarkovSettings)}
+        return replace(MarkovSettings(**given), kernel=kernel)
+
+    def _scaled(self, bags: Bags) -> Bags:
+        return scaled_view(bags, self.scaling_)
 
     def _embed(self, bags: Bags) -> Bags:
         return bags if self.feature_map_ is None else self.feature_map_.apply(bags)
@@ -81,11 +87,16 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     def _infer(self, embedded: Bags) -> Prediction:
         network = Network(embedded, self.potential_)
         predictions = [network.infer(weights).prediction() for weights in self.weights_]
-        return predictions[0] if len(predictions) == 1 else best_of_classes(predictions, embedded)
+        if len(predictions) == 1:
+            return predictions[0]
+        joined = best_of_classes(predictions, embedded)
+        if self.calibration == "none":
+            return joined
+        return replace(joined, probabilities=self.calibration_.probabilities(joined.decision.T))
 
     @available_if(lambda self: self.calibration != "none")
     def predict_proba(self, bags: Any) -> np.ndarray:
-        """Bags × `classes_`. Where class weights favour a rare class, `predict` can name it below 0.5."""
+        """Bags × `classes_`. `predict` is its argmax: both weigh the classes as `class_weight` says."""
         decisions = np.atleast_2d(self.predict_all(bags).decision.T)
         probabilities = self.calibration_.probabilities(decisions)
         return probabilities[:, ::-1] if self.positive_index_ == 0 else probabilities
@@ -96,7 +107,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     def objective(self, embedded: Bags, labels: np.ndarray) -> tuple[float, float]:
         """The hinge and penalty terms of J on bags from `embed`, with labels that are 1 for positive."""
-        objective = self._objective(Network(embedded, self.potential_), np.asarray(labels, dtype=np.int64))
+        objective = objective_of(Network(embedded, self.potential_), labels, self, self.C_)
         point = objective.at(self._only_weights)
         return point.hinge, point.penalty
 
@@ -107,7 +118,11 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     def formula(self) -> str:
         """The score, potential and loss as plain text."""
-        return "\n".join(f"{title}:  {line}" for title, line in self.formula_lines())
+        lines = self._settings(getattr(self, "kernel_", self.kernel)).formula_lines()
+        return "\n".join(f"{title}:  {line}" for title, line in lines)
+
+    def summary(self) -> str:
+        return self.summary_
 
     def penalty_terms(self) -> tuple[float, float]:
         return self.squared_norm_, self.C_
@@ -138,7 +153,9 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     def coef_(self) -> np.ndarray:
         """An instance scores `x @ coef_ + intercept_` in its original units. More classes: a row each."""
         if self.feature_map_ is not None:
-            raise AttributeError("Only the linear kernel has coef_ and intercept_.")
+            raise AttributeError(
+                f"Only kernel='linear' has coef_ and intercept_; this fit has {self.kernel_!r}."
+            )
         return self._per_class(self.weights_[:, : self.n_features_in_] * self.scaling_.factor)
 
     @property

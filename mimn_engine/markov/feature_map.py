@@ -10,20 +10,23 @@ from sklearn.metrics.pairwise import additive_chi2_kernel
 from mimn_engine.data.bags import Bags
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.numerics.kernels import gaussian
+from mimn_engine.numerics.matrix_cache import reused
 from mimn_engine.numerics.pairwise import quick_squared_distances
-from mimn_engine.numerics.reuse import reused
 from mimn_engine.progress import in_chunks
 from mimn_engine.schema import saved
 
 _LANDMARKS = 400
 _FEWEST_LANDMARKS = 64
 _MAPPED_VALUES = 150_000_000  # automatic landmarks keep the mapped training bags near this size
-_BLOCK_WORK = 20_000_000  # instances × landmarks × features between two chances to stop
+_BLOCK_WORK = 50_000_000  # instances × landmarks × features between two chances to stop
 _SMALLEST_EIGENVALUE = 1e-5  # relative to the largest; below it a direction is mostly rounding error
+_SOFT_LIMIT = 2.0  # standard deviations
+_SOFT_LANDMARKS_PER_FEATURE = 64
+_SHARPNESS = {"rbf": 2.0, "soft-rbf": 1.2}  # γ × the total variance
 _HISTOGRAM_KERNELS = ("chi2", "intersection")
 
 
-@saved("feature-map")
+@saved("feature-map", version=2)
 @dataclass(frozen=True, eq=False)
 class FeatureMap:
     """φ(x) = (k(x, landmarks) − centre) @ projection. Distances between φs approximate the kernel's."""
@@ -35,36 +38,53 @@ class FeatureMap:
     degree: int
     centre: np.ndarray
     projection: np.ndarray
+    soft_limit: float | None  # if given, a feature x first becomes tanh(x / limit)
 
     @classmethod
     def fit(cls, bags: Bags, settings: MarkovSettings, zero: np.ndarray) -> "FeatureMap":
         """`zero` is where scaling has put the all-zero instance, from which histograms are measured."""
         landmarks = bags.instances[_landmark_rows(bags, settings)].astype(np.float64)
-        if settings.kernel in _HISTOGRAM_KERNELS:
-            origin = np.minimum(zero, bags.instances.min(axis=0))
-        else:
-            origin = landmarks.mean(axis=0)
+        is_histogram = settings.kernel in _HISTOGRAM_KERNELS
+        origin = (
+            np.minimum(zero, np.asarray(bags.instances).min(axis=0))
+            if is_histogram
+            else landmarks.mean(axis=0)
+        )
         landmarks -= origin
+        limit = None
+        if settings.kernel == "soft-rbf":
+            limit = _SOFT_LIMIT * (float(np.sqrt(landmarks.var(axis=0).mean())) or 1.0)
+            landmarks = np.tanh(landmarks / limit)
         # The automatic width: γ is the inverse of the landmarks' mean distance, in the kernel's own measure.
         if settings.kernel == "chi2":
             size = -additive_chi2_kernel(landmarks[:100]).mean() * settings.width**2
         elif settings.kernel == "intersection":
             size = landmarks.sum(axis=1).mean()
         else:
-            size = landmarks.var(axis=0).sum() * (settings.width**2 / 2 if settings.kernel == "rbf" else 1)
+            size = landmarks.var(axis=0).sum()
+            size *= settings.width**2 / _SHARPNESS[settings.kernel] if settings.kernel in _SHARPNESS else 1
         gamma, nothing = float(1 / size) if size > 1e-300 else 1.0, np.empty(0)
-        unfitted = cls(settings.kernel, landmarks, origin, gamma, int(settings.degree), nothing, nothing)
+        unfitted = cls(
+            settings.kernel, landmarks, origin, gamma, int(settings.degree), nothing, nothing, limit
+        )
         basis = reused(unfitted._key, unfitted._landmark_bag, None, unfitted._basis)
         return replace(unfitted, centre=basis[:, 0].copy(), projection=basis[:, 1:].copy())
 
-    def apply(self, bags: Bags) -> Bags:
-        return bags.with_instances(
-            reused(self._key, bags, self._landmark_bag, lambda: self._map(bags.instances))
+    def apply(self, bags: Bags, precision: type = np.float64) -> Bags:
+        """In the bags' own precision, if that is lower."""
+        dtype = min(bags.instances.dtype, np.dtype(precision))
+        mapped = reused(
+            (self._key, dtype), bags, self._landmark_bag, lambda: self._map(bags.instances, dtype)
         )
+        return bags.with_instances(mapped)
+
+    def for_training(self, bags: Bags) -> Bags:
+        """Softened features are bounded, so single precision is safe for them, and twice as fast."""
+        return self.apply(bags, np.float32 if self.soft_limit else np.float64)
 
     @property
     def _key(self) -> Hashable:
-        return "feature map", self.kernel, self.gamma, self.degree, self.origin.tobytes()
+        return "feature map", self.kernel, self.gamma, self.degree, self.soft_limit, self.origin.tobytes()
 
     @property
     def _landmark_bag(self) -> Bags:
@@ -79,22 +99,27 @@ class FeatureMap:
         kept = np.flatnonzero(values >= _SMALLEST_EIGENVALUE * values[-1])[::-1]
         return np.column_stack([gram.mean(axis=0), vectors[:, kept] / np.sqrt(values[kept].clip(1e-12))])
 
-    def _map(self, instances: np.ndarray) -> np.ndarray:
-        mapped = np.empty((len(instances), self.projection.shape[1]), instances.dtype)
+    def _map(self, instances: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        mapped = np.empty((len(instances), self.projection.shape[1]), dtype)
+        working = dtype if self.soft_limit else np.float64
+        projection, centre = self.projection.astype(working), self.centre.astype(working)
         for rows in self._blocks(len(instances)):
-            similarities = self._similarities(instances[rows] - self.origin)
-            similarities -= self.centre
-            mapped[rows] = similarities @ self.projection
+            points = instances[rows] - self.origin
+            similarities = self._similarities(
+                np.tanh(points / self.soft_limit, dtype=working) if self.soft_limit else points
+            )
+            similarities -= centre
+            mapped[rows] = similarities @ projection
         return mapped
 
     def _blocks(self, n_rows: int) -> Iterator[slice]:
         return in_chunks(n_rows, int(np.clip(_BLOCK_WORK // self.landmarks.size, 16, 1024)))
 
     def _similarities(self, points: np.ndarray) -> np.ndarray:
-        landmarks, gamma = self.landmarks, self.gamma
+        landmarks, gamma = self.landmarks.astype(points.dtype, copy=False), self.gamma
         if self.kernel == "poly":
             return (1 + points @ (gamma * landmarks).T) ** self.degree
-        if self.kernel == "rbf":
+        if self.kernel in _SHARPNESS:
             return gaussian(quick_squared_distances(points, landmarks), gamma)
         points = points.clip(0)  # a new instance may lie below the origin
         if self.kernel == "chi2":
@@ -106,6 +131,8 @@ class FeatureMap:
 def _landmark_rows(bags: Bags, settings: MarkovSettings) -> np.ndarray:
     """A random sample in which every bag has the same say, whatever its size."""
     automatic = np.clip(_MAPPED_VALUES // bags.n_instances, _FEWEST_LANDMARKS, _LANDMARKS)
+    if settings.kernel == "soft-rbf":
+        automatic = min(automatic, _SOFT_LANDMARKS_PER_FEATURE * bags.n_features)
     count = min(settings.n_landmarks or int(automatic), bags.n_instances)
     rng = np.random.default_rng(settings.random_state)
     waits = rng.exponential(size=bags.n_instances) * bags.spread(bags.sizes)

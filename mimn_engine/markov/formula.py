@@ -6,6 +6,7 @@ from typing import Any
 _DIVISORS = {"none": "", "sqrt": "√(m₀/m) ", "size": "(m₀/m) "}
 _KERNELS = {
     "rbf": "exp(−γ ‖x − x′‖²)",
+    "soft-rbf": "exp(−γ ‖tanh(x/2) − tanh(x′/2)‖²)",
     "poly": "(1 + γ x·x′)^{degree}",
     "chi2": "exp(−γ Σ (x − x′)² / (x + x′))",
     "intersection": "Σ min(x, x′)",
@@ -25,7 +26,9 @@ def formula(chosen: Mapping[str, Any]) -> list[tuple[str, str]]:
     else:
         rules = [f"C₊(t) = {positive} if t ≥ 1", f"C₋(t) = {negative} if t = 0"]
     score = "sᵢ = w·xᵢ + b"
-    if kernel != "linear":
+    if kernel == "auto":
+        score += ",  or w·φ(xᵢ) + b if a soft RBF's feature map φ does better"
+    elif kernel != "linear":
         score = f"sᵢ = w·φ(xᵢ) + b,  φ(x)·φ(x′) ≈ {_KERNELS[kernel].format(**chosen)}"
     norm = "‖w‖²" if chosen["penalty"] == "l2" else "‖w‖₁"
     cost = "class weight × " if chosen["class_weight"] == "balanced" else ""

@@ -13,9 +13,12 @@ from scipy.sparse import csr_array
 from mimn_engine.data.bags import Bags
 from mimn_engine.markov.potentials import Potential
 from mimn_engine.markov.ranking import Layout, Ranking, SortedRanking
+from mimn_engine.numerics.scaled_view import weighted_rows
+from mimn_engine.numerics.whitening import Whitening
 from mimn_engine.results import Prediction
 
 _SAMPLE = 1000
+_BAGS_PER_WEIGHT = 10
 _MOST_GATHERED = 1 << 22  # values copied out for a gradient; beyond it, a pass over all rows is leaner
 
 
@@ -70,6 +73,25 @@ class Network:
         variances = instances[rows].var(axis=0, dtype=np.float64)
         return variances if variances.max() > 1e-200 else np.ones(self.n_features)
 
+    def is_ample(self, n_bags: int) -> bool:
+        """Whether a model fits so many training bags hardly better than new ones."""
+        return n_bags >= _BAGS_PER_WEIGHT * (self.n_features + 1)
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        """Of each bag's instances."""
+        bags = self.bags
+        members = csr_array(
+            (np.ones(bags.n_instances, bags.instances.dtype), np.arange(bags.n_instances), bags.offsets)
+        )
+        means = weighted_rows(members, bags.instances)
+        means /= bags.sizes[:, None]
+        return means
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        return Whitening(self.bags.instances)
+
     def cardinality_weights(self, weights: np.ndarray) -> np.ndarray:
         return weights[self.n_features + 1 :].reshape(2, -1)
 
@@ -104,7 +126,7 @@ class Network:
             shape=(len(counts), len(instances)),
         )
         features = np.zeros((len(counts), self.n_weights))
-        features[:, : self.n_features] = members @ instances
+        features[:, : self.n_features] = weighted_rows(members, instances)
         features[:, self.n_features] = counts
         features *= self.factors[:, None]
         bins = bag_labels * self.potential.n_bins + given(bag_labels, inference.bins)

@@ -1,6 +1,7 @@
 """J = Σ cost × max(0, 1 − Y × decision) + (λ/2) ‖w‖², or (λ/2) ‖w‖₁, with λ = 1/C."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from mimn_engine.results import Snapshot
 # loss left to gain, so the weight stays small; elsewhere it grows. GMIMN needs its weights, so it pays only
 # the part per bag.
 _RESTRAINT, _RESTRAINT_PER_BAG = 2.5, 0.003
-_COST_L2, _COST_L1 = 8.0, 5.5
+_COST_L2, _COST_SOFT_RBF, _COST_L1 = 8.0, 0.25, 5.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +60,11 @@ class Objective:
         inference = self.network.infer(weights, scores)
         shortfalls = 1 - self.signs * inference.decision
         hinge = float(self.costs @ np.maximum(shortfalls, 0))
-        return Point(weights, inference, shortfalls, hinge, self.penalty(weights))
+        return Point(weights, inference, shortfalls, hinge, float(self.penalty(weights)))
 
-    def penalty(self, weights: np.ndarray) -> float:
-        return float(self.curvatures @ weights**2 / 2 + self.slopes @ np.abs(weights))
+    def penalty(self, weights: np.ndarray) -> Any:
+        """Of one vector of weights, or of each row."""
+        return weights**2 @ self.curvatures / 2 + np.abs(weights) @ self.slopes
 
     def gradient(self, point: Point) -> np.ndarray:
         """A subgradient of J, with zeros for the weights that are held."""
@@ -94,10 +96,10 @@ class Objective:
         return part
 
 
-def automatic_cost(network: Network, norm: str) -> float:
+def automatic_cost(network: Network, norm: str, kernel: str) -> float:
     """A C that does not depend on the features' unit."""
     if norm == "l2":
-        return _COST_L2 / float(network.variances.sum())
+        return (_COST_SOFT_RBF if kernel == "soft-rbf" else _COST_L2) / float(network.variances.sum())
     # As in the lasso: the penalty's slope follows the largest gradient that noise alone would give.
     noise = np.sqrt(network.variances.max() * len(network.bags) * np.log(2 * network.n_features))
     return _COST_L1 / float(noise)

@@ -11,6 +11,11 @@ class Optimizer:
     minimises: bool = True  # whether it lowers J, so that its best step is the one to keep
 
     @property
+    def descends(self) -> bool:
+        """Whether it takes small steps, so that a shorter run stays nearer its start."""
+        return "step" in self.settings
+
+    @property
     def learns_counts(self) -> bool:
         return "cardinality" in self.settings
 

@@ -18,7 +18,7 @@ THESIS_GRID: dict[str, tuple[Any, ...]] = {
     "kappa": (3, 5, 7, 10),
 }
 
-_CURVED = {"kernel": ("rbf", "poly", "chi2", "intersection")}
+_CURVED = {"kernel": ("auto", "rbf", "soft-rbf", "poly", "chi2", "intersection")}
 
 
 @dataclass(repr=False, eq=False)
@@ -64,17 +64,23 @@ class MarkovSettings(MethodSettings):
     kernel: Annotated[
         str,
         Choice(
-            "Kernel", "The shape of the boundary between instances. χ² and intersection suit histograms.",
+            "Kernel", "The shape of the boundary between instances. Automatic is linear unless the soft RBF "
+            "does better inside the training bags; that one draws long tails in first. χ² and intersection "
+            "suit histograms.",
             {
-                "linear": "Linear", "rbf": "RBF (Gaussian)", "poly": "Polynomial", "chi2": "χ² (histograms)",
-                "intersection": "Intersection",
+                "auto": "Automatic", "linear": "Linear", "rbf": "RBF (Gaussian)", "soft-rbf": "Soft RBF",
+                "poly": "Polynomial", "chi2": "χ² (histograms)", "intersection": "Intersection",
             },
             shapes_loss=True,
         ),
-    ] = "linear"  # fmt: skip
+    ] = "auto"  # fmt: skip
     max_iter: Annotated[
-        int, Integer("Iterations", "The most iterations of one run.", 1, 100_000, advanced=True)
-    ] = 200
+        int | None,
+        Integer(
+            "Iterations", "The most iterations of one run. Auto is 200, or 30 for a descent from a "
+            "well-fitted start with under ten bags per feature.", 1, 100_000, automatic=True, advanced=True,
+        ),
+    ] = None  # fmt: skip
     step: Annotated[
         float | None,
         Real(
@@ -115,10 +121,15 @@ class MarkovSettings(MethodSettings):
     init: Annotated[
         str,
         Choice(
-            "Start", "The first weights. A random start has further to go, and may end in a poor minimum.",
-            {"data": "From the data", "random": "Random"}, advanced=True,
+            "Start", "The first weights. Automatic fits the bags, unless looking for rare instances does "
+            "better inside the training bags. A random start may end in a poor minimum.",
+            {
+                "auto": "Automatic", "bags": "Fit to the bags", "rare": "Rare instances",
+                "data": "Plain ridge fit", "random": "Random",
+            },
+            advanced=True,
         ),
-    ] = "data"  # fmt: skip
+    ] = "auto"  # fmt: skip
     restarts: Annotated[
         int,
         Integer(
@@ -164,7 +175,8 @@ class MarkovSettings(MethodSettings):
         float,
         Real(
             "Kernel width", "As a multiple of the width chosen from the data. Narrower bends more.",
-            0.01, 100, log=True, advanced=True, grid=(0.5, 1.0, 2.0), when={"kernel": ("rbf", "chi2")},
+            0.01, 100, log=True, advanced=True, grid=(0.5, 1.0, 2.0),
+            when={"kernel": ("rbf", "soft-rbf", "chi2")},
         ),
     ] = 1.0  # fmt: skip
     degree: Annotated[
@@ -204,7 +216,7 @@ class MarkovSettings(MethodSettings):
 
     @property
     def has_straight_boundary(self) -> bool:
-        return self.kernel == "linear"
+        return self.kernel in ("auto", "linear")
 
     def formula_lines(self) -> list[tuple[str, str]]:
         return formula(vars(self) | {"penalty": self.norm, "cardinality": self.count_treatment})

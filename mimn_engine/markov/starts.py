@@ -3,16 +3,41 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from mimn_engine.markov.directions import close_ridge_direction, rare_directions, ridge_directions
 from mimn_engine.markov.objective import Objective, Point
 from mimn_engine.markov.ranking import SortedRanking
-from mimn_engine.numerics.decisions import best_instances, best_threshold
+from mimn_engine.markov.settings import MarkovSettings
+from mimn_engine.numerics.decisions import best_threshold
+from mimn_engine.numerics.sampling import evenly
 from mimn_engine.progress import report
 
 # Short weights turn easily, so descent corrects the direction while they grow.
 _SHORTENING = 0.1
-_WITNESS_ROUNDS = 2
+_MULTIPLES = 2.0 ** np.arange(-2, 5)
+_POOLED_SHARES = (0.02, 0.1, 0.5)  # of all instances, that score above zero
+_POOLED_MULTIPLES = 2.0 ** np.arange(-10, 5, 0.5)
+
+
+def first_point(
+    objective: Objective, settings: MarkovSettings, rng: np.random.Generator, is_restart: bool
+) -> Point:
+    """From the data: the cut with the lowest J, along any of the start's directions."""
+    if is_restart or settings.init == "random":
+        return random_start(objective, rng)
+    if settings.init == "rare":
+        directions = rare_directions(objective)
+    elif settings.init == "bags" and settings.kernel != "linear":
+        directions = iter([close_ridge_direction(objective)])
+    else:
+        directions = ridge_directions(objective)
+    cuts = (
+        cut for each in directions for cut in _cuts_along(objective, each, pooled=settings.init == "bags")
+    )
+    weights = min(cuts, key=lambda cut: cut[0])[1]
+    # With few bags, a well-fitted direction is better than what descent would turn it into.
+    kept_whole = settings.init != "data" and not objective.network.is_ample(len(objective.labels))
+    return objective.at(weights if kept_whole else _SHORTENING * weights)
 
 
 def random_start(objective: Objective, rng: np.random.Generator) -> Point:
@@ -22,31 +47,14 @@ def random_start(objective: Objective, rng: np.random.Generator) -> Point:
     scores = objective.network.scores(weights)
     weights[objective.n_features] = -scores.mean(dtype=np.float64)
     decisions = objective.network.infer(weights).decision
-    return objective.at(weights / (np.abs(decisions).mean() or scores.std(dtype=np.float64) or 1))
+    size, spread = np.abs(decisions).mean(), scores.std(dtype=np.float64) or 1
+    # Where both labels allow a bag's best count, its decision is mere rounding.
+    return objective.at(weights / (size if size > 1e-6 * spread else spread))
 
 
-def data_start(objective: Objective) -> Point:
-    """The direction of a ridge fit to the bags, cut where it best separates them."""
-    cuts = (cut for direction in _directions(objective) for cut in _cuts_along(objective, direction))
-    return objective.at(_SHORTENING * min(cuts, key=lambda cut: cut[0])[1])
-
-
-def _directions(objective: Objective) -> Iterator[np.ndarray]:
-    """A fit to the bags' means; then, as a mean dilutes a few positive instances, to the best of them."""
-    network, bags = objective.network, objective.network.bags
-    ones = np.ones(bags.n_instances, bags.instances.dtype)
-    summaries = csr_array((ones, np.arange(bags.n_instances), bags.offsets)) @ bags.instances
-    summaries /= bags.sizes[:, None]
-    direction, positive = _ridge_direction(objective, summaries), objective.labels == 1
-    yield direction
-    for _ in range(_WITNESS_ROUNDS):
-        rows = best_instances(bags, network.scores(np.append(direction, 0)))
-        summaries[positive] = bags.instances[rows[positive]]
-        direction = _ridge_direction(objective, summaries)
-    yield direction
-
-
-def _cuts_along(objective: Objective, direction: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+def _cuts_along(
+    objective: Objective, direction: np.ndarray, pooled: bool
+) -> Iterator[tuple[float, np.ndarray]]:
     """(J, weights) for each count from which the potential could call a bag positive."""
     network, n_bins = objective.network, objective.network.potential.n_bins
     scores = network.scores(np.append(direction, 0))
@@ -64,26 +72,29 @@ def _cuts_along(objective: Objective, direction: np.ndarray) -> Iterator[tuple[f
             network.cardinality_weights(weights)[:] = -lean.clip(0), lean.clip(None, 0)
             bias -= float(lean[0]) if first_bin == 0 else 0
         weights[: len(direction) + 1] = *(direction / spread), bias
-        yield _best_multiple(objective, objective.at(weights, scores + bias))
+        yield _best_multiple(objective, weights, network.infer(weights, scores + bias).decision, _MULTIPLES)
+    if pooled and n_bins == 1 and objective.n_learned == network.n_weights:
+        yield from _pooled_cuts(objective, direction / spread, scores)
 
 
-def _best_multiple(objective: Objective, point: Point) -> tuple[float, np.ndarray]:
+def _pooled_cuts(
+    objective: Objective, direction: np.ndarray, scores: np.ndarray
+) -> Iterator[tuple[float, np.ndarray]]:
+    """Lower cuts, which negative bags pass too, with the count weight that best makes up for it."""
+    network, counted = objective.network, objective.costs > 0
+    for cut in np.quantile(evenly(scores, 20_000), 1 - np.array(_POOLED_SHARES)).tolist():
+        report()
+        weights = np.zeros(network.n_weights)
+        weights[: len(direction) + 1] = *direction, -cut
+        decisions = network.infer(weights, scores - cut).decision
+        weights[-2] = threshold = best_threshold(decisions[counted], objective.labels[counted])
+        yield _best_multiple(objective, weights, decisions - threshold, _POOLED_MULTIPLES)
+
+
+def _best_multiple(
+    objective: Objective, weights: np.ndarray, decisions: np.ndarray, multiples: np.ndarray
+) -> tuple[float, np.ndarray]:
     """Decisions are proportional to the weights, so trying a multiple of them needs no inference."""
-    margins = 1 - point.shortfalls
-    multiples = 2.0 ** np.arange(-2, 5)
-    losses = [
-        objective.costs @ np.maximum(1 - multiple * margins, 0) + objective.penalty(multiple * point.weights)
-        for multiple in multiples
-    ]
-    return min(losses), multiples[np.argmin(losses)] * point.weights
-
-
-def _ridge_direction(objective: Objective, summaries: np.ndarray) -> np.ndarray:
-    costs = objective.costs
-    means = summaries - costs @ summaries / costs.sum()
-    means *= np.sqrt(costs)[:, None] / (max(means.max(), -means.min()) or 1)
-    targets = objective.signs * np.sqrt(costs)
-    wide = means.shape[1] > len(means)
-    gram = means @ means.T if wide else means.T @ means
-    gram[np.diag_indices_from(gram)] += np.trace(gram) / len(gram) + 1e-12
-    return np.linalg.solve(gram, targets) @ means if wide else np.linalg.solve(gram, targets @ means)
+    losses = np.maximum(1 - np.outer(multiples, objective.signs * decisions), 0) @ objective.costs
+    losses += objective.penalty(multiples[:, None] * weights)
+    return losses.min(), multiples[losses.argmin()] * weights

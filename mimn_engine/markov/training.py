@@ -8,7 +8,7 @@ import numpy as np
 
 from mimn_engine.markov.objective import Objective, Point
 from mimn_engine.markov.settings import MarkovSettings
-from mimn_engine.markov.starts import data_start, random_start
+from mimn_engine.markov.starts import first_point
 from mimn_engine.progress import report
 from mimn_engine.results import Snapshot
 
@@ -51,10 +51,7 @@ def _best_of_runs(
 ) -> Iterator[Snapshot]:
     ends: list[Snapshot] = []
     for run in range(settings.restarts + 1):
-        from_data = run == 0 and settings.init == "data"
-        steps = _run(
-            objective, data_start(objective) if from_data else random_start(objective, rng), settings, rng
-        )
+        steps = _run(objective, first_point(objective, settings, rng, is_restart=run > 0), settings, rng)
         for snapshot in steps:
             report()
             if snapshot.stop_reason and settings.restarts:
@@ -78,7 +75,7 @@ def _run(
     for snapshot in steps:
         if snapshot.loss <= best.loss or not settings.solver.minimises:
             best = snapshot
-        if snapshot.stop_reason or snapshot.iteration >= settings.max_iter:
+        if snapshot.stop_reason or snapshot.iteration == settings.max_iter:
             reason = snapshot.stop_reason or f"Reached the limit of {settings.max_iter:,} iterations."
             yield replace(best, iteration=snapshot.iteration, stop_reason=reason)
             return

@@ -5,15 +5,18 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.bags import Bags, check_values, is_surely_finite, stacked
+from mimn_engine.data.wild_values import find_fences
 
 
 def training_means(bags: Bags) -> np.ndarray:
-    """Each feature's mean over the values that are there; 0 for one that has none."""
+    """Each feature's mean over the values that are there and not wild; 0 for one that has none."""
     with np.errstate(all="ignore"):
         means = bags.instances.mean(axis=0, dtype=np.float64)
-        for feature in np.flatnonzero(np.isnan(means)):
+        fences = find_fences(bags.instances)
+        low, high = np.full((2, len(means)), [[-np.inf], [np.inf]]) if fences is None else fences
+        for feature in np.flatnonzero(np.isnan(means) | np.isfinite(high)):
             column = bags.instances[:, feature]
-            known = column[~np.isnan(column)]
+            known = column[(column >= low[feature]) & (column <= high[feature])]
             means[feature] = known.mean(dtype=np.float64) if len(known) else 0
     return means
 

@@ -68,7 +68,7 @@ def score(
     return Scores(
         float(right.sum() / len(labels)),
         float(np.mean(right[sizes > 0] / sizes[sizes > 0])),
-        bag_auc(labels, decision),
+        bag_auc(labels, prediction.ranking_scores),
         confusion,
         instance_f1,
         instances,

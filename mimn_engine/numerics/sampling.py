@@ -23,6 +23,12 @@ def in_turn(items: np.ndarray, sizes: np.ndarray, limit: int, ties: np.ndarray |
     return np.sort(items[np.argpartition(order, min(limit, len(items)) - 1)[:limit]])
 
 
+def by_class_in_turn(labels: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `limit` sorted indices, or one of each class, that spare the rare classes."""
+    order, counts = rng.permutation(len(labels)), np.bincount(labels)
+    return in_turn(order[np.argsort(labels[order], kind="stable")], counts, max(limit, len(counts)))
+
+
 def balanced_sample(labels: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
     """Up to `limit` sorted indices: half from each class, or more of one where the other is too small."""
     if len(labels) <= limit:

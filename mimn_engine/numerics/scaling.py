@@ -1,66 +1,98 @@
 """Feature scaling, fitted on training bags."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.wild_values import find_fences, mostly_zero
 from mimn_engine.numerics.sampling import evenly
 from mimn_engine.progress import in_chunks
 from mimn_engine.schema import saved
 
-_BLOCK_VALUES = 1 << 17  # a float64 block of this size stays in the processor's cache
+_BLOCK_VALUES = 1 << 17  # a block of this size stays in the processor's cache
+_LENGTH_WEIGHT = 0.6
 
 
-@saved("scaling")
+@saved("polar")
+@dataclass(frozen=True)
+class Polar:
+    """An instance as its direction and, in one more feature, about the logarithm of its length.
+
+    Between raw word counts, distance is mostly length: every text is nearest to an empty one, so a search
+    for what positive bags have in common ends there, and ranks the telling texts last.
+    """
+
+    typical_length: float
+    weight: float
+
+    def apply(self, instances: np.ndarray) -> np.ndarray:
+        lengths = np.linalg.norm(instances, axis=1, keepdims=True)
+        directions = instances / np.where(lengths > 0, lengths, 1)
+        return np.hstack([directions, self.weight * np.arcsinh(lengths / self.typical_length)])
+
+
+@saved("scaling", version=2)
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Maps x to (x − centre) × factor. A constant feature has factor 0."""
+    """Maps x to (x − centre) × factor, after any fences and polar form. A constant feature has factor 0."""
 
     centre: np.ndarray
     factor: np.ndarray
+    fences: np.ndarray | None = None  # 2 × features: the limits to which wild values are drawn in
+    polar: Polar | None = None
 
     @classmethod
-    def fit(cls, bags: Bags, kind: str) -> "Scaling":
-        """`kind` is one of `settings.ScalingChoice`."""
+    def fit(cls, bags: Bags, kind: str, for_nearness: bool = False) -> "Scaling":
+        """`kind` is one of `settings.ScalingChoice`. `for_nearness` gives sparse counts their polar form."""
         instances = bags.instances
+        scaling = cls(np.zeros(bags.n_features), np.ones(bags.n_features))
         if kind == "none":
-            return cls(np.zeros(bags.n_features), np.ones(bags.n_features))
+            return scaling
         if kind == "auto":
-            kind = "shared" if _is_sparse_counts(instances) else "standard"
-        mean, spread = _moments(instances)
+            scaling, kind = replace(scaling, fences=find_fences(instances)), "standard"
+            sample = scaling._prepared(evenly(instances, 3000))
+            # Word frequencies and the like share one unit; per-feature scaling would inflate the rare ones.
+            if sample.min() >= 0 and sample.any() and mostly_zero(instances):
+                lengths, kind = np.linalg.norm(sample, axis=1), "shared"
+                polar = Polar(float(np.median(lengths[lengths > 0])), _LENGTH_WEIGHT)
+                scaling = replace(scaling, polar=polar if for_nearness else None)
+        mean, spread = scaling._moments(instances)
         # Rounding leaves a constant column a spread near zero, which must not be blown up to one.
         varies = (spread > 4 * np.finfo(instances.dtype).eps * np.abs(mean)) & (
             spread > 1e-14 * min(1.0, spread.max())
         )
         if kind == "shared" and varies.any():
             spread = np.full_like(spread, np.sqrt(np.mean(spread[varies] ** 2)))
-        return cls(mean, np.divide(1.0, spread, out=np.zeros_like(spread), where=varies))
+        return replace(
+            scaling, centre=mean, factor=np.divide(1.0, spread, out=np.zeros_like(spread), where=varies)
+        )
+
+    @property
+    def changes_nothing(self) -> bool:
+        return not self.centre.any() and (self.factor == 1).all() and self.fences is None and not self.polar
 
     def apply(self, bags: Bags) -> Bags:
-        if not self.centre.any() and (self.factor == 1).all():
-            return bags
-        dtype = bags.instances.dtype
-        scaled = bags.instances - self.centre.astype(dtype)
-        scaled *= self.factor.astype(dtype)
-        return bags.with_instances(scaled)
+        return bags if self.changes_nothing else bags.with_instances(self.scaled(bags.instances))
 
+    def scaled(self, instances: np.ndarray) -> np.ndarray:
+        scaled = self._prepared(instances) - self.centre.astype(instances.dtype)
+        scaled *= self.factor.astype(instances.dtype)
+        return scaled
 
-def _is_sparse_counts(instances: np.ndarray) -> bool:
-    """Word frequencies and the like share one unit; per-feature scaling would inflate the rare ones."""
-    sample = evenly(instances, 3000)
-    filled = np.count_nonzero(sample, axis=0) / len(sample)
-    # One ordinary column among the counts, such as a weight, would drown them on a shared scale.
-    return bool(sample.min() >= 0 and filled.mean() < 0.2 and filled.max() < 0.9)
+    def _prepared(self, instances: np.ndarray) -> np.ndarray:
+        if self.fences is not None:
+            instances = instances.clip(*self.fences.astype(instances.dtype))
+        return self.polar.apply(instances) if self.polar else instances
 
-
-def _moments(instances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Column means and standard deviations in float64, without a second copy of the data."""
-    origin = evenly(instances, 256).mean(axis=0, dtype=np.float64)
-    total, squares = np.zeros_like(origin), np.zeros_like(origin)
-    for chunk in in_chunks(len(instances), _BLOCK_VALUES // instances.shape[1]):
-        block = instances[chunk] - origin
-        total += np.einsum("ij->j", block)
-        squares += np.einsum("ij,ij->j", block, block)
-    shift = total / len(instances)
-    return origin + shift, np.sqrt(np.maximum(squares / len(instances) - shift**2, 0))
+    def _moments(self, instances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Column means and standard deviations, without a second copy of the data."""
+        origin = self._prepared(evenly(instances, 256)).mean(axis=0, dtype=np.float64).astype(instances.dtype)
+        total, squares = np.zeros((2, len(origin)))
+        # Sums of few rows are exact enough in the data's own precision, which is much the quickest.
+        for chunk in in_chunks(len(instances), min(4096, _BLOCK_VALUES // len(origin))):
+            block = self._prepared(instances[chunk]) - origin
+            total += np.einsum("ij->j", block)
+            squares += np.einsum("ij,ij->j", block, block)
+        shift = total / len(instances)
+        return origin + shift, np.sqrt(np.maximum(squares / len(instances) - shift**2, 0))

@@ -60,3 +60,18 @@ def _keep_reading_of_pictures(fields: Fields) -> Fields:
 @migration("dataset", to_version=2)
 def _add_split_and_recipe(fields: Fields) -> Fields:
     return fields | {"split": None, "recipe": None}
+
+
+@migration("scaling", to_version=2)
+def _add_no_fences(fields: Fields) -> Fields:
+    return fields | {"fences": None, "polar": None}
+
+
+@migration("feature-map", to_version=2)
+def _add_no_softening(fields: Fields) -> Fields:
+    return fields | {"soft_limit": None}
+
+
+@migration("method/mimn", to_version=2)
+def _add_kernel_choice(fields: Fields) -> Fields:
+    return fields | {"kernel_": fields["kernel"], "summary_": ""}

@@ -104,7 +104,8 @@ class TrainedModel:
             raise ValueError("it names another method")
         for name, parameter in METHODS[self.method].parameters.items():
             parameter.check(getattr(estimator, name))
-        centre, factor = estimator.scaling_.centre, estimator.scaling_.factor
+        kept = slice(estimator.n_features_in_ if estimator.scaling_.polar else None)
+        centre, factor = estimator.scaling_.centre[kept], estimator.scaling_.factor[kept]
         for names, count in ((self.class_names, len(estimator.classes_)), (self.feature_names, len(centre))):
             if names is not None and not (type(names) is tuple and list(map(type, names)) == [str] * count):
                 raise ValueError("its names do not fit")

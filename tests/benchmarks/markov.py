@@ -30,7 +30,7 @@ def timed_fit(model, bags, labels):
 
 def gradient_descent(name, bags, labels, targets=("", "", "")):
     for potential, settings in POTENTIALS.items():
-        model, what = MIMNClassifier(potential, **settings), f"{name}, bgd {potential}"
+        model, what = MIMNClassifier(potential, kernel="linear", **settings), f"{name}, bgd {potential}"
         whole, iteration = timed_fit(model, bags, labels)
         yield Row(f"{what}: an iteration", iteration, "s", bare_products(bags), "bare products", targets[0])
         yield Row(f"{what}: the fit, {model.n_iter_} iterations", whole, target=targets[1])
@@ -41,7 +41,7 @@ def gradient_descent(name, bags, labels, targets=("", "", "")):
 
 def musk():
     data = public_set("musk2")
-    spent = seconds(lambda: MIMNClassifier().fit(data.bags, data.labels), repeats=30)
+    spent = seconds(lambda: MIMNClassifier(kernel="linear").fit(data.bags, data.labels), repeats=30)
     yield Row("Musk2, bgd", spent, "s", bare_products(data.bags), "bare products", "about 0.15 s")
     targets = {"lp": "about 2 s", "qp": "about 2 s"}
     cases = [({"optimizer": name}, targets.get(name, "")) for name in ("sgd", "svm", "lp", "qp")]
@@ -49,7 +49,7 @@ def musk():
     cases += [({"optimizer": name, "potential": "gmimn"}, targets[name]) for name in ("lp", "qp")]
     cases += [({"optimizer": "lp", "lp_solver": "cvxopt"}, ""), ({"kernel": "rbf"}, "")]
     for settings, target in cases:
-        model = MIMNClassifier(**settings)
+        model = MIMNClassifier(**{"kernel": "linear"} | settings)
         spent = seconds(lambda model=model: model.fit(data.bags, data.labels))
         yield Row(f"Musk2, {', '.join(map(str, settings.values()))}", spent, target=target)
 
@@ -61,7 +61,7 @@ def slides():
     yield from gradient_descent("40 slides", bags[:40], labels[:40])
     yield from gradient_descent("400 slides", bags, labels, ("2 ×", "about 10 s", "1.5 ×"))
     for optimizer in ("bgd", "lp", "qp", "svm", "sgd"):
-        model, is_lp = MIMNClassifier(optimizer=optimizer), optimizer == "lp"
+        model, is_lp = MIMNClassifier(optimizer=optimizer, kernel="linear"), optimizer == "lp"
         spent = timed_fit(model, bags, labels)[0]
         yield Row(f"400 slides, {optimizer}: the fit", spent, target="about 60 s" * is_lp)
         auc = roc_auc_score(truth, model.decision_function(new))

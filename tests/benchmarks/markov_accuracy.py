@@ -1,19 +1,18 @@
 """Accuracy of the Markov networks: `python -m tests.benchmarks.markov_accuracy [PART ...]`.
 
-The parts are synthetic, curved, musk, public, hockey and corel.
+The parts are synthetic and curved.
 """
 
 import sys
 from functools import partial
 
 import numpy as np
-from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss, roc_auc_score
+from sklearn.metrics import f1_score
 from sklearn.svm import LinearSVC
 
 from mimn_engine import MIMNClassifier, make_gaussian_bags, make_noisy_images
 from mimn_engine.data.ratio import ratio_threshold
 from tests.benchmarks.timing import Row, main
-from tests.public_data import BENCHMARK_SETS, public_set, splits_of
 
 THESIS_SETS = {
     "simple": partial(make_gaussian_bags, layout="simple"),
@@ -67,59 +66,8 @@ def curved():
             yield Row(f"{layout}, rbf, {optimizer}: mean instance F1", f1.mean(), "")
 
 
-def folds(data, n_folds, repeats=1, **settings):
-    """A fitted model and the data that it has not seen, for each fold."""
-    for train, test in splits_of(data, n_folds, repeats):
-        yield MIMNClassifier(**settings).fit(data.bags[train], data.labels[train]), data.subset(test)
-
-
-def musk():
-    for name, target in (("musk1", "86"), ("musk2", "85")):
-        fitted = folds(public_set(name), 10, 5, kernel="rbf", calibration="none")
-        accuracy = np.mean([model.score(new.bags, new.labels) for model, new in fitted])
-        yield Row(f"{name}, rbf: accuracy, 5 × 10-fold", 100 * accuracy, "%", target=target)
-
-
-def calibration_error(probabilities, labels):
-    """The mean gap between probability and frequency, over five bins of probability."""
-    bins = np.minimum(5 * probabilities, 4).astype(int)
-    return np.abs(np.bincount(bins, probabilities - labels)).sum() / len(labels)
-
-
-def public():
-    for name in [name for name in BENCHMARK_SETS if name != "corel20"]:
-        for kernel in ("linear", "rbf"):
-            parts = [
-                (new.labels, model.decision_function(new.bags), model.predict_proba(new.bags)[:, 1])
-                for model, new in folds(public_set(name), 10, kernel=kernel)
-            ]
-            labels, decisions, probabilities = np.concatenate(parts, axis=1)
-            what = f"{name}, {kernel}"
-            yield Row(f"{what}: balanced accuracy", 100 * balanced_accuracy_score(labels, decisions > 0), "%")
-            yield Row(f"{what}: AUC", 100 * roc_auc_score(labels, decisions), "%")
-            base_rate = log_loss(labels, np.full(len(labels), labels.mean()))
-            yield Row(f"{what}: log loss", log_loss(labels, probabilities), "", base_rate, "base rate")
-            yield Row(f"{what}: calibration error", calibration_error(probabilities, labels), "")
-
-
-def hockey():
-    for kernel in ("linear", "rbf"):
-        parts = [
-            (new.truth, model.predict_all(new.bags).instance_scores)
-            for model, new in folds(public_set("hockey"), 10, kernel=kernel, calibration="none")
-        ]
-        yield Row(f"hockey, {kernel}: instance AUC", 100 * roc_auc_score(*np.concatenate(parts, axis=1)), "%")
-
-
-def corel():
-    for kernel in ("linear", "rbf"):
-        fitted = folds(public_set("corel20"), 5, kernel=kernel, calibration="none")
-        accuracy = np.mean([model.score(new.bags, new.labels) for model, new in fitted])
-        yield Row(f"20-class Corel, {kernel}: accuracy, 5-fold", 100 * accuracy, "%")
-
-
 def run(parts=()):
-    for part in (synthetic, curved, musk, public, hockey, corel):
+    for part in (synthetic, curved):
         if not parts or part.__name__ in parts:
             yield from part()
 

@@ -190,6 +190,29 @@ def test_instance_labels_are_as_the_catalogue_says(case):
     assert np.mean((np.concatenate(scores) > 0) == truth) >= 0.85
 
 
+def test_one_wild_cell_does_no_harm(case):
+    clean = roc_auc_score(LABELS, fitted(case).decision_function(TEST))
+    for bag, value in ((0, -1e6), (1, -9999)):
+        spoilt = [each.copy() for each in TRAIN]
+        spoilt[bag][-1, 0] = value
+        model = light_model(case).fit(spoilt, LABELS)
+        assert roc_auc_score(LABELS, model.decision_function(TEST)) >= clean - 0.07
+
+
+def test_sparse_words_are_not_painted_backwards(case):
+    """A few words in every text; the positive bags' first text has more of them, more often."""
+
+    def texts(seed):
+        rng = np.random.default_rng(seed)
+        counts = (rng.random((30, 8, 60)) < 0.05) * rng.uniform(0.01, 0.08, (30, 8, 60))
+        counts[1::2, 0, :25] = (rng.random((15, 25)) < 0.25) * rng.uniform(0.1, 0.3, (15, 25))
+        return counts
+
+    if method_of(case).labels_instances:
+        scores = light_model(case).fit(texts(0), LABELS).predict_all(texts(1)).instance_scores
+        assert roc_auc_score(np.outer(LABELS, np.arange(8) == 0).ravel(), scores) >= 0.5
+
+
 def test_steps_are_as_the_catalogue_says(case):
     model, steps, live = light_model(case), [], []
     for step in model.fit_steps(TRAIN, LABELS):

@@ -10,7 +10,7 @@ from mimn_engine.data.ratio import ratio_threshold
 from mimn_engine.errors import MimnError
 from mimn_engine.parameters import Choice, Integer, Real
 
-MAX_GENERATED_VALUES = 500_000_000
+MAX_GENERATED_VALUES = 1_000_000_000
 
 BagCount = Annotated[int, Integer("Bags", "How many bags; half of them are positive.", 2, 1_000_000)]
 BagSize = Annotated[int, Integer("Bag size", "Instances in each bag.", 1, 100_000)]

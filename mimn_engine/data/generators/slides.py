@@ -14,6 +14,8 @@ _TISSUE_KINDS = 4
 _TISSUE_SPREAD = 0.5  # of the kinds' mean features, in units of a patch's own noise
 _STAIN_SPREAD = 0.1  # of a shift that all of a slide's patches share
 _REGIONS = 9
+# With a nuisance of 1: how many directions each source of variation has, and their lengths.
+_TEXTURES, _STAINS, _PEOPLE = 8.3 / np.sqrt(np.arange(1, 41)), np.full(6, 5.0), np.full(20, 1.7)
 
 Patches = Annotated[int, Integer("Patches", "Patches on an average slide; 5,695 in Camelyon.", 10, 200_000)]
 Features = Annotated[int, Integer("Features", "Numbers that describe each patch.", 2, 4096, advanced=True)]
@@ -33,6 +35,18 @@ Separation = Annotated[
     Real("Separation", "How far tumour lies from its tissue, in standard deviations.", 0, 100, advanced=True),
 ]
 
+Nuisance = Annotated[
+    float,
+    Real(
+        "Nuisance", "How far texture, stain and patient move the features, each along a few directions. At 1 "
+        "they outweigh the tumour, as in a foundation model's wide features.", 0, 10, slider=(0, 2),
+        advanced=True,
+    ),
+]  # fmt: skip
+SlidesPerPatient = Annotated[
+    int, Integer("Slides per patient", "A patient's slides form a group.", 1, 100, advanced=True)
+]
+
 
 @checked
 def make_slides(
@@ -42,6 +56,8 @@ def make_slides(
     tumour_share: TumourShare = 0.03,
     separation: Separation = 4.0,
     random_state: Seed = 0,
+    nuisance: Nuisance = 0.0,
+    slides_per_patient: SlidesPerPatient = 1,
 ) -> Dataset:
     """Slides of several kinds of tissue, each with its own stain; positive ones hold one tumour region."""
     rng = np.random.default_rng(random_state)
@@ -66,9 +82,31 @@ def make_slides(
             nearest = np.argsort(np.abs(spots - rng.choice(spots)), kind="stable")
             tumour[nearest[: max(1, round(tumour_share * len(patches)))]] = True
             patches[tumour] += direction
+    patients = np.arange(n_bags) // (2 * slides_per_patient) * 2 + np.arange(n_bags) % 2
+    if nuisance:
+        _add_nuisance(bags, patients, nuisance, rng)
     return rules.generated(
-        "Generated slides", bags, labels, truth, class_names=("normal", "tumour"), coordinates=coordinates
+        "Generated slides", bags, labels, truth, class_names=("normal", "tumour"), coordinates=coordinates,
+        groups=patients if slides_per_patient > 1 else None,
+    )  # fmt: skip
+
+
+def _add_nuisance(bags: Bags, patients: np.ndarray, strength: float, rng: np.random.Generator) -> None:
+    def moves(count: int, directions: np.ndarray) -> np.ndarray:
+        return rng.standard_normal((count, len(directions)), dtype=np.float32) @ directions
+
+    textures, stains, people = (
+        (
+            strength
+            * lengths[:, None]
+            * rng.normal(0, bags.n_features**-0.5, (len(lengths), bags.n_features))
+        ).astype(np.float32)
+        for lengths in (_TEXTURES, _STAINS, _PEOPLE)
     )
+    shifts = moves(len(bags), stains) + moves(patients.max() + 1, people)[patients]
+    for index, patches in enumerate(bags):
+        report(index / len(bags), "Adding stain and texture")
+        patches += moves(len(patches), textures) + shifts[index]
 
 
 def _tissue_outline(rng: np.random.Generator, count: int) -> np.ndarray:

@@ -20,7 +20,7 @@ from mimn_engine.markov.settings import THESIS_GRID
 
 _THESIS_SPLITS = Protocol("holdout", repeats=5)
 _OPTIMIZERS = ("bgd", "svm", "lp")
-_LINEAR: dict[str, Any] = {"kernel": "linear"}
+_PLAIN: dict[str, Any] = {"kernel": "linear", "init": "data"}  # a network as near the thesis's as it comes
 _SYNTHETIC = {
     "Simple": ("gaussian", {"layout": "simple"}),
     "Complex": ("gaussian", {"layout": "complex"}),
@@ -58,20 +58,20 @@ def _thesis(name: str) -> str:
 
 
 def _inference(name: str) -> Preset:
-    oracle = InstanceOracle("mimn", _LINEAR | {"max_iter": 1}, name="SVM on true instance labels")
+    oracle = InstanceOracle("mimn", _PLAIN | {"max_iter": 1}, name="SVM on true instance labels")
     return _synthetic(name, [oracle], list(_SYNTHETIC))
 
 
 def _optimizers(kind: str, name: str) -> Preset:
     entries = [
-        Entry("mimn", _LINEAR | {"optimizer": each}, tune=Search(["C"]), name=each.upper())
+        Entry("mimn", _PLAIN | {"optimizer": each}, tune=Search(["C"]), name=each.upper())
         for each in _OPTIMIZERS
     ]
     return _synthetic(name, entries, [kind])
 
 
 def _network(row: str, optimizer: str, potential: str, kernel: str = "linear") -> Entry:
-    settings = {"optimizer": optimizer, "potential": potential, "kernel": kernel}
+    settings = _PLAIN | {"optimizer": optimizer, "potential": potential, "kernel": kernel}
     return Entry("mimn", settings, tune=Search(), name=row)
 
 
@@ -99,7 +99,7 @@ def _kernels(name: str) -> Preset:
     entries = [_network(f"BGD {each.upper()} with RBF", "bgd", each, "rbf") for each in ("mimn", "rmimn")]
     # With so few bags, a small grid judged by AUC chooses more steadily than a large one judged by accuracy.
     search = Search({"kernel": ("rbf", "chi2"), "C": (0.3, 1.0, 3.0)}, strategy="grid", measure="auc")
-    entries.append(Entry("mimn", {"scaling": "shared"}, tune=search, name="BGD MIMN, kernel tuned"))
+    entries.append(Entry("mimn", _PLAIN | {"scaling": "shared"}, tune=search, name="BGD MIMN, kernel tuned"))
     return replace(_benchmarks("thesis-7"), name=name, entries=entries, quoted=["mi-Graph"])
 
 
@@ -107,7 +107,7 @@ def _ratio_sweep(name: str) -> Preset:
     entries = [
         Entry(
             "mimn",
-            _LINEAR | {"optimizer": each, "potential": "rmimn", "rho": rho},
+            _PLAIN | {"optimizer": each, "potential": "rmimn", "rho": rho},
             name=f"{each.upper()}, ρ = {rho}",
         )
         for each in _OPTIMIZERS

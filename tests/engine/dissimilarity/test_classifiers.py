@@ -87,10 +87,11 @@ def test_prototypes_are_limited_and_are_not_the_callers_array():
         assert not np.shares_memory(model.prototypes_.instances, data.bags.instances)
 
 
-def test_the_ranking_of_mimn_and_mean_min_flips_from_concept_to_distribution():
+def test_the_ranking_of_a_linear_mimn_and_mean_min_flips_from_concept_to_distribution():
     def accuracy(name, blend, seed):
         train, test = (make_concept_or_distribution(blend, random_state=seed + part) for part in (0, 1))
-        return make_method(name).fit(train.bags, train.labels).score(test.bags, test.labels)
+        plain = {"kernel": "linear", "init": "data"} if name == "mimn" else {}
+        return make_method(name, **plain).fit(train.bags, train.labels).score(test.bags, test.labels)
 
     def leads_of_mimn(blend):
         return np.array(

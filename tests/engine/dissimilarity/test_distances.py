@@ -12,8 +12,8 @@ from mimn_engine import MimnError, bag_distances
 from mimn_engine.data.bags import Bags, as_bags
 from mimn_engine.dissimilarity import distances
 from mimn_engine.dissimilarity.metrics import METRIC
+from mimn_engine.dissimilarity.reuse import reusing_matrices
 from mimn_engine.numerics import pairwise, threads
-from mimn_engine.numerics.reuse import reusing_matrices
 from mimn_engine.progress import Cancelled, watching
 from tests.pair_references import reference_distances
 

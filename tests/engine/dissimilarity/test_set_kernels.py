@@ -6,8 +6,8 @@ from sklearn.svm import SVC
 from mimn_engine import make_method
 from mimn_engine.data.bags import as_bags
 from mimn_engine.dissimilarity import set_kernels
+from mimn_engine.dissimilarity.reuse import reusing_matrices
 from mimn_engine.numerics.bag_kernels import clique_weights, kernel_sums, own_kernel_sums
-from mimn_engine.numerics.reuse import reusing_matrices
 
 
 def graph_weights(bag):

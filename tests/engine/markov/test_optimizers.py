@@ -11,7 +11,14 @@ from mimn_engine.progress import Cancelled, watching
 from tests.engine.markov.examples import OPTIMIZERS, witness_bags
 
 every_optimizer = pytest.mark.parametrize("optimizer", OPTIMIZERS.values(), ids=OPTIMIZERS)
-PLAIN = {"C": 0.5, "scaling": "none", "class_weight": "none", "calibration": "none"}
+PLAIN = {
+    "kernel": "linear",
+    "init": "data",
+    "C": 0.5,
+    "scaling": "none",
+    "class_weight": "none",
+    "calibration": "none",
+}
 
 
 def points(n=80, n_features=4):
@@ -60,7 +67,9 @@ def test_the_instance_svm_equals_liblinear(shape):
 @pytest.mark.parametrize("name", ["lp", "lp-cvxopt", "qp"])
 def test_programs_never_raise_the_loss_and_report_it_truly(name, potential):
     bags, labels = witness_bags(4, n_bags=30, shift=3)
-    model = MIMNClassifier(potential, **OPTIMIZERS[name], C=3.0, init="random", calibration="none")
+    model = MIMNClassifier(
+        potential, **OPTIMIZERS[name], C=3.0, kernel="linear", init="random", calibration="none"
+    )
     snapshots = list(model.fit_steps(bags, labels))
     losses = [sum(model.at(snapshot).objective(model.embed(bags), labels)) for snapshot in snapshots]
     assert losses == pytest.approx(model.loss_curve_)

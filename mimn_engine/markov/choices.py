@@ -1,0 +1,72 @@
+"""The automatic start and kernel: the plainest, unless another does better inside the training bags."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.markov.problem import Problem
+from mimn_engine.markov.settings import MarkovSettings
+from mimn_engine.numerics.decisions import prediction_from
+from mimn_engine.numerics.measures import bag_auc
+from mimn_engine.numerics.sampling import by_class_in_turn, sample_instances
+from mimn_engine.progress import stage
+
+_CURVED = "soft-rbf"
+_LEAD = 0.01  # of AUC, by which the less plain must win
+_FEWEST_FOR_RARE = 20  # instances in the median bag
+_MOST_BAGS, _MOST_INSTANCES, _MOST_VALUES = 4000, 50_000, 30_000_000  # on which a curve is tried
+
+
+def choose(
+    bags: Bags, labels: np.ndarray, groups: np.ndarray | None, given: MarkovSettings, zero: np.ndarray
+) -> tuple[Problem, str]:
+    """The problem to train, and what was chosen for it and why, in words."""
+    settings = replace(
+        given,
+        kernel="linear" if given.kernel == "auto" else given.kernel,
+        init="bags" if given.init == "auto" else given.init,
+    )
+    plainest = problem = Problem(bags, labels, groups, settings, zero)
+    if given.init == "auto" and settings.kernel == "linear" and np.median(bags.sizes) >= _FEWEST_FOR_RARE:
+        with stage(None, "Looking for rare instances"):
+            to_beat, rare = _auc(plainest.rehearsed, labels) + _LEAD, plainest.starting_from("rare")
+            problem = rare if to_beat < 1 and _auc(rare.rehearsed, labels) > to_beat else plainest
+    chosen, sentence = _straight_or_curved(problem, settings) if given.kernel == "auto" else (problem, "")
+    if chosen is problem is not plainest:
+        sentence += " It starts from a few rare instances in each positive bag."
+    return chosen, sentence.strip()
+
+
+def _straight_or_curved(line: Problem, settings: MarkovSettings) -> tuple[Problem, str]:
+    with stage(None, "Trying a straight boundary"):
+        straight = _auc(line.rehearsed, line.labels)
+    if straight >= 1 - _LEAD:
+        return line, f"Chose a straight boundary: inside the training bags its AUC is {straight:.2f} already."
+    with stage(None, "Trying a curved boundary"):
+        chosen, bags = _affordable(line)
+        labels, groups = line.labels[chosen], None if line.groups is None else line.groups[chosen]
+        settings = replace(settings, kernel=_CURVED, width=1.0)
+        curve = Problem(bags, labels, groups, settings, line.zero)
+        straight, curved = _auc(line.rehearsed[:, chosen], labels), _auc(curve.rehearsed, labels)
+    evidence = "inside the training bags its AUC is {:.2f}, against {:.2f} for a {} one."
+    if curved <= straight + _LEAD:
+        return line, "Chose a straight boundary: " + evidence.format(straight, curved, "curved")
+    if bags is not line.bags:
+        curve = Problem(line.bags, line.labels, line.groups, settings, line.zero)
+    return curve, "Chose a curved boundary (soft RBF): " + evidence.format(curved, straight, "straight")
+
+
+def _auc(decisions: np.ndarray, labels: np.ndarray) -> float:
+    return bag_auc(labels, prediction_from(decisions.T).ranking_scores) or 0.0
+
+
+def _affordable(line: Problem) -> tuple[np.ndarray, Bags]:
+    """The indices of some bags, and those bags with some of their instances; all, unless that is too many."""
+    bags, limit = line.bags, min(_MOST_INSTANCES, _MOST_VALUES // line.bags.n_features)
+    if len(bags) <= _MOST_BAGS and bags.n_instances <= limit:
+        return np.arange(len(bags)), bags
+    rng = np.random.default_rng(line.settings.random_state)
+    chosen = by_class_in_turn(line.labels, _MOST_BAGS, rng)
+    rows = sample_instances(bags, chosen, max(limit, len(chosen)), rng)
+    return chosen, Bags(bags.instances[rows], np.append(rows.searchsorted(bags.starts[chosen]), len(rows)))

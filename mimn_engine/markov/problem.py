@@ -1,0 +1,111 @@
+"""All that is settled before training: the features, the potential, C and the length of the run."""
+
+import copy
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.data.splits import stratified_folds
+from mimn_engine.markov.feature_map import FeatureMap
+from mimn_engine.markov.inference import Network
+from mimn_engine.markov.objective import Objective, automatic_cost
+from mimn_engine.markov.potentials import SIZE_POWERS, Potential
+from mimn_engine.markov.settings import MarkovSettings
+from mimn_engine.markov.training import train
+from mimn_engine.numerics.class_weights import class_weights
+
+_LONG_RUN, _SHORT_RUN = 200, 30
+_QUICK_FOLDS, _FULL_FOLDS = 3, 5
+_QUICK_ITERATIONS = 12
+_QUICK_WORK = 2_000_000_000  # values × iterations × classes of a quick run, which is shorter on larger data
+
+
+class Problem:
+    """`settings` has no automatic kernel or start. `zero` is where scaling has put the all-zero instance."""
+
+    def __init__(
+        self,
+        bags: Bags,
+        labels: np.ndarray,
+        groups: np.ndarray | None,
+        settings: MarkovSettings,
+        zero: np.ndarray,
+    ) -> None:
+        self.bags, self.labels, self.groups, self.zero = bags, labels, groups, zero
+        typical_size = float(np.exp(np.log(bags.sizes).mean()))
+        self.potential = Potential(
+            settings.potential,
+            float(settings.rho),
+            int(settings.kappa),
+            SIZE_POWERS[settings.normalize],
+            typical_size,
+        )
+        self.feature_map = None if settings.kernel == "linear" else FeatureMap.fit(bags, settings, zero)
+        self.network = Network(
+            self.feature_map.for_training(bags) if self.feature_map else bags, self.potential
+        )
+        self.C = float(settings.C or automatic_cost(self.network, settings.norm, settings.kernel))
+        # From a good start, a long descent on few bags only fits their noise.
+        brief = (
+            settings.init in ("bags", "rare")
+            and settings.solver.descends
+            and not self.network.is_ample(len(self.labels))
+        )
+        self.settings = replace(settings, max_iter=settings.max_iter or (_SHORT_RUN if brief else _LONG_RUN))
+        targets = [labels] if labels.max() == 1 else [labels == k for k in range(labels.max() + 1)]
+        self.objectives = [objective_of(self.network, target, settings, self.C) for target in targets]
+
+    def starting_from(self, init: str) -> "Problem":
+        other = copy.copy(self)
+        other.settings = replace(self.settings, init=init)
+        vars(other).pop("rehearsed", None)
+        return other
+
+    def new_decisions(self, weights: np.ndarray) -> np.ndarray:
+        """Models × bags: about what the trained `weights` would decide if the training bags were new."""
+        if self.settings.calibration == "full":
+            return self._left_out(self.settings, _FULL_FOLDS)
+        return self._decisions(weights) if self.network.is_ample(len(self.labels)) else self.rehearsed
+
+    @cached_property
+    def rehearsed(self) -> np.ndarray:
+        """The same before training, from short runs on the same objective."""
+        settings, work = self.settings, self.network.bags.instances.size * len(self.objectives)
+        # A rare class is fitted too closely long after the bags as a whole have become ample.
+        in_sample = self.network.is_ample(np.bincount(self.labels).min())
+        starts_near = settings.init != "rare" and not self.network.is_ample(len(self.labels))
+        iterations = _QUICK_ITERATIONS if starts_near else _SHORT_RUN
+        quick = MarkovSettings(
+            optimizer="bgd" if settings.solver.minimises else settings.optimizer,
+            kernel=settings.kernel,
+            init="bags" if settings.init == "random" else settings.init,
+            max_iter=int(np.clip(_QUICK_WORK // work, 3, iterations)),
+        )
+        if in_sample:
+            return self._trained_decisions(self.objectives, quick)
+        return self._left_out(quick, _QUICK_FOLDS)
+
+    def _left_out(self, settings: MarkovSettings, n_folds: int) -> np.ndarray:
+        labels, decisions = self.labels, np.empty((len(self.objectives), len(self.labels)))
+        for seen, unseen in stratified_folds(labels, n_folds, self.groups, self.settings.random_state):
+            if len(unseen):
+                # A class of one bag, or of one patient, cannot be left out.
+                hidden = unseen if len(np.unique(labels[seen])) > labels.max() else unseen[:0]
+                objectives = [objective.without(hidden) for objective in self.objectives]
+                decisions[:, unseen] = self._trained_decisions(objectives, settings)[:, unseen]
+        return decisions
+
+    def _trained_decisions(self, objectives: list[Objective], settings: MarkovSettings) -> np.ndarray:
+        *_, last = train(objectives, settings)
+        return self._decisions(last.weights)
+
+    def _decisions(self, weights: np.ndarray) -> np.ndarray:
+        return np.array([self.network.infer(row).decision for row in weights])
+
+
+def objective_of(network: Network, labels: np.ndarray, settings: MarkovSettings, C: float) -> Objective:
+    labels = np.asarray(labels, dtype=np.int64)
+    costs = class_weights(labels, settings.class_weight)
+    return Objective(network, labels, costs, C, settings.norm, settings.count_treatment)

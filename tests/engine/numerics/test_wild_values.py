@@ -1,0 +1,118 @@
+"""Automatic scaling shrugs off wild cells, and leaves alone what only looks extreme."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.sparse import random_array
+
+from mimn_engine import Bags, MIMNClassifier, load, make_gaussian_bags, make_slides, save_dataset
+from mimn_engine.data.wild_values import find_fences
+from mimn_engine.numerics import scaled_view
+from mimn_engine.numerics.scaled_view import ScaledView, weighted_rows
+from mimn_engine.numerics.scaling import Scaling
+
+
+def one_bag(instances):
+    return Bags.from_sizes(instances, [len(instances)])
+
+
+def ordinary(kind, rng, n=3000):
+    return {
+        "normal": lambda: rng.normal(50, 3, (n, 4)),
+        "long tails": lambda: rng.lognormal(0, 1.5, (n, 4)),
+        "whole numbers": lambda: rng.poisson(3, (n, 4)).astype(float),
+        "words": lambda: (rng.random((n, 40)) < 0.03) * rng.lognormal(-3, 1, (n, 40)),
+        "a rare flag": lambda: np.c_[rng.normal(size=(n, 3)), 1000.0 * (np.arange(n) % 500 == 0)],
+        "a far concept": lambda: rng.normal(size=(n, 4)) + 90 * (np.arange(n) % 100 == 0)[:, None],
+        "two tight clusters": lambda: rng.normal(0, 1e-6, (n, 4)) + (rng.random((n, 4)) < 0.4),
+    }[kind]()
+
+
+KINDS = [
+    "normal",
+    "long tails",
+    "whole numbers",
+    "words",
+    "a rare flag",
+    "a far concept",
+    "two tight clusters",
+]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_ordinary_values_are_left_alone(kind):
+    assert all(find_fences(ordinary(kind, np.random.default_rng(seed))) is None for seed in range(5))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("value", "cells"), [(-1e6, 1), (1e30, 1), (-99999, 150)])
+def test_wild_cells_hardly_move_the_scale(kind, value, cells):
+    rng = np.random.default_rng(0)
+    clean = ordinary(kind, rng)
+    spoilt, rows = clean.copy(), rng.choice(len(clean), cells, replace=False)
+    spoilt[rows, 1] = value
+    before, after = (Scaling.fit(one_bag(each), "auto") for each in (clean, spoilt))
+    assert_allclose(after.factor, before.factor, rtol=0.45)
+    kept = np.delete(clean, rows, axis=0)
+    assert_allclose(after.scaled(kept), (kept - after.centre) * after.factor)  # no ordinary value is cut
+
+
+def test_a_concept_beyond_the_fence_is_still_found():
+    labels, rng = np.arange(40) % 2, np.random.default_rng(0)
+    train, test = rng.normal(size=(2, 40, 30, 3))
+    train[1::2, 0, 0] += 1e5
+    test[1::2, 0, 0] += 1e5
+    assert MIMNClassifier().fit(train, labels).score(test, labels) >= 0.95
+
+
+def test_a_gap_is_not_filled_from_a_wild_cell():
+    data = make_gaussian_bags(n_bags=20)
+    data.bags[2][3, 1], data.bags[4][0, 1] = -1e6, np.nan
+    assert np.abs(MIMNClassifier().fit(data.bags, data.labels).gap_values_).max() < 1
+
+
+def test_loading_names_the_cells(tmp_path):
+    data = make_gaussian_bags(n_bags=20)
+    save_dataset(data, tmp_path / "clean.csv")
+    assert not load(tmp_path / "clean.csv").notices
+    data.bags[2][3, 1] = -9999
+    save_dataset(replace(data, feature_names=("pH", "depth")), tmp_path / "wild.csv")
+    (notice,) = load(tmp_path / "wild.csv").notices
+    assert "-9999 (bag 3, instance 4, feature 'depth')" in notice
+
+
+@pytest.mark.parametrize("wild", [False, True])
+def test_a_view_multiplies_as_the_scaled_copy_does(wild):
+    rng = np.random.default_rng(0)
+    raw = rng.normal(5, [1, 3, 0.5, 0], (400, 4))
+    raw[7, 1] = -1e12 if wild else 5
+    scaling = Scaling.fit(one_bag(raw), "auto")
+    assert (scaling.fences is not None) == wild
+    view, copy, weights, shares = (
+        ScaledView(raw, scaling),
+        scaling.scaled(raw),
+        rng.normal(size=4),
+        rng.random(400),
+    )
+    sparse = random_array((6, 400), density=0.6, format="csr", random_state=0)
+    assert_allclose(view @ weights, copy @ weights, atol=1e-9)
+    assert_allclose(shares @ view, shares @ copy, atol=1e-9)
+    assert_allclose(weighted_rows(sparse, view), sparse @ copy, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"optimizer": "sgd"}, {"optimizer": "svm"}, {"optimizer": "lp"}, {"kernel": "rbf"}],
+    ids=str,
+)
+def test_large_data_is_fitted_without_a_scaled_copy(settings, monkeypatch):
+    data = make_slides(n_bags=16, n_patches=60, n_features=6, tumour_share=0.1, separation=6)
+    bags = data.bags.with_instances(data.bags.instances.astype(np.float64) * 3 + 2)
+    expected = MIMNClassifier(max_iter=5, **settings).fit(bags, data.labels).decision_function(bags)
+    monkeypatch.setattr(scaled_view, "_SMALLEST_BYTES", 0)
+    monkeypatch.delattr(ScaledView, "__array__")
+    model = MIMNClassifier(max_iter=5, **settings).fit(bags, data.labels)
+    assert_allclose(model.decision_function(bags), expected, rtol=1e-5, atol=1e-6)
+    assert isinstance(model.embed(bags).instances, ScaledView) == (model.kernel_ == "linear")
