@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from mimn_engine.data.bags import Bags, stacked
 from mimn_engine.data.classes import expected_positive
+from mimn_engine.data.copies import signatures
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.gaps import filled, filled_for_training
 from mimn_engine.numerics.scaling import Scaling
@@ -61,6 +62,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
     positive_index_: int | None
     n_features_in_: int
     gap_values_: np.ndarray | None  # what stands in for each feature where it is missing
+    training_signatures_: np.ndarray | None  # by which it knows the bags that it was fitted on
     scaling_: Scaling
     per_class_: list[Self] | None
     loss_curve_: list[float]
@@ -132,7 +134,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         self.classes_, self.positive_index_, self.n_features_in_ = classes, positive, bags.n_features
-        self.gap_values_ = gap_values
+        self.gap_values_, self.training_signatures_ = gap_values, signatures(bags)
         self.scaling_ = Scaling.fit(bags, self.scaling, self._seeks_nearness())
         self.per_class_ = None
         self.loss_curve_ = []
@@ -177,6 +179,11 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
             )
         bags = self._scaled(bags)
         return bags if self.per_class_ else self._embed(bags)
+
+    def was_fitted_on(self, bags: Any) -> np.ndarray | None:
+        """Per bag, whether it or an exact copy was a training bag. None for a model from format 1."""
+        known = self.training_signatures_
+        return None if known is None else np.isin(signatures(filled(bags, self.gap_values_)), known)
 
     def infer(self, embedded: Bags) -> Prediction:
         """Everything that the model says about bags from `embed`."""

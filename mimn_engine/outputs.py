@@ -22,15 +22,28 @@ _SCRATCH = re.compile(r"\.(?:(?P<machine>\w{8})-(?P<process>\d{1,9})-)?[0-9a-f]{
 _ABANDONED_SECONDS = 24 * 3600
 
 _moments = itertools.count()
-_inputs: dict[int, list[Path]] = {}  # by the moment of their reading
+_Input = tuple[int, Path]  # with the moment of its reading
+_inputs: dict[int, set[_Input]] = {}  # by the id of the data that came from them
 _written: dict[Path, int] = {}  # by this process, and when
 
 
 def protect(paths: Iterable[str | Path], data: object) -> None:
     """No output replaces these files, or those now in these folders, while `data` is in use."""
-    moment = next(_moments)
-    _inputs[moment] = list(map(_real, paths))
-    weakref.finalize(data, _inputs.pop, moment)
+    _hold({(next(_moments), _real(path)) for path in paths}, data)
+
+
+def pass_on_protection(originals: Iterable[object], copy: object) -> None:
+    _hold({each for original in originals for each in _inputs.get(id(original), ())}, copy)
+
+
+def _hold(inputs: set[_Input], data: object) -> None:
+    if inputs:
+        _inputs[id(data)] = inputs | _inputs.get(id(data), set())
+        weakref.finalize(data, _inputs.pop, id(data), None)
+
+
+def _in_use() -> set[_Input]:
+    return set().union(*_inputs.copy().values())  # another thread may be reading data
 
 
 def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
@@ -42,7 +55,7 @@ def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
 
 def lies_in_input(folder: str | Path) -> bool:
     within = (_real(folder), *_real(folder).parents)
-    return any(source in within for sources in _inputs.copy().values() for source in sources)
+    return any(source in within for _, source in _in_use())
 
 
 @contextmanager
@@ -112,9 +125,7 @@ def _check_target(path: str | Path) -> None:
 
 def _is_input(target: Path) -> bool:
     return any(
-        _written.get(target, -1) < moment and _is_part_of(target, source)
-        for moment, sources in _inputs.copy().items()
-        for source in sources
+        _written.get(target, -1) < moment and _is_part_of(target, source) for moment, source in _in_use()
     )
 
 

@@ -10,6 +10,12 @@ from mimn_engine.errors import MimnError
 from mimn_engine.results import Prediction
 
 Columns = dict[str, np.ndarray]
+TRAINING, HELD_OUT = "training", "held out"
+
+
+def _parts(trained_on: np.ndarray) -> np.ndarray:
+    """What a table says of each bag, from whether the model was trained on it."""
+    return _text([HELD_OUT, TRAINING])[trained_on.astype(np.intp)]
 
 
 def bag_table(
@@ -17,12 +23,17 @@ def bag_table(
     prediction: Prediction,
     class_names: Sequence[str],
     probabilities: np.ndarray | None = None,
+    trained_on: np.ndarray | None = None,
+    of_bags: np.ndarray | slice = np.s_[:],
 ) -> Columns:
-    """A row for each bag. `class_names` are the model's; true labels keep the data's own names."""
-    _check_length("bags", len(prediction.decision), len(dataset.bags))
-    table = {"bag": _text(dataset.bag_ids)}
+    """A row for each bag. `class_names` are the model's; true labels keep the data's own names.
+
+    `trained_on` is as from `TrainedModel.trained_on`. `of_bags` are those predicted, if not all were.
+    """
+    table = {"bag": _text(dataset.bag_ids)[of_bags]}
+    _check_length("bags", len(prediction.decision), len(table["bag"]))
     if dataset.groups is not None:
-        table["group"] = dataset.groups
+        table["group"] = dataset.groups[of_bags]
     table["predicted_label"] = _text(class_names)[prediction.labels]
     for title, values in (("score", prediction.decision), ("probability", probabilities)):
         if values is not None and len(class_names) == 2:
@@ -30,11 +41,15 @@ def bag_table(
         elif values is not None:
             table |= {f"{title}_{name}": column for name, column in zip(class_names, values.T, strict=True)}
     if dataset.labels is not None:
-        table["true_label"] = _text(dataset.class_names)[dataset.labels]
+        table["true_label"] = _text(dataset.class_names)[dataset.labels[of_bags]]
+    if trained_on is not None:
+        table["part"] = _parts(trained_on)
     return table
 
 
-def instance_table(dataset: Dataset, prediction: Prediction, class_names: Sequence[str]) -> Columns:
+def instance_table(
+    dataset: Dataset, prediction: Prediction, class_names: Sequence[str], trained_on: np.ndarray | None = None
+) -> Columns:
     """A row for each instance. One that has no id is numbered from 1 within its bag."""
     scores, labels = prediction.required_instances()
     bags = dataset.bags
@@ -55,6 +70,8 @@ def instance_table(dataset: Dataset, prediction: Prediction, class_names: Sequen
     table["score"] = scores
     if (truth := dataset.truth_or_nan) is not None:
         table["true_label"] = truth
+    if trained_on is not None:
+        table["part"] = bags.spread(_parts(trained_on))
     return table
 
 
@@ -64,16 +81,21 @@ def export_bag_predictions(
     prediction: Prediction,
     class_names: Sequence[str],
     probabilities: np.ndarray | None = None,
+    trained_on: np.ndarray | None = None,
 ) -> None:
     """Write `bag_table` as CSV."""
-    _write(path, bag_table(dataset, prediction, class_names, probabilities))
+    _write(path, bag_table(dataset, prediction, class_names, probabilities, trained_on))
 
 
 def export_instance_predictions(
-    path: str | Path, dataset: Dataset, prediction: Prediction, class_names: Sequence[str]
+    path: str | Path,
+    dataset: Dataset,
+    prediction: Prediction,
+    class_names: Sequence[str],
+    trained_on: np.ndarray | None = None,
 ) -> None:
     """Write `instance_table` as CSV."""
-    _write(path, instance_table(dataset, prediction, class_names))
+    _write(path, instance_table(dataset, prediction, class_names, trained_on))
 
 
 def _write(path: str | Path, table: Columns) -> None:

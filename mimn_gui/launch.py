@@ -62,6 +62,7 @@ def open_window(app: QApplication) -> MainWindow:
     # On a screen with no room for a title bar, the bottom row would be cut off.
     window.showMaximized() if screen.height() < SMALLEST[1] + _TITLE_BAR else window.show()
     app.processEvents()
+    window.recovery.start()
     collector = QTimer(window, interval=_COLLECT_MS)
     collector.timeout.connect(_collect)
 

@@ -19,7 +19,7 @@ COMMANDS = {
     "info": "Describe a data set.",
     "benchmarks": "List the public data sets, or download some.",
     "run": "Train on some of the bags and score the model on the rest.",
-    "train": "Train on all the bags and save the model.",
+    "train": "Train on all but the data's own test bags, and save the model.",
     "test": "Score a saved model on labelled bags.",
     "predict": "Label bags and instances with a saved model.",
     "cv": "Cross-validate one method, and tune its settings.",

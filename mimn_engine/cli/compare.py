@@ -5,20 +5,29 @@ from contextlib import closing
 from dataclasses import asdict, replace
 
 from mimn_engine.cli.experiment_flags import add_declared, add_workers, given
-from mimn_engine.cli.inputs import Pairs, add_inputs, input_paths, open_data, sources_of
+from mimn_engine.cli.inputs import Pairs, add_inputs, input_paths, sources_of
 from mimn_engine.cli.output import check_outputs, notice, print_json, progress_bar
+from mimn_engine.cli.separate_test import add_test_set, open_study
+from mimn_engine.data.splits import given_splits
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import SPREADS
 from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import STARTING_METHODS, Entry
-from mimn_engine.evaluation.exports import SUFFIXES, check_suffix, export, export_summary, summary_rows
+from mimn_engine.evaluation.exports import (
+    SUFFIXES,
+    check_suffix,
+    export,
+    export_predictions,
+    export_summary,
+    summary_rows,
+)
 from mimn_engine.evaluation.figures import FIGURE_SUFFIXES, save_curves
 from mimn_engine.evaluation.journal import Journal, default_folder
 from mimn_engine.evaluation.presets import PRESET_TITLES, find_preset
 from mimn_engine.evaluation.presets.preset import Preset
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.records import record_of
-from mimn_engine.evaluation.rerun import read_setup
+from mimn_engine.evaluation.rerun import read_results, read_setup
 from mimn_engine.evaluation.search import Search
 from mimn_engine.evaluation.table import TABLE_MEASURES, ResultTable
 from mimn_engine.methods import METHODS
@@ -63,6 +72,8 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         help="Say which of the preset's data sets a file is, where its content does not.",
     )  # fmt: skip
     what.add_argument("--rerun", metavar="FILE", help="Repeat the run that was exported as this JSON file.")
+    what.add_argument("--open", metavar="FILE", help="Show such a run's results, and run only what it lacks.")
+    add_test_set(what)
     add_declared(
         parser.add_argument_group("the protocol (a preset has its own defaults)"), Protocol, _PROTOCOL_FLAGS
     )
@@ -78,6 +89,7 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         help="Write .md, .tex, .csv (a row for each fold) or .json; repeat it for more.",
     )  # fmt: skip
     table.add_argument("--summary", metavar="FILE", help="Write a CSV with a row for each cell.")
+    table.add_argument("--predictions", metavar="FILE", help="Write a CSV of every out-of-fold prediction.")
     table.add_argument("--plot", metavar="FILE", help="Draw the curves of thesis-figure-3: PNG, SVG or PDF.")
     add_workers(parser)
     parser.add_argument(
@@ -89,10 +101,11 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
 def run(args: argparse.Namespace) -> int:
     args.data = [*(args.named or {}).values(), *args.data]  # so that the flags for reading reach them too
-    inputs = [*input_paths(args), *filter(None, [args.rerun])]
-    check_outputs([*args.out, args.summary, args.plot], inputs)
+    inputs = [*input_paths(args), *filter(None, [args.rerun, args.open])]
+    check_outputs([*args.out, args.summary, args.predictions, args.plot], inputs)
     outputs = [(path, SUFFIXES) for path in args.out] + [
         (args.summary, (".csv",)),
+        (args.predictions, (".csv",)),
         (args.plot, FIGURE_SUFFIXES),
     ]
     for path, suffixes in outputs:
@@ -122,7 +135,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _set_up(args: argparse.Namespace) -> Comparison:
     search = given(args, Search)
-    if args.rerun:
+    if args.rerun or args.open:
         if any(
             [
                 args.data,
@@ -133,11 +146,15 @@ def _set_up(args: argparse.Namespace) -> Comparison:
                 search,
                 given(args, Protocol),
                 args.seed,
+                args.test,
+                args.rerun and args.open,
             ]
         ):
-            raise MimnError("--rerun takes the data, methods and protocol from its file. Leave those out.")
+            raise MimnError(
+                "--rerun and --open each take the data, methods and protocol from a file. Leave those out."
+            )
         with progress_bar(args, "Reading"):
-            comparison, notices = read_setup(args.rerun)
+            comparison, notices = read_setup(args.rerun) if args.rerun else read_results(args.open)
         for text in notices:
             notice(text)
         return comparison
@@ -152,7 +169,12 @@ def _set_up(args: argparse.Namespace) -> Comparison:
     if search and not any(entry.tune for entry in entries):
         raise MimnError("No method is tuned, so the flags of tuning have no effect. Try -m mimn:tune.")
     protocol = _protocol(args, preset.protocol if preset else Protocol())
-    opened = [(source, open_data(args, source)) for source in sources_of(args)]
+    if args.test and protocol.kind != "auto":
+        raise MimnError("--test is a protocol of its own. Leave out --protocol.")
+    opened = [open_study(args, source) for source in sources_of(args)]
+    for _, dataset in opened if protocol.kind == "auto" and given(args, Protocol) else ():
+        if given_splits(dataset):
+            notice(f"{dataset.name} keeps its own split. For other folds, add --protocol kfold.")
     if preset is None:
         return Comparison.of(opened, entries, protocol)
     named = dict(zip(args.named or (), opened, strict=False))
@@ -219,6 +241,8 @@ def _write(table: ResultTable, args: argparse.Namespace) -> None:
         export(table, path)
     if args.summary:
         export_summary(table, args.summary)
+    if args.predictions:
+        export_predictions(table, args.predictions)
     if args.plot:
         panels = {column.name: table.curves(at) for at, column in enumerate(table.comparison.columns)}
         save_curves(args.plot, panels, TABLE_MEASURES[table.measure])

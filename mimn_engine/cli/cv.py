@@ -89,8 +89,10 @@ def _row(trial: Trial) -> dict[str, Any]:
 def _print(tuning: Tuning, dataset: Dataset) -> None:
     assert tuning.best is not None
     search, best = tuning.search, tuning.best
-    folds = f"{search.folds} folds; mean ± standard deviation, in %"
-    folds = folds if search.only_fold is None else f"fold {search.only_fold} of {search.folds}; in %"
+    folds = tuning.plan.description
+    if search.only_fold is not None:
+        folds = f"{tuning.plan.names[search.only_fold - 1]} of {folds}"
+    folds += "; mean ± standard deviation, in %" if len(tuning.splits) > 1 else "; in %"
     print_fields([data_field(dataset), ("Method", tuning.method), ("Scored on", folds)])
     measures = [measure for measure in MEASURES if best.estimate(measure)]
     rows = [["", *(MEASURES[measure] for measure in measures)]]

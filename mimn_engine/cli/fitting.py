@@ -6,10 +6,13 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from mimn_engine.cli.inputs import flag_of
 from mimn_engine.cli.output import progress_bar
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.summary import counted
+from mimn_engine.errors import MimnError
 from mimn_engine.methods import find_method, make_method
 from mimn_engine.saving.trained_model import TrainedModel
 
@@ -55,6 +58,16 @@ class Fit:
         parameters = find_method(self.model.method).parameters
         values = {name: getattr(self.model.estimator, name) for name in parameters}
         return {name: value for name, value in values.items() if parameters[name].applies(values)}
+
+
+def training_part(dataset: Dataset, train: np.ndarray) -> Dataset:
+    if len(train) == len(dataset.bags):
+        return dataset
+    if not len(train):
+        raise MimnError(
+            f"The split of {dataset.name} leaves no bag to train on. Mend it, or pass --given-split none."
+        )
+    return dataset.subset(train)
 
 
 def fit(args: argparse.Namespace, settings: dict[str, Any], dataset: Dataset) -> Fit:

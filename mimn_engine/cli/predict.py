@@ -42,13 +42,14 @@ def run(args: argparse.Namespace) -> int:
         notice(text)
     with progress_bar(args, "Predicting"):
         prediction, probabilities = model.predict(dataset), model.probabilities(dataset)
+        seen = model.trained_on(dataset)
         if args.heat_maps:
             export_heat_maps(args.heat_maps, dataset, prediction, model.class_names)
         if args.instances:
-            export_instance_predictions(args.instances, dataset, prediction, model.class_names)
+            export_instance_predictions(args.instances, dataset, prediction, model.class_names, seen)
         if args.output:
-            export_bag_predictions(args.output, dataset, prediction, model.class_names, probabilities)
-    table = bag_table(dataset, prediction, model.class_names, probabilities)
+            export_bag_predictions(args.output, dataset, prediction, model.class_names, probabilities, seen)
+    table = bag_table(dataset, prediction, model.class_names, probabilities, seen)
     rows = zip(*(column.tolist() for column in table.values()), strict=True)
     if args.json:
         about = {"model": args.model, "method": model.method, "class_names": model.class_names}

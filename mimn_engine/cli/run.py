@@ -2,10 +2,11 @@
 
 import argparse
 
-from mimn_engine.cli.fitting import fit
-from mimn_engine.cli.inputs import add_inputs, method_settings, open_data
+from mimn_engine.cli.fitting import fit, training_part
+from mimn_engine.cli.inputs import add_inputs, method_settings, sources_of
 from mimn_engine.cli.output import notice, print_fields, print_json, progress_bar
 from mimn_engine.cli.reports import data_field, print_scores
+from mimn_engine.cli.separate_test import add_test_set, open_study
 from mimn_engine.data.splits import holdout_split
 from mimn_engine.data.summary import summarize
 
@@ -15,22 +16,23 @@ _TITLES = {"train": "Training", "test": "Held out"}
 def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     parser.add_argument(
         "--test-share", type=float, default=0.25, metavar="X",
-        help="The share of each class that is held out. Default: 0.25.",
+        help="The share of each class to hold out, unless the data has its own test part. Default: 0.25.",
     )  # fmt: skip
+    add_test_set(parser)
     add_inputs(parser, argv, method=True)
 
 
 def run(args: argparse.Namespace) -> int:
     settings = method_settings(args)  # first: a wrong setting should not wait for a large file
-    dataset = open_data(args)
+    _, dataset = open_study(args, sources_of(args)[0])
     train, test = holdout_split(dataset, args.test_share, args.seed)
-    training = dataset.subset(train)
+    training = training_part(dataset, train)
     fitted = fit(args, settings, training)
     model = fitted.model
     with progress_bar(args, "Scoring"):
-        scores = {"train": model.evaluate(training)}
+        scores = {"train": model.scores(training)}
         if len(test):
-            scores["test"] = model.evaluate(dataset.subset(test))
+            scores["test"] = model.scores(dataset.subset(test))
     if args.test_share and not len(test):
         notice("There are too few bags to hold any out, so only the training bags are scored.")
     if args.json:

@@ -2,13 +2,16 @@
 
 import argparse
 
+import numpy as np
+
 from mimn_engine.cli.inputs import Pairs, add_inputs, open_data
 from mimn_engine.cli.output import notice, print_fields, print_json, progress_bar
 from mimn_engine.cli.reports import data_field, print_scores
+from mimn_engine.data.splits import bags_to_test
 from mimn_engine.data.summary import summarize
 from mimn_engine.methods import find_method
-from mimn_engine.numerics.measures import evaluate
-from mimn_engine.saving.trained_model import load_model
+from mimn_engine.numerics.measures import Scores
+from mimn_engine.saving.trained_model import load_model, trained_on_notice
 
 
 def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
@@ -24,15 +27,33 @@ def run(args: argparse.Namespace) -> int:
     model = load_model(args.model)
     opened = open_data(args, model=model)
     opened.required_labels()
-    dataset = model.align(opened, args.classes)
+    tested = dataset = model.align(opened, args.classes)
     for text in dataset.notices[len(opened.notices) :]:
         notice(text)
+    if len(chosen := bags_to_test(dataset)) < len(dataset.bags):
+        notice(f"Only the {len(chosen):,} bags that the data holds out are scored.")
+        tested = dataset.subset(chosen)
+    seen = model.trained_on(tested)
+    if text := trained_on_notice(seen):
+        notice(text)
     with progress_bar(args, "Scoring"):
-        scores = evaluate(dataset, model.predict(dataset))
+        scores = model.scores(tested)
+        unseen: Scores | None = scores
+        columns = {"Test": scores}
+        if seen is not None and seen.all():
+            columns, unseen = {"Training": scores}, None
+        elif seen is not None and seen.any():
+            unseen = model.scores(tested.subset(np.flatnonzero(~seen)))
+            columns = {"With training bags": scores, "Held out": unseen}
     if args.json:
         about = {"model": args.model, "method": model.method, "class_names": model.class_names}
-        print_json({"data": summarize(dataset).as_dict()} | about | {"test": scores.as_dict()})
+        outcome = {
+            "test": scores.as_dict(),
+            "trained_on": None if seen is None else seen.sum(),
+            "held_out": unseen and unseen.as_dict(),
+        }
+        print_json({"data": summarize(dataset).as_dict()} | about | outcome)
     else:
         print_fields([data_field(dataset), ("Model", f"{args.model}: {find_method(model.method).title}")])
-        print_scores({"Test": scores}, model.class_names)
+        print_scores(columns, model.class_names)
     return 0

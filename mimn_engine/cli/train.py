@@ -1,11 +1,12 @@
-"""`mimn train`: fit on every bag and save the model."""
+"""`mimn train`: fit on every bag that the data does not hold out, and save the model."""
 
 import argparse
 
-from mimn_engine.cli.fitting import fit
+from mimn_engine.cli.fitting import fit, training_part
 from mimn_engine.cli.inputs import add_inputs, input_paths, method_settings, open_data
-from mimn_engine.cli.output import check_outputs, print_fields, print_json, progress_bar
+from mimn_engine.cli.output import check_outputs, notice, print_fields, print_json, progress_bar
 from mimn_engine.cli.reports import data_field, print_scores
+from mimn_engine.data.splits import bags_to_train
 from mimn_engine.data.summary import summarize
 from mimn_engine.saving.trained_model import MODEL_SUFFIX, save_model
 
@@ -27,10 +28,13 @@ def run(args: argparse.Namespace) -> int:
     settings = method_settings(args)  # first: a wrong setting should not wait for a large file
     check_outputs([args.output], input_paths(args))
     dataset = open_data(args)
-    fitted = fit(args, settings, dataset)
+    training = training_part(dataset, bags_to_train(dataset))
+    if training is not dataset:
+        notice(f"The data holds some bags out, so only the other {len(training.bags):,} are trained on.")
+    fitted = fit(args, settings, training)
     save_model(fitted.model, args.output)
     with progress_bar(args, "Scoring"):
-        scores = fitted.model.evaluate(dataset)
+        scores = fitted.model.scores(training)
     if args.json:
         outcome = {"model": args.output, "train": scores.as_dict()}
         print_json({"data": summarize(dataset).as_dict()} | fitted.as_dict() | outcome)

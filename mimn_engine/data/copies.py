@@ -9,6 +9,7 @@ from mimn_engine.progress import report
 
 _FEW_BAGS = 5
 _SCREENED_FEATURES = 2
+_SIGNED_ROWS = 128
 _VALUES_PER_STEP = 1 << 18
 
 
@@ -52,6 +53,20 @@ def copies_notice(dataset: Dataset) -> str | None:
     common = [quoted(dataset.bag_ids[members[0]]) for members in common_cases(sets, labels)]
     but = f", except those of bag {listed(common)}, which make up nearly all of a class" if common else ""
     return f"{notice} (such as bags {example}). Splits keep copies together{but}."
+
+
+def signatures(bags: Bags) -> np.ndarray:
+    """A 64-bit hash by which a model knows a bag again. Saved models hold these, so it must never change.
+
+    It is of single precision, which a file of any format keeps, and of a large bag's evenly spaced rows.
+    """
+    sizes = np.minimum(bags.sizes, _SIGNED_ROWS)
+    owner = np.repeat(np.arange(len(bags)), sizes)
+    place = np.arange(len(owner)) - (np.cumsum(sizes) - sizes)[owner]
+    rows = bags.starts[owner] + place * bags.sizes[owner] // sizes[owner]
+    with np.errstate(over="ignore"):
+        sample = Bags.from_sizes(bags.instances[rows].astype(np.float32), sizes)
+    return _fingerprints(sample, np.arange(len(bags)), 1) + bags.sizes.astype(np.uint64)
 
 
 def _is_repeated(values: np.ndarray) -> np.ndarray:

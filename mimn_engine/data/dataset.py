@@ -9,6 +9,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags, check_values, stacked
 from mimn_engine.errors import MimnError
+from mimn_engine.outputs import pass_on_protection
 from mimn_engine.schema import saved
 
 
@@ -78,9 +79,11 @@ class Dataset:
                     "an index into its class_names."
                 )
             labels = labels.astype(np.int64, copy=False)
-        return (
-            self if bags is self.bags and labels is self.labels else replace(self, bags=bags, labels=labels)
-        )
+        split = None if self.split is None else np.asarray(self.split)
+        if split is not None and split.shape != (len(bags),):
+            raise MimnError('A Dataset\'s split needs one text per bag, such as "train" or "test".')
+        is_same = bags is self.bags and labels is self.labels and split is self.split
+        return self if is_same else replace(self, bags=bags, labels=labels, split=split)
 
     def subset(self, chosen: np.ndarray) -> "Dataset":
         """The bags with these indices."""
@@ -98,7 +101,9 @@ class Dataset:
         }
         if self.pictures is not None:
             kept["pictures"] = Pictures([self.pictures.images[i] for i in chosen], self.pictures.boxes[rows])
-        return replace(self, bags=self.bags[chosen], bag_ids=[self.bag_ids[i] for i in chosen], **kept)
+        bags = self.bags[chosen]
+        pass_on_protection([self.bags.instances], bags.instances)
+        return replace(self, bags=bags, bag_ids=[self.bag_ids[i] for i in chosen], **kept)
 
     def read_like(self, features: tuple[str, ...], recipe: dict[str, Any]) -> "Dataset":
         """These bags read again for a model with these features and this recipe, if their file allows."""

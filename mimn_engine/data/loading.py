@@ -14,7 +14,8 @@ import numpy as np
 
 from mimn_engine.data.copies import copies_notice
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.options import LOAD_OPTIONS, LoadOptions, checked_options
+from mimn_engine.data.options import LOAD_OPTIONS, LoadOptions, checked_options, table_paths
+from mimn_engine.data.origins import ORIGINS
 from mimn_engine.data.readers import archives
 from mimn_engine.data.readers.cells import file_name_text
 from mimn_engine.data.readers.finishing import finished
@@ -70,7 +71,19 @@ def load(path: str | Path, **options: Any) -> Dataset:
     An option that is None is worked out from the file. A column is a name, or a position counted from 1.
     Where two readings are plausible, `NeedsChoice` names the option that decides.
     """
-    return read(path, Reading(checked_options(options)))
+    dataset = read(path, Reading(checked_options(options)))
+    if _is_plain(options):  # a table in memory cannot be named in a file
+        tables = {
+            name: str(Path(table).expanduser().absolute()) for name, table in table_paths(options).items()
+        }
+        ORIGINS[dataset] = str(Path(path).expanduser().absolute()), options | tables
+    return dataset
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _is_plain(item) for key, item in value.items())
+    return isinstance(value, str | int | float | os.PathLike | None)
 
 
 def read(path: str | Path, reading: Reading) -> Dataset:

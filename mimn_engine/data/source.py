@@ -1,7 +1,8 @@
 """Where a data set comes from, as plain data that can be saved and opened again."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ import numpy as np
 from mimn_engine.data.benchmarks.catalogue import BENCHMARKS
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.options import FORMAT_1_RECIPE, checked_options
+from mimn_engine.data.options import FORMAT_1_RECIPE, checked_options, table_paths
+from mimn_engine.data.origins import ORIGINS
 from mimn_engine.errors import MimnError
 from mimn_engine.schema import saved
 
@@ -47,6 +49,28 @@ class Source:
         """From what a user typed. A file or folder that exists wins over the data set of that name."""
         is_shadowed = not cls(location).is_path and os.path.lexists(location)
         return cls(f"{os.curdir}{os.sep}{location}" if is_shadowed else location)
+
+    def with_paths(self, change: Callable[[str], str]) -> "Source":
+        """With the path of its data, and those of its tables, changed."""
+        if not self.is_path:
+            return self
+        tables = {name: change(path) for name, path in table_paths(self.options).items()}
+        return replace(self, location=change(self.location), options=self.options | tables)
+
+    def followed(self, saved_in: str, found_in: Path) -> "Source":
+        """Data that was moved together with a saved file is found at the same place relative to it."""
+
+        def follow(path: str) -> str:
+            with suppress(ValueError):  # on Windows, paths on two drives have no relative form
+                if (beside := found_in / os.path.relpath(path, saved_in)).exists():
+                    return str(beside.resolve())
+            return path
+
+        return self.with_paths(follow)
+
+    def absolute(self) -> "Source":
+        """With paths that hold from any working folder."""
+        return self.with_paths(lambda path: str(Path(path).expanduser().absolute()))
 
     def open(self, features: Iterable[str] | None = None, recipe: dict[str, Any] | None = None) -> Dataset:
         """With a trained model's `features` and `recipe`, a file is read as that model's data was."""
@@ -87,14 +111,16 @@ Opened = tuple[Source | None, Dataset]
 Data = Dataset | Source | Opened | str | os.PathLike[str]
 
 
-def open_data(data: object) -> Opened:
+def open_data(
+    data: object, features: Iterable[str] | None = None, recipe: dict[str, Any] | None = None
+) -> Opened:
     if isinstance(data, tuple) and isinstance(data[-1], Dataset):
         return data
     if isinstance(data, Dataset):
-        return None, data.checked()
+        return Source(*ORIGINS[data]) if data in ORIGINS else None, data.checked()
     if not isinstance(data, Source | str | os.PathLike):
         raise MimnError(
             f"A data set is a Dataset, a path or a generator's name; got a {type(data).__name__}."
         )
     source = data if isinstance(data, Source) else Source.named(os.fspath(data))
-    return source, source.open()
+    return source, source.open(features, recipe)

@@ -1,29 +1,104 @@
-"""Stratified splits over bags that keep each group (a patient, or copies of a bag) whole. NumPy only."""
+"""Splits over bags: the data's own, or stratified ones. Each keeps a patient, or copies of a bag, whole."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from mimn_engine.data.classes import natural_order
 from mimn_engine.data.copies import common_cases, copied_bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 
 Split = tuple[np.ndarray, np.ndarray]  # sorted indices of the training bags and of the test bags
 Randomness = int | np.random.Generator | None
+TRAIN, VALIDATION, TEST = "train", "validation", "test"  # any other value of `Dataset.split` names a fold
 
 
 def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Randomness = 0) -> Split:
-    """Hold out about this share of each class. Every class stays in training, so the test may be empty."""
+    """The data's own test part, whatever the share; or else its validation part, or some of its folds.
+
+    Without those, hold out about this share of each class. Every class then stays in training, so the test
+    may be empty.
+    """
     if not 0 <= test_share < 1:
         raise MimnError(f"test_share must be at least 0 and below 1; got {test_share!r}.")
     labels, rng = dataset.required_labels(), np.random.default_rng(random_state)
-    dataset = with_copies_grouped(dataset)
-    if dataset.groups is None:
-        held_out = _hold_out_bags(labels, test_share, rng)
+    tests = list(_given_tests(dataset).values())
+    if not tests:
+        return random_holdout(labels, with_copies_grouped(dataset).groups, test_share, rng)
+    if len(tests) > 1:
+        count = min(max(round(test_share * len(tests)), test_share > 0), len(tests) - 1)
+        tests = [tests[fold] for fold in rng.permutation(len(tests))[:count]]
+    return split_around(dataset, np.sort(np.concatenate([np.empty(0, np.intp), *tests])))
+
+
+def random_holdout(
+    labels: np.ndarray, groups: np.ndarray | None, share: float, rng: np.random.Generator
+) -> Split:
+    if groups is None:
+        held_out = _hold_out_bags(labels, share, rng)
     else:
-        group_of, counts = _group_counts(labels, dataset.groups)
-        held_out = _hold_out_groups(counts, test_share, rng)[group_of]
+        group_of, counts = _group_counts(labels, groups)
+        held_out = _hold_out_groups(counts, share, rng)[group_of]
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+
+def given_splits(dataset: Dataset) -> dict[str, Split]:
+    """The data's own, by name: around its test part, or else its validation part, or else each fold."""
+    if not (tests := _given_tests(dataset)):
+        return {}
+    groups = with_copies_grouped(dataset).groups
+    return {name: (_free_of(dataset, groups, test), test) for name, test in tests.items()}
+
+
+def has_given_holdout(dataset: Dataset) -> bool:
+    """Whether the data itself holds out one part, as folds do not."""
+    return len(_given_tests(dataset)) == 1
+
+
+def bags_to_train(dataset: Dataset) -> np.ndarray:
+    """For a final model: all but those that the data itself holds out."""
+    return holdout_split(dataset)[0] if has_given_holdout(dataset) else np.arange(len(dataset.bags))
+
+
+def bags_to_test(dataset: Dataset) -> np.ndarray:
+    """For a finished model: those that the data itself holds out, or else all."""
+    return holdout_split(dataset)[1] if has_given_holdout(dataset) else np.arange(len(dataset.bags))
+
+
+def untested_bags(dataset: Dataset) -> np.ndarray:
+    """Those that tuning and random splits may use: all but the data's own test part."""
+    return split_around(dataset, np.empty(0, np.intp))[0]
+
+
+def split_around(dataset: Dataset, test: np.ndarray) -> Split:
+    """These test bags, and all that may be trained on beside them."""
+    if dataset.split is None:
+        return np.setdiff1d(np.arange(len(dataset.bags)), test), test
+    return _free_of(dataset, with_copies_grouped(dataset).groups, test), test
+
+
+def _free_of(dataset: Dataset, groups: np.ndarray | None, test: np.ndarray) -> np.ndarray:
+    """A user's split can put one patient on both sides. The test stays as given, and training gives way."""
+    barred = np.asarray(dataset.split) == TEST
+    barred[test] = True
+    return np.flatnonzero(~barred if groups is None else ~np.isin(groups, groups[barred]))
+
+
+def _given_tests(dataset: Dataset) -> dict[str, np.ndarray]:
+    if dataset.split is None:
+        return {}
+    split = np.asarray(dataset.split).astype(str)
+    present = set(split.tolist())
+    if len(present) == 1 and TEST not in present:
+        return {}
+    for part in (TEST, VALIDATION):
+        if part in present:
+            return {f"{part} set": np.flatnonzero(split == part)}
+    return {
+        name if name.casefold().startswith("fold") else f"fold {name}": np.flatnonzero(split == name)
+        for name in sorted(present - {TRAIN}, key=natural_order)
+    }
 
 
 def with_copies_grouped(dataset: Dataset) -> Dataset:

@@ -11,14 +11,15 @@ import numpy as np
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.names import distinct
 from mimn_engine.data.source import Opened, Source
-from mimn_engine.data.splits import Split, with_copies_grouped
+from mimn_engine.data.splits import with_copies_grouped
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.folds import FoldResult
-from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.evaluation.protocols import Plan, Protocol
 from mimn_engine.evaluation.statistics import Estimate, PairedTest, corrected_t_test
 from mimn_engine.evaluation.versions import versions
-from mimn_engine.numerics.measures import ROC_GRID
+from mimn_engine.numerics.measures import MEASURES, ROC_GRID, Scores, sampled_roc, score
+from mimn_engine.results import Prediction
 
 SPREADS = {"folds": "standard deviation over folds", "repeats": "standard deviation over the repeats' means"}
 
@@ -26,15 +27,23 @@ SPREADS = {"folds": "standard deviation over folds", "repeats": "standard deviat
 class Column:
     """A data set, and the splits that all methods share on it."""
 
-    def __init__(self, dataset: Dataset, name: str, protocol: Protocol, source: Source | None = None) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        name: str,
+        protocol: Protocol,
+        source: Source | None = None,
+        plan: Plan | None = None,
+    ) -> None:
+        """A `plan` is that of a recorded run, and stands in for the protocol's."""
         self.dataset, self.name, self.protocol, self.source = dataset, name, protocol, source
         self.checksum, self.grouped = dataset.checksum(), with_copies_grouped(dataset)
-        self.splits: list[Split] = []
         self.error: str | None = None
         try:
-            self.splits = protocol.splits(self.grouped)
+            self.plan = plan or protocol.plan(dataset)
         except MimnError as error:
-            self.error = str(error)
+            self.plan, self.error = Plan([], [], str(protocol), 1), str(error)
+        self.splits = self.plan.splits
 
     @cached_property
     def test_to_train(self) -> float:
@@ -47,7 +56,7 @@ class Column:
     @cached_property
     def key(self) -> str:
         """Of all in the data that a result depends on."""
-        known = (self.dataset.groups, self.dataset.truth)
+        known = (self.dataset.groups, self.dataset.truth, self.dataset.split)
         codes = (b"" if each is None else np.unique(each, return_inverse=True)[1].tobytes() for each in known)
         return _digest(self.checksum.encode(), self.folds_checksum.encode(), *codes)
 
@@ -95,11 +104,13 @@ class Cell:
 
     def estimate(self, measure: str = "accuracy", spread: str = "folds") -> Estimate | None:
         """From the folds finished so far."""
+        if (pooled := self._pooled_scores()) and (value := getattr(pooled, measure, None)) is not None:
+            return Estimate(value)
         values = self.values(measure)
         overall = None if self.error else Estimate.of(values)
         if overall is None or spread == "folds":
             return overall
-        size = self.column.protocol.splits_per_repeat
+        size = self.column.plan.per_repeat
         repeats = (Estimate.of(values[start : start + size]) for start in range(0, len(values), size))
         between = Estimate.of(repeat.mean for repeat in repeats if repeat)
         return Estimate(overall.mean, between.spread if between else None)
@@ -108,6 +119,8 @@ class Cell:
         """None until both cells are complete."""
         if baseline is self or not (self.complete and baseline.complete):
             return None
+        if self.column.plan.pooled and measure in MEASURES and measure != "accuracy":
+            return None  # a single group's value is not what the table shows
         pairs = zip(self.values(measure), baseline.values(measure), strict=True)
         differences = np.array(
             [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]
@@ -119,14 +132,40 @@ class Cell:
     def misclassified(self, split: int) -> np.ndarray:
         """The indices, in the whole data set, of the test bags that this split's model got wrong."""
         fold, test = self.folds[split], self.column.splits[split][1]
-        if fold is None or fold.error:
+        if fold is None or not fold.has_predictions:
             return test[:0]
         return test[fold.labels != self.column.dataset.required_labels()[test]]
 
     def roc(self) -> tuple[np.ndarray, np.ndarray] | None:
         """The mean of the folds' curves, since scores from different models do not share a scale."""
         curves = [fold.roc for fold in self.folds if fold and fold.roc is not None]
+        if pooled := self._pooled():
+            curves = [curve for curve in [sampled_roc(pooled[0], pooled[1].decision)] if curve is not None]
         return (np.r_[0, ROC_GRID], np.r_[0, np.mean(curves, axis=0)]) if curves and not self.error else None
+
+    def predictions(self) -> list[tuple[int, np.ndarray, Prediction]]:
+        """For each finished split: its number, its test bags, and what its model said of them."""
+        return [
+            (index, self.column.splits[index][1], Prediction(fold.decision, chosen_labels=fold.labels))
+            for index, fold in enumerate(self.folds)
+            if fold and fold.has_predictions and not self.error
+        ]
+
+    def _pooled(self) -> tuple[np.ndarray, Prediction] | None:
+        """The true labels and the predictions of all test parts together, where the plan asks for that."""
+        if not (self.column.plan.pooled and (parts := self.predictions())):
+            return None
+        tested, decisions, chosen = (
+            np.concatenate(each)
+            for each in zip(*((test, p.decision, p.labels) for _, test, p in parts), strict=True)
+        )
+        # A fold keeps its scores in the form that ranks bags, which must not be converted again.
+        pooled = Prediction(decisions, chosen_labels=chosen, probabilities=decisions)
+        return self.column.dataset.required_labels()[tested], pooled
+
+    def _pooled_scores(self) -> Scores | None:
+        pooled = self._pooled()
+        return pooled and score(*pooled, n_classes=len(self.column.dataset.class_names))
 
 
 def _digest(*parts: bytes) -> str:

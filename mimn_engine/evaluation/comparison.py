@@ -11,10 +11,11 @@ from mimn_engine.data.source import Data, open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell, columns_of
 from mimn_engine.evaluation.estimator_entry import as_entry
-from mimn_engine.evaluation.exports import export
+from mimn_engine.evaluation.exports import export, export_predictions
 from mimn_engine.evaluation.journal import Journal
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.results import Results
+from mimn_engine.evaluation.separate_test import with_test_set
 from mimn_engine.evaluation.table import ResultTable
 from mimn_engine.evaluation.tasks import Task
 from mimn_engine.evaluation.workers import start_workers
@@ -34,12 +35,15 @@ class Comparison(Results):
         datasets: Data | Sequence[Data] | Mapping[str, Data],
         methods: Any,
         protocol: Protocol | None = None,
+        test: Data | None = None,
     ) -> "Comparison":
         """A comparison that has not run yet. The arguments are those of `compare`."""
         entries = [as_entry(each) for each in _listed(methods)]
         if isinstance(methods, Mapping):
             entries = [replace(entry, name=str(name)) for entry, name in zip(entries, methods, strict=True)]
         opened = [open_data(each) for each in _listed(datasets)]
+        if test is not None:
+            opened = [with_test_set(each, test) for each in opened]
         names = (
             list(map(str, datasets)) if isinstance(datasets, Mapping) else [each.name for _, each in opened]
         )
@@ -106,6 +110,10 @@ class Comparison(Results):
         """Write .csv, .md, .tex or .json; `table` takes the arguments of `table`."""
         export(self.table(**table), path)
 
+    def export_predictions(self, path: str | Path) -> None:
+        """Write as CSV what each method said of each bag, in the folds that did not train on it."""
+        export_predictions(self.table(), path)
+
     def __repr__(self) -> str:
         return repr(self.table())
 
@@ -115,6 +123,7 @@ def compare(
     methods: Any,
     protocol: Protocol | None = None,
     *,
+    test: Data | None = None,
     n_jobs: int = 1,
     scheduler: str | None = None,
     resume: str | Path | None = None,
@@ -122,7 +131,8 @@ def compare(
 ) -> Comparison:
     """Run every method on every data set.
 
-    A data set is a `Dataset`, a path or a generator's name. A method is a name, a text such as
+    A data set is a `Dataset`, a path, or a generator's or benchmark's name. Its own test part or folds are
+    followed, and `test` is a separate test set. A method is a name, a text such as
     "mimn:potential=rmimn,tune", an `Entry`, or any scikit-learn classifier or pipeline whose samples are
     bags. A dict of data sets or of methods names them. `resume` names a folder that keeps finished folds,
     which the same call then does not run again. Other keywords are the fields of `Protocol`.
@@ -138,7 +148,7 @@ def compare(
         raise MimnError(
             f"protocol must be a Protocol, such as Protocol('holdout', repeats=5); got {protocol!r}."
         )
-    return Comparison.of(datasets, methods, protocol or Protocol(**protocol_settings)).run(
+    return Comparison.of(datasets, methods, protocol or Protocol(**protocol_settings), test).run(
         n_jobs, scheduler, resume
     )
 

@@ -22,6 +22,12 @@ class FoldResult:
     roc: np.ndarray | None = None
     error: str | None = None
     chosen_labels: np.ndarray | None = None  # as in `Prediction`
+    versions: dict[str, str] | None = None  # of the libraries, if it was read from a recorded run
+
+    @property
+    def has_predictions(self) -> bool:
+        """A failed fold has none, nor has one from a run that was exported without them."""
+        return len(self.decision) > 0
 
     @property
     def labels(self) -> np.ndarray:

@@ -6,7 +6,6 @@ from mimn_engine.data.names import one_line
 from mimn_engine.evaluation.results import Results
 from mimn_engine.evaluation.table import ResultTable
 from mimn_engine.evaluation.tuning import in_words
-from mimn_engine.evaluation.versions import versions
 
 
 def escape_markdown(text: str) -> str:
@@ -29,13 +28,16 @@ def as_markdown(table: ResultTable, repeatable: bool = True) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def versions_in_words() -> str:
-    return ", ".join(f"{name} {version}" for name, version in versions().items())
+def versions_in_words(comparison: Results) -> str:
+    return ", ".join(f"{name} {version}" for name, version in comparison.versions.items())
 
 
 def how_to_repeat(comparison: Results) -> list[str]:
     protocol = comparison.protocol
-    lines = [f"Protocol: {protocol}, seed {protocol.random_state}", f"Versions: {versions_in_words()}"]
+    lines = [
+        f"Protocol: {comparison.description}, seed {protocol.random_state}",
+        f"Versions: {versions_in_words(comparison)}",
+    ]
     for entry, name in zip(comparison.entries, comparison.row_names, strict=True):
         described = entry.as_dict(protocol.random_state)
         tuned = f"; tuned in each training part: {described['tune']}" if entry.tune else ""
@@ -43,7 +45,7 @@ def how_to_repeat(comparison: Results) -> list[str]:
     for column in comparison.columns:
         lines.append(f"{column.name}: SHA-256 {column.checksum}")
         lines += [
-            f"{column.name}, {protocol.name_of(index)}, test bags counted from 0: {' '.join(map(str, test))}"
-            for index, (_, test) in enumerate(column.splits)
+            f"{column.name}, {name}, test bags counted from 0: {' '.join(map(str, test))}"
+            for name, (_, test) in zip(column.plan.names, column.splits, strict=True)
         ]
     return [one_line(line) for line in lines]

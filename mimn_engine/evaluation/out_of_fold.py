@@ -1,13 +1,13 @@
 """A prediction for every bag and instance, each from the fold that did not see it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.splits import most_folds, with_copies_grouped
+from mimn_engine.data.splits import Split, given_splits, most_folds, untested_bags, with_copies_grouped
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.progress import stage
 from mimn_engine.results import Prediction
@@ -21,11 +21,9 @@ class OutOfFold:
 
 
 def out_of_fold(dataset: Dataset, make_model: Callable[[], Any], random_state: int = 0) -> OutOfFold:
-    """On the folds of a comparison with that seed, or on fewer if a class is too small for so many."""
     dataset, bags = with_copies_grouped(dataset), dataset.bags
-    labels, protocol = dataset.required_labels(), Protocol(repeats=1, random_state=random_state)
-    count = int(np.clip(most_folds(labels, dataset.groups)[0], 2, protocol.folds))
-    splits = replace(protocol, folds=count).splits(dataset)
+    labels, splits = dataset.required_labels(), _splits_that_test_all(dataset, random_state)
+    count = len(splits)
     models, parts, fold_of = [], [], np.empty(len(bags), np.intp)
     for fold, (train, test) in enumerate(splits):
         with stage(fold / count, f"Cross-validating, fold {fold + 1} of {count}"):
@@ -49,3 +47,17 @@ def out_of_fold(dataset: Dataset, make_model: Callable[[], Any], random_state: i
         tuple(joined(list(scores), row_order) for scores in by_class) or None,
     )
     return OutOfFold(prediction, fold_of, models)
+
+
+def _splits_that_test_all(dataset: Dataset, random_state: int) -> list[Split]:
+    """The data's own folds, or those of a comparison with that seed, or fewer if a class is too small.
+
+    The data's own test part is in no fold, and gets a model of all the other bags.
+    """
+    every, used = np.arange(len(dataset.bags)), untested_bags(dataset)
+    if sum(len(test) for _, test in given_splits(dataset).values()) == len(every):
+        return Protocol().plan(dataset).splits
+    groups = None if dataset.groups is None else dataset.groups[used]
+    count = int(np.clip(most_folds(dataset.required_labels()[used], groups)[0], 2, Protocol.folds))
+    splits = Protocol("kfold", count, random_state=random_state).plan(dataset).splits
+    return splits if len(used) == len(every) else [*splits, (used, np.setdiff1d(every, used))]

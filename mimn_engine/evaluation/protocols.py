@@ -6,9 +6,28 @@ from typing import Annotated
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.splits import Split, holdout_split, most_folds, stratified_folds
+from mimn_engine.data.splits import (
+    Split,
+    given_splits,
+    most_folds,
+    random_holdout,
+    stratified_folds,
+    untested_bags,
+    with_copies_grouped,
+)
 from mimn_engine.errors import MimnError
 from mimn_engine.parameters import Choice, Integer, Real, check_settings, documented, parameters_of
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What a protocol comes to on one data set."""
+
+    splits: list[Split]
+    names: list[str]
+    description: str
+    per_repeat: int
+    pooled: bool = False  # the test parts are too small to score one by one
 
 
 @documented
@@ -20,14 +39,28 @@ class Protocol:
         str,
         Choice(
             "Protocol",
-            "Stratified k-fold tests every bag once per repeat; holdout tests one random share per repeat.",
-            {"kfold": "Cross-validation", "holdout": "Random splits"},
+            "Automatic follows the data's own test set or folds, and is otherwise stratified k-fold, which "
+            "tests every bag once per repeat. Holdout tests one random share per repeat, and groups one "
+            "patient at a time. The data's own test bags are never trained on.",
+            {
+                "auto": "Automatic",
+                "kfold": "Cross-validation",
+                "holdout": "Random splits",
+                "groups": "Leave one group out",
+            },
         ),
-    ] = "kfold"
+    ] = "auto"
     folds: Annotated[
-        int, Integer("Folds", "How many parts the bags are cut into.", 2, 1000, when={"kind": ("kfold",)})
+        int,
+        Integer("Folds", "How many parts the bags are cut into.", 2, 1000, when={"kind": ("auto", "kfold")}),
     ] = 10
-    repeats: Annotated[int, Integer("Repeats", "How many times, each with another shuffle.", 1, 100)] = 1
+    repeats: Annotated[
+        int,
+        Integer(
+            "Repeats", "How many times, each with another shuffle.", 1, 100,
+            when={"kind": ("auto", "kfold", "holdout")},
+        ),
+    ] = 1  # fmt: skip
     test_share: Annotated[
         float,
         Real(
@@ -48,51 +81,70 @@ class Protocol:
             object.__setattr__(self, name, value.item() if hasattr(value, "item") else value)
 
     def __str__(self) -> str:
-        if self.kind == "kfold":
+        if self.kind == "groups":
+            return "leave-one-group-out"
+        if self.kind != "holdout":
             return f"{f'{self.repeats} × ' if self.repeats > 1 else ''}{self.folds}-fold cross-validation"
         shares = f"{100 * (1 - self.test_share):.3g}/{100 * self.test_share:.3g}"
         return f"{self.repeats} random {shares} split{'s' if self.repeats > 1 else ''}"
 
-    @property
-    def splits_per_repeat(self) -> int:
-        return self.folds if self.kind == "kfold" else 1
-
-    @property
-    def n_splits(self) -> int:
-        return self.repeats * self.splits_per_repeat
-
-    def name_of(self, split: int) -> str:
-        repeat, fold = divmod(split, self.splits_per_repeat)
-        if self.kind == "holdout":
-            return f"split {repeat + 1}"
-        return f"repeat {repeat + 1}, fold {fold + 1}" if self.repeats > 1 else f"fold {fold + 1}"
-
-    def splits(self, dataset: Dataset) -> list[Split]:
+    def plan(self, dataset: Dataset) -> Plan:
         """All repeats' splits in order. Asking for more repeats leaves the earlier ones as they were."""
         labels = dataset.required_labels()
-        self._check_size(dataset, labels)
-        splits: list[Split] = []
-        for repeat in range(self.repeats):
-            rng = np.random.default_rng([self.random_state, repeat])
-            if self.kind == "kfold":
-                splits += stratified_folds(labels, self.folds, dataset.groups, rng)
-            else:
-                splits.append(holdout_split(dataset, self.test_share, rng))
-        for train, test in splits:
+        if self.kind == "auto" and (given := given_splits(dataset)):
+            own = f"own {len(given)} folds" if len(given) > 1 else f"own {next(iter(given))}"
+            plan = Plan(list(given.values()), list(given), f"the data's {own}", len(given))
+            remedy = 'Mend its split, or read it with given_split="none".'
+        else:
+            plan = self._drawn(dataset)
+            remedy = "Use cross-validation with fewer folds, or more bags."
+        for train, test in plan.splits:
             if len(test) == 0 or len(np.unique(labels[train])) < len(dataset.class_names):
                 raise MimnError(
-                    f"{dataset.name or 'The data'} has too few bags or groups for {self}: a split would test "
-                    "nothing, or train without a class. Use cross-validation with fewer folds, or more bags."
+                    f"{dataset.name or 'The data'} has too few bags or groups for {plan.description}: "
+                    f"a split would test nothing, or train without a class. {remedy}"
                 )
-        return splits
+        return plan
 
-    def _check_size(self, dataset: Dataset, labels: np.ndarray) -> None:
+    def plan_of(self, splits: list[Split], where: str = "") -> Plan:
+        """For the splits of cross-validation or of holdout."""
+        if self.kind == "holdout":
+            return Plan(splits, [f"split {k + 1}" for k in range(len(splits))], f"{self}{where}", 1)
+        names = [
+            f"repeat {repeat + 1}, " * (self.repeats > 1) + f"fold {fold + 1}"
+            for repeat, fold in np.ndindex(self.repeats, self.folds)
+        ]
+        return Plan(splits, names, f"{self}{where}", self.folds)
+
+    def _drawn(self, whole: Dataset) -> Plan:
+        used = untested_bags(whole)
+        where = "" if len(used) == len(whole.bags) else " of the training part"
+        dataset = whole.subset(used) if where else whole
+        labels, groups = dataset.required_labels(), with_copies_grouped(dataset).groups
+        self._check_size(dataset, labels, groups)
+        if self.kind == "groups":
+            group_of = used if groups is None else groups
+            firsts = np.sort(np.unique(group_of, return_index=True)[1])
+            splits = [(used[group_of != group], used[group_of == group]) for group in group_of[firsts]]
+            unit, names = ("bag", dataset.bag_ids) if dataset.groups is None else ("group", dataset.groups)
+            titles = [f"{unit} {names[first]}" for first in firsts]
+            return Plan(splits, titles, f"leave-one-{unit}-out{where}", len(splits), pooled=True)
+        splits = []
+        for repeat in range(self.repeats):
+            rng = np.random.default_rng([self.random_state, repeat])
+            if self.kind == "holdout":
+                splits.append(random_holdout(labels, groups, self.test_share, rng))
+            else:
+                splits += stratified_folds(labels, self.folds, groups, rng)
+        return self.plan_of([(used[train], used[test]) for train, test in splits], where)
+
+    def _check_size(self, dataset: Dataset, labels: np.ndarray, groups: np.ndarray | None) -> None:
         name, sizes = dataset.name or "The data", np.bincount(labels, minlength=len(dataset.class_names))
-        available, rarest = most_folds(labels, dataset.groups) if sizes.all() else (0, int(sizes.argmin()))
-        needed = self.folds if self.kind == "kfold" else 2
+        available, rarest = most_folds(labels, groups) if sizes.all() else (0, int(sizes.argmin()))
+        needed = self.folds if self.kind in ("auto", "kfold") else 2
         if available < needed:
-            unit = ("bag" if dataset.groups is None else "group") + ("" if available == 1 else "s")
-            note = "" if dataset.groups is None else " A group is a patient's bags, or copies of one bag."
+            unit = ("bag" if groups is None else "group") + ("" if available == 1 else "s")
+            note = "" if groups is None else " A group is a patient's bags, or copies of one bag."
             remedy = f"Use {available} folds or fewer." if available >= 2 else "Add bags of that class."
             raise MimnError(
                 f"{name} has {available} {unit} of class {dataset.class_names[rarest]!r}, too few for "

@@ -1,14 +1,12 @@
-"""A comparison as JSON data, from which the same run can be set up again."""
+"""A comparison as JSON data, from which it can be opened again, with its results or to be rerun."""
 
+import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-from mimn_engine.data.options import table_paths
-from mimn_engine.data.source import Source
-from mimn_engine.evaluation.cells import Cell
+from mimn_engine.evaluation.cells import Cell, Column
+from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.results import Results
-from mimn_engine.evaluation.versions import versions
 
 RECORD_KIND = "MIMN Explorer comparison"
 
@@ -17,7 +15,7 @@ def setup_of(comparison: Results) -> dict[str, Any]:
     seed = comparison.protocol.random_state
     return {
         "kind": RECORD_KIND,
-        "versions": versions(),
+        "versions": comparison.versions,
         "protocol": asdict(comparison.protocol),
         "preset": comparison.preset and comparison.preset.name,
         "methods": [
@@ -27,7 +25,7 @@ def setup_of(comparison: Results) -> dict[str, Any]:
         "data": [
             {
                 "name": column.name,
-                "source": column.source and _portable(column.source),
+                "source": column.source and asdict(column.source.absolute()),
                 "sha256": column.checksum,
                 "folds_sha256": column.folds_checksum,
             }
@@ -38,18 +36,35 @@ def setup_of(comparison: Results) -> dict[str, Any]:
 
 def record_of(comparison: Results) -> dict[str, Any]:
     """The set-up, each split's test bags (counted from 0) and every fold's result."""
-    test_bags = {column.name: [test.tolist() for _, test in column.splits] for column in comparison.columns}
-    return setup_of(comparison) | {"test_bags": test_bags, "results": list(map(_results, comparison.cells))}
+    columns = comparison.columns
+    return setup_of(comparison) | {
+        "test_bags": {column.name: [test.tolist() for _, test in column.splits] for column in columns},
+        "plans": {column.name: _plan(column) for column in columns},
+        "bags": {column.name: _bags(column) for column in columns},
+        "results": list(map(_results, comparison.cells)),
+    }
+
+
+def as_json(record: dict[str, Any]) -> str:
+    return json.dumps(record, default=str) + "\n"
+
+
+def _plan(column: Column) -> dict[str, Any]:
+    return {name: value for name, value in vars(column.plan).items() if name != "splits"}
+
+
+def _bags(column: Column) -> dict[str, Any]:
+    """Enough to read the results without the data."""
+    dataset = column.dataset
+    labels = None if dataset.labels is None else dataset.labels.tolist()
+    return {"ids": list(dataset.bag_ids), "labels": labels, "class_names": list(dataset.class_names)}
 
 
 def _results(cell: Cell) -> dict[str, Any]:
-    folds = [fold and fold.values | {"settings": fold.settings} for fold in cell.folds]
+    folds = [fold and _fold(fold) for fold in cell.folds]
     return {"data": cell.column.name, "method": cell.name, "error": cell.error, "folds": folds}
 
 
-def _portable(source: Source) -> dict[str, Any]:
-    """With paths that hold from any working folder."""
-    if not source.is_path:
-        return asdict(source)
-    tables = {name: str(Path(path).absolute()) for name, path in table_paths(source.options).items()}
-    return {"location": str(Path(source.location).absolute()), "options": source.options | tables}
+def _fold(fold: FoldResult) -> dict[str, Any]:
+    predictions = {"decision": fold.decision.tolist(), "predicted": fold.labels.tolist()}
+    return fold.values | {"settings": fold.settings} | predictions

@@ -1,79 +1,207 @@
-"""A comparison that was exported as JSON, set up again."""
+"""A comparison that was exported as JSON, opened with its results or set up to run again."""
 
 import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
+from mimn_engine.data.splits import split_around
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.cells import Column
+from mimn_engine.evaluation.absent import AbsentData
+from mimn_engine.evaluation.cells import Cell, Column
 from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import Entry
-from mimn_engine.evaluation.estimator_entry import EstimatorEntry
+from mimn_engine.evaluation.estimator_entry import EstimatorEntry, RecordedEstimator
+from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.presets.oracle import InstanceOracle
-from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.evaluation.protocols import Plan, Protocol
 from mimn_engine.evaluation.records import RECORD_KIND
 from mimn_engine.evaluation.search import Search
+from mimn_engine.evaluation.separate_test import WithTestSet
+from mimn_engine.evaluation.table import TABLE_MEASURES
 from mimn_engine.evaluation.versions import versions
+from mimn_engine.numerics.measures import sampled_roc
 
 _ENTRY_KINDS = {entry.kind: entry for entry in (Entry, InstanceOracle)}
 
+Reopened = tuple[Comparison, list[str]]  # with notices
 
-def read_setup(path: str | Path) -> tuple[Comparison, list[str]]:
+
+def load_comparison(path: str | Path) -> Comparison:
+    """A comparison that was exported as JSON, with its results. They open even if the data has gone."""
+    return read_results(path)[0]
+
+
+def read_results(path: str | Path) -> Reopened:
+    return RecordedRun.read(path).with_results()
+
+
+def read_setup(path: str | Path) -> Reopened:
     """The recorded comparison, not yet run, and notices of what may make its figures differ."""
-    try:
-        record = json.loads(Path(path).read_bytes())
-        if record["kind"] != RECORD_KIND:
-            raise ValueError("it is of another kind")
-        for entry in record["methods"]:
-            if entry["kind"] == EstimatorEntry.kind:
-                raise MimnError(
-                    f"The row {entry['name']} is an estimator made in Python, which a file cannot hold. "
-                    "Run its script again."
-                )
-        protocol = Protocol(**record["protocol"])
-        entries = [
-            _ENTRY_KINDS[entry["kind"]](
-                entry["method"],
-                entry["settings"],
-                tune=entry["tune"] and Search(**entry["tune"]),
-                name=str(entry["name"]),
+    return RecordedRun.read(path).to_rerun()
+
+
+@dataclass(frozen=True)
+class RecordedRun:
+    text: str | bytes
+    path: Path  # of the file that holds it
+    saved_in: str = ""  # the folder that the file was in, if known
+    embedded: Mapping[str, Dataset] = field(default_factory=dict)  # by name, data that has no source
+
+    @classmethod
+    def read(cls, path: str | Path) -> "RecordedRun":
+        try:
+            return cls(Path(path).read_bytes(), Path(path))
+        except OSError as error:
+            raise MimnError(f"Could not read {path}: {error.strerror or error}.") from error
+
+    def to_rerun(self) -> Reopened:
+        with self._record() as record:
+            comparison, notices = self._set_up(record)
+            changed = [
+                name for name, version in record["versions"].items() if versions().get(name) != version
+            ]
+        for obstacle in (*comparison.entries, *(column.dataset for column in comparison.columns)):
+            if isinstance(obstacle, RecordedEstimator | AbsentData):
+                raise MimnError(obstacle.reason)
+        if changed:
+            notices.append(
+                f"The run was recorded with another version of {', '.join(changed)}, so figures may differ."
             )
-            for entry in record["methods"]
-        ]
-        columns = [_column(data, protocol, Path(path).parent) for data in record["data"]]
-        changed = [name for name, version in record["versions"].items() if versions().get(name) != version]
-        comparison = Comparison(columns, entries, record["preset"] and find_preset(record["preset"]))
-    except MimnError:
-        raise
-    except OSError as error:
-        raise MimnError(f"Could not read {path}: {error.strerror or error}.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise MimnError(
-            f"{Path(path).name} is damaged, or not a comparison that was exported as JSON."
-        ) from error
-    notice = f"The run was recorded with another version of {', '.join(changed)}, so figures may differ."
-    return comparison, [notice] if changed else []
+        return comparison, notices
 
+    def with_results(self) -> Reopened:
+        with self._record() as record:
+            comparison, notices = self._set_up(record)
+            used = {str(name): str(version) for name, version in record["versions"].items()}
+            for cell, results in zip(comparison.cells, record["results"], strict=True):
+                cell.folds = [
+                    fold and _fold(cell, test, fold, results["error"], used)
+                    for fold, (_, test) in zip(results["folds"], cell.column.splits, strict=True)
+                ]
+        absent = [each.dataset for each in comparison.columns if isinstance(each.dataset, AbsentData)]
+        return comparison, [*(f"{each.reason} Its results are as recorded." for each in absent), *notices]
 
-def _column(data: dict[str, Any], protocol: Protocol, folder: Path) -> Column:
-    name = str(data["name"])
-    if data["source"] is None:
-        raise MimnError(
-            f"{name} came from no file or generator, so it cannot be opened again. Save it first."
-        )
-    source = Source(**data["source"])
-    if source.is_path and not Path(source.location).exists():
-        beside = folder / Path(source.location).name
-        if not beside.exists():
-            raise MimnError(f"{source.location} is gone. Put it back, or put it in {folder}.")
-        source = Source(str(beside), source.options)
-    column = Column(source.open(), name, protocol, source)
-    if column.checksum != data["sha256"]:
+    @contextmanager
+    def _record(self) -> Iterator[dict[str, Any]]:
+        """Errors inside the block are reported as damage."""
+        try:
+            record = json.loads(self.text)
+            if record["kind"] != RECORD_KIND:
+                raise ValueError("it is of another kind")
+            yield record
+        except MimnError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise MimnError(
+                f"{self.path.name} is damaged, or not a comparison that was exported as JSON."
+            ) from error
+
+    def _set_up(self, record: dict[str, Any]) -> Reopened:
+        protocol, columns, notices = Protocol(**record["protocol"]), [], []
+        entries = list(map(_entry, record["methods"]))
+        for data in record["data"]:
+            name, source = str(data["name"]), data["source"] and self._located(_source(data["source"]))
+            try:
+                dataset = self._dataset(name, source, data["sha256"])
+            except MimnError as error:
+                if "test_bags" not in record:
+                    raise
+                dataset = AbsentData.of(name, _bags(record, name), data["sha256"], str(error))
+            is_absent = isinstance(dataset, AbsentData)
+            column = None if is_absent else Column(dataset, name, protocol, source)
+            if column is None or column.folds_checksum != data["folds_sha256"]:
+                column = Column(dataset, name, protocol, source, _plan(record, name, protocol, dataset))
+                if not is_absent:
+                    notices.append(
+                        f"{name} would now be split otherwise, as by its groups. The recorded folds are "
+                        "kept, and may flatter: remove the data set and add it again for new ones."
+                    )
+            columns.append(column)
+        return Comparison(columns, entries, record["preset"] and find_preset(record["preset"])), notices
+
+    def _located(self, source: Source) -> Source:
+        def beside(path: str) -> str:
+            near = self.path.absolute().with_name(Path(path).name)
+            return str(near) if near.exists() and not Path(path).exists() else path
+
+        if self.saved_in:
+            source = source.followed(self.saved_in, self.path.resolve().parent)
+        return source.with_paths(beside)
+
+    def _dataset(self, name: str, source: Source | None, checksum: str) -> Dataset:
+        if name in self.embedded:
+            return self.embedded[name]
+        if source is None:
+            raise MimnError(
+                f"{name} came from no file or generator, so it cannot be opened again. Save it first."
+            )
+        if source.is_path and not Path(source.location).exists():
+            raise MimnError(
+                f"{source.location} is gone. Put it back, or put it in {self.path.absolute().parent}."
+            )
+        if (dataset := source.open()).checksum() == checksum:
+            return dataset
+        if source.is_path and (earlier := source.open_as_in_format_1(checksum)):
+            return earlier
         raise MimnError(
             f"{name} has changed since the run was recorded: its checksum differs. Restore the file."
         )
-    if column.folds_checksum != data["folds_sha256"]:
+
+
+def _entry(row: dict[str, Any]) -> Entry:
+    name = str(row["name"])
+    if row["kind"] == EstimatorEntry.kind:
+        return RecordedEstimator(str(row["method"]), name=name, estimator=str(row["settings"]["estimator"]))
+    return _ENTRY_KINDS[row["kind"]](
+        row["method"], row["settings"], tune=row["tune"] and Search(**row["tune"]), name=name
+    )
+
+
+def _source(fields: dict[str, Any]) -> Source:
+    if "test" in fields:
+        return WithTestSet(fields["location"], fields["options"], test=_source(fields["test"]))
+    return Source(**fields)
+
+
+def _bags(record: dict[str, Any], name: str) -> dict[str, Any]:
+    if "bags" in record:
+        return record["bags"][name]
+    count = 1 + max((max(test) for test in record["test_bags"][name]), default=0)
+    return {"ids": range(1, count + 1), "labels": None, "class_names": ("negative", "positive")}
+
+
+def _plan(record: dict[str, Any], name: str, protocol: Protocol, dataset: Dataset) -> Plan:
+    if "test_bags" not in record:
         raise MimnError(f"{name} no longer gives the recorded folds. Use the recorded versions and groups.")
-    return column
+    every = np.arange(len(dataset.bags))
+    splits = [(np.delete(every, test), every[test]) for test in record["test_bags"][name]]
+    if "plans" not in record:
+        return protocol.plan_of(splits)
+    return Plan([split_around(dataset, test) for _, test in splits], **record["plans"][name])
+
+
+def _fold(
+    cell: Cell, test: np.ndarray, fold: dict[str, Any], error: str | None, used: dict[str, str]
+) -> FoldResult:
+    if "fit_time" not in fold:
+        return FoldResult(error=str(error))
+    values = {name: None if fold.get(name) is None else float(fold[name]) for name in TABLE_MEASURES}
+    if not fold.get("decision"):
+        return FoldResult(dict(fold["settings"]), values, versions=used)
+    decision, predicted = np.array(fold["decision"], float), np.array(fold["predicted"], np.int64)
+    dataset = cell.column.dataset
+    if not (
+        len(decision) == len(predicted) == len(test)
+        and np.isin(predicted, range(len(dataset.class_names))).all()
+    ):
+        raise ValueError("its predictions do not fit its bags")
+    roc = sampled_roc(dataset.required_labels()[test], decision)
+    return FoldResult(dict(fold["settings"]), values, decision, roc, None, predicted, used)

@@ -1,12 +1,14 @@
 """The cells of an experiment, methods down and data sets across: all that tables and exports read."""
 
 from collections.abc import Sequence
+from typing import Self
 
 from mimn_engine.data.names import distinct
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell, Column
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.publication import Publication
+from mimn_engine.evaluation.versions import versions
 
 
 class Results:
@@ -35,6 +37,35 @@ class Results:
     @property
     def finished(self) -> bool:
         return all(cell.complete or cell.error for cell in self.cells)
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Those that its folds were run with. A reopened run that was carried on has two of some."""
+        used = [fold.versions or versions() for cell in self.cells for fold in cell.folds if fold] or [
+            versions()
+        ]
+        used = list({id(each): each for each in used}.values())
+        names = dict.fromkeys(name for each in used for name in each)
+        return {
+            name: " and ".join(dict.fromkeys(each[name] for each in used if name in each)) for name in names
+        }
+
+    @property
+    def description(self) -> str:
+        """The protocol in words, for each data set where they differ."""
+        columns: dict[str, list[str]] = {}
+        for column in self.columns:
+            columns.setdefault(column.plan.description, []).append(column.name)
+        if len(columns) == 1:
+            return next(iter(columns))
+        return " and ".join(f"{text} ({', '.join(names)})" for text, names in columns.items())
+
+    def copy(self) -> Self:
+        """With the folds so far, which then go their own way."""
+        twin = type(self)(self.columns, self.entries, self.preset)
+        for cell, original in zip(twin.cells, self.cells, strict=True):
+            cell.folds = list(original.folds)
+        return twin
 
     def __getitem__(self, place: tuple[int | str, int | str]) -> Cell:
         return self.rows[self.row_of(place[0])][_find(place[1], [c.name for c in self.columns], "data set")]

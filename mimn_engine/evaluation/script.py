@@ -48,12 +48,13 @@ def python_script(
     else:
         split = [
             _call("test = np.array", [_literal(sorted(map(int, test_indices))), "dtype=int"], reflow=True),
-            "train = np.setdiff1d(np.arange(len(data.bags)), test)",
+            "train, test = split_around(data, test)",
         ]
     lines = [
         '"""Made by MIMN Explorer. Run it with the Python in which mimn-explorer is installed."""\n',
         *([] if test_indices is None else ["import numpy as np\n"]),
-        f"from mimn_engine import {', '.join(sorted(names))}\n",
+        f"from mimn_engine import {', '.join(sorted(names))}",
+        "" if test_indices is None else "from mimn_engine.data.splits import split_around\n",
         _call(f"data = {opener}", arguments),
         *split,
         "training = data.subset(train)\n",

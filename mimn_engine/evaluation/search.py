@@ -13,6 +13,7 @@ from mimn_engine.numerics.measures import MEASURES
 from mimn_engine.parameters import Choice, Integer, check_settings, documented, parameters_of
 
 MAX_CANDIDATES = 10_000
+USUAL_FOLDS = 5
 
 # Names, or each name with its values (None for the usual ones). None is every parameter that has a grid.
 Wanted = Sequence[str] | Mapping[str, Sequence[Any] | None] | None
@@ -49,7 +50,13 @@ class Search:
             | {name: MEASURES[name] for name in ("accuracy", "balanced_accuracy", "auc")},
         ),
     ] = "auto"
-    folds: Annotated[int, Integer("Folds", "The folds that judge each setting.", 2, 1000)] = 5
+    folds: Annotated[
+        int | None,
+        Integer(
+            "Folds", "The folds that judge each setting. Auto is the data's own validation part or folds, or "
+            f"else {USUAL_FOLDS}.", 2, 1000, automatic=True,
+        ),
+    ] = None  # fmt: skip
     only_fold: Annotated[
         int | None,
         Integer(
@@ -60,10 +67,15 @@ class Search:
     def __post_init__(self) -> None:
         declared = parameters_of(Search)
         check_settings(declared, {name: getattr(self, name) for name in declared}, "Search")
-        if self.only_fold is not None and self.only_fold > self.folds:
-            raise MimnError(
-                f"There is no fold {self.only_fold} among {self.folds}. Choose 1 to {self.folds}."
-            )
+        if self.folds is not None:
+            self.chosen_folds(self.folds)
+
+    def chosen_folds(self, count: int) -> slice:
+        if self.only_fold is None:
+            return slice(count)
+        if self.only_fold > count:
+            raise MimnError(f"There is no fold {self.only_fold} among {count}. Choose 1 to {count}.")
+        return slice(self.only_fold - 1, self.only_fold)
 
     def measure_for(self, labels: np.ndarray) -> str:
         """Plain accuracy would reward a model that never answers with a rare class."""

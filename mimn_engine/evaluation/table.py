@@ -138,9 +138,16 @@ class ResultTable:
     @cached_property
     def caption(self) -> str:
         unit = "in seconds" if self.measure == "fit_time" else "in %"
-        protocol, fields = self.comparison.protocol, [field for row in self.rows for field in row]
-        spread = SPREADS[self.spread] if protocol.kind == "kfold" else "standard deviation over splits"
-        text = f"{TABLE_MEASURES[self.measure]} {unit} under {protocol}: mean ± {spread}."
+        comparison, fields = self.comparison, [field for row in self.rows for field in row]
+        plans = [column.plan for column in comparison.columns]
+        text = f"{TABLE_MEASURES[self.measure]} {unit} under {comparison.description}"
+        if any(plan.pooled for plan in plans) and self.measure not in ("fit_time", "instance_f1"):
+            text += ", of all held-out bags together."
+        elif all(len(plan.splits) == 1 for plan in plans):
+            text += "."
+        else:
+            is_holdout = comparison.protocol.kind == "holdout"
+            text += f": mean ± {'standard deviation over splits' if is_holdout else SPREADS[self.spread]}."
         if self.baseline is not None and any(field.test for field in fields):
             text += (
                 f" ▲ and ▼: above and below {self.row_names[self.baseline]} "

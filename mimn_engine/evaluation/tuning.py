@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import open_data
-from mimn_engine.data.splits import with_copies_grouped
+from mimn_engine.data.splits import bags_to_train, untested_bags, with_copies_grouped
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.protocols import Protocol
-from mimn_engine.evaluation.search import Search, Wanted, shown
+from mimn_engine.evaluation.search import USUAL_FOLDS, Search, Wanted, shown
 from mimn_engine.evaluation.statistics import Curve, Estimate
 from mimn_engine.evaluation.tasks import Task, Workers
 from mimn_engine.evaluation.workers import start_workers
@@ -56,11 +56,15 @@ class Tuning:
     ) -> None:
         self.parameters = find_method(method).parameters
         check_settings(self.parameters, settings, method)
+        self._whole = data
+        if len(used := untested_bags(data)) < len(data.bags):
+            data = data.subset(used)
         self.data, self.method, self.search = with_copies_grouped(data), method, search
         self.settings = find_method(method).defaults | seeded(settings, random_state)
         self.grid = search.grid(method, settings)
-        splits = Protocol(folds=search.folds, random_state=random_state).splits(self.data)
-        self.splits = splits if search.only_fold is None else [splits[search.only_fold - 1]]
+        kind = "auto" if search.folds is None else "kfold"
+        self.plan = Protocol(kind, search.folds or USUAL_FOLDS, random_state=random_state).plan(data)
+        self.splits = self.plan.splits[search.chosen_folds(len(self.plan.splits))]
         self.measure = search.measure_for(data.required_labels())
         self.trials: list[Trial] = []
         self.best: Trial | None = None
@@ -149,8 +153,9 @@ class Tuning:
         return self.settings | (self.best.values if self.best else {})
 
     def fit(self) -> "BagClassifier":
-        """The model with the best settings, fitted on all the bags."""
-        return fit_method(self.method, self.best_settings, self.data)[0]
+        """The model with the best settings, fitted on all the bags that the data does not hold out."""
+        training = with_copies_grouped(self._whole.subset(bags_to_train(self._whole)))
+        return fit_method(self.method, self.best_settings, training)[0]
 
     def curve(self, name: str, measure: str | None = None) -> Curve:
         """The measure along one parameter. On a full grid, the others are at their best for each value."""

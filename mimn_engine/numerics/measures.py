@@ -1,5 +1,6 @@
 """How good a prediction is. NumPy only, and quick enough to call for every frame."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,10 @@ from mimn_engine.results import Prediction
 MEASURES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
     "auc": "AUC",
+    "average_precision": "Average precision",
     "instance_f1": "Instance F1",
 }
 ROC_GRID = np.linspace(0, 1, 201)
@@ -30,6 +34,25 @@ class Scores:
     confusion: np.ndarray  # true class × predicted class
     instance_f1: float | None = None
     _instances: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False)
+    _bags: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False)
+
+    @property
+    def sensitivity(self) -> float | None:
+        """The share of positive bags that are found. Like specificity, it is for two classes."""
+        return self._recall(1)
+
+    @property
+    def specificity(self) -> float | None:
+        return self._recall(0)
+
+    def _recall(self, k: int) -> float | None:
+        size = self.confusion[k].sum()
+        return float(self.confusion[k, k] / size) if size and len(self.confusion) == 2 else None
+
+    @cached_property
+    def average_precision(self) -> float | None:
+        """With more than two classes, the mean of each class against the rest."""
+        return None if self._bags is None else _mean_over_classes(average_precision, *self._bags)
 
     @cached_property
     def instance_auc(self) -> float | None:
@@ -58,6 +81,7 @@ def score(
     if len(labels) == 0:
         return Scores(None, None, None, confusion)
     sizes, right = confusion.sum(axis=1), confusion.diagonal()
+    ranked = (labels, prediction.ranking_scores)  # for AUC and average precision
     instance_f1, instances = None, None
     if truth is not None and (is_known := truth >= 0).any():
         known = slice(None) if is_known.all() else is_known
@@ -68,10 +92,11 @@ def score(
     return Scores(
         float(right.sum() / len(labels)),
         float(np.mean(right[sizes > 0] / sizes[sizes > 0])),
-        bag_auc(labels, prediction.ranking_scores),
+        bag_auc(*ranked),
         confusion,
         instance_f1,
         instances,
+        ranked,
     )
 
 
@@ -97,6 +122,15 @@ def area_under_roc(is_positive: np.ndarray, scores: np.ndarray) -> float | None:
         negative.searchsorted(positive, "left").sum() + negative.searchsorted(positive, "right").sum()
     )
     return float(twice_beaten / (2 * len(positive) * len(negative)))
+
+
+def average_precision(is_positive: np.ndarray, scores: np.ndarray) -> float | None:
+    """The mean, over the positives, of the precision among all that score at least as high."""
+    positive, everything = np.sort(scores[is_positive > 0]), np.sort(scores)
+    if not 0 < len(positive) < len(scores):
+        return None
+    hits, claimed = (len(side) - side.searchsorted(positive) for side in (positive, everything))
+    return float(np.mean(hits / claimed))
 
 
 def separation(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -131,7 +165,13 @@ def _against_the_rest(labels: np.ndarray, decision: np.ndarray) -> list[tuple[np
 
 def bag_auc(labels: np.ndarray, decision: np.ndarray) -> float | None:
     """With a column for each class, the mean of each against the rest."""
-    areas = [area_under_roc(*problem) for problem in _against_the_rest(labels, decision)]
+    return _mean_over_classes(area_under_roc, labels, decision)
+
+
+def _mean_over_classes(
+    measure: Callable[..., float | None], labels: np.ndarray, decision: np.ndarray
+) -> float | None:
+    areas = [measure(*problem) for problem in _against_the_rest(labels, decision)]
     defined = [area for area in areas if area is not None]
     return float(np.mean(defined)) if defined else None
 

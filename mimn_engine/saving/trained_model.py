@@ -1,5 +1,6 @@
 """A fitted estimator with the names of its classes and features: what a model file holds."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,10 +80,20 @@ class TrainedModel:
         return table[:, ::-1] if self.estimator.positive_index_ == 0 else table
 
     def evaluate(self, dataset: Dataset, classes: Mapping[str, str] | None = None) -> Scores:
-        """Accuracy, AUC and the other measures on labelled bags."""
+        """Accuracy, AUC and the other measures on labelled bags. It warns if it was trained on any."""
         dataset.required_labels()
         aligned = self.align(dataset, classes)
+        if text := trained_on_notice(self.trained_on(aligned)):
+            warnings.warn(text, stacklevel=2)
+        return self.scores(aligned)
+
+    def scores(self, aligned: Dataset) -> Scores:
+        """`evaluate` without its warning, for data in the model's own terms."""
         return evaluate(aligned, self.predict(aligned))
+
+    def trained_on(self, data: Any) -> np.ndarray | None:
+        """Per bag, whether it or an exact copy was a training bag. None if the model's file does not say."""
+        return self.estimator.was_fitted_on(self._bags(data))
 
     def check(self, name: str = "The model") -> None:
         """Try out a model from a file, so that damage shows now and not in the middle of someone's work."""
@@ -122,6 +133,17 @@ class TrainedModel:
         estimator.predict(bags), estimator.regions(), self.probabilities(bags)
         if not isinstance(estimator.stop_reason_, str):
             raise ValueError("it does not say why its fit stopped")
+
+
+def trained_on_notice(trained_on: np.ndarray | None) -> str:
+    """Empty unless some of the bags were training bags."""
+    if trained_on is None or not trained_on.any():
+        return ""
+    some = "all" if trained_on.all() else f"{trained_on.sum():,}"
+    return (
+        f"The model was trained on {some} of these {len(trained_on):,} bags, or on exact copies, "
+        "so its scores on them flatter it."
+    )
 
 
 def save_model(model: Any, path: str | Path) -> None:

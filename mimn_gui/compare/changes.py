@@ -1,18 +1,23 @@
 """Changes to the set-up. They may read files or import methods, so they run on a thread, on a `Draft`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.source import Data, Opened, Source, open_data
 from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import STARTING_METHODS, Entry
+from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.presets import find_preset
-from mimn_engine.evaluation.rerun import read_setup
+from mimn_engine.evaluation.rerun import RecordedRun, read_setup
+from mimn_engine.evaluation.separate_test import with_test_set
 from mimn_gui.compare.setup import Setup
+
+Folds = dict[str, list[FoldResult | None]]  # by the key of their cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,8 @@ class Draft:
     notices: tuple[str, ...] = ()
     undecided: Data | None = None  # a source that only the import dialog can open
     running: bool | None = None  # whether to run it; None carries on as before
+    results: Folds = field(default_factory=dict)  # from a file, and so saved already
+    then: Callable[[], object] | None = None  # called on the GUI thread once the change is made
     comparison: Comparison | None = None
     obstacle: str = ""  # why the set-up gives no comparison
 
@@ -61,9 +68,16 @@ def add_data(data: Data, draft: Draft) -> Draft:
     return replace(draft, setup=draft.setup.with_data(opened))
 
 
-def replace_item(field: str, old: object, new: Sequence[object], draft: Draft) -> Draft:
-    items = [kept for item in getattr(draft.setup, field) for kept in (new if item is old else [item])]
-    changed: dict[str, Any] = {field: (*items, *(new if old is None else ()))}
+def add_test_set(item: tuple[str, Opened], test: Source, draft: Draft) -> Draft:
+    name, training = item
+    _, dataset = opened = with_test_set(training, test)
+    draft = set_protocol("kind", "auto", replace_item("data", item, [(name, opened)], draft))
+    return replace(draft, notices=dataset.notices[len(training[1].notices) :])
+
+
+def replace_item(part: str, old: object, new: Sequence[object], draft: Draft) -> Draft:
+    items = [kept for item in getattr(draft.setup, part) for kept in (new if item is old else [item])]
+    changed: dict[str, Any] = {part: (*items, *(new if old is None else ()))}
     return replace(draft, setup=replace(draft.setup, **changed))
 
 
@@ -89,3 +103,15 @@ def choose_preset(name: str | None, draft: Draft) -> Draft:
 def open_setup(path: str | Path, then_run: bool, draft: Draft) -> Draft:
     comparison, notices = read_setup(path)
     return replace(draft, setup=Setup.of(comparison), notices=tuple(notices), running=then_run)
+
+
+def open_results(read: Callable[[], RecordedRun], then: Callable[[], object] | None, draft: Draft) -> Draft:
+    comparison, notices = read().with_results()
+    results = folds_of(comparison.cells)
+    return replace(
+        draft, setup=Setup.of(comparison), results=results, notices=tuple(notices), running=False, then=then
+    )
+
+
+def folds_of(cells: list[Cell]) -> Folds:
+    return {cell.key: list(cell.folds) for cell in cells}

@@ -126,9 +126,12 @@ def _summary(table: ResultTable, field: Field, cell: Cell) -> str:
 
 
 def _fold_text(cell: Cell, split: int) -> str:
-    name, fold = cell.column.protocol.name_of(split).capitalize(), cell.folds[split]
+    name, fold = cell.column.plan.names[split], cell.folds[split]
+    name = name[:1].upper() + name[1:]
     if fold is None or fold.error:
         return f"{name}: {'not run' if fold is None else 'failed'}"
+    if not fold.has_predictions:
+        return f"{name}: its predictions were not recorded"
     wrong, ids = cell.misclassified(split), cell.column.dataset.bag_ids
     tuned = f" ({in_words(fold.settings, cell.entry.grid)})" if cell.entry.tune else ""
     names = ", ".join(ids[bag] for bag in wrong[:_MOST_NAMED_BAGS]) + ", …" * (len(wrong) > _MOST_NAMED_BAGS)

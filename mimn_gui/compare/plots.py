@@ -64,7 +64,7 @@ class FoldPlot(RedrawnPlot):
     def show_column(self, table: ResultTable, row: int, column: int, split: int) -> None:
         self.wipe()
         (label, unit), protocol = measure_axis(table.measure), table.comparison.protocol
-        self._count, heights = protocol.n_splits, [np.empty(0)]
+        self._count, heights = max(1, len(table.comparison.columns[column].splits)), [np.empty(0)]
         cells = _coloured(table, row, column)
         for cell, colour, selected in cells:
             values = unit * np.array([] if cell.error else cell.values(table.measure), dtype=float)
@@ -81,7 +81,7 @@ class FoldPlot(RedrawnPlot):
         self.plotItem.getAxis("bottom").setTicks(every_fold if self._count <= _MOST_LABELLED_FOLDS else None)
         self.setXRange(0.5, self._count + 0.5, padding=0)
         self.fit_height(np.concatenate(heights), 10 if unit == 100 else 0.01)
-        self.set_axis_labels("Fold" if protocol.kind == "kfold" else "Split", label)
+        self.set_axis_labels({"holdout": "Split", "groups": "Group"}.get(protocol.kind, "Fold"), label)
         self.set_legend([LegendEntry(cell.name, colour) for cell, colour, _ in cells])
 
     def _clicked(self, event: Any) -> None:

@@ -9,12 +9,14 @@ import numpy as np
 from mimn_engine.data.benchmarks.catalogue import Benchmark
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Opened, Source, open_data
-from mimn_engine.evaluation.cells import Cell, columns_of
+from mimn_engine.evaluation.absent import AbsentData
+from mimn_engine.evaluation.cells import Cell, Column, columns_of
 from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.presets.preset import Preset
 from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.evaluation.separate_test import WithTestSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class Setup:
     entries: tuple[Entry, ...] = ()
     protocol: Protocol = field(default_factory=Protocol)
     preset: Preset | None = None
+    recorded: tuple[Column, ...] = ()  # of a reopened run, whose folds hold until the protocol is changed
 
     @classmethod
     def of(cls, comparison: Comparison) -> "Setup":
@@ -32,6 +35,7 @@ class Setup:
             tuple(comparison.entries),
             comparison.protocol,
             find_preset(comparison.preset.name) if comparison.preset else None,
+            tuple(comparison.columns),
         )
 
     @classmethod
@@ -69,7 +73,12 @@ class Setup:
     def comparison(self) -> Comparison | None:
         if not (self.data and self.entries):
             return None
-        return Comparison(columns_of(self.data, self.protocol), self.entries, self.preset)
+        recorded = {(each.name, each.dataset, each.protocol): each for each in self.recorded}
+        columns = [
+            recorded.get((each.name, each.dataset, each.protocol), each)
+            for each in columns_of(self.data, self.protocol)
+        ]
+        return Comparison(columns, self.entries, self.preset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,14 +97,14 @@ class FoldCase:
     @classmethod
     def of(cls, cell: Cell, split: int) -> "FoldCase | None":
         column, fold = cell.column, cell.folds[split]
-        if fold is None or fold.error or not cell.entry.refittable:
+        if fold is None or fold.error or not cell.entry.refittable or isinstance(column.dataset, AbsentData):
             return None
         return cls(
-            column.source,
+            None if isinstance(column.source, WithTestSet) else column.source,  # Explore opens one file
             column.dataset,
             cell.entry.method,
             dict(fold.settings),
             *column.splits[split],
             cell.misclassified(split),
-            f"{cell.name} on {column.name}, {column.protocol.name_of(split)}",
+            f"{cell.name} on {column.name}, {column.plan.names[split]}",
         )

@@ -17,6 +17,7 @@ from mimn_engine.data.summary import counted
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.presets import PRESET_TITLES
 from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.evaluation.rerun import RecordedRun
 from mimn_engine.methods import METHODS
 from mimn_engine.parameters import Integer, parameters_of
 from mimn_gui.compare.entry_dialog import EntryDialog
@@ -118,7 +119,13 @@ class SetupPanel(QWidget):
             for name, (_, dataset) in setup.data
         ]
         _fill(self.data_list, data)
-        _fill(self.method_list, [(entry.title, METHODS[entry.method].help) for entry in setup.entries])
+        _fill(
+            self.method_list,
+            [
+                (entry.title, entry.catalogued.help if entry.catalogued else entry.as_text())
+                for entry in setup.entries
+            ],
+        )
         self._missing.setText(f"Still to add: {', '.join(setup.missing_sets)}.")
         self._missing.setVisible(bool(setup.missing_sets))
         size = megabytes(sum(benchmark.n_bytes for benchmark in setup.downloads))
@@ -136,8 +143,9 @@ class SetupPanel(QWidget):
     def _enable_buttons(self) -> None:
         for each in (self.remove_data, self.name_set):
             each.setEnabled(self._selected("data") is not None)
-        for each in (self.remove_method, self.edit_method):
-            each.setEnabled(self._selected("entries") is not None)
+        entry = self._selected("entries")
+        self.remove_method.setEnabled(entry is not None)
+        self.edit_method.setEnabled(entry is not None and entry.catalogued is not None)
 
     def _replace(self, field: str, old: object, *new: object) -> None:
         self.edited.emit()
@@ -188,10 +196,17 @@ class SetupPanel(QWidget):
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
-    def _choose_record(self) -> None:
-        if path := prompts.file_to_open(self, "Repeat a comparison", "Exported comparisons (*.json)"):
+    def _choose_test_set(self, item: tuple[str, Opened], ask: Callable[[QWidget, str], str]) -> None:
+        """It is read as the training data was."""
+        if path := ask(self, f"Test set for {item[0]}"):
+            source = item[1][0]
             self.edited.emit()
-            self._state.open_setup(path)
+            self._state.add_test_set(item, Source(path, source.options if source and source.is_path else {}))
+
+    def _choose_record(self) -> None:
+        if path := prompts.file_to_open(self, "Open a comparison", "Exported comparisons (*.json)"):
+            self.edited.emit()
+            self._state.open_results(partial(RecordedRun.read, path))
 
     def _fill_data_menu(self) -> None:
         menu = self.data_menu
@@ -206,6 +221,13 @@ class SetupPanel(QWidget):
         for name, generator in GENERATORS.items():
             _add_action(menu, generator.title, partial(self._add_data, [Source(name)]))
         menu.addSeparator()
+        if (selected := self._selected("data")) is not None:
+            for kind, ask in (("File", prompts.file_to_open), ("Folder", prompts.folder_to_open)):
+                _add_action(
+                    menu,
+                    f"Test {kind} for {selected[0][:40]}…",
+                    partial(self._choose_test_set, selected, ask),
+                )
         _add_action(menu, "Everything from an Exported Run…", self._choose_record)
 
     def _fill_method_menu(self) -> None:
@@ -232,7 +254,7 @@ class SetupPanel(QWidget):
         self._replace("entries", None, Entry(method, settings))
 
     def edit_entry(self) -> EntryDialog | None:
-        if (entry := self._selected("entries")) is None:
+        if (entry := self._selected("entries")) is None or entry.catalogued is None:
             return None
         dialog = EntryDialog(entry, self)
         dialog.accepted.connect(lambda: self._replace("entries", entry, dialog.entry))

@@ -1,6 +1,5 @@
 """The Compare tab's state: signals, and no widgets."""
 
-import json
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -11,23 +10,21 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from mimn_engine.data.source import Data, Opened
+from mimn_engine.data.source import Data, Opened, Source
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.comparison import Comparison
-from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.journal import Journal, default_folder
-from mimn_engine.evaluation.records import setup_of
+from mimn_engine.evaluation.records import as_json, setup_of
+from mimn_engine.evaluation.rerun import RecordedRun
 from mimn_engine.evaluation.table import ResultTable
 from mimn_engine.outputs import write_text
 from mimn_gui.compare import changes
-from mimn_gui.compare.changes import Change, Draft
+from mimn_gui.compare.changes import Change, Draft, Folds, folds_of
 from mimn_gui.compare.setup import Setup
 from mimn_gui.kit.runner import Runner
 
 _REFRESH_MS = 200
-
-Folds = dict[str, list[FoldResult | None]]  # by the key of their cell
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ class CompareState(QObject):
         self._own: Setup | None = None
         self._files: tuple[Opened, ...] = ()
         self._results: Folds = {}
-        self._saved: dict[str, int] = {}  # how many folds of each cell have been exported
+        self._saved: dict[str, int] = {}  # how many folds of each cell have been exported or saved
         self._journal_problem = ""
         self._refresh_timer = QTimer(self, singleShot=True, interval=_REFRESH_MS)
         self._refresh_timer.timeout.connect(self._refresh)
@@ -106,8 +103,8 @@ class CompareState(QObject):
         self.runner.cancel()  # a run goes on with the new set-up, once the changes are made
         self.setup, self.comparison, self.obstacle = draft.setup, draft.comparison, draft.obstacle
         self._files, self.running = draft.files, self.running if draft.running is None else draft.running
-        for notice in draft.notices:
-            self.notice.emit(notice)
+        if draft.notices:
+            self.notice.emit(" ".join(draft.notices))
         if draft.undecided is not None:
             self.needs_choice.emit(draft.undecided)
         if self.setup.preset is not before.preset:
@@ -118,10 +115,15 @@ class CompareState(QObject):
             self.view = replace(self.view, baseline=next((rows.index(n) for n in baseline if n in rows), 0))
         if self.setup.protocol.repeats == 1:
             self.view = replace(self.view, spread="folds")
+        self._results |= draft.results
         for cell in self._cells:
             cell.folds = self._results.setdefault(cell.key, cell.folds)
+        if draft.results:
+            self.mark_saved(self.fold_counts())
         self.setup_changed.emit()
         self._refresh()
+        if draft.then is not None:
+            draft.then()
         self._next_change()
 
     @property
@@ -151,6 +153,12 @@ class CompareState(QObject):
     def open_setup(self, path: str | Path, then_run: bool = False) -> None:
         self.change(partial(changes.open_setup, path, then_run))
 
+    def open_results(self, read: Callable[[], RecordedRun], then: Callable[[], object] | None = None) -> None:
+        self.change(partial(changes.open_results, read, then))
+
+    def add_test_set(self, item: tuple[str, Opened], test: Source) -> None:
+        self.change(partial(changes.add_test_set, item, test))
+
     def set_view(self, **choices: Any) -> None:
         self.view = replace(self.view, **choices)
         self._refresh()
@@ -172,7 +180,7 @@ class CompareState(QObject):
         if self.comparison is None:
             self.running = False
             return
-        job = partial(_run, self.comparison, _folds_of(self._cells), self.n_jobs)
+        job = partial(_run, self.comparison.copy(), self.n_jobs)
         self.runner.start(job, self._ended, lambda error: self._ended(str(error)), self._folds_finished)
 
     def _folds_finished(self, news: list[tuple[Folds, str | None]]) -> None:
@@ -206,11 +214,17 @@ class CompareState(QObject):
     def has_unsaved_results(self) -> bool:
         return any(not cell.error and cell.n_done > self._saved.get(cell.key, 0) for cell in self._cells)
 
+    def fold_counts(self) -> dict[str, int]:
+        return {cell.key: cell.n_done for cell in self._cells}
+
+    def mark_saved(self, counts: dict[str, int]) -> None:
+        self._saved.update(counts)
+
     def save(self, write: Callable[[], object], runner: Runner, message: str) -> None:
-        counts = {cell.key: cell.n_done for cell in self._cells}
+        counts = self.fold_counts()
 
         def saved(_: object) -> None:
-            self._saved.update(counts)
+            self.mark_saved(counts)
             self.notice.emit(message)
 
         runner.start(write, saved, lambda error: self.problem.emit(str(error)))
@@ -223,26 +237,19 @@ class CompareState(QObject):
         self.runner.shutdown()
 
 
-def _folds_of(cells: list[Cell]) -> Folds:
-    return {cell.key: list(cell.folds) for cell in cells}
-
-
-def _run(shown: Comparison, done: Folds, n_jobs: int | None) -> Iterator[tuple[Folds, str | None]]:
-    """Fill in a twin of the comparison. Yield its new folds, and why they could not be kept on disk."""
+def _run(comparison: Comparison, n_jobs: int | None) -> Iterator[tuple[Folds, str | None]]:
+    """Fill in a copy of the shown comparison. Yield its new folds, and why they could not be kept on disk."""
     import scipy.special  # noqa: F401  (the paired tests need it on the GUI thread)
 
-    comparison = Comparison(shown.columns, shown.entries, shown.preset)
-    for cell in comparison.cells:
-        cell.folds = done[cell.key]
     journal = Journal(default_folder())
     with suppress(OSError, MimnError):  # the journal reports a folder that cannot be written
         journal.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if all(column.source for column in comparison.columns):
-            write_text(unfinished_setup(), json.dumps(setup_of(comparison), default=str))
+            write_text(unfinished_setup(), as_json(setup_of(comparison)))
     with closing(comparison.steps(n_jobs, journal=journal, isolated=True)) as steps:
         for number, (cell, _) in enumerate(steps):  # before the first, the journal may restore any cell
-            yield _folds_of([cell] if number else comparison.cells), journal.problem
-    yield _folds_of(comparison.cells), journal.problem
+            yield folds_of([cell] if number else comparison.cells), journal.problem
+    yield folds_of(comparison.cells), journal.problem
     journal.forget(comparison.cells)
     journal.forget_old()
     with suppress(OSError):

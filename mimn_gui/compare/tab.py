@@ -13,7 +13,9 @@ from PySide6.QtWidgets import QFileDialog, QProgressBar, QSplitter, QStackedLayo
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
-from mimn_engine.evaluation.exports import export, export_summary
+from mimn_engine.evaluation.comparison import Comparison
+from mimn_engine.evaluation.exports import export, export_predictions, export_summary
+from mimn_engine.evaluation.rerun import RecordedRun
 from mimn_engine.evaluation.table import TABLE_MEASURES, ResultTable
 from mimn_gui.compare.details import CellDetails
 from mimn_gui.compare.setup_panel import SetupPanel
@@ -30,7 +32,8 @@ _FORMATS: dict[str, tuple[str, Callable[[ResultTable, str], None]]] = {
     "Markdown table (*.md)": ("md", export),
     "CSV, a row for each fold (*.csv)": ("csv", export),
     "CSV, a row for each cell (*.csv)": ("csv", export_summary),
-    "JSON, to repeat the run (*.json)": ("json", export),
+    "CSV, out-of-fold predictions (*.csv)": ("csv", export_predictions),
+    "JSON, to reopen or repeat the run (*.json)": ("json", export),
 }
 
 
@@ -117,7 +120,20 @@ class CompareTab(QWidget):
     def add_files(self, paths: Sequence[str | Path]) -> None:
         self._follow_explore()
         self._take_over()
-        self.state.add_data([Source(str(Path(path).absolute())) for path in paths])
+        for path in map(Path, paths):
+            if path.suffix.lower() == ".json":
+                self.state.open_results(partial(RecordedRun.read, path))
+            else:
+                self.state.add_data([Source(str(path.absolute()))])
+
+    def open_results(self, run: RecordedRun, then: Callable[[], object]) -> None:
+        self._take_over()
+        self.state.open_results(lambda: run, then)
+
+    @property
+    def own_comparison(self) -> Comparison | None:
+        """None while it only follows Explore."""
+        return None if self._follows_explore else self.state.comparison
 
     def has_unsaved_results(self) -> bool:
         return self.state.has_unsaved_results()
@@ -179,7 +195,7 @@ class CompareTab(QWidget):
         return dialog
 
     def export_to(self, path: str, chosen_format: str = "") -> None:
-        """The name's ending decides the format; `chosen_format` only tells the two kinds of CSV apart."""
+        """The name's ending decides the format; `chosen_format` only tells the kinds of CSV apart."""
         if (table := self.state.table) is None:
             return
         suffix, write = _FORMATS.get(chosen_format, ("", export))
@@ -198,8 +214,8 @@ class CompareTab(QWidget):
         self.baseline.show_value(_NO_BASELINE if state.view.baseline is None else str(state.view.baseline))
         self.measure.show_value(table.measure)
         self.spread.show_value(table.spread)
-        protocol = table.comparison.protocol
-        self.spread.setEnabled(protocol.kind == "kfold" and protocol.repeats > 1)
+        plans = [column.plan for column in table.comparison.columns]
+        self.spread.setEnabled(any(1 < plan.per_repeat < len(plan.splits) for plan in plans))
         self.caption.setText(table.caption.replace("p < ", "p\N{NO-BREAK SPACE}<\N{NO-BREAK SPACE}"))
         self._show_details()
 

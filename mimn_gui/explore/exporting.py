@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from mimn_engine.heat_maps import export_heat_maps
 from mimn_engine.outputs import write_text
+from mimn_engine.results import Prediction
 from mimn_gui.explore.recording import Recorder
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.run import Run
@@ -66,32 +67,35 @@ class Exporting(QObject):
             )
 
     def predictions(self, run: Run, of_instances: bool) -> None:
-        """Of the finished model, wherever the playback stands."""
-        model, dataset = run.trained_model(), run.data.dataset
+        """Of the finished model, wherever the playback stands, or of the folds while those are on show."""
+        model, dataset, unseen = run.trained_model(), run.data.dataset, self._unseen(run)
 
         def write(path: str) -> None:
             from mimn_engine.predictions import export_bag_predictions, export_instance_predictions
 
-            prediction = model.predict(dataset)
+            prediction, names = unseen or model.predict(dataset), model.class_names
+            seen = model.trained_on(dataset) if run.applied else run.data.trained_on & (unseen is None)
             if of_instances:
-                export_instance_predictions(path, dataset, prediction, model.class_names)
+                export_instance_predictions(path, dataset, prediction, names, seen)
             else:
-                export_bag_predictions(
-                    path, dataset, prediction, model.class_names, model.probabilities(dataset)
-                )
+                probabilities = None if unseen else model.probabilities(dataset)
+                export_bag_predictions(path, dataset, prediction, names, probabilities, seen)
 
         self._save(
             "Export predictions", "instance predictions" if of_instances else "bag predictions", _TABLE, write
         )
 
     def heat_maps(self, run: Run) -> None:
-        model, dataset = run.trained_model(), run.data.dataset
+        model, dataset, unseen = run.trained_model(), run.data.dataset, self._unseen(run)
 
         def write(folder: str) -> None:
-            export_heat_maps(folder, dataset, model.predict(dataset), model.class_names)
+            export_heat_maps(folder, dataset, unseen or model.predict(dataset), model.class_names)
 
         if folder := prompts.folder_to_open(self._window, "Choose a folder for the heat maps"):
             self._writer.write(folder, lambda: write(folder))
+
+    def _unseen(self, run: Run) -> Prediction | None:
+        return run.unseen.prediction if run.unseen and self._explorer.model.shown.cross_validated else None
 
     def dataset(self) -> None:
         dataset = self._explorer.data.current.original

@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QWidget
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
-from mimn_engine.saving.trained_model import TrainedModel, load_model
+from mimn_engine.saving.trained_model import TrainedModel, load_model, trained_on_notice
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
-from mimn_gui.explore.state.run import ModelChoice
+from mimn_gui.explore.state.run import ModelChoice, Run
 from mimn_gui.kit import preferences, prompts
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import Banner
@@ -26,6 +26,7 @@ class Opening(QObject):
         self._explorer, self._banner, self._window = explorer, banner, window
         self.runner = Runner(self)
         self.runner.failed.connect(explorer.report_failure)
+        self._checker = Runner(self)
         self.dialog: Any = None
         explorer.failed.connect(banner.show_error)
         explorer.data.changed.connect(self._show_notices)
@@ -147,3 +148,14 @@ class Opening(QObject):
         asked_for = model.run is not None and model.run.trained is None and not model.following
         if busy and (asked_for or self._banner.shows_error):
             self._banner.clear()
+        if busy and (run := model.run) and run.applied:
+            self._check_training_bags(run)
+
+    def _check_training_bags(self, run: Run) -> None:
+        model, dataset = run.trained_model(), run.data.dataset
+
+        def show(text: str) -> None:
+            if text and run is self._explorer.model.current_run:
+                self._banner.show_info(" ".join([text, *dataset.notices]))
+
+        self._checker.start(lambda: trained_on_notice(model.trained_on(dataset)), show)

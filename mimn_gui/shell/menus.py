@@ -25,6 +25,7 @@ from mimn_gui.lessons.lesson import LESSON_SUFFIX
 from mimn_gui.lessons.shipped import lesson_from, shipped_lessons
 from mimn_gui.shell.help import HelpDialog
 from mimn_gui.shell.workbench import Workbench
+from mimn_gui.workspace.recovery import when_kept
 
 Condition = Callable[[], object]
 
@@ -98,6 +99,8 @@ class Menus(QObject):
         menu.addMenu(self.benchmarks)
         self.recent = menu.addMenu("Open &Recent")
         self.recent.aboutToShow.connect(self._list_recent)
+        self.recoverable = menu.addMenu("Reco&ver Work")
+        menu.aboutToShow.connect(self._list_recoverable)
         menu.addSeparator()
         self._add(menu, "&Save Workspace", "Ctrl+S", saving.save_workspace)
         self._add(menu, "Save Workspace &As…", "Ctrl+Shift+S", lambda: saving.save_workspace(ask=True))
@@ -130,6 +133,13 @@ class Menus(QObject):
             self.recent.addAction(text, partial(self._window.open_path, source.location, source.options))
         if self.recent.isEmpty():
             self.recent.addAction("No recent files").setEnabled(False)
+
+    def _list_recoverable(self) -> None:
+        recovery = self._window.recovery
+        self.recoverable.clear()
+        for path in recovery.left_behind():
+            self.recoverable.addAction(f"Of {when_kept(path)}", partial(recovery.recover, path))
+        self.recoverable.menuAction().setVisible(not self.recoverable.isEmpty())
 
     def _export(self, menu: QMenu) -> None:
         window, exporting, model = self._window, self._window.exporting, self._model

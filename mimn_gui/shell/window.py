@@ -4,7 +4,6 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDialog
 
-from mimn_gui.kit import prompts
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.runner import Runner
 from mimn_gui.shell.menus import Menus
@@ -37,21 +36,13 @@ class MainWindow(Workbench):
         event.acceptProposedAction()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._may_close and self.isVisible() and self._compare_may_go():
+        if not self._may_close and self.isVisible():
             self.saving.unless_unsaved(self._allow_closing)
         if self.isVisible() and (not self._may_close or self.writer.busy):
             event.ignore()
             return
         self.shutdown()
         event.accept()
-
-    def _compare_may_go(self) -> bool:
-        if self._compare is None or not self._compare.has_unsaved_results():
-            return True
-        answer = prompts.ask(self, "The comparison's results have not been exported.", "Export…", "Discard")
-        if answer == "Export…":
-            self._compare.export()
-        return answer == "Discard"
 
     def _allow_closing(self) -> None:
         self._may_close = True
@@ -65,6 +56,7 @@ class MainWindow(Workbench):
 
     def shutdown(self) -> None:
         self.hide()  # a library call that cannot be interrupted may take a moment more
+        self.recovery.close()
         self.exporting.recorder.stop()
         self.explorer.stop()
         for dialog in self.findChildren(QDialog):

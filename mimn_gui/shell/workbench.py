@@ -18,13 +18,15 @@ from mimn_gui.kit import preferences, prompts, theme
 from mimn_gui.kit.assets import asset
 from mimn_gui.kit.prompts import open_dialog
 from mimn_gui.kit.runner import Runner
-from mimn_gui.kit.widgets import Line, button, column, framed, named, row
+from mimn_gui.kit.widgets import Banner, Line, button, column, framed, named, row
 from mimn_gui.kit.writer import Writer
 from mimn_gui.lessons.bar import LessonBar
 from mimn_gui.lessons.lesson import LESSON_SUFFIX
 from mimn_gui.lessons.scene_dialog import SceneDialog
 from mimn_gui.lessons.state import Lessons
+from mimn_gui.workspace.comparing import Comparing
 from mimn_gui.workspace.file import WORKSPACE_SUFFIX
+from mimn_gui.workspace.recovery import Recovery
 from mimn_gui.workspace.saving import Saving
 
 SMALLEST = (1280, 660)
@@ -43,7 +45,10 @@ class Workbench(QMainWindow):
         self.banner = self.explore.stage.banner
         self.writer = Writer(self)
         self.opening = Opening(self.explorer, self.banner, self)
-        self.saving = Saving(self.explorer, self.lessons, self.banner, self.writer, self)
+        comparing = Comparing(lambda: self._compare, self.compare_tab)
+        self.saving = Saving(self.explorer, self.lessons, comparing, self.banner, self.writer, self)
+        self.recovery_banner = Banner()  # above both tabs, where no data's notices replace it
+        self.recovery = Recovery(self.saving, self.recovery_banner)
         self.exporting = Exporting(self.explorer, self.writer, self)
         self.presenting = False
         self._compare: Any = None
@@ -76,7 +81,7 @@ class Workbench(QMainWindow):
         )
         top = row(self.tabs, self.notice, self.reveal_button, self.present_button, self.export_button, grow=1)
         top.setContentsMargins(8, 2, 8, 0)
-        self.setCentralWidget(framed(column(top, self._pages, spacing=0, grow=1)))
+        self.setCentralWidget(framed(column(top, self.recovery_banner, self._pages, spacing=0, grow=2)))
 
     def _connect(self) -> None:
         self.tabs.currentChanged.connect(self._show_tab)
@@ -121,18 +126,23 @@ class Workbench(QMainWindow):
             self.open_path(path)
 
     def open_path(self, path: str, options: dict[str, Any] | None = None) -> None:
-        """Data, a model, a workspace or a lesson."""
+        """Data, a model, a workspace, a lesson or an exported comparison."""
         saved = {
             MODEL_SUFFIX: lambda path: self.saving.unless_model_unsaved(
                 lambda: self.opening.open_model(path)
             ),
             WORKSPACE_SUFFIX: self.saving.open_workspace,
             LESSON_SUFFIX: self.saving.open_lesson,
+            ".json": self._open_comparison,
         }
         if opener := saved.get(Path(path).suffix.lower()):
             opener(path)
         else:
             self.opening.open_data(path, options)
+
+    def _open_comparison(self, path: str) -> None:
+        self.compare_tab().add_files([path])
+        self.tabs.setCurrentIndex(1)
 
     def tune(self) -> None:
         from mimn_gui.tuning.dialog import TuneDialog  # imports scikit-learn

@@ -1,12 +1,9 @@
 """Workspaces: the data or its reference, the settings, the run and the selection, in one file."""
 
-import os
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.options import table_paths
 from mimn_engine.data.source import Source
 from mimn_engine.saving.documents import write_document
 from mimn_engine.saving.trained_model import TrainedModel
@@ -21,6 +18,16 @@ WORKSPACE_SUFFIX = ".mimn-workspace"
 KEPT_GENERATED_BYTES = 50_000_000  # smaller generated sets are kept whole, whatever becomes of generators
 
 
+@saved("kept-comparison")
+@dataclass(frozen=True)
+class KeptComparison:
+    record: str  # as an exported run
+    embedded: dict[str, Dataset]  # by name, the data that has no file to be read from again
+    measure: str
+    baseline: int | None
+    spread: str
+
+
 @saved("workspace", version=2)
 @dataclass(frozen=True)
 class Workspace:
@@ -33,6 +40,7 @@ class Workspace:
     pins: list[Pin] = field(default_factory=list)
     collected: list[Scene] = field(default_factory=list)  # for a lesson
     left_drawings: list[DataChoice] = field(default_factory=list)  # that other data has replaced
+    comparison: KeptComparison | None = None
     folder: str = ""  # where it was saved
 
     def checked(self) -> "Workspace":
@@ -61,6 +69,7 @@ def _give_the_parts_their_kinds(fields: Fields) -> Fields:
     pins = zip(scene.pinned, fields["pins"], strict=True)
     return fields | {
         "scene": scene,
+        "comparison": None,
         "pins": [restore(Pin, {}, pin | {"choice": choice}) for choice, pin in pins],
         "collected": [restore(Scene, {}, flat) for flat in fields["collected"]],
         "left_drawings": [restore(Scene, {}, flat).data for flat in fields["left_drawings"]],
@@ -76,17 +85,4 @@ def read_workspace(path: str) -> Workspace:
     data = workspace.scene.data
     if data.source is None or not data.source.is_path:
         return workspace
-    return workspace.with_source(_followed(data.source, workspace.folder, Path(path).resolve().parent))
-
-
-def _followed(source: Source, saved_in: str, found_in: Path) -> Source:
-    """Data that was moved together with its workspace is found at the same place relative to it."""
-
-    def follow(path: str) -> str:
-        with suppress(ValueError):  # on Windows, paths on two drives have no relative form
-            if (beside := found_in / os.path.relpath(path, saved_in)).exists():
-                return str(beside.resolve())
-        return path
-
-    tables = {name: follow(path) for name, path in table_paths(source.options).items()}
-    return Source(follow(source.location), source.options | tables)
+    return workspace.with_source(data.source.followed(workspace.folder, Path(path).resolve().parent))

@@ -18,6 +18,7 @@ from mimn_gui.kit.widgets import Banner
 from mimn_gui.kit.writer import Writer
 from mimn_gui.lessons.lesson import LESSON_SUFFIX, Lesson, read_lesson, write_lesson
 from mimn_gui.lessons.state import Lessons
+from mimn_gui.workspace.comparing import Comparing
 from mimn_gui.workspace.file import (
     KEPT_GENERATED_BYTES,
     WORKSPACE_SUFFIX,
@@ -26,20 +27,30 @@ from mimn_gui.workspace.file import (
     write_workspace,
 )
 
+Stamp = tuple[int, int, int] | None
+
 
 class Saving(QObject):
     path_changed = Signal()
 
     def __init__(
-        self, explorer: Explorer, lessons: Lessons, banner: Banner, writer: Writer, window: QWidget
+        self,
+        explorer: Explorer,
+        lessons: Lessons,
+        comparing: Comparing,
+        banner: Banner,
+        writer: Writer,
+        window: QWidget,
     ) -> None:
         super().__init__(window)
-        self._explorer, self._lessons = explorer, lessons
+        self._explorer, self._lessons, self._comparing = explorer, lessons, comparing
         self._banner, self._writer, self._window = banner, writer, window
         self.runner = Runner(self)
         self.runner.failed.connect(self._explorer.report_failure)
         self.path = ""  # of the workspace
         self._saved: tuple[object, ...] = ()
+        self._on_disk: Stamp = None  # the workspace's file, as this window last read or wrote it
+        self._recovered = False
 
     @property
     def _model_unsaved(self) -> bool:
@@ -55,9 +66,17 @@ class Saving(QObject):
             "your drawing": self._explorer.drawing.unsaved,
             "the scenes of your lesson": self._lessons.unsaved,
             "the trained model": self._model_unsaved,
+            "the comparison's results": self._comparing.unsaved,
+            "the recovered work": self._recovered,
             f"the changes to {Path(self.path).name}": self._workspace_changed,
         }
         return [name for name, unsaved in work.items() if unsaved]
+
+    @property
+    def revision(self) -> tuple[object, ...]:
+        """Changes whenever a workspace would keep something else. A job counts once it has ended."""
+        run, (*explored, compared) = self._explorer.model.training.kept, self._state()
+        return (*explored, run, run and run.finished, self._comparing.running or compared)
 
     def unless_unsaved(self, proceed: Callable[[], object]) -> None:
         """Go on once the work is saved or the user has given it up."""
@@ -77,21 +96,23 @@ class Saving(QObject):
 
     def save_workspace(self, ask: bool = False, then: Callable[[], object] | None = None) -> None:
         path = self.path
+        if path and not ask and not self._writer.busy and _stamp(path) not in (self._on_disk, None):
+            question = f"{Path(path).name} has changed on disk since this window opened or saved it."
+            if not (answer := prompts.ask(self._window, question, "Save As…", "Replace It")):
+                return
+            ask = answer == "Save As…"
         if ask or not path:
             path = prompts.file_to_save(
                 self._window, "Save workspace", self._name(), {WORKSPACE_SUFFIX: "Workspace"}
             )
         if not path:
             return
-        explorer, workspace, state, run = (
-            self._explorer,
-            self._workspace(),
-            self._state(),
-            self._explorer.model.training.kept,
-        )
+        explorer, write, state = self._explorer, self.writing_job(path), self._state()
+        run, mark_comparison_saved = explorer.model.training.kept, self._comparing.saved_as_it_is()
 
         def saved() -> None:
-            self._name_workspace(path, state)
+            self._name_workspace(path, state, _stamp(path))
+            mark_comparison_saved()
             if state == self._state():
                 explorer.drawing.unsaved = self._lessons.unsaved = False
             if run is not None and run.finished:
@@ -99,14 +120,24 @@ class Saving(QObject):
             if then is not None:
                 then()
 
-        self._writer.write(path, lambda: write_workspace(path, workspace), saved)
+        self._writer.write(path, write, saved)
 
-    def open_workspace(self, path: str) -> None:
-        self.unless_unsaved(
-            lambda: self.runner.start(
-                lambda: read_workspace(path), lambda workspace: self._restore(path, workspace)
-            )
-        )
+    def open_workspace(self, path: str, recovered: Callable[[], object] | None = None) -> None:
+        """An autosave comes with `recovered`, which is called once it is back. Its work stays unsaved."""
+
+        def read() -> None:
+            stamp = _stamp(path)
+
+            def opened() -> None:
+                if recovered is None:
+                    self._name_workspace(path, self._state(), stamp)
+                else:
+                    self._recovered = True
+                    recovered()
+
+            self.runner.start(lambda: read_workspace(path), lambda found: self._restore(path, found, opened))
+
+        self.unless_unsaved(read)
 
     def save_model(self, run: Run) -> None:
         if path := prompts.file_to_save(self._window, "Save model", self._name(), {MODEL_SUFFIX: "Model"}):
@@ -124,7 +155,8 @@ class Saving(QObject):
             self._lessons.start(lesson)
 
         # Drawings stay within reach of Undo, and collected scenes stay collected.
-        self.unless_unsaved(start) if self._model_unsaved or self._workspace_changed else start()
+        at_risk = self._model_unsaved or self._workspace_changed or self._recovered
+        self.unless_unsaved(start) if at_risk else start()
 
     def save_lesson(self) -> None:
         lessons = self._lessons
@@ -148,13 +180,19 @@ class Saving(QObject):
             explorer.model.run is None,
             pinned,
             len(self._lessons.collected),
+            self._comparing.state,
         )
 
-    def _name_workspace(self, path: str, state: tuple[object, ...]) -> None:
-        self.path, self._saved = path, state
+    def _name_workspace(self, path: str, state: tuple[object, ...], stamp: Stamp = None) -> None:
+        self.path, self._saved, self._on_disk, self._recovered = path, state, stamp, False
         if path:
             preferences.remember_file(Source(str(Path(path).absolute())))
         self.path_changed.emit()
+
+    def writing_job(self, path: str) -> Callable[[], None]:
+        """The job that writes the work as it is now."""
+        workspace, comparison = self._workspace(), self._comparing.packing_job()
+        return lambda: write_workspace(path, replace(workspace, comparison=comparison()))
 
     def _workspace(self) -> Workspace:
         explorer, data, run = self._explorer, self._explorer.data.current, self._explorer.model.training.kept
@@ -178,42 +216,52 @@ class Saving(QObject):
         steps = list(run.steps) if run.data is data and not run.applied else None
         return replace(workspace, model=run.trained_model(), steps=steps, model_fits=run.data is data)
 
-    def _restore(self, path: str, workspace: Workspace) -> None:
+    def _restore(self, path: str, workspace: Workspace, opened: Callable[[], object]) -> None:
         explorer, scene, model = self._explorer, workspace.scene, workspace.model
 
-        def arrived() -> None:
+        def restore_the_rest(fits: bool) -> None:
+            """All that does not need the data."""
+            self._name_workspace("", ())  # so that saving a part cannot replace the whole
             explorer.model.training.hold(None)
-            if model is not None:
-                explorer.model.adopt(
-                    model, workspace.steps, scene.model
-                ) if workspace.model_fits else explorer.model.set_aside(model)
-            if not workspace.model_fits:
+            if model is not None and fits:
+                explorer.model.adopt(model, workspace.steps, scene.model)
+            else:
+                if model is not None:
+                    explorer.model.set_aside(model)
                 explorer.model.choose(scene.model)
-            explorer.look.restore(scene.look)
-            explorer.pins.add(workspace.pins)
             explorer.drawing.start_history(workspace.left_drawings)
             self._lessons.collected, self._lessons.unsaved = workspace.collected, False
-            self._name_workspace(path, self._state())
+            self._lessons.changed.emit()
+
+        def arrived() -> None:
+            restore_the_rest(workspace.model_fits)
+            explorer.look.restore(scene.look)
+            explorer.pins.add(workspace.pins)
+            self._comparing.restore(workspace, Path(path), opened)
 
         def refused(error: MimnError) -> None:
-            source = scene.data.source
-            if source is None or not source.is_path:
-                explorer.report_failure(str(error))
-                return
-            missing = not Path(source.location).exists()
-            cause = (
-                f"Its data was at {source.location}, which has been moved or deleted."
-                if missing
-                else str(error)
+            source, cause, remedy = scene.data.source, str(error), None
+            if source is not None and source.is_path:
+                remedy = ("Locate Data…", lambda: locate(source))
+                if not Path(source.location).exists():
+                    cause = f"That was at {source.location}, which has been moved or deleted."
+            restore_the_rest(False)
+            self._comparing.restore(workspace, Path(path), lambda: None)
+            reachable = {
+                "its model is under File > Apply Model and Save Model": model,
+                "Undo brings back its drawing": workspace.left_drawings,
+                "its scenes are under Lessons > Save My Lesson": workspace.collected,
+                "its comparison is in Compare": workspace.comparison,
+            }
+            rest = "; ".join(
+                ["Its settings are restored", *(text for text, kept in reachable.items() if kept)]
             )
-            self._banner.show_error(
-                f"{Path(path).name} could not be opened. {cause}", ("Locate Data…", lambda: locate(source))
-            )
+            self._banner.show_error(f"{Path(path).name} was opened without its data. {cause} {rest}.", remedy)
 
         def locate(source: Source) -> None:
             ask = prompts.file_to_open if Path(source.location).suffix else prompts.folder_to_open
             if found := ask(self._window, f"Locate {Path(source.location).name}"):
-                self._restore(path, workspace.with_source(replace(source, location=found)))
+                self._restore(path, workspace.with_source(replace(source, location=found)), opened)
 
         explorer.data.open(
             scene.data,
@@ -223,3 +271,11 @@ class Saving(QObject):
             workspace.checksum,
             model if workspace.model_fits else None,
         )
+
+
+def _stamp(path: str) -> Stamp:
+    try:
+        found = Path(path).stat()
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_size, found.st_ino

@@ -26,7 +26,7 @@ def bare_fits(data, splits, method, settings=({},)):
 
 def overhead(n_bags):
     data = make_gaussian_bags(n_bags=n_bags, random_state=n_bags)
-    splits, what = Protocol().splits(data), f"10 folds of mimn, {n_bags:,} bags"
+    splits, what = Protocol().plan(data).splits, f"10 folds of mimn, {n_bags:,} bags"
     ours, bare = (lambda: compare(data, "mimn")), (lambda: bare_fits(data, splits, "mimn"))
     yield Row(what, seconds(ours), "s", seconds(bare), "bare fits")
     yield Row(f"{what}: peak memory", peak_megabytes(ours), "MB", peak_megabytes(bare), "bare fits")
@@ -34,7 +34,7 @@ def overhead(n_bags):
 
 def reuse():
     data, grid = make_gaussian_bags(n_bags=150), [1, 3, 5, 9, 15, 25]
-    splits = Protocol(folds=5).splits(data)
+    splits = Protocol(folds=5).plan(data).splits
     settings = [{"metric": "emd", "n_neighbors": count} for count in grid]
     ours = seconds(lambda: tune(data, "nearest-bags", {"n_neighbors": grid}, {"metric": "emd"}), 2)
     bare = seconds(lambda: bare_fits(data, splits, "nearest-bags", settings), 1)

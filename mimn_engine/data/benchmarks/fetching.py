@@ -10,6 +10,7 @@ from mimn_engine.data.classes import arrange_classes
 from mimn_engine.data.copies import copies_notice
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.loading import load
+from mimn_engine.data.origins import ORIGINS
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
 
@@ -40,7 +41,9 @@ def fetch_benchmark(name: str, positive_class: str | None = None) -> Dataset:
         truth=dataset.truth if class_names == benchmark.class_names else None,
         instance_ids=dataset.instance_ids,
     )
-    return replace(named, notices=(benchmark.description, *filter(None, [copies_notice(named)])))
+    named = replace(named, notices=(benchmark.description, *filter(None, [copies_notice(named)])))
+    ORIGINS[named] = benchmark.name, {} if positive_class is None else {"positive_class": str(positive_class)}
+    return named
 
 
 def find_benchmark(name: str) -> Benchmark:

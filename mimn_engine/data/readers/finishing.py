@@ -151,8 +151,8 @@ def _note_straddling_groups(dataset: Dataset, reading: Reading) -> None:
     if straddling := sorted(group for group, count in parts.items() if count > 1):
         reading.notices.append(
             f"The given split has {counted(len(straddling), 'group')} on more than one side "
-            f"({listed(map(quoted, straddling), 3)}), which flatters its scores. To split by group instead, "
-            f"give {setting('given_split', NONE)}."
+            f"({listed(map(quoted, straddling), 3)}), so their bags are not trained on while others of "
+            f"theirs are tested. To split by group instead, give {setting('given_split', NONE)}."
         )
 
 

@@ -86,8 +86,9 @@ class DataPanel(QWidget):
         )
         if "positive_class" in values:
             values["positive_class"] = str(values["positive_class"])
+        split = {} if data.holds_out_its_own else _SPLIT
         self.form.show_settings(
-            parameters | _SPLIT, values | {name: getattr(choice, name) for name in _SPLIT}, controls
+            parameters | split, values | {name: getattr(choice, name) for name in split}, controls
         )
 
     def _class_choice(self) -> dict[str, Parameter]:

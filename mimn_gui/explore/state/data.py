@@ -13,7 +13,7 @@ from mimn_engine.data.editing import is_drawable, is_paintable
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.options import options_in
 from mimn_engine.data.source import Source
-from mimn_engine.data.splits import holdout_split
+from mimn_engine.data.splits import has_given_holdout, holdout_split, split_around
 from mimn_engine.data.summary import Summary, summarize
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.feature_space import FeatureSpace
@@ -102,6 +102,15 @@ class Data:
         return self.original is not self.dataset
 
     @cached_property
+    def trained_on(self) -> np.ndarray:
+        """Per bag."""
+        return np.isin(np.arange(len(self.held_out)), self.parts["train"].bags)
+
+    @cached_property
+    def holds_out_its_own(self) -> bool:
+        return has_given_holdout(self.dataset)
+
+    @cached_property
     def drawable(self) -> bool:
         return is_drawable(self.dataset)
 
@@ -176,14 +185,17 @@ def loading_job(
 
 def _prepare(choice: DataChoice, dataset: Dataset, original: Dataset, checksum: str) -> Data:
     bags = dataset.bags
-    held_out = np.zeros(len(bags), dtype=bool)
+    every = np.arange(len(bags))
     if choice.test_bags is not None:
-        held_out = np.isin(np.arange(len(bags)), choice.test_bags)
+        train, test = split_around(dataset, np.intersect1d(every, choice.test_bags).astype(np.intp))
     elif dataset.labels is not None:
-        held_out[holdout_split(dataset, choice.test_share, choice.seed)[1]] = True
-    masks = {"all": np.ones_like(held_out), "train": ~held_out, "test": held_out}
+        train, test = holdout_split(dataset, choice.test_share, choice.seed)
+    else:
+        train, test = every, every[:0]
+    held_out = np.isin(every, test)
+    masks = {"all": np.ones_like(held_out), "train": np.isin(every, train), "test": held_out}
     parts = {name: _part(bags, mask) for name, mask in masks.items()}
-    space = FeatureSpace.of(dataset, parts["all" if held_out.all() else "train"].bags)
+    space = FeatureSpace.of(dataset, parts["train" if len(train) else "all"].bags)
     owner = bags.spread(np.arange(len(bags), dtype=np.int32))
     return Data(
         choice,

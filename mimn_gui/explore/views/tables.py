@@ -15,6 +15,7 @@ from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import Line, button, column, describe
 
 _NEAREST = 30
+_SETS = ("not used", "train", "held out")  # a patient's other bags are not used where one is a given test bag
 
 
 def _bag_columns(shown: Shown, bags: np.ndarray) -> list[Column]:
@@ -24,7 +25,7 @@ def _bag_columns(shown: Shown, bags: np.ndarray) -> list[Column]:
         columns.append(Column("Label", dataset.labels[bags], shown.class_name))
     if len(shown.parts) > 1:
         columns.append(
-            Column("Set", shown.data.held_out[bags], lambda held_out: "held out" if held_out else "train")
+            Column("Set", (shown.data.trained_on + 2 * shown.data.held_out)[bags], _SETS.__getitem__)
         )
     return columns
 

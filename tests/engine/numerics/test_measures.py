@@ -55,3 +55,17 @@ def test_bad_input_is_explained():
         evaluate(replace(data, labels=None), Prediction(np.zeros(4)))
     with pytest.raises(MimnError, match="for 3 bags"):
         evaluate(data, Prediction(np.zeros(3)))
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_sensitivity_specificity_and_average_precision_are_scikit_learns(n_classes):
+    rng = np.random.default_rng(n_classes)
+    labels, decision = rng.integers(n_classes, size=90), rng.normal(size=(90, n_classes)).round(1)
+    prediction = Prediction(decision[:, 1] if n_classes == 2 else decision)
+    scores = score(labels, prediction, n_classes=n_classes)
+    members = labels if n_classes == 2 else np.eye(n_classes)[labels]
+    assert scores.average_precision == pytest.approx(
+        reference.average_precision_score(members, prediction.ranking_scores)
+    )
+    recalls = reference.recall_score(labels, prediction.labels, average=None).tolist()
+    assert [scores.specificity, scores.sensitivity] == (recalls if n_classes == 2 else [None, None])

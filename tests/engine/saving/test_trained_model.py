@@ -8,6 +8,7 @@ import pytest
 
 from mimn_engine import MimnError, TrainedModel, load_model, make_gaussian_bags, make_method, save_model
 
+pytestmark = pytest.mark.filterwarnings("ignore:The model was trained on")
 DATA = replace(make_gaussian_bags(n_bags=24, bag_size=4), class_names=("normal", "tumour"))
 
 

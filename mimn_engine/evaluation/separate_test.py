@@ -1,0 +1,75 @@
+"""A test set that lies in a file of its own."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.data.dataset import Dataset, Pictures
+from mimn_engine.data.names import distinct
+from mimn_engine.data.source import Data, Opened, Source, open_data
+from mimn_engine.data.splits import TEST, TRAIN, bags_to_test, untested_bags
+from mimn_engine.outputs import pass_on_protection
+from mimn_engine.saving.matching import match_classes, match_features, match_reading
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithTestSet(Source):
+    test: Source
+
+    def with_paths(self, change: Callable[[str], str]) -> Source:
+        return replace(super().with_paths(change), test=self.test.with_paths(change))  # type: ignore[call-arg]
+
+    def open(self, features: Iterable[str] | None = None, recipe: dict[str, Any] | None = None) -> Dataset:
+        return with_test_set((None, super().open(features, recipe)), self.test)[1]
+
+
+def with_test_set(training: Opened, test: Data) -> Opened:
+    """One data set whose test part is `test`, which is matched to the training data as it is to a model."""
+    source, train = training
+    names, count, recipe = train.feature_names, train.bags.n_features, train.recipe or {}
+    test_source, read = open_data(test, names, recipe)
+    train.required_labels(), read.required_labels()
+    tested = match_features(match_reading(read, names, count, recipe), names, count)
+    tested = match_classes(tested, train.class_names, {})
+    joined = _joined(train.subset(untested_bags(train)), tested.subset(bags_to_test(tested)))
+    pass_on_protection([train.bags.instances, read.bags.instances], joined.bags.instances)
+    if source is None or test_source is None:
+        return None, joined
+    return WithTestSet(source.location, source.options, test=test_source), joined
+
+
+def _joined(train: Dataset, test: Dataset) -> Dataset:
+    def both(name: str) -> np.ndarray | None:
+        parts = [getattr(part, name) for part in (train, test)]
+        return None if any(part is None for part in parts) else np.concatenate(parts)
+
+    bag_ids = distinct([*train.bag_ids, *test.bag_ids])
+    groups = None
+    if train.groups is not None or test.groups is not None:
+        alone = np.split(np.array([f"bag {name}" for name in bag_ids]), [len(train.bags)])
+        given = (train.groups, test.groups)
+        groups = np.concatenate(
+            [a if g is None else g.astype(str) for g, a in zip(given, alone, strict=True)]
+        )
+    pictures = None
+    if train.pictures is not None and test.pictures is not None:
+        images = [*train.pictures.images, *test.pictures.images]
+        pictures = Pictures(images, np.concatenate([train.pictures.boxes, test.pictures.boxes]))
+    split = np.full(len(train.bags), TRAIN) if train.split is None else train.split
+    return replace(
+        train,
+        bags=Bags.from_sizes(
+            np.concatenate([train.bags.instances, test.bags.instances]),
+            np.r_[train.bags.sizes, test.bags.sizes],
+        ),
+        bag_ids=bag_ids,
+        groups=groups,
+        pictures=pictures,
+        split=np.concatenate([split, np.full(len(test.bags), TEST)]),
+        notices=(*train.notices, *(f"Test set: {text}" for text in test.notices)),
+        _reread=None,
+        **{name: both(name) for name in ("labels", "truth", "instance_ids", "coordinates")},  # type: ignore[arg-type]
+    )
