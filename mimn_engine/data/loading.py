@@ -168,7 +168,7 @@ def _read_any(path: Path, reading: Reading, depth: int = 0) -> Dataset:
 
         content = dataset_from_table(content, reading)
     if kind != "folder" and (reading.options.labels is not None or reading.options.has_table_of_groups):
-        from mimn_engine.data.readers.second_tables.joining import joined_labels
+        from mimn_engine.data.readers.second_tables.labels import joined_labels
 
         content = replace(content, **joined_labels(content.bag_ids, reading, []))
     return content

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _MISSING = re.compile(
 )
 _NOTHING = ("none", "nil", "-", "–", "—")  # these also name the lowest of some classes
 _DEGREES = re.compile(r"\++|slight|mild|moderate|severe|minor|major|weak|strong|light|heavy|some|few|partial")
+_WORD, _HUMP = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
 _TRUTH = {"true": 1.0, "wahr": 1.0, "vrai": 1.0, "false": 0.0, "falsch": 0.0, "faux": 0.0}
 _SPACES = " \u00a0\u202f\u2009'"
 _NUMERAL = re.compile(rf"[-−+]?(\d{{1,3}}([.,{_SPACES}]\d{{3}})+|\d*)([.,]\d*)?(?<=[\d.])([eE][-+]?\d+)?")
@@ -72,6 +74,8 @@ def notation_of(columns: Sequence[Sequence[str]], separator: str, decimal: str |
             if not has_commas:
                 return Notation(decimal or ".")
             votes[last] += 1
+        else:  # as in 1.234.567
+            votes[min(",.", key=cell.rfind)] += 1
         grouped |= cell.count(",") + cell.count(".") > 1
     if decimal:
         return Notation(decimal, grouped=decimal == "." or grouped or not votes["."])
@@ -82,20 +86,21 @@ def notation_of(columns: Sequence[Sequence[str]], separator: str, decimal: str |
             f"Give {setting('decimal', ',')} or {setting('decimal', '.')}.",
             {"It is a decimal mark": {"decimal": mark}, "It groups thousands": {"decimal": other}},
         )
-    return Notation("," if votes[","] > votes["."] else ".", grouped and has_commas)
+    return Notation("," if votes[","] > votes["."] else ".", grouped)
 
 
 def _doubtful_point(columns: Sequence[Sequence[str]], separator: str) -> str:
     """Three decimals are ordinary, except among semicolons, or beside whole numbers that have none."""
     for column in columns:
         if pointed := [cell for cell in column if _EITHER_MARK.fullmatch(cell)]:
-            whole = [cell for cell in column if re.fullmatch(r"[-−+]?\d{1,3}", cell)]
+            whole = [cell for cell in column if re.fullmatch(r"[-−+]?\d{2,3}", cell)]
             is_padded = any(cell.endswith("0") for cell in pointed)
             if separator == ";" or (whole and (is_padded or max(map(len, whole)) >= 3 > len(pointed[0]) - 4)):
                 return pointed[0]
     return ""
 
 
+@lru_cache(4096)  # the top of a table is looked at many times
 def is_numeral(cell: str) -> bool:
     """Whether the cell is a number in any notation."""
     return bool(_NUMERAL.fullmatch(cell)) and cell != "."
@@ -159,7 +164,7 @@ def as_classes(
 
 def words_of(name: str) -> list[str]:
     """In lower case: `testBags` and `test_bags` have the same two."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    return _WORD.findall(_HUMP.sub(" ", unicodedata.normalize("NFKC", name)).casefold())
 
 
 def file_name_text(name: str) -> str:

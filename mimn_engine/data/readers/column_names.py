@@ -50,13 +50,16 @@ _HINTS = [
     (Hint("id"), "name"),
     (Hint("covariate"), "age|sex|gender|(is)?(fe)?male|smoker|smoking"),  # constant in a bag, yet no label
     (Hint("split"), r"(k|cv|data|traintest)?(fold|split)(id|no|nr|number|index|idx|\d*)"),
-    (Hint("split"), "(is|in|for)(train(ing)?|test(ing)?|val|validation|holdout|heldout)(set)?"),
+    (
+        Hint("split"),
+        "((is|in|for)(test(ing)?|val|validation)|(is|in|for)?(train(ing)?|holdout|heldout))(set)?",
+    ),
     (Hint("remark"), r"remarks?|comments?|notes?|description|text|title|source|url|smiles|date|.*path"),
 ]
 _PATTERN = re.compile("|".join(f"(?P<h{at}>{pattern})" for at, (_, pattern) in enumerate(_HINTS)))
 
 
-@lru_cache(4096)
+@lru_cache(1 << 15)
 def hint_of(name: str) -> Hint:
     if name.startswith(FEATURE_PREFIX):
         return Hint("feature", True)

@@ -93,7 +93,7 @@ def _spelled_columns(layout: Layout, reading: Reading) -> Iterator[int]:
             yield index
         elif names_a_role(name) or is_at_edge:
             whole = all(re.fullmatch(r"[-+]?\d*\.?", cell) for cell in present)
-            is_odd = any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in cells)
+            is_odd = bool(re.search(r"\0(0\d+|\d{16,})\0", "\0".join(["", *cells, ""])))
             kind = hint_of(name).kind
             may_be_bag = kind in _ID_HINTS or (
                 (whole or (index < 2 and 2 * len(set(cells)) <= len(cells)))

@@ -26,7 +26,7 @@ _SIGNATURES = {
 }
 _SPARSE_ROW = re.compile(
     rb"[^\s,;]+(\s+qid:\S+)?\s+\d+:[-+.\de]+(\s+\d+:|\s*#|$)|[^\s:,;]+:[^\s:,;]+:[-+]?\d+$"
-    rb"|([^,]+,){3}\s*\d+:[-+.\de]+(\s*,\s*\d+:[-+.\de]+)*+[\s,]*$",
+    rb"|([^,]+,){3}\s*(?!\d\d:\d\d$)\d+:[-+.\de]+(\s*,\s*\d+:[-+.\de]+)*+[\s,]*$",
     re.IGNORECASE,
 )
 _SAVE_AS_NPZ = (
@@ -81,7 +81,7 @@ def _zip_format(path: Path) -> str:
 
 
 def _text_format(head: bytes) -> str:
-    head = head.decode(encoding_of(head), "ignore").lstrip("\ufeff \t\r\n").encode()
+    head = head.decode(encoding_of(head[:1024]), "ignore").lstrip("\ufeff \t\r\n").encode()
     if not head:
         return "empty"
     if len(re.findall(rb"[\x00-\x08\x0e-\x19]", head[:256])) > 4 or not re.search(rb"[\s,;:|]", head):

@@ -19,6 +19,7 @@ from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
 
 _VALUES_PER_STEP = 1 << 21
+_FEW_TEXTS = 12
 
 
 def read_hdf5(path: Path, reading: Reading) -> Dataset:
@@ -29,12 +30,15 @@ def read_hdf5(path: Path, reading: Reading) -> Dataset:
                 "It has coordinates but no `features`, so it is not a bag. Open the slide's feature file."
             )
         check_size(sum(member.nbytes for member in members.values()))
+        # Each array of text takes a process, so many are read only if their names say what they are.
+        texts = {name for name, member in members.items() if member.dtype.kind == "O" and _is_plain(member)}
+        skipped = texts if len(texts) > _FEW_TEXTS else set()
         arrays = {
             name: _contents(member)
             for name, member in members.items()
             if name in names.values()
             or h5py.check_ref_dtype(member.dtype)
-            or (_is_plain(member) and member.ndim)
+            or (_is_plain(member) and member.ndim and name not in skipped)
         }
     return dataset_from_arrays(arrays, reading, path.stem)
 
@@ -104,5 +108,6 @@ def _contents(member: h5py.Dataset, may_be_cells: bool = True) -> np.ndarray:
         return rows_of_text(array)
     if array.dtype == object and may_be_cells:
         for at in np.ndindex(array.shape):
-            array[at] = _contents(member.file[array[at]], may_be_cells=False)
+            cell = member.file[array[at]]  # a struct is a group
+            array[at] = _contents(cell, may_be_cells=False) if isinstance(cell, h5py.Dataset) else None
     return array

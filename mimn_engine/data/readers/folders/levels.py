@@ -99,6 +99,11 @@ def read_levels(folder: Path, files: list[Path], reading: Reading) -> list[list[
     """For each level of folders, each file's; without those that split the bags. All become facts too."""
     paths = [[file_name_text(name) for name in file.relative_to(folder).parts[:-1]] for file in files]
     split_of = {name: _split_of(name) for name in {name for path in paths for name in path}}
+    if len(set(split_of.values()) - {""}) == 1:  # by itself, "learning" or "discovery" is sooner a class
+        split_of = {
+            name: part * name.casefold().startswith(("train", "test", "val"))
+            for name, part in split_of.items()
+        }
     parts = [next((split_of[name] for name in reversed(path) if split_of[name]), "") for path in paths]
     if any(parts):
         reading.facts["split folders"] = Fact("the folders", parts)

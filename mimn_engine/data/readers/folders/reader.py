@@ -19,8 +19,8 @@ from mimn_engine.data.readers.column_names import hint_of
 from mimn_engine.data.readers.folders.levels import labels_by_folder, one_version, read_levels
 from mimn_engine.data.readers.formats import AS_TORCH
 from mimn_engine.data.readers.reading import Reading
-from mimn_engine.data.readers.second_tables.joining import joined_labels
 from mimn_engine.data.readers.second_tables.label_table import LabelTable
+from mimn_engine.data.readers.second_tables.labels import joined_labels
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
 

@@ -14,7 +14,7 @@ from mimn_engine.data.readers.delimited import read_delimited
 from mimn_engine.data.readers.formats import format_of
 from mimn_engine.data.readers.reading import Reading, errors_named
 from mimn_engine.data.readers.study.given_split import names_parts, part_in
-from mimn_engine.data.readers.study.id_evidence import ID, Sharing
+from mimn_engine.data.readers.study.id_evidence import Sharing
 from mimn_engine.data.readers.tables import evidence
 from mimn_engine.data.readers.tables.label_search import LABEL_HINTS
 from mimn_engine.data.readers.tables.table import Column, RawTable
@@ -44,8 +44,11 @@ class LabelTable:
     def others(self, key: Column) -> list[Column]:
         return [column for column in self.table.columns if column is not key and not column.is_empty]
 
-    def label_candidates(self, key: Column, links: set[str]) -> list[Column]:
-        """`links` are the names of the columns that join this table to others."""
+    def label_candidates(self, key: Column, links: set[str], is_meant: bool) -> list[Column]:
+        """`links` are the names of the columns that join this table to others.
+
+        In a table that `is_meant` for labels, a lone column holds them however many values it has.
+        """
         others = [
             column
             for column in self.others(key)
@@ -70,7 +73,7 @@ class LabelTable:
             and not is_group(others[0])
             and hint_of(others[0].name).kind not in ("split", "id")
         )
-        return others if is_plain else []
+        return others if is_meant and is_plain and not _looks_like_ids(others[0]) else []
 
 
 def is_group(column: Column) -> bool:
@@ -85,7 +88,7 @@ def is_part_flag(column: Column) -> bool:
 
 
 def _looks_like_ids(column: Column) -> bool:
-    return Sharing([column.spellings[code] for code in column.codes.tolist()], None).verdict() == ID
+    return Sharing([column.spellings[code] for code in column.codes.tolist()], None).are_no_classes
 
 
 def _read(source: Any, encoding: str | None, holds: str) -> RawTable:

@@ -26,16 +26,23 @@ def features_of_whole_bags(bags: Bags) -> dict[int, np.ndarray]:
         suspects = np.flatnonzero(((top == top.min(axis=0)) | (top == top.max(axis=0))).all(axis=0))
     else:
         some = several[:: 1 + len(several) // _SCREENED_BAGS]
-        differences = np.abs(instances[bags.starts[some]] - instances[bags.offsets[some + 1] - 1])
-        suspects = np.flatnonzero(~(differences > 0).any(axis=0))
-    firsts = instances[np.ix_(bags.starts, suspects)]
+        firsts, lasts = instances[bags.starts[some]], instances[bags.offsets[some + 1] - 1]
+        suspects = np.flatnonzero(_never_differ(firsts, lasts))
+    firsts = instances[bags.starts].take(suspects, axis=1) if len(suspects) else np.empty((1, 0))
+    suspects = suspects[(firsts != firsts[0]).any(axis=0)]
+    firsts, lasts = (instances[np.ix_(rows, suspects)] for rows in (bags.starts, bags.offsets[1:] - 1))
     found = {}
-    for feature in suspects[(firsts != firsts[0]).any(axis=0)].tolist():
+    for feature in suspects[_never_differ(firsts, lasts)].tolist():
         report()
         values = np.fmax.reduceat(instances[:, feature], bags.starts)
         if not (np.fmin.reduceat(instances[:, feature], bags.starts) < values).any():
             found[feature] = values
     return found
+
+
+def _never_differ(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Per column. A missing value differs from none."""
+    return ~np.logical_or.reduce((rows < others) | (rows > others))
 
 
 def giveaway_columns(

@@ -88,8 +88,8 @@ def find_split(reading: Reading) -> np.ndarray | None:
 
 
 def _is_split(name: str, fact: Fact) -> bool:
-    is_named = fact.place == "column" and hint_of(name).kind == "split"
-    return (is_named and not _is_flag(name, fact)) or names_parts(fact.texts)
+    is_named = fact.place != "folder" and hint_of(name).kind == "split"
+    return (is_named and not part_of(name)) or names_parts(fact.texts)
 
 
 def _is_flag(name: str, fact: Fact) -> bool:

@@ -65,12 +65,14 @@ def _judged(name: str, fact: Fact, labels: np.ndarray | None, is_told: bool) -> 
     hint, sharing = hint_of(name), Sharing(fact.texts, labels)
     if fact.place == "folder":
         return _Candidate(name, fact.title, sharing, ID if sharing.can_group else NO_ID)
-    is_id = hint.kind in ("id", "group", "unit")
+    is_id = hint.kind in ("id", "group", "unit", "index")
     if fact.if_filled:
         filled = Sharing(fact.if_filled, labels)
         if is_told or hint.kind == "group" or (filled.settles_label and filled.can_group):
             return _Candidate(name, fact.title, filled, ID)
-    is_other = hint.kind in ("covariate", "outcome", "label", "bag_label", "prediction", "index")
+    is_other = hint.kind in ("covariate", "label", "bag_label", "prediction") or (
+        hint.kind == "outcome" and (hint.is_sure or not sharing.are_no_classes)
+    )
     return _Candidate(name, fact.title, sharing, NO_ID if is_other else sharing.verdict(is_id))
 
 

@@ -1,6 +1,7 @@
 """Whether values that bags share are ids, as of patients, or describe the bags, as ages and tissues do."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,13 +14,19 @@ FEWEST_GROUPS = 4
 _SEVERAL = 6  # more values than a grade or a stage usually has
 _MANY_WORDS = 20  # more than a category usually has
 _SMALL, _USUAL = 3, 8  # bags of one patient, on average
+_PART = re.compile(r"\d+|[^\W\d_]+")
 
 ID, UNCLEAR, NO_ID = "id", "unclear", ""
 
 
 def id_key(text: str) -> str:
     """The same for all spellings of one id: `P-007`, `p7` and `P 007`."""
-    return " ".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", text.casefold())) or text
+    return (
+        " ".join(
+            part.lstrip("0") or "0" for part in _PART.findall(unicodedata.normalize("NFKC", text).casefold())
+        )
+        or text
+    )
 
 
 def sources_above(texts: list[str]) -> list[int] | None:
@@ -111,6 +118,11 @@ class Sharing:
     def _numbers(self) -> np.ndarray:
         return np.array(self.values, float)
 
+    @property
+    def are_no_classes(self) -> bool:
+        """Whether they are ids with so few bags each that they would not be labels."""
+        return self.mean_size <= _USUAL and not self.are_numbers and self.verdict() == ID
+
     def verdict(self, is_named_as_id: bool = False) -> str:
         if not self.can_group:
             return NO_ID
@@ -129,7 +141,8 @@ class Sharing:
     def _of_numbers(self) -> str:
         if self.count < _SEVERAL or not all(map(str.isdecimal, self.values)):
             return NO_ID
-        are_counted = self.are_serial and self.in_runs and self.count >= _USUAL
+        are_even = self.count > _MANY_WORDS and np.ptp(self.sizes) == 0
+        are_counted = self.are_serial and ((self.in_runs and self.count >= _USUAL) or are_even)
         if (self.settles_label or self.mean_size <= _USUAL) and (are_counted or self._repeat_beyond_chance()):
             return ID
         if not self.settles_label:

@@ -18,6 +18,8 @@ _FEW_BAGS = 6
 
 def shared_stems(names: list[str], labels: np.ndarray | None) -> tuple[Sharing, bool] | None:
     """The likeliest stems, if the names have any, and whether they are clearly ids."""
+    if _differ_in_one_number(names):
+        return None
     sample = names[:: 1 + len(names) // _SAMPLE]
     shapes = {re.sub(r"(.)\1+", r"\1", name.casefold().translate(_SHAPE)) for name in sample}
     pattern = _FINE_PART if len(shapes) == 1 else _PART
@@ -48,6 +50,15 @@ def shared_stems(names: list[str], labels: np.ndarray | None) -> tuple[Sharing, 
         return None
     merit, best = max(found, key=lambda pair: pair[0])
     return best, merit[0]
+
+
+def _differ_in_one_number(names: list[str]) -> bool:
+    """The usual case, told without taking each name apart."""
+    if (match := re.fullmatch(r"(.*?)\d+(\D*)", names[0])) is None:
+        return False
+    return bool(
+        re.fullmatch(rf"(?:{re.escape(match[1])}\d+{re.escape(match[2])}\0)++", "\0".join([*names, ""]))
+    )
 
 
 def _depth(parts: list[list[str]]) -> int:

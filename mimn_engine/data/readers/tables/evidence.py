@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mimn_engine.data.readers.study.id_evidence import log_chance_of_agreement
+from mimn_engine.data.readers.study.id_evidence import Sharing, log_chance_of_agreement
 from mimn_engine.data.readers.tables.table import Column
 from mimn_engine.progress import report
 
@@ -42,6 +42,11 @@ def is_constant_at_top(column: Column, bag: Column) -> bool:
 def are_equivalent(one: Column, other: Column) -> bool:
     """Whether the two divide the rows in the same way."""
     return is_constant_within(one, other) and is_constant_within(other, one)
+
+
+def names_patients(column: Column, bag: Column) -> bool:
+    texts = [column.spellings[code] for code in per_bag(column.codes, bag).tolist()]
+    return Sharing(texts, None).are_no_classes
 
 
 def repeats(column: Column) -> bool:

@@ -100,7 +100,7 @@ def _not_a_number(column: Column, row: int, faulty: list[Column]) -> NeedsChoice
         mark = "comma" if notation.decimal == "," else "point"
         problem = f"which is not a number with a decimal {mark}. Correct it"
     question = column.offer_to_ignore(f"{column.place(row)} holds {quoted(cell)}, {problem}")
-    if (column.is_text or column.looks_empty) and column.n_values <= MOST_LEVELS:
+    if (column.is_text or not column.is_fractional) and column.n_values <= MOST_LEVELS:
         question.choices["It is a category"] = {"roles": {column.key: "category"}}
     texts = [other.key for other in faulty if other.is_text]
     if column.is_text and len(texts) > 1:

@@ -161,7 +161,8 @@ def _unnamed_label(roles: Roles, constant: list[Column], bag: Column) -> Column 
         if not _is_set_apart(roles, label, bag):
             raise _which_role(label, "has one of two values for each bag", "label")
         return label
-    if several := [column for column in constant if 2 < evidence.class_count(column) < bag.n_values]:
+    several = [column for column in constant if 2 < evidence.class_count(column) < bag.n_values]
+    if several := [column for column in several if not evidence.names_patients(column, bag)]:
         label = one_label(several)
         if roles.is_anonymous or label.is_text or label.index in roles.table.nominal:
             return label

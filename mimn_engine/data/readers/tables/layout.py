@@ -65,10 +65,11 @@ def _without_repeated_header(rows: list[_Row]) -> list[_Row]:
     """Words that recur are otherwise a sign of data."""
     seen, kept = set(), []
     for row in rows:
-        words = tuple(cell.lstrip("\ufeff").casefold() for cell in row.cells[:200])
-        if words not in seen or (any(map(is_numeral, words)) and not any(map(names_a_role, words))):
+        cells = row.cells[:20]
+        key = "\0".join(cells).casefold().replace('"', "").lstrip("\ufeff")
+        if key not in seen or (any(map(is_numeral, cells)) and not any(map(names_a_role, cells))):
             kept.append(row)
-        seen.add(words)
+        seen.add(key)
     return kept
 
 

@@ -124,6 +124,8 @@ def _lengths(block: str, dialect: Dialect, n_rows: int) -> np.ndarray | None:
     if dialect.separator == " ":
         lengths = [len(line.split()) for line in block.split("\n")]
     elif '"' not in block:
+        if block.count(dialect.separator) == n_rows * (dialect.width - 1):
+            return None
         lengths = [line.count(dialect.separator) + 1 for line in block.split("\n")]
     else:
         with damage_reported("table"):

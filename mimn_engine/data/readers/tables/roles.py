@@ -3,7 +3,7 @@
 from mimn_engine.data.options import NAMES, NONE, ROLES, SHARED_ROLES, LoadOptions
 from mimn_engine.data.questions import NeedsChoice, listed
 from mimn_engine.data.readers.column_names import Hint, are_placeholders, hint_of
-from mimn_engine.data.readers.study.given_split import names_parts
+from mimn_engine.data.readers.study.given_split import names_parts, part_of
 from mimn_engine.data.readers.tables.evidence import comes_in_runs
 from mimn_engine.data.readers.tables.table import Column, RawTable
 
@@ -74,6 +74,8 @@ class Roles:
         if hint.kind == "index" and not column.name and column.index > 1:
             return Hint()
         if hint.kind == "covariate":
+            return Hint("numbered")
+        if hint.kind == "split" and part_of(column.name) and column.n_values > 3:  # hours of training, say
             return Hint("numbered")
         if hint.kind == "split" and not column.is_fractional and column.n_values <= _MOST_FOLDS:
             return hint

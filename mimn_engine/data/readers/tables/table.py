@@ -254,10 +254,6 @@ class Column:
     def looks_two_valued(self) -> bool:
         return not self.is_text and len(np.unique(self._sample)) <= 2
 
-    @property
-    def looks_empty(self) -> bool:
-        return not len(self._sample)
-
     @cached_property
     def is_empty(self) -> bool:
         if len(self._sample) or any(self.index in piece.stray_text for piece in self.table.pieces):

@@ -144,3 +144,17 @@ def test_slides_joined_into_a_bag_for_each_patient(tmp_path):
     for column, message in (("site", "differ in their labels"), ("ward", "No column or file 'ward'")):
         with pytest.raises(MimnError, match=message):
             load(tmp_path, bag_column=column)
+
+
+def test_a_table_of_counts_does_not_displace_the_folders_as_classes(tmp_path):
+    for at in range(6):
+        (tmp_path / ["control", "learning"][at % 2]).mkdir(exist_ok=True)
+        write_slide(tmp_path / ["control", "learning"][at % 2] / f"s{at}.npy", FEATURES[0] + at)
+    (tmp_path / "qc.csv").write_text("slide,patches\n" + "".join(f"s{at},{7 * at}\n" for at in range(6)))
+    assert load(tmp_path).class_names == ("control", "learning")
+
+
+def test_names_are_a_surer_key_than_a_measurement_that_both_tables_have(loaded):
+    frame = pd.DataFrame({"bag": list("aabbcc"), "weight": [5, 5, 6, 6, 5, 5], "f": np.arange(6) / 7})
+    table = pd.DataFrame({"Probe": list("abc"), "weight": [5, 6, 5], "label": [0, 0, 1]})
+    assert loaded(frame, labels=table).labels.tolist() == [0, 0, 1]

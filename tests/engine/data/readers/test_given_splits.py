@@ -21,6 +21,8 @@ SPLIT = ["train"] * 8 + ["test"] * 4
         ("cohort", ["discovery", "held-out"]),
         ("is_test", [0, 1]),
         ("isTrain", ["yes", "no"]),
+        ("train", [True, False]),
+        ("set", ["ｔｒａｉｎ", "ｔｅｓｔ"]),
         ("split", ["", "test"]),
     ],
 )

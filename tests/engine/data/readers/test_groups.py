@@ -229,3 +229,14 @@ def test_folders_for_stains_are_no_patients(tmp_path):
         )
         write_slide(place / f"s{at}.npy", np.full((2, 3), at / 2))
     assert load(tmp_path).groups is None
+
+
+def test_patients_are_not_taken_for_classes_where_the_label_is_absent(loaded):
+    dataset = loaded(FRAME.drop(columns="label").assign(Tier=np.char.add("T", PATIENT.astype(str))))
+    assert dataset.labels is None
+    assert_grouped(dataset)
+
+
+def test_serial_numbers_in_a_shuffled_table_whose_labels_say_nothing(loaded):
+    frame = FRAME.assign(label=SLIDE % 3 == 0, no=PATIENT + 1).sample(frac=1, random_state=0)
+    assert len(set(loaded(frame).groups)) == 24
