@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from mimn_engine.data.bags import Bags, as_bags
+from mimn_engine.data.bags import Bags, stacked
 from mimn_engine.methods import METHODS
 from tests.engine.catalogue import light_model, lighten_auto
 
@@ -50,7 +50,7 @@ class RowsAreBags:
 
 
 def _as_bags(rows):
-    return rows if isinstance(rows, Bags) else as_bags(np.asarray(rows)[:, None])
+    return rows if isinstance(rows, Bags) else stacked(np.asarray(rows)[:, None])
 
 
 @cache

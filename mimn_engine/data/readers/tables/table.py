@@ -2,6 +2,7 @@
 
 import weakref
 from bisect import bisect_right
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, count, filterfalse
@@ -126,7 +127,8 @@ class RawTable:
             if order is not None:
                 matrix[places[rows]] = block
 
-        for done, _ in enumerate(in_parallel(gather, range(len(self.pieces)))):
+        each = map if len(self.pieces) == 1 else in_parallel
+        for done, _ in enumerate(each(gather, range(len(self.pieces)))):
             report(done / len(self.pieces), "Gathering the bags")
         return matrix
 
@@ -234,11 +236,11 @@ class Column:
         if not self.is_spelled:
             top = self.table.pieces[0].numbers[:_SAMPLE_ROWS, self.slot]
             return top[np.isfinite(top)]
-        cells = self._factors[1][self.codes[:: 1 + len(self.codes) // _SAMPLE_ROWS]]
-        present = list(filterfalse(is_missing, cells)) or filterfalse(
-            is_missing, self.spellings[:_SAMPLE_ROWS]
+        counts = Counter(self._factors[1][self.codes[:: 1 + len(self.codes) // _SAMPLE_ROWS]].tolist())
+        present = list(filterfalse(is_missing, counts)) or list(
+            filterfalse(is_missing, self.spellings[:_SAMPLE_ROWS])
         )
-        return self.table.notation.numbers(present)
+        return self.table.notation.numbers(present).repeat([counts[cell] or 1 for cell in present])
 
     @cached_property
     def is_text(self) -> bool:
