@@ -1,9 +1,10 @@
 """Where a data set comes from, as plain data that can be saved and opened again."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.options import FORMAT_1_RECIPE, checked_options, table_paths
 from mimn_engine.data.origins import ORIGINS
+from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.errors import MimnError
 from mimn_engine.schema import saved
 
@@ -82,29 +84,44 @@ class Source:
             return fetch_benchmark(self.location, self.options.get("positive_class"))
         return self._read(model_features=frozenset(features or ()), model_recipe=recipe)
 
-    def open_as_in_format_1(self, checksum: str, features: Iterable[str] | None = None) -> Dataset | None:
-        """The data that a file of that format was saved with, if this still gives it.
+    def open_saved(
+        self, checksum: str, features: Iterable[str] | None = None, recipe: dict[str, Any] | None = None
+    ) -> Dataset | None:
+        """As `open`, but the very data that had this checksum when it was saved; None if that is gone."""
+        readings = self._readings(frozenset(features or ()), recipe)
+        return next((dataset for dataset in readings if dataset.checksum() == checksum), None)
 
-        Then no feature was left out, a test part was not read, and either class could be the positive one.
-        """
-        whole = self._read(
-            model_features=frozenset(features or ()), model_recipe=FORMAT_1_RECIPE, keeps_all_numbers=True
-        )
-        parts = [whole]
-        if whole.split is not None:
-            parts.append(replace(whole.subset(np.flatnonzero(whole.split == "train")), split=None))
-        for dataset in parts.copy():
-            if dataset.labels is not None and len(dataset.class_names) == 2:
-                parts.append(
-                    replace(dataset, labels=1 - dataset.labels, class_names=dataset.class_names[::-1])
+    def _readings(self, features: frozenset[str], recipe: dict[str, Any] | None) -> Iterator[Dataset]:
+        """Today's, then those of format 1, which asked fewer questions and left out no numbers or bags."""
+        answers: list[dict[str, Any]] = [{}]
+        try:
+            yield self.open(features, recipe)
+        except NeedsChoice as question:
+            answers = list(question.choices.values())
+        for answer, unlabelled in product(answers if self.is_path else (), ("drop", "class")):
+            source = replace(self, options={"unlabelled": unlabelled} | self.options | answer)
+            with suppress(NeedsChoice):
+                whole = source._read(
+                    model_features=features, model_recipe=FORMAT_1_RECIPE, keeps_all_numbers=True
                 )
-        return next((dataset for dataset in parts if dataset.checksum() == checksum), None)
+                yield from _parts_and_sides(whole)
 
     def _read(self, **purpose: Any) -> Dataset:
         from mimn_engine.data.loading import read  # pandas is slow to import
         from mimn_engine.data.readers.reading import Reading
 
         return read(self.location, Reading(checked_options(self.options), **purpose))
+
+
+def _parts_and_sides(whole: Dataset) -> Iterator[Dataset]:
+    """Format 1 did not read the test part of named arrays, and chose the positive class in another way."""
+    parts = [whole]
+    if whole.split is not None:
+        parts.append(replace(whole.subset(np.flatnonzero(whole.split == "train")), split=None))
+    for dataset in parts:
+        yield dataset
+        if dataset.labels is not None and len(dataset.class_names) == 2:
+            yield replace(dataset, labels=1 - dataset.labels, class_names=dataset.class_names[::-1])
 
 
 Opened = tuple[Source | None, Dataset]

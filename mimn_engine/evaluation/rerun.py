@@ -147,10 +147,8 @@ class RecordedRun:
             raise MimnError(
                 f"{source.location} is gone. Put it back, or put it in {self.path.absolute().parent}."
             )
-        if (dataset := source.open()).checksum() == checksum:
+        if dataset := source.open_saved(checksum):
             return dataset
-        if source.is_path and (earlier := source.open_as_in_format_1(checksum)):
-            return earlier
         raise MimnError(
             f"{name} has changed since the run was recorded: its checksum differs. Restore the file."
         )

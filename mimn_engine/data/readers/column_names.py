@@ -11,7 +11,7 @@ FEATURE_PREFIX = "feature:"
 # A label column's name may say which class is positive.
 POSITIVE_NOTE = re.compile(r"label \(positive: (.+)\)", re.DOTALL)
 
-_ID = "(ids?|names?|number|num|no|nr|idx|index|key|(bar)?code|uu?id)"
+_ID = "(ids?|names?|number|num|no|nr|idx|index|key)"
 _UNIT = "(slide|wsi|image|img|picture|molecule|mol|compound|document|doc|file|sample|video|scan|recording)"
 _GROUP = "(patient|pat|case|subject|subj|participant|donor|person|group)"
 _PART = "(instance|inst|patch|tile|conformation|conformer|cell|segment|region)"

@@ -163,15 +163,15 @@ def loading_job(
     def open_data() -> Data:
         source = choice.seeded_source
         features, recipe = (model.feature_names, model.recipe) if model else (None, None)
-        dataset = opened or (source.open(features, recipe) if source else choice.drawing)
-        assert dataset is not None
-        found = (checksum if opened and checksum else dataset.checksum()) if choice.is_file else ""
-        if source and checksum and found and found != checksum:
-            if (earlier := source.open_as_in_format_1(checksum, features)) is None:
+        if source and checksum and choice.is_file:
+            if (dataset := opened or source.open_saved(checksum, features, recipe)) is None:
                 raise MimnError(
-                    f"{dataset.name} is not the data that was saved: its bags, features or labels differ."
+                    f"{source.title} is not the data that was saved: its bags, features or labels differ."
                 )
-            dataset, found = earlier, checksum
+        else:
+            dataset = opened or (source.open(features, recipe) if source else choice.drawing)
+        assert dataset is not None
+        found = (checksum or dataset.checksum()) if choice.is_file else ""
         aligned = model.align(dataset) if model else dataset
         same = (
             aligned.bags is dataset.bags

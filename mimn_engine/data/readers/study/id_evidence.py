@@ -152,7 +152,11 @@ class Sharing:
         in_order = pairs[np.argsort(self._numbers[pairs[:, 0]]), 1]
         if np.count_nonzero(np.diff(in_order)) < len(np.unique(in_order)):
             return UNCLEAR if self.in_runs or np.ptp(self.sizes) == 0 else NO_ID
-        return ID if self.are_serial else UNCLEAR
+        # Ids rise through a table, or by equal steps, or are longer than ages, weights and years.
+        steps = np.diff(self._numbers)
+        is_ordered = (self.in_runs and (steps > 0).all()) or np.ptp(np.diff(np.sort(self._numbers))) == 0
+        is_long = self._numbers.min() >= 1000 and not 1900 < np.median(self._numbers) < 2100
+        return ID if self.are_serial or is_ordered or is_long else UNCLEAR
 
     def _repeat_beyond_chance(self) -> bool:
         """Whether the numbers lie so far apart that measurements would hardly ever coincide."""

@@ -174,6 +174,13 @@ def test_features_of_whole_bags_stay_features(loaded, seed, has_patients):
     assert (dataset.groups is not None) == has_patients
 
 
+@pytest.mark.parametrize(
+    "ids", [1000 + 7 * np.arange(24), np.arange(24) ** 2, 3000 + np.arange(24) ** 3 % 101]
+)
+def test_numbers_with_gaps_between_them(loaded, ids):
+    assert_grouped(loaded(FRAME.assign(code=ids[PATIENT])))
+
+
 def test_a_measurement_that_betrays_the_patients_asks(loaded):
     frame = FRAME.assign(weight=np.random.default_rng(0).permutation(60)[PATIENT] + 50)
     with pytest.raises(NeedsChoice, match="'weight'") as question:

@@ -223,5 +223,13 @@ def test_data_that_was_saved_in_format_1_is_found_again(tmp_path):
     frame.insert(4, "copy", 1 * (frame.bag > 9))
     frame.to_csv(path := tmp_path / "a.csv", index=False)
     then = load(path, roles={"copy": "feature"}, positive_class="bee").checksum()
-    assert load(path).checksum() != then == Source(str(path)).open_as_in_format_1(then).checksum()
-    assert Source(str(path)).open_as_in_format_1("another") is None
+    assert load(path).checksum() != then == Source(str(path)).open_saved(then).checksum()
+    assert Source(str(path)).open_saved("another") is None
+
+
+def test_saved_data_that_is_a_question_now_is_found_again(tmp_path):
+    FRAME.rename(columns={"label": "status"}).assign(flag=FRAME.bag // 7).to_csv(
+        path := tmp_path / "a.csv", index=False
+    )
+    then = load(path, label_column="status").checksum()
+    assert Source(str(path)).open_saved(then).labels.tolist() == parts(FRAME)[1].tolist()
