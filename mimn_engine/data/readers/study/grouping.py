@@ -21,6 +21,10 @@ class _Candidate:
     sharing: Sharing
     verdict: str
 
+    @property
+    def may_be_measured(self) -> bool:
+        return self.name != NAMES and self.sharing.are_numbers and not self.sharing.are_serial
+
 
 def find_groups(dataset: Dataset, reading: Reading) -> tuple[np.ndarray | None, set[str]]:
     """Per bag its group, and the columns that turn out to be ids and so are no features."""
@@ -93,6 +97,8 @@ def _likeliest(candidates: list[_Candidate], must_ask: bool) -> _Candidate | Non
     """Blocks lie within patients, and those within hospitals: the label follows the first two only."""
     ids = [each for each in candidates if each.verdict == ID]
     if settling := [each for each in ids if each.sharing.settles_label]:
+        # Beside other ids, a feature that the label follows is a measurement of those patients.
+        settling = [each for each in settling if not each.may_be_measured] or settling
         best = min(settling, key=lambda each: each.sharing.count)
         if all(each.sharing.lies_within(best.sharing) for each in settling):
             return best

@@ -181,6 +181,12 @@ def test_numbers_with_gaps_between_them(loaded, ids):
     assert_grouped(loaded(FRAME.assign(code=ids[PATIENT])))
 
 
+def test_a_large_measurement_of_patients_who_are_known_by_their_names(loaded):
+    names = [f"P{one}_{slide % 4}" for one, slide in zip(PATIENT, SLIDE, strict=True)]
+    platelets = np.random.default_rng(0).integers(150_000, 400_000, 24)[PATIENT]
+    assert_grouped(loaded(FRAME.assign(bag=names, platelets=platelets)), n_features=7)
+
+
 def test_a_measurement_that_betrays_the_patients_asks(loaded):
     frame = FRAME.assign(weight=np.random.default_rng(0).permutation(60)[PATIENT] + 50)
     with pytest.raises(NeedsChoice, match="'weight'") as question:
