@@ -39,13 +39,15 @@ def stage(fraction: float | None = None, message: str = "") -> AbstractContextMa
     return watching(lambda *_: outside.run(report, fraction, message))
 
 
-def in_chunks(length: int, step: int) -> Iterator[slice]:
+def in_chunks(length: int, step: int, message: str | None = None) -> Iterator[slice]:
     """Slices of at most `step` that cover `length` items, with a chance to stop before each.
+
+    With a `message`, the share that is done is reported too.
 
     >>> [(chunk.start, chunk.stop) for chunk in in_chunks(5, 2)]
     [(0, 2), (2, 4), (4, 5)]
     """
     step = max(1, step)
     for start in range(0, length, step):
-        report()
+        report() if message is None else report(start / length, message)
         yield slice(start, min(start + step, length))

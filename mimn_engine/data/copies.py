@@ -5,7 +5,7 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import listed, quoted
-from mimn_engine.progress import report
+from mimn_engine.progress import in_chunks
 
 _FEW_BAGS = 5
 _SCREENED_FEATURES = 2
@@ -79,11 +79,9 @@ def _fingerprints(bags: Bags, chosen: np.ndarray, step: int) -> np.ndarray:
     features, rows, sizes = bags.instances[:, ::step], bags.rows_of(chosen), bags.sizes[chosen]
     weights = np.random.default_rng(0).integers(1 << 63, size=features.shape[1], dtype=np.uint64) * 2 + 1
     hashes = np.empty(len(rows), np.uint64)
-    chunk = max(1, _VALUES_PER_STEP // features.shape[1])
-    for start in range(0, len(rows), chunk):
-        report()
-        bits = features[rows[start : start + chunk]].astype(np.float64, copy=False).view(np.uint64)
-        hashes[start : start + chunk] = _scrambled(_scrambled(bits) @ weights)
+    for chunk in in_chunks(len(rows), _VALUES_PER_STEP // features.shape[1]):
+        bits = features[rows[chunk]].astype(np.float64, copy=False).view(np.uint64)
+        hashes[chunk] = _scrambled(_scrambled(bits) @ weights)
     return np.add.reduceat(hashes, np.cumsum(sizes) - sizes)
 
 

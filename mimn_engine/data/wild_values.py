@@ -30,7 +30,7 @@ def find_fences(instances: np.ndarray) -> np.ndarray | None:
     """2 × features: the limits beyond which a value is wild, infinite where none is. None if all are."""
     fences = np.tile([[-np.inf], [np.inf]], instances.shape[1])
     sample = _sample(instances)
-    columns = np.vstack([sample, *_extremes(instances)]).T.copy()
+    columns = np.vstack([sample, *_extremes(instances, sample)]).T.copy()
     columns[np.isinf(columns)] = np.nan  # which the checks of input go on to refuse
     if mostly_zero(sample):  # one word is too rare to judge by, so all are judged together
         if _has_gap(_distances(columns[columns != 0], 0.0)):
@@ -69,13 +69,18 @@ def _sample(instances: np.ndarray) -> np.ndarray:
     return instances[np.random.default_rng(0).choice(len(instances), _SAMPLE_ROWS, replace=False)]
 
 
-def _extremes(instances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each feature's least and greatest value. Rows are joined, since NumPy is slow down narrow columns."""
+def _extremes(instances: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's least and greatest value, of those far enough from the sample to follow a gap."""
+    low, high = np.fmin.reduce(sample), np.fmax.reduce(sample)
+    with np.errstate(all="ignore"):
+        margin = (_GAP / 2 - 1) * (high - low)
+        floor, ceiling = (low - margin).max(), (high + margin).min()
     d = instances.shape[1]
-    joined = max(1, 1024 // d)
-    low = high = instances[0]
+    joined = max(1, 1024 // d)  # rows, since NumPy is slow down narrow columns
     for chunk in in_chunks(len(instances), joined * max(1, _BLOCK_VALUES // (joined * d))):
         block = instances[chunk]
+        if floor <= block.min() and block.max() <= ceiling:
+            continue
         block = block if len(block) % joined else block.reshape(-1, joined * d)
         low = np.fmin(low, np.fmin.reduce(np.fmin.reduce(block).reshape(-1, d)))
         high = np.fmax(high, np.fmax.reduce(np.fmax.reduce(block).reshape(-1, d)))

@@ -16,7 +16,7 @@ from mimn_engine.data.readers.column_names import FEATURE_PREFIX, hint_of
 from mimn_engine.data.readers.study.giveaways import features_of_whole_bags
 from mimn_engine.errors import MimnError
 from mimn_engine.outputs import atomic_write
-from mimn_engine.progress import report
+from mimn_engine.progress import in_chunks
 
 _CELLS_PER_STEP = 100_000
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n|]|^[#%]')
@@ -120,9 +120,8 @@ def _write_table(
         # Excel takes UTF-8 for what it is only after a byte order mark; other programs are best without.
         file.write(b"" if header.isascii() and all(map(_is_ascii, arrays)) else b"\xef\xbb\xbf")
         file.write(header)
-        for start in range(0, n_rows, step):
-            report(start / n_rows, "Writing")
-            runs = groupby((array[start : start + step] for array in arrays), key=lambda part: part.dtype)
+        for rows in in_chunks(n_rows, step, "Writing"):
+            runs = groupby((array[rows] for array in arrays), key=lambda part: part.dtype)
             parts = [cells for _, run in runs for cells in _run_of_cells(list(run))]
             file.write(b"\n".join(map(b",".join, zip(*parts, strict=True))) + b"\n")
 
@@ -130,9 +129,8 @@ def _write_table(
 def _is_ascii(array: np.ndarray) -> bool:
     if array.dtype.kind not in "OU":
         return True
-    for start in range(0, len(array), _CELLS_PER_STEP):
-        report()
-        if not "".join(map(str, set(array[start : start + _CELLS_PER_STEP].tolist()))).isascii():
+    for cells in in_chunks(len(array), _CELLS_PER_STEP):
+        if not "".join(map(str, set(array[cells].tolist()))).isascii():
             return False
     return True
 

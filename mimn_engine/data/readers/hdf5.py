@@ -16,7 +16,7 @@ from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.mat5 import rows_of_text
 from mimn_engine.data.readers.reading import Reading, damage_reported
 from mimn_engine.errors import MimnError
-from mimn_engine.progress import report
+from mimn_engine.progress import in_chunks
 
 _VALUES_PER_STEP = 1 << 21
 _FEW_TEXTS = 12
@@ -79,9 +79,8 @@ def read_array(member: h5py.Dataset, out: np.ndarray | None = None) -> np.ndarra
     out = np.empty(member.shape, member.dtype) if out is None else out.reshape(member.shape)
     rows = member.chunks[0] if member.chunks else 1
     rows *= max(1, _VALUES_PER_STEP * len(member) // (member.size * rows))
-    for start in range(0, len(member), rows):
-        report()
-        member.read_direct(out, np.s_[start : start + rows], np.s_[start : start + rows])
+    for chunk in in_chunks(len(member), rows):
+        member.read_direct(out, chunk, chunk)
     return out
 
 

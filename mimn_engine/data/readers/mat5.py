@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.readers.limits import check_size
-from mimn_engine.progress import report
+from mimn_engine.progress import in_chunks, report
 
 _NUMBER_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
 _TEXT_TYPES = {16: "u1", 17: "u2", 18: "u4"}
@@ -76,9 +76,8 @@ class _Parser:
         length = 8 + self.tag.unpack(zlib.decompressobj().decompress(data[:1024], 8))[1]
         self._claim(length)
         result = bytearray()
-        for start in range(0, len(data), _STEP):
-            report(start / len(data), "Unpacking")
-            result += inflater.decompress(data[start : start + _STEP], length + 8 - len(result))
+        for chunk in in_chunks(len(data), _STEP, "Unpacking"):
+            result += inflater.decompress(data[chunk], length + 8 - len(result))
             if len(result) >= length + 8:
                 break
         if not inflater.eof:

@@ -15,7 +15,7 @@ from mimn_engine.data.readers.arrays import dataset_from_arrays
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.reading import Reading, damage_reported
 from mimn_engine.errors import MimnError
-from mimn_engine.progress import report
+from mimn_engine.progress import in_chunks
 
 _BYTES_PER_STEP = 1 << 22
 _LONGEST_HEADER = 10_240
@@ -78,9 +78,8 @@ def _array(file: IO[bytes], length: int, out: np.ndarray | None = None) -> np.nd
     is_direct = out is not None and out.dtype == dtype and not is_fortran
     flat = out.reshape(-1) if is_direct and out is not None else np.empty(math.prod(shape), dtype)
     raw = flat.view(np.uint8)
-    for start in range(0, len(raw), _BYTES_PER_STEP):
-        report(None if out is not None else start / len(raw))
-        if file.readinto(part := raw[start : start + _BYTES_PER_STEP]) != len(part):  # type: ignore[attr-defined]
+    for chunk in in_chunks(len(raw), _BYTES_PER_STEP, "" if out is None else None):
+        if file.readinto(part := raw[chunk]) != len(part):  # type: ignore[attr-defined]
             raise ValueError("an array ends early")
     array = flat.reshape(shape, order="F" if is_fortran else "C")
     if out is not None and not is_direct:

@@ -185,6 +185,8 @@ def classes_of(vector: np.ndarray, literal: bool = False) -> tuple[np.ndarray, l
 
 
 def truth_of(vector: np.ndarray) -> np.ndarray:
+    if vector.dtype.kind in "iub" and vector.min() == 0 and vector.max() == 1:  # spares a sort of all rows
+        return vector.astype(np.int64)
     return as_truth(*classes_of(vector))
 
 
