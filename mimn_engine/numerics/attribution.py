@@ -13,19 +13,19 @@ from mimn_engine.numerics.feature_space import FeatureSpace
 
 _MOST_VALUES = 3_000_000  # in all of a probe's instances
 _MOST_ROWS = 4000
-_MOST_PATHS = 16
+_FEWEST_STARTS, _MOST_STARTS = 4, 16
 _PLACES = 12  # at which slopes are measured
 
 
 @dataclass(frozen=True, eq=False)
 class Effects:
     per_feature: np.ndarray  # NaN for one that was not measured
-    baseline: float = 0.0  # of contributions: the average training instance's score
+    baseline: float = 0.0  # of contributions: the mean score of the typical instances
 
 
 @dataclass(frozen=True, eq=False)
 class Contributions:
-    """Shapley values, from paths that turn the average training instance into this one, feature by feature.
+    """Shapley values, from paths that turn typical training instances into this one, feature by feature.
 
     They add up to the score less the baseline. For a linear score each is weight × (value − mean).
     E. Štrumbelj and I. Kononenko, Explaining prediction models and individual predictions, KAIS 41, 2014.
@@ -39,9 +39,13 @@ class Contributions:
     def of(cls, space: FeatureSpace, row: int) -> "Contributions":
         instance, average = space.bags.instances[row], space.scaling.centre
         most_rows = _most_rows(space)
-        features = np.argsort(-np.abs((instance - average) * space.scaling.factor))[: most_rows // 2]
-        steps, rng = len(features) + 1, np.random.default_rng(0)
-        pairs = int(np.clip(most_rows // (2 * steps), 1, _MOST_PATHS // 2))
+        unusual = np.argsort(-np.abs((instance - average) * space.scaling.factor))
+        features, rng = unusual[: most_rows // (2 * _FEWEST_STARTS)], np.random.default_rng(0)
+        steps = len(features) + 1
+        pairs = int(np.clip(most_rows // (2 * steps), _FEWEST_STARTS, _MOST_STARTS))
+        # Not the average itself, which in many dimensions is unlike any instance and may score unlike them.
+        starts = space.bags.instances[rng.choice(space.sample_rows, pairs)].astype(np.float64)
+        starts = np.tile(starts + average - starts.mean(axis=0), (2, 1))
         turns = np.array([rng.permutation(steps) for _ in range(pairs)])
         turns = np.vstack(
             [turns, steps - 1 - turns]
@@ -49,12 +53,13 @@ class Contributions:
         place = np.full(len(instance), steps - 1)
         place[features] = np.arange(len(features))
         changed = turns[:, None, place] < np.arange(steps + 1)[:, None]
-        return cls(_singly(np.where(changed, instance, average), space), features, turns)
+        return cls(_singly(np.where(changed, instance, starts[:, None]), space), features, turns)
 
     def effects(self, scores: np.ndarray) -> Effects:
-        gains = np.diff(scores.astype(np.float64).reshape(len(self.turns), -1))
+        paths = scores.astype(np.float64).reshape(len(self.turns), -1)
+        gains = np.diff(paths)
         means = np.take_along_axis(gains, self.turns, axis=1).mean(axis=0)
-        return Effects(_per_feature(self.bags, self.features, means[:-1]), float(scores[0]))
+        return Effects(_per_feature(self.bags, self.features, means[:-1]), float(paths[:, 0].mean()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,12 +74,12 @@ class Cloud(Points):
         if (count := int(counts.sum())) <= MOST_MARKERS:
             return np.flatnonzero(np.pad(counts > 0, 1).ravel()[cells]), count
         winners = winners[1:-1, 1:-1]
-        palette = np.pad(rgb([style.colour for style in styles]), ((0, 0), (0, 1))).view("<u4").ravel()
+        palette = (rgb([style.colour for style in styles]) @ (1, 1 << 8, 1 << 16)).astype("<u4")
         image = palette.take(winners & (1 << _CODE_BITS) - 1) | _strengths(opacity).take(counts, mode="clip")
         self.raster.setImage(image.view(np.uint8).reshape(up, across, 4), autoLevels=False, levels=None)
         self.raster.setRect(view[0, 0], view[1, 0], *np.ptp(view, axis=1))
         top = winners.max() >> (_CODE_BITS + _LOT_BITS)
-        if counts[winners >> (_CODE_BITS + _LOT_BITS) == top].size > _MOST_RAISED:
+        if np.count_nonzero(winners >= top << (_CODE_BITS + _LOT_BITS)) > _MOST_RAISED:
             return np.empty(0, np.intp), count
         raised = np.flatnonzero((layers == top).take(codes))
         # The points of one cell would only cover each other.

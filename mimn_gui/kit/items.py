@@ -79,6 +79,8 @@ class Points(FillsView, pg.ScatterPlotItem):
         self.show_points(points, np.zeros(len(points), np.intp), (style,), size, opacity, edge)
 
     def paint(self, painter: QPainter, option: Any, widget: Any) -> None:
+        if len(self.data) == 0:  # pyqtgraph takes as long over none as over a hundred
+            return
         ratio = self.fragmentAtlas.devicePixelRatio()
         super().paint(painter, option, widget)
         if ratio != self.fragmentAtlas.devicePixelRatio():  # the atlas was rebuilt for another screen

@@ -2,8 +2,6 @@
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-_INTERVAL_MS = 100
-
 
 class Pacer(QObject):
     """The last of a burst is always passed on."""
@@ -13,15 +11,16 @@ class Pacer(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.pending = False
-        self._timer = QTimer(self, singleShot=True, interval=_INTERVAL_MS)
+        self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._catch_up)
 
-    def announce(self, urgent: bool) -> None:
-        self.pending = self._timer.isActive() and not urgent
+    def announce(self, interval_ms: int) -> None:
+        """With an interval of 0, at once."""
+        self.pending = self._timer.isActive() and interval_ms > 0
         if not self.pending:
-            self._timer.start()
+            self._timer.start(interval_ms)
             self.passed.emit()
 
     def _catch_up(self) -> None:
         if self.pending:
-            self.announce(urgent=True)
+            self.announce(self._timer.interval())

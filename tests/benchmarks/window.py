@@ -134,9 +134,14 @@ def views(app):
         )[: 3 if n_patches == 10 else 4]:
             yield longest_pause(app, f"show {what}, {size}", lambda look=look: app.look.change(**look))
             with pauses() as gaps:
+                began = np.array([time.thread_time(), time.process_time()])
                 rate = frame_rate(app, f"{what}, {size}", target)
+                own, both = 1000 * ([time.thread_time(), time.process_time()] - began) / (2 * rate.value)
             yield rate
             yield Row("  longest pause meanwhile", max(gaps), "ms", target="100")
+            # Unlike the rate, these mean something on a busy machine. The two threads run side by side.
+            yield Row("  processor time per frame: drawing", own, "ms")
+            yield Row("  processor time per frame: predicting", both - own, "ms")
             app.settle()
         low, high = np.transpose(app.stage.canvas().view_box.viewRange())
         corners = np.array([low, high, (high[0], low[1])])

@@ -31,9 +31,10 @@ class Details(QFrame):
         }
         self.pages: dict[str, QWidget] = {}  # each is built when first shown
         self.tabs, self._stack = (
-            named(QTabBar(drawBase=False, expanding=False), "Details"),
+            named(QTabBar(drawBase=False, expanding=True), "Details"),
             QStackedWidget(),
         )
+        self.tabs.setProperty("role", "tight")
         for title in DETAILS.values():
             self.tabs.addTab(title)
         self.tabs.currentChanged.connect(lambda index: explorer.look.change(details=list(DETAILS)[index]))

@@ -44,6 +44,6 @@ def hint(shown: Shown, at_end: bool) -> str:
     if not (at_end and shown.run.finished and shown.run.steps):
         return TOOLS["select"][1]
     by_score = shown.view == "bags" or (shown.view == "instances" and shown.axes == "score")
-    if by_score and shown.colour == "inferred":
-        return f"{shown.run.outcome}  Past the line, an instance counts only if its bag does."
+    if by_score and shown.colour == "inferred" and (shown.focus is not None or not shown.many_classes):
+        return f"{shown.run.outcome}  A bag judged negative stays blue past the line."
     return shown.run.outcome

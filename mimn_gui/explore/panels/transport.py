@@ -120,8 +120,8 @@ class Transport(QWidget):
         self.scrubber.show_value(playback.index)
         self.position.setText(f"{playback.index}/{length - 1}" if length > 1 else "")
         self.speed.show_value(playback.speed)
-        self.scores.setText(_accuracy(model.shown))
-        self.more_scores.setText(_other_scores(model.shown))
+        for line, text in zip((self.scores, self.more_scores), _scores(model.shown), strict=True):
+            line.setText(text)
         wanted = model.look.current.cross_validated
         self.cross_validate.setChecked(wanted)
         self.cross_validate.setVisible(
@@ -140,23 +140,19 @@ class Transport(QWidget):
         self.position.setFixedSize(round(66 * colours.scale), self.reset.sizeHint().height())
 
 
-def _accuracy(shown: Shown) -> str:
-    """On the bags that the model has not seen, with all that is needed to judge the figure."""
-    if shown.frame is None or (test := shown.frame.test) is None:
-        return ""
-    right, count = int(test.confusion.trace()), int(test.confusion.sum())
-    low, high = wilson_interval(right, count)
-    grounds = f"{right:,} of {count:,}; 95% CI {low:.2f}–{high:.2f}"
-    return f"Accuracy: {shown.test_name} {test.accuracy:.2f} ({grounds})"
-
-
-def _other_scores(shown: Shown) -> str:
+def _scores(shown: Shown) -> tuple[str, str]:
+    """The accuracy on bags that the model has not seen, and a line of what else is needed to judge it."""
     if shown.frame is None:
-        return ""
-    train, test = shown.frame.train, shown.frame.test
+        return "", ""
+    train, test, accuracy, facts = shown.frame.train, shown.frame.test, "", []
+    if test is not None:
+        right, count = int(test.confusion.trace()), int(test.confusion.sum())
+        accuracy = f"Accuracy: {shown.test_name} {test.accuracy:.2f} ({right:,} of {count:,})"
+        facts.append("95% CI {:.2f}–{:.2f}".format(*wilson_interval(right, count)))
     figures = {
-        "training accuracy": train and train.accuracy,
+        "train": train and train.accuracy,
         "AUC": test and test.auc,
         "instance F1": test.instance_f1 if test and shown.truth is not None else None,
     }
-    return "  ·  ".join(f"{name} {value:.2f}" for name, value in figures.items() if value is not None)
+    facts += [f"{name} {value:.2f}" for name, value in figures.items() if value is not None]
+    return accuracy or "No bags are held out" * (train is not None), " · ".join(facts)

@@ -19,7 +19,8 @@ from mimn_gui.explore.state.training import Training
 from mimn_gui.kit.pacer import Pacer
 from mimn_gui.kit.runner import Runner
 
-_MANY_INSTANCES = 5000  # with more, the main view needs most of a frame
+# The more instances, the more of each frame the main view needs, and the longer the side panels wait.
+_PACE_MS = {500_000: 250, 50_000: 125, 5000: 60}
 
 
 class ModelState(QObject):
@@ -282,4 +283,5 @@ class ModelState(QObject):
         stepped = (
             frame and before.frame and before.run is run and frame.request.index != before.frame.request.index
         )
-        self.pacer.announce(urgent=not (stepped and len(data.owner) > _MANY_INSTANCES))
+        paces = (pace for least, pace in _PACE_MS.items() if stepped and len(data.owner) > least)
+        self.pacer.announce(next(paces, 0))

@@ -47,7 +47,8 @@ class Ending:
     @cached_property
     def remaining(self) -> tuple[np.ndarray, Span]:
         places = remaining_direction(self.run.data.space, self.scores)
-        return places, core_span(places)
+        kept = np.append(places[self.scores > 0], core_span(places))  # no outlier that is a find is cut off
+        return places, (float(kept.min()), float(kept.max()))
 
     @cached_property
     def slopes(self) -> Slopes:

@@ -34,7 +34,7 @@ class Shown:
         titles = VIEWS if pictures is None else VIEWS | {"slide": "One image"}
         return {name: title for name, title in titles.items() if not missing.get(name)}
 
-    @property
+    @cached_property
     def view(self) -> str:
         return self.look.view if self.look.view in self.views else next(iter(self.views))
 
@@ -54,7 +54,7 @@ class Shown:
             return {}
         return {name: title for name, title in AXES.items() if name != "score" or self.scores is not None}
 
-    @property
+    @cached_property
     def axes(self) -> str:
         """The data's own plane is "pca", which for two features is those features."""
         return self.look.axes if self.look.axes in self.axes_on_offer else "pca"
@@ -120,7 +120,7 @@ class Shown:
     def applied(self) -> bool:
         return self.run is not None and self.run.applied
 
-    @property
+    @cached_property
     def parts(self) -> dict[str, str]:
         all_unseen = self.applied or self.cross_validated
         undivided = all_unseen or not all(len(part.bags) for part in self.data.parts.values())
@@ -130,7 +130,7 @@ class Shown:
     def part_name(self) -> str:
         return self.look.part if self.look.part in self.parts else "all"
 
-    @property
+    @cached_property
     def part(self) -> Part:
         return self.data.parts[self.part_name]
 
@@ -192,7 +192,7 @@ class Shown:
     def test_name(self) -> str:
         return "these bags" if self.applied else "cross-validated" if self.cross_validated else "held-out"
 
-    @property
+    @cached_property
     def tools(self) -> tuple[str, ...]:
         if self.view == "pictures" and self.data.paintable:
             return ("select", "paint", "erase", "flip")

@@ -88,12 +88,21 @@ class BagStrips(CloudCanvas):
         """Groups get headings if they are few, and else ticks. Bags get ticks where there is room."""
         shown, names = self.shown, [self._group_name(k) for k in rows.classes.tolist()]
         first, stop = rows.starts[:-1], rows.starts[1:]
-        headed, left = len(names) <= MOST_HEADED_GROUPS, self.view_box.viewRange()[0][0]
+        headed, (left, right) = len(names) <= MOST_HEADED_GROUPS, self.view_box.viewRange()[0]
+        side = int(right > -left)  # of the boundary, the one with more room
         headings = []
         for name, start, end in zip(names, first, stop, strict=True) if headed else ():
-            text = f"  {name}: {counted(end - start, 'bag')}"
+            text = f"{name}: {counted(end - start, 'bag')}"
             text += "" if shown.wrong is None else f", {np.count_nonzero(wrong[start:end]):,} misclassified"
-            headings.append(Label(text, left, rows.tops[start] - 0.004, theme.current().text, (0, 1)))
+            headings.append(
+                Label(
+                    f"  {text}  ",
+                    (left, right)[side],
+                    rows.tops[start] - 0.004,
+                    theme.current().text,
+                    (side, 1),
+                )
+            )
         self.headings.show_labels(headings)
         seen = np.flatnonzero(self._in_view(rows))
         ticks: list[tuple[float, str]] = []

@@ -42,7 +42,7 @@ class OneSlide(Mosaic):
             return
         self.show_axes(self.of_patches)
         super().draw()
-        self.caption = f"{shown.data.dataset.bag_ids[shown.selected]}: {self.caption.lower()}"
+        self.caption = f"Bag {shown.data.dataset.bag_ids[shown.selected]}: {self.caption.lower()}"
         self._show_coordinates()
         self._call_out()
 
@@ -102,7 +102,7 @@ class OneSlide(Mosaic):
         show_boxes(
             self.boxes, boxes[: len(boxes) * self.of_patches], pen(ink, 2)
         )  # in pictures a box is a label
-        show_segments(self.leaders, starts, ends, pen(theme.current().tint(ink, 0.55), 1))
+        show_segments(self.leaders, starts, ends, pen(ink, 1 if self.of_patches else 1.5))
         self.dots.show_marks(np.vstack([starts, ends]), Style("", ink), 5)
         texts = []
         for rank, (row, (x, y)) in enumerate(zip(self.top.tolist(), ends.tolist(), strict=True), 1):

@@ -62,7 +62,7 @@ class InstanceList(QWidget):
         row, bag = explained.row, shown.data.dataset.bag_ids[shown.data.owner[explained.row]]
         self.why.qualifier = f"instance {shown.instance_name(row)} of bag {bag}"
         self.subject.setText(f"Why {self.why.qualifier} scores {shown.scores[row]:+.2f}")
-        unit = f"added to the average's {explained.effects.baseline:+.2f}"
+        unit = f"added to a typical {explained.effects.baseline:+.2f}"
         self.why.show_values(explained.effects.per_feature, shown.data.space, unit)
 
     def _list(self, shown: Shown) -> None:

@@ -226,7 +226,8 @@ def test_one_click_paints_every_bag_from_the_fold_that_did_not_see_it(app):
     app.train(kernel="linear", max_iter=6)
     bags, labels, right = app.dataset.bags, app.dataset.labels, app.shown.frame.test.confusion.trace()
     interval = binomtest(right, 6).proportion_ci(method="wilson")
-    assert f"({right} of 6; 95% CI {interval.low:.2f}–{interval.high:.2f})" in app.transport.scores.text()
+    assert f"({right} of 6)" in app.transport.scores.text()
+    assert f"95% CI {interval.low:.2f}–{interval.high:.2f}" in app.transport.more_scores.text()
     app.click(app.transport.cross_validate)
     fold_of = app.model.run.unseen.fold_of
     unseen = fold_of == fold_of[0]
@@ -235,7 +236,7 @@ def test_one_click_paints_every_bag_from_the_fold_that_did_not_see_it(app):
         app.shown.frame.prediction.decision[unseen], model.decision_function(bags[unseen])
     )
     assert app.shown.frame.explanation.decision == pytest.approx(app.shown.frame.prediction.decision[0])
-    assert "cross-validated" in app.transport.scores.text() and " of 24;" in app.transport.scores.text()
+    assert "cross-validated" in app.transport.scores.text() and " of 24)" in app.transport.scores.text()
     assert not app.stage.canvas().model_layer.boundary.isVisible()
     earlier = app.shown.frame.request.unseen
     app.set(app.model_panel, max_iter=4)
