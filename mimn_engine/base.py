@@ -105,6 +105,13 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         """The boxes or concepts that the method has learned, for drawing."""
         return []
 
+    def bag_threshold(self, k: int = 0) -> float | None:
+        """The score that a typical bag's instances must all pass to make it positive, for drawing.
+
+        With more classes it is that of class `k` against the rest. None where there is no such score.
+        """
+        return None
+
     def summary(self) -> str:
         """What the fit chose for itself, in a few sentences; empty if it chose nothing."""
         return ""

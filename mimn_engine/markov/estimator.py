@@ -13,7 +13,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
 from mimn_engine.markov.calibration import Calibration
 from mimn_engine.markov.choices import choose
-from mimn_engine.markov.explanation import BagExplanation, explain
+from mimn_engine.markov.explanation import BagExplanation, explain, tying_score
 from mimn_engine.markov.feature_map import FeatureMap
 from mimn_engine.markov.inference import Network
 from mimn_engine.markov.potentials import Potential
@@ -115,6 +115,9 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         """Why one bag (instances × original features) gets its label."""
         scores = Network(self.embed([instances]), self.potential_).scores(self._only_weights)
         return explain(scores, self.potential_, self.cardinality_weights_)
+
+    def bag_threshold(self, k: int = 0) -> float | None:
+        return tying_score(self.potential_, self.cardinality_weights_.reshape(len(self.weights_), 2, -1)[k])
 
     def formula(self) -> str:
         """The score, potential and loss as plain text."""

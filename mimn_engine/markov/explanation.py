@@ -38,6 +38,17 @@ def explain(instance_scores: np.ndarray, potential: Potential, cardinality: np.n
     return BagExplanation(scores, totals, (negative, positive), decision, sentence)
 
 
+def tying_score(potential: Potential, cardinality: np.ndarray) -> float | None:
+    """A bag of typical size whose instances all have this score is a tie. With bins there may be several."""
+    if potential.n_bins > 1:
+        return None
+    sizes = np.array([max(1, round(potential.typical_size))])
+    (low, high), lead = potential.ranges(sizes), cardinality[1, 0] - cardinality[0, 0]
+    # Above zero each label takes as many instances as it may, and below zero as few.
+    negative, positive = (high if lead < 0 else low).ravel()
+    return float(-lead / (potential.factors(sizes)[0] * (positive - negative)))
+
+
 def _tally(scores: np.ndarray) -> str:
     above = int((scores > 0).sum())
     if len(scores) == 1:

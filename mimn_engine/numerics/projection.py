@@ -91,6 +91,12 @@ def remaining_direction(space: FeatureSpace, scores: np.ndarray) -> np.ndarray:
     return space.along(principal_directions(sample, 1)[0])[:, 0]
 
 
+def drawn_in(values: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """In the same order, and much as they were but for the far ones, which no longer squeeze the rest."""
+    low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9]).tolist()
+    return np.arcsinh((values - middle) / (high - low or float(sample.std()) or 1.0))
+
+
 def principal_directions(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading directions as columns, and their shares of the variance."""
     width = centred.shape[1]

@@ -62,7 +62,7 @@ class ExploreTab(QWidget):
             # Enlarged text needs the room on the right more than the settings do.
             enlarged = [self.setup.minimumWidth(), 5650, 4350]
             self._columns.setSizes(enlarged if self._scale > 1 else [side, 6000, 4000])
-            self._right.setSizes([3700, 6300])
+            self._right.setSizes([4000, 6000])
 
 
 def _tab_stops(panel: QWidget) -> list[QWidget]:

@@ -44,6 +44,6 @@ def hint(shown: Shown, at_end: bool) -> str:
     if not (at_end and shown.run.finished and shown.run.steps):
         return TOOLS["select"][1]
     by_score = shown.view == "bags" or (shown.view == "instances" and shown.axes == "score")
-    if by_score and shown.colour == "inferred" and (shown.focus is not None or not shown.many_classes):
-        return f"{shown.run.outcome}  A bag judged negative stays blue past the line."
+    if by_score and shown.bag_threshold:
+        return f"{shown.run.outcome}  A bag is judged by all its scores together."
     return shown.run.outcome

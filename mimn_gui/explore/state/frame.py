@@ -144,12 +144,14 @@ def _predict(request: FrameRequest, previous: Frame | None) -> Frame:
 
 
 def _score_range(scores: np.ndarray | None) -> float:
-    """A size that few scores on the weaker side pass, so that rare positives are not washed out."""
+    """A size that few positive scores pass, so that rare positives are not washed out."""
     if scores is None:
         return 1.0
     sample = scores[:: 1 + len(scores) // 5000]
-    sides = [np.quantile(side, 0.95) for side in (sample[sample > 0], -sample[sample < 0]) if len(side)]
-    return float(f"{max(min(sides), max(sides) / 3):.2g}") if sides else 1.0
+    above, below = (
+        np.quantile(side, 0.95) if len(side) else 0 for side in (sample[sample > 0], -sample[sample < 0])
+    )
+    return float(f"{max(above or below, below / 3):.2g}") or 1.0
 
 
 def _scores_of(model: Any, embedded: Bags, focus: int | None) -> np.ndarray:

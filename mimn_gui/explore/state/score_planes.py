@@ -8,7 +8,7 @@ import numpy as np
 
 from mimn_engine.numerics.attribution import Slopes
 from mimn_engine.numerics.bag_rows import BagRows
-from mimn_engine.numerics.projection import Plane, Span, as_points, core_span, remaining_direction, score_span
+from mimn_engine.numerics.projection import Plane, Span, as_points, drawn_in, remaining_direction, score_span
 from mimn_engine.results import Prediction
 from mimn_gui.explore.state.data import Data, Part
 from mimn_gui.explore.state.run import Run
@@ -42,13 +42,21 @@ class Ending:
 
     @cached_property
     def span(self) -> Span:
-        return score_span(self.scores)
+        """It takes in the first step's too, unless that would squeeze the last."""
+        low, high = score_span(self.scores)
+        if self.run.latest is None or len(self.run.steps) == 1:
+            return low, high
+        start = in_focus(self.run.model_at(0).infer(self.run.latest.embedded), self.focus)
+        first, last = score_span(_placing_scores(self.run.data, start))
+        both = min(low, first), max(high, last)
+        return both if both[1] - both[0] <= 2 * (high - low) else (low, high)
 
     @cached_property
     def remaining(self) -> tuple[np.ndarray, Span]:
-        places = remaining_direction(self.run.data.space, self.scores)
-        kept = np.append(places[self.scores > 0], core_span(places))  # no outlier that is a find is cut off
-        return places, (float(kept.min()), float(kept.max()))
+        space = self.run.data.space
+        places = remaining_direction(space, self.scores)
+        places = drawn_in(places, places[space.sample_rows])
+        return places, (float(places.min()), float(places.max()))
 
     @cached_property
     def slopes(self) -> Slopes:
@@ -67,7 +75,7 @@ class Ending:
 
 def score_plane(ending: Ending, scores: np.ndarray) -> Plane:
     places, span = ending.remaining
-    names = ("score", "main direction that remains")
+    names = ("score", "main direction that remains (asinh)")
     return Plane(as_points(scores, places), names, (ending.span_with(scores), span))
 
 

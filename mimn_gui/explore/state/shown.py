@@ -82,6 +82,13 @@ class Shown:
             return f"score for {self.class_phrase(self.focus)}"
         return "score for the bag's predicted class" if self.many_classes else "instance score"
 
+    @property
+    def bag_threshold(self) -> float | None:
+        """Only for scores that all come from one model and are for one class."""
+        if self.frame is None or self.cross_validated or (self.many_classes and self.focus is None):
+            return None
+        return self.frame.model.bag_threshold(self.focus or 0)
+
     @cached_property
     def wrong(self) -> np.ndarray | None:
         """Per bag, whether it is misclassified; with a class in focus, as that class against the rest."""

@@ -11,7 +11,7 @@ from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.score_planes import MOST_HEADED_GROUPS
 from mimn_gui.explore.views.cloud_canvas import CloudCanvas
 from mimn_gui.explore.views.paint import mistake_name, paint_for
-from mimn_gui.explore.views.scatter_layers import ScoreSides
+from mimn_gui.explore.views.score_sides import ScoreSides
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import show_boxes, show_segments
 from mimn_gui.kit.labels import Label, Labels
@@ -39,7 +39,7 @@ class BagStrips(CloudCanvas):
         if self.plane is not None:
             self.moved, self._fitted = False, (self.shown.data, self.plane.spans[0])
             self.fit_to(np.transpose(self.plane.spans), 0.04)
-            self.view_box.setYRange(0, 1.01, padding=0)
+            self.view_box.setYRange(0, 1.045, padding=0)
 
     def draw(self) -> None:
         shown, frame = self.shown, self.shown.frame
@@ -64,9 +64,8 @@ class BagStrips(CloudCanvas):
         wrong = np.zeros(len(rows.bags), bool) if shown.wrong is None else shown.wrong[rows.bags]
         self._draw_lines(rows, pixels)
         self._name_rows(rows, pixels, wrong)
-        self.set_legend(
-            paint.legend() + self.sides.draw(True) + self._band_mistakes(rows, wrong) + self._outline(rows)
-        )
+        self.sides.draw(True, shown.bag_threshold)
+        self.set_legend(paint.legend() + self._band_mistakes(rows, wrong) + self._outline(rows))
 
     def _draw_lines(self, rows: BagRows, pixels: np.ndarray) -> None:
         """From each bag's lowest score to its highest, which ties its instances together."""

@@ -9,8 +9,9 @@ from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.cloud_canvas import CloudCanvas
 from mimn_gui.explore.views.paint import paint_for
-from mimn_gui.explore.views.scatter_layers import MistakeLayer, ModelLayer, ScoreSides, SelectionLayer
+from mimn_gui.explore.views.scatter_layers import MistakeLayer, ModelLayer, SelectionLayer
 from mimn_gui.explore.views.scatter_tools import ScatterTools
+from mimn_gui.explore.views.score_sides import ScoreSides
 
 
 class Scatter(CloudCanvas):
@@ -50,10 +51,10 @@ class Scatter(CloudCanvas):
         self.set_legend(
             paint.legend()
             + self.model_layer.draw(shown)
-            + self.sides.draw(by_score)
             + self.mistakes.draw(shown, plane if by_score else None)
             + self.selection_layer.draw(shown, plane, paint, self.cloud.size)
         )
+        self.sides.draw(by_score, shown.bag_threshold)
         self.tools.draw()
 
     def _plane(self, axes: Any) -> Plane | None:

@@ -12,7 +12,7 @@ from mimn_gui.explore.views.paint import Paint, mistake_name
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import Points, SmoothImage, Style, rgb, show_segments
 from mimn_gui.kit.legend import LegendEntry
-from mimn_gui.kit.plot import Bars, pen
+from mimn_gui.kit.plot import pen
 
 _MOST_SPOKES = 40
 _MOST_EDGED = 200  # of a larger bag, only those in the top layer are picked out
@@ -71,34 +71,6 @@ def _outline(region: Region, reach: float) -> np.ndarray:
     return np.concatenate([points, [(np.nan, np.nan)]])
 
 
-class ScoreSides:
-    """Where the score is the horizontal axis: the boundary, and a wash on either side."""
-
-    def __init__(self, canvas: Canvas, shaded: bool = True) -> None:
-        self._view = canvas.view_box
-        self.line = canvas.add_curve(5, antialias=False)
-        self.washes = [canvas.add(Bars(), -10) for _ in range(2 * shaded)]
-        self._drawn: object = None
-        self._view.sigRangeChanged.connect(self._fill_view)
-
-    def draw(self, wanted: bool) -> list[LegendEntry]:
-        for item in (self.line, *self.washes):
-            item.setVisible(wanted)
-        self._fill_view()
-        return [LegendEntry("boundary", theme.current().text)] * wanted
-
-    def _fill_view(self) -> None:
-        colours, ((left, right), (bottom, top)) = theme.current(), self._view.viewRange()
-        if self._drawn == (key := (colours, left, right, bottom, top)):
-            return
-        self._drawn = key
-        self.line.setData([0, 0], [bottom, top], pen=pen(colours.text, 2))
-        for wash, edge, colour in zip(
-            self.washes, (min(left, 0), max(right, 0)), colours.series, strict=False
-        ):
-            wash.setOpts(x0=[0], x1=[edge], y0=bottom, y1=top, brush=colours.tint(colour, 0.09))
-
-
 class MistakeLayer:
     """A cross on the best instance of each misclassified bag, while they are few enough to be told apart."""
 
@@ -118,8 +90,8 @@ class MistakeLayer:
         if len(wrong) > _MOST_CROSSES:
             return [LegendEntry("too many mistakes to mark", symbol="")]
         rows = [offsets[bag] + plane.points[offsets[bag] : offsets[bag + 1], 0].argmax() for bag in wrong]
-        size = 16 if len(rows) < 25 else 11 if len(rows) < 60 else 7
-        self.crosses.show_marks(plane.points[rows], Style("", colours.error, "x"), size)
+        size, edge = (20, colours.surface) if len(rows) < 25 else (11 if len(rows) < 60 else 7, "")
+        self.crosses.show_marks(plane.points[rows], Style("", colours.error, "x"), size, edge=edge)
         return [LegendEntry(f"bag {mistake_name(shown)}", colours.error, "x")]
 
 

@@ -140,3 +140,13 @@ def test_the_formula_follows_the_settings():
     text = MIMNClassifier(potential="rmimn", rho=0.3, optimizer="lp", kernel="poly", degree=3).formula()
     assert all(part in text for part in ("0 if t ≥ 0.3 m", "‖w‖₁", "^3"))
     assert all(part in MIMNClassifier().formula() for part in ("c⁺ if t ≥ 1", "‖w‖²", "‖c‖₁"))
+
+
+@pytest.mark.parametrize("potential", ["mimn", "rmimn"])
+@pytest.mark.parametrize("lead", [-0.7, 0.4])
+def test_a_typical_bag_at_the_bag_threshold_is_a_tie(potential, lead):
+    data = make_gaussian_bags(n_bags=20, bag_size=7)
+    model = MIMNClassifier(potential=potential, kernel="linear", max_iter=2).fit(data.bags, data.labels)
+    model.weights_ = np.array([[1, 0, 0, 0, lead]])
+    level = model.with_boundary(np.zeros(2), model.bag_threshold())
+    assert level.decision_function(data.bags[:1]) == pytest.approx([0], abs=1e-9)

@@ -114,8 +114,8 @@ def test_bags_are_rows_by_class_and_decision_with_the_mistakes_banded(app, metho
     np.testing.assert_array_equal(banded, (prediction.labels != labels)[rows.bags])
     app.drag((strips.view_box.viewRange()[0][0] * 0.99, rows.middles[15]))
     assert app.shown.selected == rows.bags[15]
-    words = [layer.text for layer in capture(strips).layers if isinstance(layer, Text)]
-    assert words[0].strip() == f"positive: 12 bags, {banded[:12].sum()} misclassified"
+    words = [layer.text.strip() for layer in capture(strips).layers if isinstance(layer, Text)]
+    assert f"positive: 12 bags, {banded[:12].sum()} misclassified" in words
 
 
 def test_a_click_on_the_legend_puts_a_class_in_focus_everywhere(classes):

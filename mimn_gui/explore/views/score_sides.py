@@ -1,0 +1,54 @@
+"""What is drawn where the score is the horizontal axis: the boundary, and the threshold for whole bags."""
+
+from mimn_gui.explore.views.canvas import Canvas
+from mimn_gui.kit import theme
+from mimn_gui.kit.labels import Label, Labels
+from mimn_gui.kit.plot import Bars, pen
+
+_LEAST_GAP = 0.02  # of the view's width; a threshold nearer to the boundary would only blur it
+_LEAST_ROOM = 0.12  # likewise, for a line's name
+
+
+class ScoreSides:
+    def __init__(self, canvas: Canvas, shaded: bool = True) -> None:
+        self._view = canvas.view_box
+        self.line, self.threshold = (canvas.add_curve(5, antialias=False) for _ in range(2))
+        self.names = canvas.add(Labels(), 7)
+        self.washes = [canvas.add(Bars(), -10) for _ in range(2 * shaded)]
+        self._wanted, self._threshold = False, 0.0
+        self._drawn: object = None
+        self._view.sigRangeChanged.connect(self._fill_view)
+
+    def draw(self, wanted: bool, threshold: float | None) -> None:
+        self._wanted, self._threshold = wanted, threshold or 0.0
+        self._fill_view()
+
+    def _fill_view(self) -> None:
+        colours, ((left, right), (bottom, top)) = theme.current(), self._view.viewRange()
+        at = self._threshold if abs(self._threshold) > _LEAST_GAP * (right - left) else 0.0
+        for item in (self.line, self.names, *self.washes):
+            item.setVisible(self._wanted)
+        self.threshold.setVisible(self._wanted and at != 0)
+        if not self._wanted or self._drawn == (key := (colours, at, left, right, bottom, top)):
+            return
+        self._drawn = key
+        self.line.setData([0, 0], [bottom, top], pen=pen(colours.text, 2))
+        self.threshold.setData([at, at], [bottom, top], pen=pen(colours.text, 1, dashed=True))
+        starts, edges = sorted((0, at)), (min(left, 0, at), max(right, 0, at))
+        for wash, start, edge, colour in zip(self.washes, starts, edges, colours.series, strict=False):
+            wash.setOpts(x0=[start], x1=[edge], y0=bottom, y1=top, brush=colours.tint(colour, 0.09))
+        # Each name stands on the side away from the other line, if it has room there.
+        foot, room = top if self._view.yInverted() else bottom, _LEAST_ROOM * (right - left)
+        lines = [("boundary", 0.0, at > 0), ("bag threshold", at, at < 0)][: 1 + (at != 0)]
+        self.names.show_labels(
+            [
+                Label(
+                    f"  {name}  ",
+                    x,
+                    foot,
+                    colours.text,
+                    (x - left > room and (before or right - x < room), 1),
+                )
+                for name, x, before in lines
+            ]
+        )
