@@ -19,7 +19,7 @@ from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from matplotlib.transforms import Affine2D, IdentityTransform, offset_copy
+from matplotlib.transforms import Affine2D, IdentityTransform
 
 from mimn_engine.progress import report
 from mimn_gui.export.figure import Axis, Colour, Figure, Outline, Points, Raster, Shape, Stroke, Text
@@ -158,11 +158,9 @@ class _Page:
         return [image]
 
     def _text(self, text: Text) -> list[Any]:
-        right, up = (length * self.unit for length in text.offset)
         label = self.axes.text(
             *text.place,
             text.text,
-            transform=offset_copy(self.axes.transData, self.sheet, right, up, units="points"),
             horizontalalignment=("left", "center", "right")[round(2 * text.anchor[0])],
             verticalalignment=("top", "center", "bottom")[round(2 * text.anchor[1])],
             size=text.size * self.unit,

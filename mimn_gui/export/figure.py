@@ -55,7 +55,6 @@ class Raster:
 class Text:
     text: str
     place: tuple[float, float]
-    offset: tuple[float, float]  # from the place, rightwards and upwards
     anchor: tuple[float, float]  # the part of the text that sits there: 0, 0.5 or 1 from its top left
     size: float
     colour: Colour

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QBrush, QColor, QFontInfo, QPainterPath, QPen, QTransform
+from PySide6.QtGui import QBrush, QColor, QPainterPath, QPen, QTransform
 
 from mimn_gui.export.conversions import (
     colour_of,
@@ -108,33 +108,10 @@ def _error_bars(placed: _Placed) -> Iterator[Layer]:
     yield placed.shape(item.path, pg.mkPen(item.opts["pen"]))
 
 
-def _text(placed: _Placed) -> Iterator[Layer]:
-    item, words = placed.item, placed.item.textItem
-    if not words.toPlainText():
-        return
-    item.updateTransform()
-    box, margin, on_screen = words.boundingRect(), words.document().documentMargin(), item.sceneTransform()
-    across, down = (round(2 * min(max(share, 0), 1)) / 2 for share in (item.anchor.x(), item.anchor.y()))
-    # Where that part of the letters themselves, inside their margin, lies on the screen.
-    spot = QPointF(margin + across * (box.width() - 2 * margin), margin + down * (box.height() - 2 * margin))
-    offset = words.mapToScene(spot) - on_screen.map(QPointF())
-    place = placed.to_view.map(QPointF())
-    yield Text(
-        words.toPlainText(),
-        (place.x(), place.y()),
-        (offset.x(), -offset.y()),
-        (across, down),
-        QFontInfo(words.font()).pixelSize(),
-        colour_of(words.defaultTextColor()),
-    )
-
-
 def _labels(placed: _Placed) -> Iterator[Layer]:
     size = plot_font().pixelSize()
     for label in placed.item.labels:
-        yield Text(
-            label.text, (label.x, label.y), (0, 0), label.anchor, size, colour_of(QColor(label.colour))
-        )
+        yield Text(label.text, (label.x, label.y), label.anchor, size, colour_of(QColor(label.colour)))
 
 
 _KINDS: dict[type, Callable[[_Placed], Iterator[Layer]]] = {
@@ -143,6 +120,5 @@ _KINDS: dict[type, Callable[[_Placed], Iterator[Layer]]] = {
     pg.ImageItem: _image,
     pg.BarGraphItem: _bars,
     pg.ErrorBarItem: _error_bars,
-    pg.TextItem: _text,
     Labels: _labels,
 }

@@ -59,8 +59,10 @@ class ColumnTable(QTableView):
 
     picked = Signal(int)  # an index into the columns' values
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, padding: int = 7) -> None:
         super().__init__(showGrid=False, wordWrap=False)
+        self._padding = padding  # of a row
+        self.verticalHeader().setMinimumSectionSize(1)
         self.setTabKeyNavigation(False)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # ids differ at their ends
         self.setAccessibleName(name)
@@ -84,7 +86,7 @@ class ColumnTable(QTableView):
                 modes.Stretch if len(columns) <= _MOST_STRETCHED else modes.Interactive
             )
             header.setDefaultSectionSize(round(5.5 * line))
-            self.verticalHeader().setDefaultSectionSize(line + 7)
+            self.verticalHeader().setDefaultSectionSize(line + self._padding)
             rows.beginResetModel()
         rows.columns, rows.order = columns, order
         if reshaped:

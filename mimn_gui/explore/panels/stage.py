@@ -18,9 +18,10 @@ from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.views.bag_distances import MapView, MatrixView
 from mimn_gui.explore.views.bag_strips import BagStrips
 from mimn_gui.explore.views.canvas import Canvas
-from mimn_gui.explore.views.close_ups import Gallery, OneSlide
 from mimn_gui.explore.views.confusion import Confusion
+from mimn_gui.explore.views.gallery import Gallery
 from mimn_gui.explore.views.mosaic import Mosaic
+from mimn_gui.explore.views.one_slide import OneSlide
 from mimn_gui.explore.views.scatter import Scatter
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import (

@@ -88,7 +88,7 @@ class BagStrips(CloudCanvas):
         shown, names = self.shown, [self._group_name(k) for k in rows.classes.tolist()]
         first, stop = rows.starts[:-1], rows.starts[1:]
         headed, (left, right) = len(names) <= MOST_HEADED_GROUPS, self.view_box.viewRange()[0]
-        side = int(right > -left)  # of the boundary, the one with more room
+        side = int(right + left > (shown.bag_threshold or 0))  # of the upright lines, that with more room
         headings = []
         for name, start, end in zip(names, first, stop, strict=True) if headed else ():
             text = f"{name}: {counted(end - start, 'bag')}"

@@ -41,10 +41,8 @@ class InstanceList(QWidget):
     def draw(self) -> None:
         shown = self._model.shown
         explained = shown.frame.contributions if shown.frame else None
-        focused, slide = (
-            shown.frame.focused if shown.frame else None,
-            shown.view == "slide" and shown.selected + 1,
-        )
+        focused = shown.frame.focused if shown.frame else None
+        slide = shown.selected if shown.view == "slide" else None
         key = (shown.part, shown.marked, slide, focused, shown.truth is None, self.table.sorting)
         if key != self._listed:
             self._listed = key

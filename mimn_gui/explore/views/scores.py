@@ -13,14 +13,15 @@ from mimn_gui.kit.column_table import Column, ColumnTable
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import column, label, tooltip
 
-_SHORT_TITLES = {"balanced_accuracy": "Balanced", "instance_f1": "Inst. F1"}
-
 
 class ScoreTables(QWidget):
     def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__()
         self._model = model
-        self.measures, self.confusion = ColumnTable("Measures"), Confusion(explorer, model, at_side=True)
+        self.measures, self.confusion = (
+            ColumnTable("Measures", padding=2),
+            Confusion(explorer, model, at_side=True),
+        )
         self.measures.setSelectionMode(QTableView.SelectionMode.NoSelection)
         self.confusion.hovered.connect(lambda text: self.confusion.setToolTip(tooltip(text)))
         self.message = label("Scores need a trained model and labelled bags.", "muted", wrap=True)
@@ -35,14 +36,17 @@ class ScoreTables(QWidget):
         self.message.setVisible(not scores)
         self.measures.setVisible(bool(scores))
         self._matrix_box.setVisible(bool(scores))
-        columns = [Column("", np.array([part.capitalize() for part in scores]))]
-        for name, title in (MEASURES | _SHORT_TITLES).items():
-            values = [getattr(each, name) for each in scores.values()]
-            if any(value is not None for value in values) and (
-                name != "instance_f1" or shown.truth is not None
-            ):
-                columns.append(Column(title, np.array(values), _three_places))
-        self.measures.show_columns(columns, np.arange(len(scores)))
+        names = [
+            name
+            for name in MEASURES
+            if any(getattr(each, name) is not None for each in scores.values())
+            and (name != "instance_f1" or shown.truth is not None)
+        ]
+        columns = [Column("", np.array([MEASURES[name] for name in names]))] + [
+            Column(part.capitalize(), np.array([getattr(each, name) for name in names]), _three_places)
+            for part, each in scores.items()
+        ]
+        self.measures.show_columns(columns, np.arange(len(names)))
         self.measures.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         self.measures.setFixedHeight(
             self.measures.horizontalHeader().sizeHint().height() + self.measures.verticalHeader().length() + 4

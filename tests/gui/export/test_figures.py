@@ -17,8 +17,9 @@ from mimn_gui.export.conversions import pixels_of
 from mimn_gui.export.paper import Paper, channels
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import show_boxes
+from mimn_gui.kit.labels import Label, Labels
 from mimn_gui.kit.legend import LegendEntry
-from mimn_gui.kit.plot import Plot, plot_font
+from mimn_gui.kit.plot import Plot
 
 X, Y = np.array([1.0, 3, 5, 7]), np.array([2.0, 8, 3, 5])
 
@@ -37,9 +38,8 @@ def image():
 
 
 def text():
-    item = pg.TextItem("████████", "r", anchor=(0.5, 1))
-    item.setFont(plot_font())
-    item.setPos(4, 6)
+    item = Labels()
+    item.show_labels([Label("████████", 4, 6, "#ff0000", (0.5, 1))])
     return item
 
 

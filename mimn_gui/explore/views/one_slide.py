@@ -1,6 +1,6 @@
-"""Two closer looks at bags that are slides or pictures: one of them large, and the top instances of all."""
+"""One slide or picture, large."""
 
-from typing import Any
+import math
 
 import numpy as np
 
@@ -8,11 +8,10 @@ from mimn_engine.numerics.decisions import highest
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.mosaic import Mosaic
-from mimn_gui.explore.views.sheet import MOST_TITLES, Sheet, lay_out_tiles
+from mimn_gui.explore.views.sheet import Sheet
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import Points, Style, show_boxes, show_segments
 from mimn_gui.kit.labels import Label, Labels
-from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import line_height, pen
 
 _TOP_PATCHES = 5
@@ -76,11 +75,7 @@ class OneSlide(Mosaic):
             zero = box[axis] + 0.5 - places[:, axis].min() / step
             low, high = (box[axis::2] - zero) * step
             span = np.clip((np.array(self.view_box.viewRange()[axis]) - zero) * step, low, high)
-            rough = max(np.ptp(span), step) / 4
-            spacing = min(
-                each for each in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough)) if each >= rough
-            )
-            values = spacing * np.arange(np.ceil(span[0] / spacing), np.floor(span[1] / spacing) + 1) + 0.0
+            values = _round_values(span[0], span[1], step)
             self.show_ticks(side, [(zero + value / step, f"{value:.7g}") for value in values])
         self.set_axis_labels("x", "y")
 
@@ -99,9 +94,8 @@ class OneSlide(Mosaic):
         heights = middle + (slots - (len(best) - 1) / 2) * spacing
         ends = np.column_stack([np.full(len(best), right + sheet.gap / 5), heights])
         starts = (boxes[:, :2] + boxes[:, 2:]) / 2
-        show_boxes(
-            self.boxes, boxes[: len(boxes) * self.of_patches], pen(ink, 2)
-        )  # in pictures a box is a label
+        # In a picture, an outline would read as a positive label.
+        show_boxes(self.boxes, boxes if self.of_patches else boxes[:0], pen(ink, 2))
         show_segments(self.leaders, starts, ends, pen(ink, 1 if self.of_patches else 1.5))
         self.dots.show_marks(np.vstack([starts, ends]), Style("", ink), 5)
         texts = []
@@ -112,45 +106,9 @@ class OneSlide(Mosaic):
         self.callouts.show_labels(texts)
 
 
-class Gallery(Mosaic):
-    """The highest scoring of the marked instances, or else of all on show."""
-
-    _tiled: Any = None
-
-    def draw(self) -> None:
-        shown = self.shown
-        if shown.view != "gallery":
-            return
-        if shown.scores is None:
-            whole_bags = f"{shown.model.abilities.title} gives single instances no score."
-            self.show_instead(
-                whole_bags if shown.frame else self.untrained("the instances that score highest")
-            )
-            return
-        super().draw()
-        self.caption, self.qualifier = "Top instances", f"by {shown.score_name}"
-
-    def lay_out(self, aspect: float) -> Sheet:
-        shown, rows = self.shown, self.shown.listed_rows
-        assert shown.scores is not None
-        top = rows[highest(shown.scores[rows], MOST_TITLES)]
-        self.note = f"The top {len(top)} of {len(rows):,}, by {shown.score_name}"
-        if self.sheet is not None and (shown.data, aspect, top.tobytes()) == self._tiled:
-            return self.sheet
-        self._tiled = (shown.data, aspect, top.tobytes())
-        return lay_out_tiles(shown.data.dataset, top, shown.data.owner[top], aspect)
-
-    def titles_of(self, sheet: Sheet) -> list[Label]:
-        scores, colour = self.shown.scores, theme.current().muted
-        assert scores is not None
-        return [
-            Label(f"{scores[row]:+.2f}", (left + right) / 2, top, colour, (0.5, 1))
-            for row, (left, top, right, _) in zip(sheet.rows, self.frames_of(sheet), strict=True)
-        ]
-
-    def paint_instances(self, sheet: Sheet) -> list[LegendEntry]:
-        """They are here to be looked at, so none is faded."""
-        assert sheet.picture is not None
-        opacity = np.where(sheet.place < 0, np.uint8(0), np.uint8(255))
-        self.image.setImage(np.dstack([sheet.picture, opacity]), autoLevels=False, levels=None)
-        return []
+def _round_values(low: float, high: float, least_span: float) -> np.ndarray:
+    """About four, for ticks."""
+    rough = max(high - low, least_span) / 4
+    spacings = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough))
+    spacing = spacings[spacings.searchsorted(rough)]
+    return spacing * np.arange(math.ceil(low / spacing), math.floor(high / spacing) + 1)

@@ -1,0 +1,56 @@
+"""The tiles of pictures that score highest."""
+
+from typing import Any
+
+import numpy as np
+
+from mimn_engine.numerics.decisions import highest
+from mimn_gui.explore.views.mosaic import Mosaic
+from mimn_gui.explore.views.sheet import MOST_TITLES, Sheet, lay_out_tiles
+from mimn_gui.kit import theme
+from mimn_gui.kit.labels import Label
+from mimn_gui.kit.legend import LegendEntry
+
+
+class Gallery(Mosaic):
+    """The highest scoring of the marked instances, or else of all on show."""
+
+    _tiled: Any = None
+
+    def draw(self) -> None:
+        shown = self.shown
+        if shown.view != "gallery":
+            return
+        if shown.scores is None:
+            whole_bags = f"{shown.model.abilities.title} gives single instances no score."
+            self.show_instead(
+                whole_bags if shown.frame else self.untrained("the instances that score highest")
+            )
+            return
+        super().draw()
+        self.caption, self.qualifier = "Top instances", f"by {shown.score_name}"
+
+    def lay_out(self, aspect: float) -> Sheet:
+        shown, rows = self.shown, self.shown.listed_rows
+        assert shown.scores is not None
+        top = rows[highest(shown.scores[rows], MOST_TITLES)]
+        self.note = f"The top {len(top)} of {len(rows):,}, by {shown.score_name}"
+        if self.sheet is not None and (shown.data, aspect, top.tobytes()) == self._tiled:
+            return self.sheet
+        self._tiled = (shown.data, aspect, top.tobytes())
+        return lay_out_tiles(shown.data.dataset, top, shown.data.owner[top], aspect)
+
+    def titles_of(self, sheet: Sheet) -> list[Label]:
+        scores, colour = self.shown.scores, theme.current().muted
+        assert scores is not None
+        return [
+            Label(f"{scores[row]:+.2f}", (left + right) / 2, top, colour, (0.5, 1))
+            for row, (left, top, right, _) in zip(sheet.rows, self.frames_of(sheet), strict=True)
+        ]
+
+    def paint_instances(self, sheet: Sheet) -> list[LegendEntry]:
+        """They are here to be looked at, so none is faded."""
+        assert sheet.picture is not None
+        opacity = np.where(sheet.place < 0, np.uint8(0), np.uint8(255))
+        self.image.setImage(np.dstack([sheet.picture, opacity]), autoLevels=False, levels=None)
+        return []
