@@ -17,8 +17,8 @@ from mimn_engine.progress import report
 from mimn_engine.results import Prediction
 
 _COLOURS = "PuOr_r"  # safe for colour-blind eyes, and neither red nor green, which are data in pictures
-_NO_PATCH = "0.82"
-_PICTURE_SHOWS_THROUGH = 0.4
+_NO_PATCH, _OUTLINE = "0.82", "#ffb000"
+_PICTURE_SHOWS_THROUGH = 0.6
 _TITLE_LETTERS = 70
 
 
@@ -42,7 +42,7 @@ def export_heat_maps(
     """Write NAME_scores.png for each bag, and NAME_scores.geojson too for a slide. Returns the files.
 
     With two classes a map shows the positive one's score, and with more that of its bag's predicted class.
-    All share one colour scale.
+    All share one colour scale. On a picture, the positive tiles are outlined.
     """
     from matplotlib import colormaps
     from matplotlib.cm import ScalarMappable
@@ -116,6 +116,9 @@ def _write_picture(path: Path, shown: _Map, colours: Any) -> None:
     axes.add_collection(
         PolyCollection(list(shown.corners), facecolors=faces, linewidths=0, antialiased=False)
     )
+    if shown.image is not None:  # a faint tint could hide the tile that decided
+        found = list(shown.corners[shown.positive])
+        axes.add_collection(PolyCollection(found, facecolors="none", edgecolors=_OUTLINE, clip_on=False))
     (left, top), (right, bottom) = shown.corners.min(axis=(0, 1)), shown.corners.max(axis=(0, 1))
     axes.set(xlim=(left, right), ylim=(bottom, top))
     axes.set_title(shown.title, fontsize=10, parse_math=False)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from mimn_engine.heat_maps import export_heat_maps
 from mimn_engine.outputs import write_text
 from mimn_engine.results import Prediction
+from mimn_engine.saving.trained_model import TrainedModel
 from mimn_gui.explore.recording import Recorder
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.run import Run
@@ -74,7 +76,7 @@ class Exporting(QObject):
             from mimn_engine.predictions import export_bag_predictions, export_instance_predictions
 
             prediction, names = unseen or model.predict(dataset), model.class_names
-            seen = model.trained_on(dataset) if run.applied else run.data.trained_on & (unseen is None)
+            seen = _trained_on(run, model) if unseen is None else np.zeros(len(dataset.bags), bool)
             if of_instances:
                 export_instance_predictions(path, dataset, prediction, names, seen)
             else:
@@ -140,3 +142,11 @@ class Exporting(QObject):
     ) -> None:
         if path := prompts.file_to_save(over or self._window, title, name, kinds):
             self._writer.write(path, lambda: write(path))
+
+
+def _trained_on(run: Run, model: TrainedModel) -> np.ndarray | None:
+    known = model.trained_on(run.data.dataset)
+    if run.applied:
+        return known
+    # A workspace of format 1 knew no given split, and trained on every bag that it did not hold out.
+    return ~run.data.held_out if known is None else run.data.trained_on
