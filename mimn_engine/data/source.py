@@ -19,6 +19,8 @@ from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.errors import MimnError
 from mimn_engine.schema import saved
 
+READ_AS_BEFORE = "It is read as when it was saved, without today's checks for leaks, so scores may flatter."
+
 
 @saved("source")
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ class Source:
                 whole = source._read(
                     model_features=features, model_recipe=FORMAT_1_RECIPE, keeps_all_numbers=True
                 )
-                yield from _parts_and_sides(whole)
+                yield from _parts_and_sides(replace(whole, notices=(*whole.notices, READ_AS_BEFORE)))
 
     def _read(self, **purpose: Any) -> Dataset:
         from mimn_engine.data.loading import read  # pandas is slow to import

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.source import Source
+from mimn_engine.data.source import READ_AS_BEFORE, Source
 from mimn_engine.data.splits import split_around
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.absent import AbsentData
@@ -115,6 +115,8 @@ class RecordedRun:
                 if "test_bags" not in record:
                     raise
                 dataset = AbsentData.of(name, _bags(record, name), data["sha256"], str(error))
+            if READ_AS_BEFORE in dataset.notices:
+                notices.append(f"{name}: {READ_AS_BEFORE}")
             is_absent = isinstance(dataset, AbsentData)
             column = None if is_absent else Column(dataset, name, protocol, source)
             if column is None or column.folds_checksum != data["folds_sha256"]:
