@@ -67,9 +67,10 @@ def _axis(plot: Plot, side: str, limits: tuple[float, float], length: float) -> 
     axis = plot.getPlotItem().getAxis(side)
     low, high = sorted(limits)
     if not axis.isVisible():
-        ticks = []
+        ticks: list[tuple[float, str]] = []
     elif axis._tickLevels is not None:
-        ticks = [(value, str(label)) for level in axis._tickLevels for value, label in level]
+        drawn = [(value, str(label)) for level in axis._tickLevels for value, label in level]
+        ticks = plot.whole_ticks.get(side, drawn)
     else:
         ticks = _automatic_ticks(axis, low, high, length)
     shown = tuple(sorted(tick for tick in ticks if low <= tick[0] <= high))

@@ -72,6 +72,7 @@ class Plot(pg.PlotWidget):
         self.plotItem.vb.setMouseEnabled(False, False)
         for side in ("left", "bottom"):
             self.plotItem.getAxis(side).enableAutoSIPrefix(False)
+        self.whole_ticks: dict[str, list[tuple[float, str]]] = {}
         self._ticks: dict[str, list[tuple[float, str]]] = {}
         self._range: tuple[Span, Span] | None = None
         self._has_axes = True
@@ -127,10 +128,13 @@ class Plot(pg.PlotWidget):
         """It was set in some other way."""
         self._range = None
 
-    def show_ticks(self, side: str, ticks: list[tuple[float, str]]) -> None:
-        if ticks != self._ticks.get(side):
-            self._ticks[side] = ticks
-            self.plotItem.getAxis(side).setTicks([ticks])
+    def show_ticks(self, side: str, ticks: list[tuple[float, str]], room: int | None = None) -> None:
+        """On screen each label is cut to `room`. An exported figure has it whole."""
+        shown = ticks if room is None else [(at, fitted_text(text, room)) for at, text in ticks]
+        self.whole_ticks[side] = ticks
+        if shown != self._ticks.get(side):
+            self._ticks[side] = shown
+            self.plotItem.getAxis(side).setTicks([shown])
 
     def add(self, item: Any, z: float = 0) -> Any:
         """Add an item that has no say in the view's range."""

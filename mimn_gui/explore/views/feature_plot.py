@@ -8,7 +8,7 @@ from mimn_engine.numerics.feature_space import FeatureSpace
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import rgb
 from mimn_gui.kit.legend import LegendEntry
-from mimn_gui.kit.plot import Bars, Plot, fitted_text, line_height, round_span
+from mimn_gui.kit.plot import Bars, Plot, line_height, round_span
 
 _NAME_PIXELS = 120
 
@@ -52,9 +52,7 @@ class FeaturePlot(Plot):
         spare = max(0, room // 3 - len(kept)) / 2  # a few bars stay slim
         span = round_span(min(0.0, float(lengths.min())), max(0.0, float(lengths.max())))
         self.show_range(span, (-0.5 - spare, len(kept) - 0.5 + spare), 0.02)
-        self.show_ticks(
-            "left", [(at, fitted_text(space.name(k), _NAME_PIXELS)) for at, k in enumerate(kept.tolist())]
-        )
+        self.show_ticks("left", [(at, space.name(k)) for at, k in enumerate(kept.tolist())], _NAME_PIXELS)
         self.set_axis_labels(unit + f" (largest {len(kept)} of {len(values):,})" * (len(kept) < len(values)))
         self.set_legend([])
 

@@ -1,6 +1,7 @@
 import csv
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QApplication
 
-from mimn_engine import load, load_model
+from mimn_engine import load, load_model, make_gaussian_bags, save_dataset
+from mimn_gui.export import capture
+from mimn_gui.kit.plot import Plot
 from mimn_gui.shell.crash import CrashReporter
 from tests.gui.driving import LEFT, PLAIN
 from tests.public_data import public_file
@@ -291,3 +294,14 @@ def test_heat_maps_are_written_for_slides(app, answers, tmp_path):
     answers.append(tmp_path)
     app.menu("Heat Maps")
     assert len(list(tmp_path.glob("*_scores.png"))) == len(list(tmp_path.glob("*_scores.geojson"))) == 4
+
+
+def test_the_exported_weights_have_whole_names(app, tmp_path):
+    names = "mean_nuclear_circumference_in_micrometres mean_nuclear_circularity_in_micrometres".split()
+    save_dataset(replace(make_gaussian_bags(n_bags=20), feature_names=tuple(names)), tmp_path / "cells.csv")
+    app.open(tmp_path / "cells.csv")
+    app.train(kernel="linear", max_iter=3)
+    app.look.change(details="weights")
+    app.settle()
+    [plot] = [each for each in app.explore.details.findChildren(Plot) if each.isVisible()]
+    assert [label for _, label in capture(plot).y.ticks] == names
