@@ -141,8 +141,11 @@ class Workbench(QMainWindow):
             self.opening.open_data(path, options)
 
     def _open_comparison(self, path: str) -> None:
-        self.compare_tab().add_files([path])
-        self.tabs.setCurrentIndex(1)
+        def proceed() -> None:
+            self.compare_tab().add_files([path])
+            self.tabs.setCurrentIndex(1)
+
+        self.saving.unless_unsaved(proceed) if self.compare_tab().has_unsaved_results() else proceed()
 
     def tune(self) -> None:
         from mimn_gui.tuning.dialog import TuneDialog  # imports scikit-learn
