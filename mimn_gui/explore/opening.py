@@ -158,4 +158,10 @@ class Opening(QObject):
             if text and run is self._explorer.model.current_run:
                 self._banner.show_info(" ".join([text, *dataset.notices]))
 
-        self._checker.start(lambda: trained_on_notice(model.trained_on(dataset)), show)
+        tested = run.data.parts[run.tested_part].bags
+
+        def check() -> str:
+            known = model.trained_on(dataset)
+            return trained_on_notice(None if known is None else known[tested])
+
+        self._checker.start(check, show)

@@ -137,7 +137,7 @@ def _predict(request: FrameRequest, previous: Frame | None) -> Frame:
         focused,
         ending,
         None if all_unseen else data.scores(prediction, "train"),
-        data.scores(prediction, "all" if all_unseen else "test"),
+        data.scores(prediction, "all" if request.unseen else run.tested_part),
         _score_range(focused.instance_scores),
         line_loss,
     )

@@ -118,6 +118,11 @@ class Run:
         return bool(self.steps) and (self.data.choice.is_file or self.steps[-1].seconds > _COSTLY_SECONDS)
 
     @property
+    def tested_part(self) -> str:
+        """A model from elsewhere is scored on all the bags, unless the data holds some out itself."""
+        return "all" if self.applied and not self.data.holds_out_its_own else "test"
+
+    @property
     def has_curve(self) -> bool:
         return bool(self.steps) and self.steps[0].snapshot is not None
 

@@ -129,8 +129,9 @@ class Shown:
 
     @cached_property
     def parts(self) -> dict[str, str]:
-        all_unseen = self.applied or self.cross_validated
-        undivided = all_unseen or not all(len(part.bags) for part in self.data.parts.values())
+        if self.run is not None and self.run.applied:
+            return {name: PARTS[name] for name in ("all", self.run.tested_part)}
+        undivided = self.cross_validated or not all(len(part.bags) for part in self.data.parts.values())
         return {"all": PARTS["all"]} if undivided else PARTS
 
     @property
@@ -197,7 +198,9 @@ class Shown:
 
     @property
     def test_name(self) -> str:
-        return "these bags" if self.applied else "cross-validated" if self.cross_validated else "held-out"
+        if self.run is not None and self.run.tested_part == "all":
+            return "these bags"
+        return "cross-validated" if self.cross_validated else "held-out"
 
     @cached_property
     def tools(self) -> tuple[str, ...]:

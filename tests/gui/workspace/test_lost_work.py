@@ -159,6 +159,10 @@ def test_explore_holds_out_the_given_test_bags_and_knows_its_training_bags_again
         app.menu("Cross-validate")
     app.menu("Save Model")
     app.open(tmp_path / "model.mimn")
+    assert app.shown.frame.test.confusion.sum() == 6 and "flatter" not in app.window.banner.text()
+    save_dataset(replace(data, split=None), tmp_path / "pooled.csv")
+    answers.append(tmp_path / "pooled.csv")
+    app.menu("To a File")
     assert "trained on 34 of these 40 bags" in app.window.banner.text()
 
 
