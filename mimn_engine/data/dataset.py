@@ -25,22 +25,43 @@ class Pictures:
 @saved("dataset", version=2)
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    bags: Bags  # NaN marks a missing value, which estimators fill in from their training bags
-    # Per bag, an index into `class_names`; with two classes 1 is the positive one. None if unlabelled.
+    """Bags with all that is known about them, as `load` and the generators give it.
+
+    Parameters
+    ----------
+    bags
+        NaN marks a missing value, which estimators fill in from their training bags.
+    labels
+        Per bag, an index into `class_names`; of two classes, 1 is the positive one. None if unlabelled.
+    bag_ids, class_names, name, feature_names
+        As the source names them. `feature_names` is None if it does not.
+    groups
+        Per bag, its patient or other group. No split divides a group.
+    truth, instance_ids, coordinates
+        Per instance: its true 0/1 label, or -1 where unknown; its id; and its x and y on the slide.
+    pictures
+        How to draw bags that are pictures.
+    notices
+        What the user should know about how the source was read.
+    split
+        Per bag, the part that the source puts it in: "train", "validation", "test" or its fold's name.
+    recipe
+        What gave the features their meaning, such as `tiles` or categories. A trained model keeps it.
+    """
+
+    bags: Bags
     labels: np.ndarray | None
     bag_ids: list[str]
     class_names: tuple[str, ...] = ("negative", "positive")
     name: str = ""
-    feature_names: tuple[str, ...] | None = None  # None unless the source names its features
-    groups: np.ndarray | None = None  # per bag; bags of one group (patient) are never split up
-    truth: np.ndarray | None = None  # per instance, its true 0/1 label, or -1 where that is not known
-    instance_ids: np.ndarray | None = None  # per instance
-    coordinates: np.ndarray | None = None  # per instance, x and y on its slide
+    feature_names: tuple[str, ...] | None = None
+    groups: np.ndarray | None = None
+    truth: np.ndarray | None = None
+    instance_ids: np.ndarray | None = None
+    coordinates: np.ndarray | None = None
     pictures: Pictures | None = None
-    notices: tuple[str, ...] = ()  # what the user should know about how the source was read
-    # Per bag, the part that the source puts it in: "train", "validation" or "test", or else its fold's name.
+    notices: tuple[str, ...] = ()
     split: np.ndarray | None = None
-    # What gave the features their meaning, such as `tiles` or categories. A trained model keeps it.
     recipe: dict[str, Any] | None = None
     # Given this data and a model's feature names and recipe, reads the same bags as that model's were read.
     _reread: Callable[["Dataset", tuple[str, ...], dict[str, Any]], "Dataset"] | None = None

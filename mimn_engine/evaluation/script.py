@@ -1,5 +1,6 @@
 """The window's set-up as a short Python script that prints the same numbers."""
 
+import json
 import os
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -79,8 +80,13 @@ def _literal(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_literal(key)}: {_literal(item)}" for key, item in value.items()) + "}"
     value = os.fspath(value) if isinstance(value, os.PathLike) else value
-    text = repr(value.item() if isinstance(value, np.generic) else value)
-    return f'"{text[1:-1]}"' if text.startswith("'") and '"' not in text else text
+    value = value.item() if isinstance(value, np.generic) else value
+    # JSON's string is Python's too, in double quotes.
+    return (
+        json.dumps(value, ensure_ascii=False)
+        if isinstance(value, str) and value.isprintable()
+        else repr(value)
+    )
 
 
 def _call(start: str, arguments: list[str], reflow: bool = False) -> str:

@@ -66,7 +66,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         self.kernel_, self.feature_map_ = problem.settings.kernel, problem.feature_map
         self.potential_, self.C_ = problem.potential, problem.C
         self.calibration_ = Calibration.unfitted(len(self.classes_))
-        for snapshot in train(problem.objectives, problem.settings):
+        for snapshot in train(problem.objectives, problem.settings, problem.at_limit):
             if snapshot.stop_reason and self.calibration != "none":
                 decisions = problem.new_decisions(snapshot.weights)
                 self.calibration_ = Calibration.fit(

@@ -53,6 +53,11 @@ class Problem:
             and settings.solver.descends
             and not self.network.is_ample(len(self.labels))
         )
+        self.at_limit = (
+            f"Stopped after {_SHORT_RUN} iterations, as more would fit noise."
+            if brief and not settings.max_iter
+            else ""
+        )
         self.settings = replace(settings, max_iter=settings.max_iter or (_SHORT_RUN if brief else _LONG_RUN))
         targets = [labels] if labels.max() == 1 else [labels == k for k in range(labels.max() + 1)]
         self.objectives = [objective_of(self.network, target, settings, self.C) for target in targets]

@@ -13,10 +13,17 @@ from mimn_engine.progress import report
 from mimn_engine.results import Snapshot
 
 
-def train(objectives: list[Objective], settings: MarkovSettings) -> Iterator[Snapshot]:
-    """Snapshots whose weights have one row per objective, and whose losses are the objectives' sum."""
+def train(objectives: list[Objective], settings: MarkovSettings, at_limit: str = "") -> Iterator[Snapshot]:
+    """Snapshots whose weights have one row per objective, and whose losses are the objectives' sum.
+
+    `at_limit` is the stop reason at `max_iter`, if the user did not set that.
+    """
+    at_limit = at_limit or f"Reached the limit of {settings.max_iter:,} iterations."
     seeds = np.random.default_rng(settings.random_state).spawn(len(objectives))
-    runs = [_best_of_runs(objective, settings, rng) for objective, rng in zip(objectives, seeds, strict=True)]
+    runs = [
+        _best_of_runs(objective, settings, rng, at_limit)
+        for objective, rng in zip(objectives, seeds, strict=True)
+    ]
     latest = [next(run) for run in runs]
     iteration = 0
     while True:
@@ -47,11 +54,13 @@ def _joined(reasons: list[str]) -> str:
 
 
 def _best_of_runs(
-    objective: Objective, settings: MarkovSettings, rng: np.random.Generator
+    objective: Objective, settings: MarkovSettings, rng: np.random.Generator, at_limit: str
 ) -> Iterator[Snapshot]:
     ends: list[Snapshot] = []
     for run in range(settings.restarts + 1):
-        steps = _run(objective, first_point(objective, settings, rng, is_restart=run > 0), settings, rng)
+        steps = _run(
+            objective, first_point(objective, settings, rng, is_restart=run > 0), settings, rng, at_limit
+        )
         for snapshot in steps:
             report()
             if snapshot.stop_reason and settings.restarts:
@@ -64,7 +73,7 @@ def _best_of_runs(
 
 
 def _run(
-    objective: Objective, start: Point, settings: MarkovSettings, rng: np.random.Generator
+    objective: Objective, start: Point, settings: MarkovSettings, rng: np.random.Generator, at_limit: str
 ) -> Iterator[Snapshot]:
     """One run. It ends on its best weights, or on its latest if the optimizer does not minimise J."""
     # Imported on use, so that a solver's library loads only when it is needed.
@@ -76,7 +85,7 @@ def _run(
         if snapshot.loss <= best.loss or not settings.solver.minimises:
             best = snapshot
         if snapshot.stop_reason or snapshot.iteration == settings.max_iter:
-            reason = snapshot.stop_reason or f"Reached the limit of {settings.max_iter:,} iterations."
+            reason = snapshot.stop_reason or at_limit
             yield replace(best, iteration=snapshot.iteration, stop_reason=reason)
             return
         yield snapshot

@@ -90,14 +90,14 @@ def _columns(wanted: Sequence[str], found: Sequence[str]) -> list[int]:
     return [column_of[key] for key in wanted_keys]
 
 
-def match_classes(dataset: Dataset, wanted: tuple[str, ...], told: Mapping[str, str]) -> Dataset:
-    """The data with labels that index `wanted`. `told` maps the data's class names to the model's."""
-    if dataset.labels is None or (dataset.class_names == wanted and not told):
+def match_classes(dataset: Dataset, wanted: tuple[str, ...], mapping: Mapping[str, str]) -> Dataset:
+    """The data with labels that index `wanted`. `mapping` maps the data's class names to the model's."""
+    if dataset.labels is None or (dataset.class_names == wanted and not mapping):
         return replace(dataset, class_names=wanted)
     # A class without bags says nothing: a one-class file has a made-up name for the other.
     present = np.unique(dataset.labels).tolist()
     found = [dataset.class_names[index] for index in present]
-    targets = _as_told(found, wanted, told) if told else _worked_out(found, wanted)
+    targets = _as_mapped(found, wanted, mapping) if mapping else _worked_out(found, wanted)
     translation = np.zeros(len(dataset.class_names), dtype=np.int64)
     translation[present] = targets
     matched = replace(dataset, labels=translation[dataset.labels], class_names=wanted)
@@ -110,11 +110,11 @@ def match_classes(dataset: Dataset, wanted: tuple[str, ...], told: Mapping[str, 
     return matched
 
 
-def _as_told(found: list[str], wanted: tuple[str, ...], told: Mapping[str, str]) -> list[int]:
-    told = {str(old): str(new) for old, new in told.items()}
-    for name in told.keys() - found:
+def _as_mapped(found: list[str], wanted: tuple[str, ...], mapping: Mapping[str, str]) -> list[int]:
+    mapping = {str(old): str(new) for old, new in mapping.items()}
+    for name in mapping.keys() - found:
         raise MimnError(f"No bag has the class {name!r}. The data's classes are {_listed(found)}.")
-    targets = [_index_of(told.get(name, name), wanted) for name in found]
+    targets = [_index_of(mapping.get(name, name), wanted) for name in found]
     return _all_matched(targets, found, wanted)
 
 

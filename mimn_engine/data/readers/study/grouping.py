@@ -29,15 +29,15 @@ class _Candidate:
 def find_groups(dataset: Dataset, reading: Reading) -> tuple[np.ndarray | None, set[str]]:
     """Per bag its group, and the columns that turn out to be ids and so are no features."""
     wanted, ids = reading.options.groups, dataset.bag_ids
-    told = reading.given_roles.get("group")
-    if wanted not in (None, NONE, NAMES) and not (str(wanted).isdecimal() and told):
-        told = reading.fact_named(wanted)
+    requested = reading.given_roles.get("group")
+    if wanted not in (None, NONE, NAMES) and not (str(wanted).isdecimal() and requested):
+        requested = reading.fact_named(wanted)
     candidates = [
-        _judged(name, fact, dataset.labels, is_told=name == told)
+        _judged(name, fact, dataset.labels, is_requested=name == requested)
         for name, fact in reading.facts.items()
-        if name == told or name not in reading.kept_columns
+        if name == requested or name not in reading.kept_columns
     ]
-    named = next((each for each in candidates if each.name == told), None) or next(
+    named = next((each for each in candidates if each.name == requested), None) or next(
         (each for each in candidates if _is_named(each, reading.facts[each.name])), None
     )
     by_names = wanted == NAMES
@@ -65,14 +65,14 @@ def find_groups(dataset: Dataset, reading: Reading) -> tuple[np.ndarray | None, 
     return chosen.sharing.groups(ids), aliases | {chosen.name}
 
 
-def _judged(name: str, fact: Fact, labels: np.ndarray | None, is_told: bool) -> _Candidate:
+def _judged(name: str, fact: Fact, labels: np.ndarray | None, is_requested: bool) -> _Candidate:
     hint, sharing = hint_of(name), Sharing(fact.texts, labels)
     if fact.place == "folder":
         return _Candidate(name, fact.title, sharing, ID if sharing.can_group else NO_ID)
     is_id = hint.kind in ("id", "group", "unit", "index")
     if fact.if_filled:
         filled = Sharing(fact.if_filled, labels)
-        if is_told or hint.kind == "group" or (filled.settles_label and filled.can_group):
+        if is_requested or hint.kind == "group" or (filled.settles_label and filled.can_group):
             return _Candidate(name, fact.title, filled, ID)
     is_other = hint.kind in ("covariate", "label", "bag_label", "prediction") or (
         hint.kind == "outcome" and (hint.is_sure or not sharing.are_no_classes)

@@ -26,8 +26,8 @@ def find_roles(table: RawTable, reading: Reading, single_bag: bool = False) -> R
             reading.preview.roles = [roles.of.get(column.index, "feature") for column in table.columns]
     if roles.guessed:
         guessed = sorted(roles.guessed, key=lambda column: column.index)
-        told = (f"{column} is the {ROLES[roles.of[column.index]].lower()}" for column in guessed)
-        reading.notices.append(f"Judging by the values, {listed(told)}.")
+        guesses = (f"{column} is the {ROLES[roles.of[column.index]].lower()}" for column in guessed)
+        reading.notices.append(f"Judging by the values, {listed(guesses)}.")
     return roles
 
 
