@@ -27,6 +27,7 @@ class Cloud(Points):
         self.raster.hide()
         self.size, self.in_view = 1.0, 0  # a marker's, and how many points are
         self._key: Any = None
+        self._cells = np.empty(0, np.intp)
         self._points, self._codes = np.empty((0, 2)), np.empty(0, np.intp)
 
     def show_all(
@@ -63,7 +64,10 @@ class Cloud(Points):
         layers = np.array([style.layer + 2 for style in styles], np.int32)
         ranks = layers << (_CODE_BITS + _LOT_BITS) | np.arange(len(styles), dtype=np.int32)
         # A border of cells catches the points that are out of view.
-        cells, winners = np.empty(len(points), np.intp), np.zeros((up + 2, across + 2), np.int32)
+        winners = np.zeros((up + 2, across + 2), np.int32)
+        if len(self._cells) != len(points):  # fresh memory of this size costs as much as filling it
+            self._cells = np.empty(len(points), np.intp)
+        cells = self._cells
         for start in range(0, len(points), _BLOCK):
             block = slice(start, start + _BLOCK)
             places = _cells(points[block, 1], view[1], up) * (across + 2)

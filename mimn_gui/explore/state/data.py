@@ -126,7 +126,7 @@ class Data:
         for name, part in self.parts.items():
             known = np.zeros(len(truth), bool)
             known[part.index] = truth[part.index] >= 0
-            masks[name] = known, known & (truth > 0)
+            masks[name] = known, (known & (truth > 0)).view(np.int8)  # compares faster than bool
         return masks
 
     def labels_in_focus(self, focus: int | None) -> np.ndarray | None:
@@ -143,7 +143,7 @@ class Data:
         if dataset.truth is not None and prediction.instance_labels is not None:
             # Passing the others off as true negatives, which F1 ignores, is quicker than picking rows.
             counted, truth = self._known_truth[part]
-            labels = counted & (prediction.instance_labels > 0)
+            labels = (counted & (prediction.instance_labels > 0)).view(np.int8)
         own = Prediction(prediction.decision[chosen.bags], None, labels, prediction.labels[chosen.bags])
         return score(dataset.labels[chosen.bags], own, truth, len(dataset.class_names))
 
