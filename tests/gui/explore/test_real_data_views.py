@@ -263,8 +263,24 @@ def test_a_workspace_keeps_the_axes_focus_selection_and_cross_validation(classes
     assert later.shown.marked.rows.tolist() == [30, 31, 200] and later.shown.cross_validated
 
 
-def test_the_boundary_tool_is_only_for_a_model_that_is_straight(app):
-    app.set(app.data_panel, n_bags=20)
-    for kernel in ("linear", "rbf"):
-        app.train(kernel=kernel, max_iter=3)
-        assert app.stage.tools["line"].isVisible() == (kernel == "linear")
+@pytest.mark.parametrize(("layout", "straight"), [("simple", True), ("xor", False)])
+def test_the_boundary_tool_and_the_summary_follow_what_the_network_chose(app, layout, straight):
+    generate(app, "gaussian", layout=layout, n_bags=60)
+    app.train()
+    model, remark = app.shown.frame.model, app.explore.curves.remark
+    assert app.stage.tools["line"].isVisible() == hasattr(model, "coef_") == straight
+    assert remark.isVisible() and remark.text() == model.summary() != ""
+
+
+def test_every_view_draws_unlabelled_bags_with_gaps(slides, tmp_path):
+    app, model, data = slides, slides.model.run.trained_model(), make_slides(6, 30, 6, random_state=1)
+    data.bags.instances[::7, 2] = np.nan
+    save_dataset(replace(data, labels=None, truth=None), tmp_path / "new.npz")
+    app.window.opening.open_data(str(tmp_path / "new.npz"), None, model)
+    app.details("instances")
+    for view in ("patches", "slide", "instances", "bags"):
+        app.choose(app.stage.view, view)
+        assert capture(app.stage.canvas()).layers
+    assert len(app.stage.canvas().cloud.data) == 180 and not app.transport.cross_validate.isVisible()
+    assert app.stage.canvas().headings.labels[0].text.strip().startswith("predicted")
+    assert np.isfinite(app.shown.frame.contributions.effects.per_feature).all()
