@@ -41,9 +41,4 @@ def hint(shown: Shown, at_end: bool) -> str:
             if unlabelled
             else "Only bags have labels. Press Train to infer the labels of their instances."
         )
-    if not (at_end and shown.run.finished and shown.run.steps):
-        return TOOLS["select"][1]
-    by_score = shown.view == "bags" or (shown.view == "instances" and shown.axes == "score")
-    if by_score and shown.bag_threshold:
-        return f"{shown.run.outcome}  A bag is judged by all its scores together."
-    return shown.run.outcome
+    return shown.run.outcome if at_end and shown.run.finished and shown.run.steps else TOOLS["select"][1]

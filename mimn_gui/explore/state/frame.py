@@ -144,14 +144,16 @@ def _predict(request: FrameRequest, previous: Frame | None) -> Frame:
 
 
 def _score_range(scores: np.ndarray | None) -> float:
-    """A size that few positive scores pass, so that rare positives are not washed out."""
+    """A size that rare positives reach, so are not washed out, and that common ones seldom pass."""
     if scores is None:
         return 1.0
     sample = scores[:: 1 + len(scores) // 5000]
     above, below = (
         np.quantile(side, 0.95) if len(side) else 0 for side in (sample[sample > 0], -sample[sample < 0])
     )
-    return float(f"{max(above or below, below / 3):.2g}") or 1.0
+    weaker, stronger = sorted((above or below, below or above))
+    size = above if np.median(sample) > 0 else max(weaker, stronger / 3)
+    return float(f"{size:.2g}") or 1.0
 
 
 def _scores_of(model: Any, embedded: Bags, focus: int | None) -> np.ndarray:
