@@ -14,7 +14,7 @@ FEWEST_GROUPS = 4
 _SEVERAL = 6  # more values than a grade or a stage usually has
 _MANY_WORDS = 20  # more than a category usually has
 _SMALL, _USUAL = 3, 8  # bags of one patient, on average
-_PART = re.compile(r"\d+|[^\W\d_]+")
+_PART = re.compile(r"\d+|[^\W\d_]+|^[-−](?=\d)|[-−+]+$")  # a sign counts: -1 is not 1, nor ER- ER+
 
 ID, UNCLEAR, NO_ID = "id", "unclear", ""
 

@@ -137,3 +137,8 @@ def test_lists_in_second_tables(tmp_path, tables):
         [0, 1, 0, 1],
         ["train", "train", "validation", "test"],
     )
+
+
+def test_folds_that_differ_only_in_their_sign_stay_apart(loaded):
+    data = loaded(FRAME.assign(fold=FRAME.bag % 3 - 1))
+    assert data.split.tolist() == ["0", "1", "-1"] * 4
