@@ -9,10 +9,10 @@ import numpy as np
 import orjson
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.names import file_stems, one_line
+from mimn_engine.data.names import HEAT_MAP, file_stems, one_line
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.patches import patch_boxes
-from mimn_engine.outputs import atomic_write, check_output, lies_in_input
+from mimn_engine.outputs import atomic_write, check_output
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction
 
@@ -50,10 +50,6 @@ def export_heat_maps(
 
     if not has_places(dataset):
         raise MimnError("Heat maps need pictures, or patches with coordinates. This data has neither.")
-    if dataset.pictures is not None and lies_in_input(folder):
-        raise MimnError(
-            f"Heat maps in {folder} would be read as pictures next time. Choose a folder outside the data."
-        )
     scores, labels = prediction.required_instances()
     boxes = dataset.pictures.boxes if dataset.coordinates is None and dataset.pictures else None
     stems = file_stems(dataset.bag_ids)
@@ -88,7 +84,7 @@ def _prepared(folder: Path, stems: list[str], suffixes: tuple[str, ...]) -> list
     except OSError as error:
         raise MimnError(f"Could not make the folder {folder}: {error.strerror}. Choose another.") from error
     # Under its bare name, a file could replace the slide's own thumbnail or annotations.
-    files = [[folder / f"{stem}_scores{suffix}" for suffix in suffixes] for stem in stems]
+    files = [[folder / f"{stem}{HEAT_MAP}{suffix}" for suffix in suffixes] for stem in stems]
     for paths in files:
         for path in paths:
             check_output(path)

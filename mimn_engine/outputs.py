@@ -16,20 +16,20 @@ from pathlib import Path
 
 from mimn_engine.errors import MimnError
 
-_OWN_SUFFIXES = ".mimn"  # models, workspaces and lessons, which may lie among the data
 _MACHINE = f"{zlib.crc32(socket.gethostname().encode()):08x}"
 _SCRATCH = re.compile(r"\.(?:(?P<machine>\w{8})-(?P<process>\d{1,9})-)?[0-9a-f]{12}\.part(\.[^.]*)?")
 _ABANDONED_SECONDS = 24 * 3600
 
 _moments = itertools.count()
-_Input = tuple[int, Path]  # with the moment of its reading
+_Input = tuple[int, Path, frozenset[str]]  # the moment of its reading, and the names read in a folder
 _inputs: dict[int, set[_Input]] = {}  # by the id of the data that came from them
 _written: dict[Path, int] = {}  # by this process, and when
 
 
-def protect(paths: Iterable[str | Path], data: object) -> None:
-    """No output replaces these files, or those now in these folders, while `data` is in use."""
-    _hold({(next(_moments), _real(path)) for path in paths}, data)
+def protect(paths: Iterable[str | Path], data: object, members: Iterable[Path] = ()) -> None:
+    """No output replaces these files, or the `members` of these folders, while `data` is in use."""
+    names = frozenset(member.name.casefold() for member in members)
+    _hold({(next(_moments), _real(path), names) for path in paths}, data)
 
 
 def pass_on_protection(originals: Iterable[object], copy: object) -> None:
@@ -51,11 +51,6 @@ def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
     _check_target(path)
     if _is_input(_real(path)) or any(_is_part_of(_real(path), _real(each)) for each in inputs):
         raise MimnError(f"{path} is an input, and an output must not replace it. Choose another name.")
-
-
-def lies_in_input(folder: str | Path) -> bool:
-    within = (_real(folder), *_real(folder).parents)
-    return any(source in within for _, source in _in_use())
 
 
 @contextmanager
@@ -125,14 +120,15 @@ def _check_target(path: str | Path) -> None:
 
 def _is_input(target: Path) -> bool:
     return any(
-        _written.get(target, -1) < moment and _is_part_of(target, source) for moment, source in _in_use()
+        _written.get(target, -1) < moment and _is_part_of(target, source, names)
+        for moment, source, names in _in_use()
     )
 
 
-def _is_part_of(file: Path, source: Path) -> bool:
+def _is_part_of(file: Path, source: Path, names: frozenset[str] = frozenset()) -> bool:
     if not (file.exists() and source.exists()):
         return False
-    return file.samefile(source) or (source in file.parents and not file.suffix.startswith(_OWN_SUFFIXES))
+    return file.samefile(source) or (source in file.parents and file.name.casefold() in names)
 
 
 def _real(path: str | Path) -> Path:

@@ -50,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
         if path:
             check_suffix(path, suffixes)
     dataset = open_data(args)
+    check_outputs([args.out, args.plot], [])  # a folder's files are known only now
     tuning = Tuning(dataset, args.method, settings, search, args.seed)
     with progress_bar(args, "Cross-validating"):
         tuning.run(args.jobs, args.scheduler)

@@ -37,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
     if source.is_path:  # bags without a label are the very ones to predict on
         source = replace(source, options={"unlabelled": "keep"} | source.options)
     opened = open_data(args, source, model)
+    check_outputs([args.output, args.instances], [])  # a folder's files are known only now
     dataset = model.align_features(opened)
     for text in dataset.notices[len(opened.notices) :]:
         notice(text)

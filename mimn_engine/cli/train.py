@@ -28,6 +28,7 @@ def run(args: argparse.Namespace) -> int:
     settings = method_settings(args)  # first: a wrong setting should not wait for a large file
     check_outputs([args.output], input_paths(args))
     dataset = open_data(args)
+    check_outputs([args.output], [])  # a folder's files are known only now
     training = training_part(dataset, bags_to_train(dataset))
     if training is not dataset:
         notice(f"The data holds some bags out, so only the other {len(training.bags):,} are trained on.")

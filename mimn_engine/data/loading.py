@@ -100,7 +100,7 @@ def read(path: str | Path, reading: Reading) -> Dataset:
         options = reading.options
         dataset = finished(_read_any(path, reading), reading)
         notices = [*reading.notices, *filter(None, [copies_notice(dataset), wild_notice(dataset)])]
-    protect([path, *reading.second_tables], dataset.bags.instances)
+    protect([path, *reading.second_tables], dataset.bags.instances, reading.members)
     name = path.name if path.is_dir() else Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name)).stem
     return replace(
         dataset,

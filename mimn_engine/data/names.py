@@ -9,6 +9,8 @@ _UNSAFE = re.compile(r'[\\/:*?"<>|]|^[.-]|\.$')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)  # reserved on Windows
 _MOST_BYTES = 150
 
+HEAT_MAP = "_scores"  # ends the stem of a bag's heat map
+
 
 def distinct(names: Iterable[str]) -> list[str]:
     """The names, with a number after each one that has come before."""

@@ -62,14 +62,15 @@ def test_with_many_classes_each_map_says_whose_score_it_shows(tmp_path, monkeypa
     assert labels == ["Score for cedar", "Score for ash"]
 
 
-def test_the_command_draws_pictures_but_not_into_their_folder(tmp_path, monkeypatch, capsys):
+def test_the_command_draws_pictures_and_reads_no_map_as_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_pictures(tmp_path / "leaves")
     assert main(["train", "leaves", "-o", "model.mimn", "--method", "simple-mil"]) == 0
-    assert main(["predict", "model.mimn", "leaves", "--heat-maps", "leaves/maps"]) == 1
-    assert "outside the data" in capsys.readouterr().err
-    assert main(["predict", "model.mimn", "leaves", "--heat-maps", "maps"]) == 0
-    assert [file.suffix for file in (tmp_path / "maps").iterdir()] == [".png"] * len(load("leaves").bags)
+    before = load("leaves")
+    assert main(["predict", "model.mimn", "leaves", "--heat-maps", "leaves/maps"]) == 0
+    assert [file.suffix for file in (tmp_path / "leaves/maps").iterdir()] == [".png"] * len(before.bags)
+    after = load("leaves")
+    assert after.checksum() == before.checksum() and "Heat maps are not taken" in after.notices[0]
 
 
 def test_what_cannot_be_drawn_is_refused_before_anything_is_written(tmp_path):

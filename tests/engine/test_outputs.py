@@ -62,6 +62,19 @@ def test_predictions_do_not_replace_the_label_table_but_may_lie_beside_it(tmp_pa
     assert (tmp_path / table).read_text() == labels
 
 
+def test_earlier_outputs_in_a_data_folder_can_be_replaced_but_not_its_slides_or_labels(tmp_path, capsys):
+    (tmp_path / "study").mkdir()
+    for k in range(4):
+        (tmp_path / f"study/s{k}.csv").write_text(f"a,b,c\n{k}.5,1.5,2.5\n0.5,{k % 2}.5,3.5\n")
+    (tmp_path / "study/answers.csv").write_text("slide,label\ns0,0\ns1,1\ns2,0\ns3,1\n")
+    assert main(["train", "study", "-o", "model.mimn", "--method", "mean-lda"]) == 0
+    (tmp_path / "study/out.csv").write_text("bag,predicted_label\ns0,1\n")  # from an earlier process
+    assert main(["predict", "model.mimn", "study", "-o", "study/out.csv"]) == 0
+    for name in ("s1.csv", "answers.csv"):
+        assert main(["predict", "model.mimn", "study", "-o", f"study/{name}"]) == 1
+        assert "is an input" in capsys.readouterr().err
+
+
 def test_a_write_protected_file_stays(tmp_path):
     (tmp_path / "bags.csv").chmod(0o444)
     with pytest.raises(MimnError, match="write-protected"):

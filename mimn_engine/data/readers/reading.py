@@ -54,6 +54,7 @@ class Reading:
     keeps_all_numbers: bool = False  # even a column that turns out to hold ids
     recipe: dict[str, Any] = field(default_factory=dict)
     second_tables: list[Path] = field(default_factory=list)  # read beside the data, as for its labels
+    members: list[Path] = field(default_factory=list)  # of a folder, the files that hold the bags
     notices: list[str] = field(default_factory=list)
     preview: Preview | None = None
     classes: list[str] = field(default_factory=list)  # before `positive_class` merges them

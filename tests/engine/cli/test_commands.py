@@ -107,7 +107,6 @@ def test_an_input_is_never_overwritten(mimn, folder):
         "train bags.csv -o link.csv",
         "predict m.mimn bags.csv -o m.mimn",
         "predict m.mimn bags.csv --instances bags.csv",
-        "predict m.mimn . -o bags.csv",
         "train m.mimn --labels bags.csv -o bags.csv",
     ):
         assert "is an input" in mimn(line, status=1).err

@@ -11,7 +11,7 @@ import numpy as np
 
 from mimn_engine.data.classes import natural_order
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.names import distinct
+from mimn_engine.data.names import HEAT_MAP, distinct
 from mimn_engine.data.options import table_paths
 from mimn_engine.data.questions import listed
 from mimn_engine.data.readers.cells import file_name_text
@@ -92,8 +92,13 @@ def read_folder(folder: Path, reading: Reading) -> Dataset:
     given = {Path(path).expanduser().resolve() for path in table_paths(vars(reading.options)).values()}
     names = {path.name for path in given}
     files = [file for file in files_in(folder) if not (file.name in names and file.resolve() in given)]
-    kind, members = _bag_files(files)
+    if maps := {file for file in files if file.name.endswith(f"{HEAT_MAP}.png")}:
+        reading.notices.append(
+            f"Heat maps are not taken for bags: {listed(sorted(m.name for m in maps), 3)}."
+        )
+    kind, members = _bag_files([file for file in files if file not in maps])
     members = _without_second_tables(members) if kind == "tables" else members
+    reading.members += members + _of_kind(files, "pickles")
     if kind == "pictures":
         from mimn_engine.data.readers.pictures import PictureFiles  # each needs libraries of its own
 

@@ -28,8 +28,6 @@ class LabelTable:
         """`source` is a path, a DataFrame, or a Series or dict of what it `holds`."""
         self.path = Path(source).expanduser() if isinstance(source, str | Path) else None
         self.name = self.path.name if self.path else f"the {holds} table"
-        if self.path is not None:
-            reading.second_tables.append(self.path)
         with errors_named(self.name):
             self.table = _stacked(_read(self.path or source, reading.options.encoding, holds))
 

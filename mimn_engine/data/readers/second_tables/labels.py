@@ -32,6 +32,7 @@ def joined_labels(bag_ids: list[str], reading: Reading, found: list[LabelTable])
     labels, groups = reading.options.labels, _table_of_groups(bag_ids, reading)
     given = None if labels is None else LabelTable(labels, reading)
     joins = joins_of([table for table in (groups, given, *found) if table], bag_ids, reading)
+    reading.second_tables += [table.path for table in joins if table.path]
     named = [table for table in found if table.is_named_for_labels and not given]
     for table in (groups, given, *(named if joins.keys().isdisjoint(named) else ())):
         if table and table not in joins:
