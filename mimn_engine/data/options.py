@@ -29,7 +29,7 @@ ROLES = {
 SHARED_ROLES = ("feature", "category", "ignore")  # each of the others belongs to one column at most
 SEPARATORS = {"tab": "\t", ";": ";", ",": ",", "|": "|", "space": " "}
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")  # of second tables
-FORMAT_1_RECIPE = {"whole_range": [0.0, 65535.0], "pages": "first"}  # frozen: how pictures were read then
+FORMAT_1_RECIPE = {"cut_to_8_bits": True, "pages": "first"}  # frozen: how pictures were read then
 DEFAULT_TILES, MOST_TILES = 8, 64
 NONE, NAMES, ALL = "none", "names", "all"  # words that some options take in place of a column or folder
 

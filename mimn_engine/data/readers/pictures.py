@@ -48,6 +48,7 @@ class PictureFiles:
         self.tiles = reading.settle("tiles", DEFAULT_TILES)
         self.side = max(_SIDE, _SMALLEST_TILE * self.tiles)
         self.only_first = reading.settle("pages", ALL) != ALL
+        self.cut = bool((reading.model_recipe or {}).get("cut_to_8_bits")) and reading.options.white is None
         page_size = 3 * self.side**2 + 16 * len(FEATURE_NAMES) * self.tiles**2
         check_size(len(files) * page_size, "The pictures would take")
         found: dict[Path, _Decoded] = {}
@@ -68,6 +69,8 @@ class PictureFiles:
                 f"Left out, being damaged or too big: {listed(map(quoted, failures), 20)}."
             )
         self._note_pages(found)
+        if self.cut or any(picture.depth for picture in found.values()):
+            reading.recipe["cut_to_8_bits"] = self.cut
         for depth in ("whole", "real"):
             if deep := [picture for picture in found.values() if picture.depth == depth]:
                 self._tile_on_one_scale(deep, depth)
@@ -77,7 +80,7 @@ class PictureFiles:
     def _decode(self, file: Path) -> _Decoded | MimnError:
         try:
             with errors_named(file.name):
-                pages, depth, skipped = read_pages(file, self.side, self.only_first)
+                pages, depth, skipped = read_pages(file, self.side, self.only_first, self.cut)
         except MimnError as error:
             return error
         if depth:

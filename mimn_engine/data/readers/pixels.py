@@ -15,11 +15,12 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP")
 _OTHER_BYTE_ORDER = {"RGB;16B": "RGB;16L", "RGB;16L": "RGB;16B", "RGB;16N": "RGB;16B"}
 
 
-def read_pages(file: Path, side: int, only_first: bool) -> tuple[np.ndarray, str, int]:
+def read_pages(file: Path, side: int, only_first: bool, cut: bool = False) -> tuple[np.ndarray, str, int]:
     """Pages × height × width × 3, upright and scaled to this longer side; their depth; and how many were not.
 
     The depth is "" for 8 bits, and else "whole" or "real" for pixels that keep their values as float32.
-    Pages unlike the first are thumbnails or the levels of a pyramid.
+    Pages unlike the first are thumbnails or the levels of a pyramid. To `cut` each file to 8 bits by
+    itself is how format 1 read them.
     """
     with damage_reported("picture"), _opened(file) as image:
         count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)  # MPO: a camera's previews
@@ -29,9 +30,9 @@ def read_pages(file: Path, side: int, only_first: bool) -> tuple[np.ndarray, str
             image.seek(number)
             kind = image.size, _depth(image)
             if kind == (first := first or kind):
-                pages.append(_page(image, file, side))
+                pages.append(_page(_cut(image) if cut and kind[1] else image, file, side))
         assert first is not None
-        return np.stack(pages), first[1], count - len(pages)
+        return np.stack(pages), "" if cut else first[1], count - len(pages)
 
 
 def full_range(stacks: list[np.ndarray]) -> list[float]:
@@ -75,6 +76,15 @@ def _low_byte_tiles(image: Image.Image) -> list:
             tile._replace(args=(_OTHER_BYTE_ORDER[mode], *rest) if rest else _OTHER_BYTE_ORDER[mode])
         )
     return tiles
+
+
+def _cut(image: Image.Image) -> Image.Image:
+    image = ImageOps.exif_transpose(image)  # a copy, which has only the high bytes of 16-bit colour
+    if not image.mode.startswith(("I", "F")):
+        return image
+    pixels = np.nan_to_num(np.asarray(image, np.float32))
+    white = 65535 if image.mode != "F" else 1 if pixels.max() <= 1 else 255
+    return Image.fromarray(in_eight_bits(pixels, 0, white))
 
 
 def _page(image: Image.Image, file: Path, side: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from PIL import Image
 from scipy import io
 
 from mimn_engine import MimnError, TrainedModel, load, load_model, make_method, save_model
+from mimn_engine.data.options import FORMAT_1_RECIPE
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.source import Source, open_data
 from tests.data_files import WRITERS, assert_holds, cell_array, parts, sample, write_pictures
@@ -233,3 +234,16 @@ def test_saved_data_that_is_a_question_now_is_found_again(tmp_path):
     )
     then = load(path, label_column="status").checksum()
     assert Source(str(path)).open_saved(then).labels.tolist() == parts(FRAME)[1].tolist()
+
+
+@pytest.mark.parametrize(("kind", "factor"), [(np.uint16, 257), (np.float32, 1), (np.float32, 1 / 255)])
+def test_a_format_1_model_sees_deep_pictures_cut_to_eight_bits_as_it_did(tmp_path, kind, factor):
+    for number, pixels in enumerate(np.random.default_rng(0).integers(100, size=(4, 30, 24))):
+        for name, values in (("plain", pixels.astype(np.uint8)), ("deep", (pixels * factor).astype(kind))):
+            (folder := tmp_path / name / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(values).save(folder / f"p{number}.tif")
+    plain = load(tmp_path / "plain")
+    model = TrainedModel.of(make_method("mean-lda").fit(plain.bags, plain.labels), plain)
+    seen = replace(model, recipe=FORMAT_1_RECIPE).align(load(tmp_path / "deep"))
+    np.testing.assert_array_equal(seen.bags.instances, plain.bags.instances)
+    assert Source(str(tmp_path / "deep")).open_saved(plain.checksum()) is not None
