@@ -1,5 +1,6 @@
 """Splits over bags: the data's own, or stratified ones. Each keeps a patient, or copies of a bag, whole."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from mimn_engine.errors import MimnError
 Split = tuple[np.ndarray, np.ndarray]  # sorted indices of the training bags and of the test bags
 Randomness = int | np.random.Generator | None
 TRAIN, VALIDATION, TEST = "train", "validation", "test"  # any other value of `Dataset.split` names a fold
+_FOLD = re.compile(r"(cv|fold|split)?[-_ ]?\d+", re.IGNORECASE)
 
 
 def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Randomness = 0) -> Split:
@@ -80,9 +82,17 @@ def split_around(dataset: Dataset, test: np.ndarray) -> Split:
 
 def _free_of(dataset: Dataset, groups: np.ndarray | None, test: np.ndarray) -> np.ndarray:
     """A user's split can put one patient on both sides. The test stays as given, and training gives way."""
-    barred = np.asarray(dataset.split) == TEST
+    split = np.asarray(dataset.split).astype(str)
+    barred = np.isin(split, [TEST, *parts_set_aside(set(split.tolist()))])
     barred[test] = True
     return np.flatnonzero(~barred if groups is None else ~np.isin(groups, groups[barred]))
+
+
+def parts_set_aside(names: set[str]) -> list[str]:
+    """Beside a training and a held-out part, any other that is no fold, such as an external cohort."""
+    if TRAIN not in names or names.isdisjoint((TEST, VALIDATION)):
+        return []
+    return sorted(name for name in names - {TRAIN, VALIDATION, TEST} if not _FOLD.fullmatch(name))
 
 
 def _given_tests(dataset: Dataset) -> dict[str, np.ndarray]:

@@ -11,6 +11,7 @@ from mimn_engine.data.questions import listed, quoted
 from mimn_engine.data.readers.cells import is_missing, words_of
 from mimn_engine.data.readers.column_names import hint_of
 from mimn_engine.data.readers.reading import Fact, Reading
+from mimn_engine.data.splits import parts_set_aside
 
 PART_WORDS = {
     "train": "train|training|trainval|learn|learning|discovery",
@@ -81,6 +82,8 @@ def find_split(reading: Reading) -> np.ndarray | None:
     notice = f"The bags are split as in {found[chosen].title}: {counts}."
     if blank := sum(map(is_missing, found[chosen].texts)):
         notice += f" The {blank:,} that it does not place count as training bags."
+    if aside := parts_set_aside(set(parts[chosen])):
+        notice += f" Those in {listed(map(quoted, aside))} are neither trained on nor tested."
     if others := [found[name].title for name in usable if name != chosen]:
         notice += f" Not used: {listed(others)}."
     reading.notices.append(notice)

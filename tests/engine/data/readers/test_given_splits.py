@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from scipy import io
 
-from mimn_engine import MimnError, load, save_dataset
+from mimn_engine import MimnError, holdout_split, load, save_dataset
 from tests.data_files import assert_holds, cell_array, parts, sample, write_slides
 
 FRAME = sample()
@@ -142,3 +142,11 @@ def test_lists_in_second_tables(tmp_path, tables):
 def test_folds_that_differ_only_in_their_sign_stay_apart(loaded):
     data = loaded(FRAME.assign(fold=FRAME.bag % 3 - 1))
     assert data.split.tolist() == ["0", "1", "-1"] * 4
+
+
+@pytest.mark.parametrize(("other", "trained"), [("external", 6), ("test2", 6), ("fold 1", 8)])
+def test_a_further_part_is_not_trained_on_unless_it_is_a_fold(loaded, other, trained):
+    data = loaded(FRAME.assign(split=np.take(["train"] * 6 + [other] * 2 + ["test"] * 4, FRAME.bag - 1)))
+    train, test = holdout_split(data)
+    assert (train.tolist(), test.tolist()) == (list(range(trained)), [8, 9, 10, 11])
+    assert ("neither trained on nor tested" in " ".join(data.notices)) == (trained == 6)
