@@ -11,6 +11,7 @@ from mimn_engine.data.dataset import Dataset, Pictures
 from mimn_engine.data.names import distinct
 from mimn_engine.data.source import Data, Opened, Source, open_data
 from mimn_engine.data.splits import TEST, TRAIN, bags_to_test, untested_bags
+from mimn_engine.errors import MimnError
 from mimn_engine.outputs import pass_on_protection
 from mimn_engine.saving.matching import match_classes, match_features, match_reading
 
@@ -35,10 +36,21 @@ def with_test_set(training: Opened, test: Data) -> Opened:
     tested = match_features(match_reading(read, names, count, recipe), names, count)
     tested = match_classes(tested, train.class_names, {})
     joined = _joined(train.subset(untested_bags(train)), tested.subset(bags_to_test(tested)))
+    joined = replace(joined, notices=(*joined.notices, *_overlap(joined)))
     pass_on_protection([train.bags.instances, read.bags.instances], joined.bags.instances)
     if source is None or test_source is None:
         return None, joined
     return WithTestSet(source.location, source.options, test=test_source), joined
+
+
+def _overlap(joined: Dataset) -> list[str]:
+    """Training gives way to the test set, which the user must be told."""
+    count, free = np.count_nonzero(joined.split != TEST), len(untested_bags(joined))
+    cause = "a group (patient) with a test bag, or are copies of one"
+    if not free:
+        raise MimnError(f"All the training bags share {cause}. Test on other patients' bags.")
+    notice = f"Of the {count:,} training bags, {count - free:,} must be left out: they share {cause}."
+    return [notice] if free < count else []
 
 
 def _joined(train: Dataset, test: Dataset) -> Dataset:

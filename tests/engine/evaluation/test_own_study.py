@@ -29,6 +29,7 @@ from mimn_engine.cli import main
 from mimn_engine.data.copies import signatures
 from mimn_engine.evaluation.out_of_fold import out_of_fold
 from mimn_engine.evaluation.rerun import read_setup
+from mimn_engine.evaluation.separate_test import with_test_set
 
 PLAIN = make_gaussian_bags(n_bags=60, layout="simple", spread=0.9)
 PARTS = replace(PLAIN, split=np.repeat(["train", "test", "validation"], [32, 16, 12]))
@@ -134,7 +135,7 @@ def test_a_separate_test_set_is_matched_by_name_and_can_be_rerun(capsys):
     assert read_setup("run.json")[0].run()[0, 0].estimate("auc").mean == expected
     assert main(["compare", "train.csv", "--test", "new.csv", "--out", "new.csv"]) == 1
     assert len(load("new.csv").bags) == 20
-    with pytest.raises(MimnError, match="train without a class"):
+    with pytest.raises(MimnError, match="are copies of one"):
         compare(train, "mean-lda", test=train)
 
 
@@ -171,3 +172,11 @@ def test_a_saved_model_says_when_it_is_scored_on_its_training_bags(capsys):
 def test_the_signatures_in_saved_models_never_change():
     bags = Bags.from_sizes(np.arange(606.0).reshape(-1, 2) / 7, [3, 300])
     assert signatures(bags).tolist() == [11428828092176301741, 822342694852487653]
+
+
+def test_patients_in_both_the_data_and_its_test_set_are_reported():
+    data = replace(PLAIN, groups=np.arange(60) // 2)
+    _, joined = with_test_set((None, data.subset(np.arange(41))), data.subset(np.arange(41, 60)))
+    assert "Of the 41 training bags, 1 must be left out" in joined.notices[-1]
+    with pytest.raises(MimnError, match="All the training bags share a group"):
+        with_test_set((None, data.subset(np.arange(0, 60, 2))), data.subset(np.arange(1, 60, 2)))
