@@ -101,7 +101,9 @@ class Source:
         except NeedsChoice as question:
             answers = list(question.choices.values())
         for answer, unlabelled in product(answers if self.is_path else (), ("drop", "class")):
-            source = replace(self, options={"unlabelled": unlabelled} | self.options | answer)
+            source = replace(
+                self, options={"unlabelled": unlabelled} | self.options | answer | {"given_split": None}
+            )
             with suppress(NeedsChoice):
                 whole = source._read(
                     model_features=features, model_recipe=FORMAT_1_RECIPE, keeps_all_numbers=True
@@ -116,8 +118,8 @@ class Source:
 
 
 def _parts_and_sides(whole: Dataset) -> Iterator[Dataset]:
-    """Format 1 did not read the test part of named arrays, and chose the positive class in another way."""
-    parts = [whole]
+    """Format 1 had no split, read no test part of named arrays, and chose the positive class otherwise."""
+    parts = [replace(whole, split=None)]
     if whole.split is not None:
         parts.append(replace(whole.subset(np.flatnonzero(whole.split == "train")), split=None))
     for dataset in parts:

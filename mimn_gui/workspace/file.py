@@ -66,6 +66,8 @@ class Workspace:
 def _give_the_parts_their_kinds(fields: Fields) -> Fields:
     """Version 1 kept a pin's settings in the scene, and each drawing as a whole scene."""
     scene = restore(Scene, {}, fields["scene"])
+    if scene.data.source is not None and scene.data.source.is_path:  # its run knew of no given split
+        scene = replace(scene, data=scene.data.with_options_beneath({"given_split": "none"}))
     pins = zip(scene.pinned, fields["pins"], strict=True)
     return fields | {
         "scene": scene,

@@ -12,6 +12,7 @@ import pytest
 from mimn_engine import MimnError
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.methods import METHODS
+from mimn_gui.explore.state.data import loading_job
 from mimn_gui.lessons import unstated
 from mimn_gui.lessons.lesson import read_lesson
 from mimn_gui.workspace.file import read_workspace
@@ -85,6 +86,17 @@ def test_a_format_1_folder_of_pictures_keeps_its_tiles(tmp_path):
 
     lesson = read_lesson(str(rewritten(FOLDER / "Generated.mimn-lesson", tmp_path, use_the_folder)))
     assert lesson.scenes[0].data.source.options == {"tiles": 8}
+
+
+def test_a_format_1_workspace_keeps_its_training_bags_whatever_split_its_file_has(tmp_path):
+    def use_the_file(content):
+        content["dict"]["scene"]["dict"].update(source=str(path), options={"dict": {}}, drawing=None)
+
+    rows = (f"b{k},{k % 2},{'test' if k > 5 else 'train'},{k / 7}\n" for k in range(8))
+    (path := tmp_path / "bags.csv").write_text("bag,label,split,a\n" + "".join(rows))
+    workspace = read_workspace(str(rewritten(FOLDER / "drawing.mimn-workspace", tmp_path, use_the_file)))
+    data = loading_job(replace(workspace.scene.data, test_bags=(0, 1)))()
+    assert data.parts["train"].bags.tolist() == [2, 3, 4, 5, 6, 7]
 
 
 def test_every_parameter_has_a_value_for_the_files_that_were_saved_without_it():
