@@ -9,7 +9,14 @@ from mimn_engine.data.options import NAMES, NONE
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
 from mimn_engine.data.readers.column_names import hint_of
 from mimn_engine.data.readers.reading import Fact, Reading
-from mimn_engine.data.readers.study.id_evidence import ID, NO_ID, UNCLEAR, Sharing, sources_above
+from mimn_engine.data.readers.study.id_evidence import (
+    FEWEST_GROUPS,
+    ID,
+    NO_ID,
+    UNCLEAR,
+    Sharing,
+    sources_above,
+)
 from mimn_engine.data.readers.study.name_stems import shared_stems
 from mimn_engine.errors import MimnError
 
@@ -52,7 +59,11 @@ def find_groups(dataset: Dataset, reading: Reading) -> tuple[np.ndarray | None, 
         return None, set()
     if by_names and not (named := next((each for each in candidates if each.name == NAMES), None)):
         raise MimnError(f"The bags' names share no stems. Give a column or a table as {setting('groups')}.")
-    if not (chosen := named or _likeliest(candidates, must_ask=dataset.labels is not None)):
+    chosen: _Candidate | None
+    is_guess = wanted is None and "group" not in (reading.options.roles or {}).values()
+    if named and is_guess and (rivals := [each for each in candidates if _outranks(each, named)]):
+        named, chosen = None, min(rivals, key=lambda each: each.sharing.count)
+    elif not (chosen := named or _likeliest(candidates, must_ask=dataset.labels is not None)):
         return None, set()
     reading.decided["groups"] = chosen.name
     if not named:
@@ -91,6 +102,18 @@ def _is_named(candidate: _Candidate, fact: Fact) -> bool:
     hint, count = hint_of(candidate.name), candidate.sharing.count
     is_arm = candidate.name.casefold() == "group" and count <= 2
     return fact.place == "label table" and hint.kind == "group" and count > 0 and not is_arm
+
+
+def _outranks(other: _Candidate, named: _Candidate) -> bool:
+    """Whatever their names say, cases lie within patients, and those within a few arms called "group"."""
+    own, theirs = named.sharing, other.sharing
+    is_named = hint_of(other.name).kind == "group" and other.name.casefold() != "group"
+    is_followed = theirs.settles_label and not other.may_be_measured and other.name != NAMES
+    if other.verdict != ID or not (is_named or is_followed):
+        return False
+    if named.name.casefold() == "group" and own.count < FEWEST_GROUPS:
+        return theirs.lies_within(own)
+    return theirs.count < own.count and own.lies_within(theirs)
 
 
 def _likeliest(candidates: list[_Candidate], must_ask: bool) -> _Candidate | None:

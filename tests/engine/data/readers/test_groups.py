@@ -253,3 +253,14 @@ def test_patients_are_not_taken_for_classes_where_the_label_is_absent(loaded):
 def test_serial_numbers_in_a_shuffled_table_whose_labels_say_nothing(loaded):
     frame = FRAME.assign(label=SLIDE % 3 == 0, no=PATIENT + 1).sample(frac=1, random_state=0)
     assert len(set(loaded(frame).groups)) == 24
+
+
+@pytest.mark.parametrize("patients", ["patient", "zq"])
+@pytest.mark.parametrize(
+    ("name", "values"), [("case_id", SLIDE), ("case", SLIDE // 2), ("group", PATIENT % 3)]
+)
+def test_patients_outrank_cases_and_arms_unless_those_are_asked_for(loaded, patients, name, values):
+    frame = FRAME.assign(**{name: [f"C{v}" for v in values], patients: [f"K{v}" for v in PATIENT]})
+    assert_grouped(loaded(frame))
+    for options in ({"groups": name}, {"roles": {name: "group"}}):
+        assert len(set(loaded(frame, **options).groups)) == len(set(values))
