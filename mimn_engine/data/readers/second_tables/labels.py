@@ -30,7 +30,7 @@ def joined_labels(bag_ids: list[str], reading: Reading, found: list[LabelTable])
     The tables are those of the options `labels` and `groups`, and those `found` beside the bags.
     """
     labels, groups = reading.options.labels, _table_of_groups(bag_ids, reading)
-    given = None if labels is None else LabelTable(labels, reading)
+    given = None if labels is None else LabelTable(_named(labels, bag_ids), reading)
     joins = joins_of([table for table in (groups, given, *found) if table], bag_ids, reading)
     reading.second_tables += [table.path for table in joins if table.path]
     named = [table for table in found if table.is_named_for_labels and not given]
@@ -52,13 +52,21 @@ def joined_labels(bag_ids: list[str], reading: Reading, found: list[LabelTable])
     return _labels(sources, reading)
 
 
+def _named(values: Any, bag_ids: list[str]) -> Any:
+    """A Series without names counts from 0, and would miss bags that count from 1 by one place."""
+    is_plain = isinstance(values, pd.Series) and values.index.equals(pd.RangeIndex(len(bag_ids)))
+    if is_plain and set(map(str, values.index)) != {name.lstrip("0") or "0" for name in bag_ids}:
+        return values.set_axis(bag_ids)
+    return values
+
+
 def _table_of_groups(bag_ids: list[str], reading: Reading) -> LabelTable | None:
     """Unless `groups` names a column, or lists a group for each bag."""
     groups = reading.options.groups
     if not reading.options.has_table_of_groups:
         return None
     if isinstance(groups, str | Path | Mapping | pd.Series | pd.DataFrame):
-        return LabelTable(groups, reading, "group")
+        return LabelTable(_named(groups, bag_ids), reading, "group")
     if not isinstance(groups, list | tuple | np.ndarray) or np.array(groups, object).shape != (len(bag_ids),):
         raise MimnError(
             f"groups must be a column, a table, or a group for each of the {len(bag_ids):,} bags."

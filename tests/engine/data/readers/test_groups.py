@@ -264,3 +264,10 @@ def test_patients_outrank_cases_and_arms_unless_those_are_asked_for(loaded, pati
     assert_grouped(loaded(frame))
     for options in ({"groups": name}, {"roles": {name: "group"}}):
         assert len(set(loaded(frame, **options).groups)) == len(set(values))
+
+
+def test_a_series_without_names_is_taken_in_the_order_of_the_bags(loaded):
+    labels = pd.Series(parts(FRAME)[1])
+    data = loaded(FRAME.assign(bag=SLIDE + 1).drop(columns="label"), labels=labels, groups=pd.Series(OF_BAGS))
+    assert_grouped(data)
+    assert data.labels.tolist() == labels.tolist()
