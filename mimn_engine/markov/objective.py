@@ -12,7 +12,7 @@ from mimn_engine.results import Snapshot
 # loss left to gain, so the weight stays small; elsewhere it grows. GMIMN needs its weights, so it pays only
 # the part per bag.
 _RESTRAINT, _RESTRAINT_PER_BAG = 2.5, 0.003
-_COST_L2, _COST_SOFT_RBF, _COST_L1 = 8.0, 0.25, 5.5
+_COST_L2, _COST_SOFT_RBF, _COST_L1 = 8.0, 1.0, 5.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +55,11 @@ class Objective:
             fixed = 0 if network.potential.name == "gmimn" else _RESTRAINT
             self.slopes[d + 1 :] = fixed + _RESTRAINT_PER_BAG * len(labels)
         self.kinked = np.flatnonzero(self.slopes)
+
+    @property
+    def can_pool(self) -> bool:
+        """Whether one count weight can make up for a higher intercept, which turns the sum into a mean."""
+        return self.network.potential.n_bins == 1 and self.n_learned == self.network.n_weights
 
     def at(self, weights: np.ndarray, scores: np.ndarray | None = None) -> Point:
         inference = self.network.infer(weights, scores)

@@ -15,7 +15,7 @@ from mimn_engine.progress import report
 # Short weights turn easily, so descent corrects the direction while they grow.
 _SHORTENING = 0.1
 _MULTIPLES = 2.0 ** np.arange(-2, 5)
-_POOLED_SHARES = (0.02, 0.1, 0.5)  # of all instances, that score above zero
+_POOLED_SAMPLE = 20_000
 _POOLED_MULTIPLES = 2.0 ** np.arange(-10, 5, 0.5)
 
 
@@ -73,22 +73,23 @@ def _cuts_along(
             bias -= float(lean[0]) if first_bin == 0 else 0
         weights[: len(direction) + 1] = *(direction / spread), bias
         yield _best_multiple(objective, weights, network.infer(weights, scores + bias).decision, _MULTIPLES)
-    if pooled and n_bins == 1 and objective.n_learned == network.n_weights:
-        yield from _pooled_cuts(objective, direction / spread, scores)
+    if pooled and objective.can_pool:
+        yield _pooled_cut(objective, direction / spread, scores)
 
 
-def _pooled_cuts(
-    objective: Objective, direction: np.ndarray, scores: np.ndarray
-) -> Iterator[tuple[float, np.ndarray]]:
-    """Lower cuts, which negative bags pass too, with the count weight that best makes up for it."""
+def _pooled_cut(objective: Objective, direction: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
+    """The cut that best tells positive bags' instances from negative bags'.
+
+    Some of the latter pass it too, so it comes with the count weight that best makes up for them.
+    """
     network, counted = objective.network, objective.costs > 0
-    for cut in np.quantile(evenly(scores, 20_000), 1 - np.array(_POOLED_SHARES)).tolist():
-        report()
-        weights = np.zeros(network.n_weights)
-        weights[: len(direction) + 1] = *direction, -cut
-        decisions = network.infer(weights, scores - cut).decision
-        weights[-2] = threshold = best_threshold(decisions[counted], objective.labels[counted])
-        yield _best_multiple(objective, weights, decisions - threshold, _POOLED_MULTIPLES)
+    rows = evenly(np.flatnonzero(network.bags.spread(counted)), _POOLED_SAMPLE)
+    cut = best_threshold(scores[rows], objective.labels[network.bags.offsets.searchsorted(rows, "right") - 1])
+    weights = np.zeros(network.n_weights)
+    weights[: len(direction) + 1] = *direction, -cut
+    decisions = network.infer(weights, scores - cut).decision
+    weights[-2] = threshold = best_threshold(decisions[counted], objective.labels[counted])
+    return _best_multiple(objective, weights, decisions - threshold, _POOLED_MULTIPLES)
 
 
 def _best_multiple(

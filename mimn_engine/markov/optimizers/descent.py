@@ -37,8 +37,13 @@ class Stepper:
         self._units[: network.n_features] = 1 / np.sqrt(network.variances.max())
         potential = network.potential
         self._units[network.n_features + 1 :] = np.sqrt(potential.typical_size / potential.n_bins)
+        # On few bags J keeps falling a little as b rises, until nearly every instance is labelled positive.
+        self._moves = np.ones(network.n_weights)
+        if settings.init == "bags" and objective.can_pool and not network.is_ample(len(objective.labels)):
+            self._moves[network.n_features] = 0
 
     def move(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        gradient = gradient * self._moves
         change = self._automatic(weights, gradient) if self.step is None else self.step * gradient
         self.velocity = self.momentum * self.velocity - self._caution * change
         moved = weights + self.share * self.velocity

@@ -8,6 +8,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from mimn_engine import (
     MIMNClassifier,
     evaluate,
+    make_digit_bags,
     make_gaussian_bags,
     make_method,
     make_noisy_images,
@@ -102,6 +103,14 @@ def test_a_random_start_has_a_sane_size_where_decisions_vanish():
     for seed in range(4):
         model = MIMNClassifier("gmimn", kernel="linear", init="random", random_state=seed, max_iter=2)
         assert model.fit(data.bags, data.labels).loss_curve_[0] < 1e6
+
+
+def test_descent_does_not_turn_every_instance_positive():
+    data = make_digit_bags()
+    scores = (
+        MIMNClassifier(kernel="soft-rbf").fit(data.bags, data.labels).predict_all(data.bags).instance_scores
+    )
+    assert np.mean(scores[data.truth == 1] > 0) > 0.95 and np.mean(scores[data.truth == 0] > 0) < 0.3
 
 
 def test_held_out_accuracy_holds_up_through_a_run_on_musk():
