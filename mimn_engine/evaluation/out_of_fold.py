@@ -45,6 +45,7 @@ def out_of_fold(dataset: Dataset, make_model: Callable[[], Any], random_state: i
         joined([part.instance_labels for part in parts], row_order),
         joined([part.labels for part in parts], bag_order),
         tuple(joined(list(scores), row_order) for scores in by_class) or None,
+        joined([part.probabilities for part in parts], bag_order),
     )
     return OutOfFold(prediction, fold_of, models)
 

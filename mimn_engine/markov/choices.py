@@ -14,6 +14,7 @@ from mimn_engine.progress import stage
 
 _CURVED = "soft-rbf"
 _LEAD = 0.01  # of AUC, by which the less plain must win
+_NEARLY_RIGHT = 0.96
 _FEWEST_FOR_RARE = 20  # instances in the median bag
 _MOST_BAGS, _MOST_INSTANCES, _MOST_VALUES = 4000, 50_000, 30_000_000  # on which a curve is tried
 
@@ -41,7 +42,7 @@ def choose(
 def _straight_or_curved(line: Problem, settings: MarkovSettings) -> tuple[Problem, str]:
     with stage(None, "Trying a straight boundary"):
         straight = _auc(line.rehearsed, line.labels)
-    if straight >= 1 - _LEAD:
+    if straight + _lead_over(straight) >= 1:
         return line, f"Chose a straight boundary: inside the training bags its AUC is {straight:.2f} already."
     with stage(None, "Trying a curved boundary"):
         chosen, bags = _affordable(line)
@@ -50,11 +51,16 @@ def _straight_or_curved(line: Problem, settings: MarkovSettings) -> tuple[Proble
         curve = Problem(bags, labels, groups, settings, line.zero)
         straight, curved = _auc(line.rehearsed[:, chosen], labels), _auc(curve.rehearsed, labels)
     evidence = "inside the training bags its AUC is {:.2f}, against {:.2f} for a {} one."
-    if curved <= straight + _LEAD:
+    if curved <= straight + _lead_over(straight):
         return line, "Chose a straight boundary: " + evidence.format(straight, curved, "curved")
     if bags is not line.bags:
         curve = Problem(line.bags, line.labels, line.groups, settings, line.zero)
     return curve, "Chose a curved boundary (soft RBF): " + evidence.format(curved, straight, "straight")
+
+
+def _lead_over(straight: float) -> float:
+    """A line that is nearly always right has found the concept, and labels instances best."""
+    return 2 * _LEAD if straight >= _NEARLY_RIGHT else _LEAD
 
 
 def _auc(decisions: np.ndarray, labels: np.ndarray) -> float:
