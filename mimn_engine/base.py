@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from mimn_engine.data.bags import Bags, stacked
 from mimn_engine.data.classes import expected_positive
-from mimn_engine.data.copies import signatures
+from mimn_engine.data.copies import name_signatures, signatures
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.gaps import filled, filled_for_training
 from mimn_engine.numerics.scaling import Scaling
@@ -63,6 +63,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
     n_features_in_: int
     gap_values_: np.ndarray | None  # what stands in for each feature where it is missing
     training_signatures_: np.ndarray | None  # by which it knows the bags that it was fitted on
+    group_signatures_: np.ndarray | None  # and their groups, if those had names
     scaling_: Scaling
     per_class_: list[Self] | None
     loss_curve_: list[float]
@@ -142,6 +143,8 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
             delattr(self, name)
         self.classes_, self.positive_index_, self.n_features_in_ = classes, positive, bags.n_features
         self.gap_values_, self.training_signatures_ = gap_values, signatures(bags)
+        is_named = self._groups is not None and self._groups.dtype.kind in "UO"
+        self.group_signatures_ = np.unique(name_signatures(np.asarray(groups))) if is_named else None
         self.scaling_ = Scaling.fit(bags, self.scaling, self._seeks_nearness())
         self.per_class_ = None
         self.loss_curve_ = []

@@ -11,7 +11,7 @@ from mimn_engine.data.splits import bags_to_test
 from mimn_engine.data.summary import summarize
 from mimn_engine.methods import find_method
 from mimn_engine.numerics.measures import Scores
-from mimn_engine.saving.trained_model import load_model, trained_on_notice
+from mimn_engine.saving.trained_model import load_model
 
 
 def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         notice(f"Only the {len(chosen):,} bags that the data holds out are scored.")
         tested = dataset.subset(chosen)
     seen = model.trained_on(tested)
-    if text := trained_on_notice(seen):
+    if text := model.flattery(seen, tested.groups):
         notice(text)
     with progress_bar(args, "Scoring"):
         scores = model.scores(tested)

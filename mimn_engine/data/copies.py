@@ -1,5 +1,7 @@
 """Bags that are exact copies of each other, which flatter or spoil a test."""
 
+import hashlib
+
 import numpy as np
 
 from mimn_engine.data.bags import Bags
@@ -67,6 +69,13 @@ def signatures(bags: Bags) -> np.ndarray:
     with np.errstate(over="ignore"):
         sample = Bags.from_sizes(bags.instances[rows].astype(np.float32), sizes)
     return _fingerprints(sample, np.arange(len(bags)), 1) + bags.sizes.astype(np.uint64)
+
+
+def name_signatures(names: np.ndarray) -> np.ndarray:
+    """The same for groups' names, so that a model's file need not spell out its patients."""
+    distinct, places = np.unique(np.asarray(names).astype(str), return_inverse=True)
+    digests = b"".join(hashlib.sha256(name.encode(errors="replace")).digest()[:8] for name in distinct)
+    return np.frombuffer(digests, "<u8")[places]
 
 
 def _is_repeated(values: np.ndarray) -> np.ndarray:

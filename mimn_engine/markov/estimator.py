@@ -19,9 +19,9 @@ from mimn_engine.markov.inference import Network
 from mimn_engine.markov.potentials import Potential
 from mimn_engine.markov.problem import objective_of
 from mimn_engine.markov.settings import MarkovSettings
-from mimn_engine.markov.training import train
 from mimn_engine.numerics.class_weights import class_weights
 from mimn_engine.numerics.scaled_view import scaled_view
+from mimn_engine.numerics.threads import blas_for
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.schema import saved
 
@@ -62,11 +62,12 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
                 "Choose another optimizer, or the MIMN or RMIMN potential."
             )
         zero = -self.scaling_.centre * self.scaling_.factor
-        problem, self.summary_ = choose(bags, labels, self._groups, self._settings(self.kernel), zero)
+        with blas_for(bags.instances.size):
+            problem, self.summary_ = choose(bags, labels, self._groups, self._settings(self.kernel), zero)
         self.kernel_, self.feature_map_ = problem.settings.kernel, problem.feature_map
         self.potential_, self.C_ = problem.potential, problem.C
         self.calibration_ = Calibration.unfitted(len(self.classes_))
-        for snapshot in train(problem.objectives, problem.settings, problem.at_limit):
+        for snapshot in problem.steps():
             if snapshot.stop_reason and self.calibration != "none":
                 decisions = problem.new_decisions(snapshot.weights)
                 self.calibration_ = Calibration.fit(

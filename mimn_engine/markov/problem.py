@@ -1,8 +1,10 @@
 """All that is settled before training: the features, the potential, C and the length of the run."""
 
 import copy
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice, tee
 
 import numpy as np
 
@@ -15,10 +17,11 @@ from mimn_engine.markov.potentials import SIZE_POWERS, Potential
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.training import train
 from mimn_engine.numerics.class_weights import class_weights
+from mimn_engine.results import Snapshot
 
 _LONG_RUN, _SHORT_RUN = 200, 30
 _QUICK_FOLDS, _FULL_FOLDS = 3, 5
-_QUICK_ITERATIONS = 12
+_QUICK_ITERATIONS = {"bags": 6, "data": 12, "rare": 30}  # by the start, of which some have further to go
 _QUICK_WORK = 2_000_000_000  # values × iterations × classes of a quick run, which is shorter on larger data
 
 
@@ -53,7 +56,8 @@ class Problem:
             and settings.solver.descends
             and not self.network.is_ample(len(self.labels))
         )
-        self.at_limit = (
+        self._begun: Iterator[Snapshot] | None = None
+        self._at_limit = (
             f"Stopped after {_SHORT_RUN} iterations, as more would fit noise."
             if brief and not settings.max_iter
             else ""
@@ -62,10 +66,15 @@ class Problem:
         targets = [labels] if labels.max() == 1 else [labels == k for k in range(labels.max() + 1)]
         self.objectives = [objective_of(self.network, target, settings, self.C) for target in targets]
 
+    def steps(self) -> Iterator[Snapshot]:
+        """The run itself. If the rehearsal was its beginning, that is not done again."""
+        return self._begun or train(self.objectives, self.settings, self._at_limit)
+
     def starting_from(self, init: str) -> "Problem":
         other = copy.copy(self)
         other.settings = replace(self.settings, init=init)
         vars(other).pop("rehearsed", None)
+        other._begun = None
         return other
 
     def new_decisions(self, weights: np.ndarray) -> np.ndarray:
@@ -80,17 +89,24 @@ class Problem:
         settings, work = self.settings, self.network.bags.instances.size * len(self.objectives)
         # A rare class is fitted too closely long after the bags as a whole have become ample.
         in_sample = self.network.is_ample(np.bincount(self.labels).min())
-        starts_near = settings.init != "rare" and not self.network.is_ample(len(self.labels))
-        iterations = _QUICK_ITERATIONS if starts_near else _SHORT_RUN
+        init = "bags" if settings.init == "random" else settings.init
+        iterations = _SHORT_RUN if self.network.is_ample(len(self.labels)) else _QUICK_ITERATIONS[init]
         quick = MarkovSettings(
             optimizer="bgd" if settings.solver.minimises else settings.optimizer,
             kernel=settings.kernel,
-            init="bags" if settings.init == "random" else settings.init,
+            init=init,
             max_iter=int(np.clip(_QUICK_WORK // work, 3, iterations)),
         )
-        if in_sample:
-            return self._trained_decisions(self.objectives, quick)
-        return self._left_out(quick, _QUICK_FOLDS)
+        if not in_sample:
+            return self._left_out(quick, _QUICK_FOLDS)
+        if (
+            settings.solver.descends
+            and settings.step is None
+            and (settings.init, settings.max_iter) == (init, _LONG_RUN)
+        ):
+            self._begun, beginning = tee(self.steps())
+            return self._decisions(min(islice(beginning, quick.max_iter), key=lambda step: step.loss).weights)
+        return self._trained_decisions(self.objectives, quick)
 
     def _left_out(self, settings: MarkovSettings, n_folds: int) -> np.ndarray:
         labels, decisions = self.labels, np.empty((len(self.objectives), len(self.labels)))

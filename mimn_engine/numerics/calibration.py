@@ -4,6 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from mimn_engine.numerics.threads import blas_for
+
 
 def platt_scaling(
     terms: np.ndarray,
@@ -30,5 +32,8 @@ def platt_scaling(
         return -np.vdot(targets * shares, logs), np.append(np.tensordot(terms, errors), errors.sum(axis=0))
 
     bounds = [slope_range] * n_terms + [(None, None) if learn_offsets else (each, each) for each in offsets]
-    best = minimize(loss, np.append(np.ones(n_terms), offsets), jac=True, method="L-BFGS-B", bounds=bounds).x
+    with blas_for(terms.size):
+        best = minimize(
+            loss, np.append(np.ones(n_terms), offsets), jac=True, method="L-BFGS-B", bounds=bounds
+        ).x
     return best[:n_terms], best[n_terms:]

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from mimn_engine.progress import Cancelled, report, watching
 T = TypeVar("T")
 
 _REPORT_SECONDS = 0.05
+_THREADED_VALUES = 2_000_000
 _BLAS_LIMIT = threading.Lock()  # the limit is process-wide, so one job at a time may set and restore it
 
 
@@ -42,6 +43,11 @@ def cores_from_blas() -> Iterator[int]:
             yield count
     finally:
         _BLAS_LIMIT.release()
+
+
+def blas_for(n_values: int) -> AbstractContextManager[object]:
+    """One BLAS thread for work on so few values that waking the others would take longer than the work."""
+    return cores_from_blas() if n_values < _THREADED_VALUES else nullcontext()
 
 
 def run_all(work: Callable[[T], None], tasks: Collection[T], message: str, in_parallel: bool = True) -> None:

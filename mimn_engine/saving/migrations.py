@@ -49,7 +49,7 @@ def _keep_distance_constants(fields: Fields) -> Fields:
 
 @migration("classifier", to_version=2)
 def _refuse_gaps_and_know_no_bags(fields: Fields) -> Fields:
-    return fields | {"gap_values_": None, "training_signatures_": None}
+    return fields | {"gap_values_": None, "training_signatures_": None, "group_signatures_": None}
 
 
 @migration("trained-model", to_version=2)

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.copies import name_signatures
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.options import check_recipe
+from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, method_of
 from mimn_engine.numerics.measures import Scores, evaluate
@@ -83,7 +85,7 @@ class TrainedModel:
         """Accuracy, AUC and the other measures on labelled bags. It warns if it was trained on any."""
         dataset.required_labels()
         aligned = self.align(dataset, classes)
-        if text := trained_on_notice(self.trained_on(aligned)):
+        if text := self.flattery(self.trained_on(aligned), aligned.groups):
             warnings.warn(text, stacklevel=2)
         return self.scores(aligned)
 
@@ -94,6 +96,25 @@ class TrainedModel:
     def trained_on(self, data: Any) -> np.ndarray | None:
         """Per bag, whether it or an exact copy was a training bag. None if the model's file does not say."""
         return self.estimator.was_fitted_on(self._bags(data))
+
+    def flattery(self, trained_on: np.ndarray | None, groups: np.ndarray | None) -> str:
+        """Why the scores on some bags would flatter the model, from `trained_on` and their groups; or ""."""
+        if trained_on is None:
+            return ""
+        reasons, known = [], self.estimator.group_signatures_
+        if trained_on.any():
+            some = "all" if trained_on.all() else f"{trained_on.sum():,}"
+            reasons.append(
+                f"The model was trained on {some} of these {len(trained_on):,} bags, or on exact copies, "
+                "so its scores on them flatter it."
+            )
+        related = groups is not None and known is not None and np.isin(name_signatures(groups), known)
+        if count := int(np.count_nonzero(related & ~trained_on)):
+            reasons.append(
+                f"The model was trained on groups of the same names as those of {counted(count, 'new bag')}. "
+                "If they are the same patients, its scores flatter it."
+            )
+        return " ".join(reasons)
 
     def check(self, name: str = "The model") -> None:
         """Try out a model from a file, so that damage shows now and not in the middle of someone's work."""
@@ -133,17 +154,6 @@ class TrainedModel:
         estimator.predict(bags), estimator.regions(), self.probabilities(bags)
         if not isinstance(estimator.stop_reason_, str):
             raise ValueError("it does not say why its fit stopped")
-
-
-def trained_on_notice(trained_on: np.ndarray | None) -> str:
-    """Empty unless some of the bags were training bags."""
-    if trained_on is None or not trained_on.any():
-        return ""
-    some = "all" if trained_on.all() else f"{trained_on.sum():,}"
-    return (
-        f"The model was trained on {some} of these {len(trained_on):,} bags, or on exact copies, "
-        "so its scores on them flatter it."
-    )
 
 
 def save_model(model: Any, path: str | Path) -> None:

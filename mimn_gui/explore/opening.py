@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
-from mimn_engine.saving.trained_model import TrainedModel, load_model, trained_on_notice
+from mimn_engine.saving.trained_model import TrainedModel, load_model
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.run import ModelChoice, Run
@@ -162,6 +162,7 @@ class Opening(QObject):
 
         def check() -> str:
             known = model.trained_on(dataset)
-            return trained_on_notice(None if known is None else known[tested])
+            groups = None if dataset.groups is None else dataset.groups[tested]
+            return model.flattery(None if known is None else known[tested], groups)
 
         self._checker.start(check, show)

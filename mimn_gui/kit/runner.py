@@ -13,7 +13,7 @@ from mimn_engine.progress import Cancelled, watching
 from mimn_gui.kit.frame_priority import frame_priority
 from mimn_gui.kit.guard import guarded
 
-_DELIVERY_MS = 25
+DELIVERY_MS = 25
 
 # Held while libraries are preloaded: two threads that import one package can each get half of it.
 importing = threading.Lock()
@@ -84,7 +84,7 @@ class Runner(QObject):
         self._thread: _JobThread | None = None
         self._callbacks: tuple[Any, Any, Any] = (None, None, None)
         # One redraw per signal would leave the window behind a quick job, so items wait for a timer.
-        self._timer = QTimer(self, interval=_DELIVERY_MS)
+        self._timer = QTimer(self)
         self._timer.timeout.connect(self._deliver)
 
     @property
@@ -97,6 +97,7 @@ class Runner(QObject):
         on_done: Callable[[Any], object] | None = None,
         on_error: Callable[[MimnError], object] | None = None,
         on_items: Callable[[list[Any]], object] | None = None,
+        delivery_ms: int = DELIVERY_MS,
     ) -> None:
         """Run `job`, superseding any earlier one. If it is a generator, `on_items` gets batches of its items.
 
@@ -108,7 +109,7 @@ class Runner(QObject):
         _alive.add(self._thread)
         self._thread.finished.connect(self._thread_ended)
         self._thread.start()
-        self._timer.start()
+        self._timer.start(delivery_ms)
         if not was_busy:
             self.busy_changed.emit(True)
 

@@ -103,12 +103,11 @@ class Workbench(QMainWindow):
     @property
     def settled(self) -> bool:
         """Nothing is loading, training, playing, being drawn or being written."""
-        busy = (
+        return self.explorer.settled and not (
             self.writer.busy
             or self.exporting.recorder.busy
             or any(each.busy for each in self.findChildren(Runner))
         )
-        return self.explorer.settled and not busy
 
     def compare_tab(self) -> Any:
         if self._compare is None:

@@ -90,6 +90,13 @@ def explains_bags(run: Run) -> bool:
 
 
 def make_frame(request: FrameRequest, previous: Frame | None) -> Frame:
+    from mimn_engine.numerics.threads import cores_from_blas  # not needed for the first paint
+
+    with cores_from_blas():  # its idle threads spin, on the core that draws the frame before
+        return _frame(request, previous)
+
+
+def _frame(request: FrameRequest, previous: Frame | None) -> Frame:
     run, dataset, wanted = request.run, request.run.data.dataset, request.wanted
     assert run.latest is not None
     if previous is not None and previous.request.run is not run:

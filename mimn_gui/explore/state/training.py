@@ -9,9 +9,10 @@ from mimn_engine.errors import MimnError
 from mimn_engine.methods import find_method
 from mimn_gui.explore.state.playback import Playback
 from mimn_gui.explore.state.run import Fitted, Run
-from mimn_gui.kit.runner import Runner
+from mimn_gui.kit.runner import DELIVERY_MS, Runner
 
 LIVE_SECONDS = 1.0  # after a fit this quick, changing a setting retrains at once
+_REFIT_MS = 200
 
 
 class Training(QObject):
@@ -56,7 +57,10 @@ class Training(QObject):
             self.failed.emit(str(error))
 
         self.playback.restart(mode)
-        self.runner.start(timed, ended, failed, arrived)
+        # Only the end of a quick refit is shown, and each delivery would redraw the controls in its way.
+        self.runner.start(
+            timed, ended, failed, arrived, _REFIT_MS if self.quick and mode == "end" else DELIVERY_MS
+        )
 
     def stop(self) -> None:
         """The steps taken so far stay."""

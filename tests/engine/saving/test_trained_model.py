@@ -96,3 +96,18 @@ def test_an_edited_file_fails_on_opening_or_never(saved):
         data = replace(DATA, feature_names=model.feature_names, class_names=model.class_names)
         assert len(model.predict_labels(data)) == len(model.estimator.predict(data.bags)) == len(data.bags)
         assert model.evaluate(data).confusion.sum() == len(data.bags)
+
+
+def test_other_bags_of_the_training_patients_are_named(tmp_path):
+    data = replace(DATA, groups=np.array([f"Ms Smith {bag % 12}" for bag in range(24)]))
+    train, same, others = (
+        data.subset(np.arange(8)),
+        data.subset(np.arange(12, 24)),
+        data.subset(np.arange(8, 12)),
+    )
+    save_model(make_method("mean-lda").fit(train.bags, train.labels, train.groups), tmp_path / "model")
+    assert b"Smith" not in (tmp_path / "model").read_bytes().replace(b"\0", b"")
+    model = load_model(tmp_path / "model")
+    with pytest.warns(UserWarning, match="same names as those of 8 new bags"):
+        model.evaluate(replace(same, class_names=model.class_names))
+    assert not model.flattery(model.trained_on(others), others.groups)
