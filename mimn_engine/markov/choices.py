@@ -42,7 +42,7 @@ def choose(
 def _straight_or_curved(line: Problem, settings: MarkovSettings) -> tuple[Problem, str]:
     with stage(None, "Trying a straight boundary"):
         straight = _auc(line.rehearsed, line.labels)
-    if straight + _lead_over(straight) >= 1:
+    if straight + _lead_over(line, straight) >= 1:
         return line, f"Chose a straight boundary: inside the training bags its AUC is {straight:.2f} already."
     with stage(None, "Trying a curved boundary"):
         chosen, bags = _affordable(line)
@@ -51,16 +51,20 @@ def _straight_or_curved(line: Problem, settings: MarkovSettings) -> tuple[Proble
         curve = Problem(bags, labels, groups, settings, line.zero)
         straight, curved = _auc(line.rehearsed[:, chosen], labels), _auc(curve.rehearsed, labels)
     evidence = "inside the training bags its AUC is {:.2f}, against {:.2f} for a {} one."
-    if curved <= straight + _lead_over(straight):
+    if curved <= straight + _lead_over(line, straight):
         return line, "Chose a straight boundary: " + evidence.format(straight, curved, "curved")
     if bags is not line.bags:
         curve = Problem(line.bags, line.labels, line.groups, settings, line.zero)
     return curve, "Chose a curved boundary (soft RBF): " + evidence.format(curved, straight, "straight")
 
 
-def _lead_over(straight: float) -> float:
-    """A line that is nearly always right has found the concept, and labels instances best."""
-    return 2 * _LEAD if straight >= _NEARLY_RIGHT else _LEAD
+def _lead_over(line: Problem, straight: float) -> float:
+    """By how much a curve must beat a line that has this AUC."""
+    if straight >= _NEARLY_RIGHT:  # it has found the concept, and labels instances best
+        return 2 * _LEAD
+    # With few bags per feature a tie is mostly noise, and a mediocre line is seldom the better on new bags.
+    is_doubtful = not line.network.is_ample(len(line.labels)) and line.settings.init != "rare"
+    return -_LEAD if is_doubtful else _LEAD
 
 
 def _auc(decisions: np.ndarray, labels: np.ndarray) -> float:

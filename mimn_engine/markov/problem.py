@@ -95,7 +95,7 @@ class Problem:
             optimizer="bgd" if settings.solver.minimises else settings.optimizer,
             kernel=settings.kernel,
             init=init,
-            max_iter=int(np.clip(_QUICK_WORK // work, 3, iterations)),
+            max_iter=int(np.clip(_QUICK_WORK // work, 2, iterations)),
         )
         if not in_sample:
             return self._left_out(quick, _QUICK_FOLDS)

@@ -7,7 +7,7 @@ from mimn_engine.methods import METHODS
 # Less search, for the tests that are about behaviour and not about accuracy.
 _LIGHT = {"n_restarts": 2, "n_estimators": 12, "n_rounds": 15, "n_words": 12, "max_iter": 10}
 
-CASES = [*METHODS, "mimn:rbf", "witness-svm:linear", "miles:linear"]
+CASES = [*METHODS, "mimn:rbf", "mimn:soft-rbf", "witness-svm:linear", "miles:linear"]
 
 
 def lighten_auto(monkeypatch):

@@ -20,6 +20,7 @@ SMALL = {"n_estimators": 3, "n_rounds": 4, "n_restarts": 2, "n_words": 4, "n_lan
 VARIANTS = {
     "mimn-gmimn-rbf": ("mimn", 2, {"potential": "gmimn", "kernel": "rbf"}),
     "mimn-rmimn-poly": ("mimn", 2, {"potential": "rmimn", "kernel": "poly"}),
+    "mimn-soft-rbf": ("mimn", 2, {"kernel": "soft-rbf"}),
     "mimn-chi2": ("mimn", 2, {"kernel": "chi2"}),
     "mimn-intersection": ("mimn", 2, {"kernel": "intersection"}),
     "mimn-three-classes": ("mimn", 3, {}),

@@ -13,7 +13,7 @@ from mimn_engine.results import Snapshot
 def optimize(
     objective: Objective, start: Point, settings: MarkovSettings, rng: np.random.Generator
 ) -> Iterator[Snapshot]:
-    stepper = Stepper(objective, settings, steps_per_pass=1)
+    stepper = Stepper(objective, start, settings, steps_per_pass=1)
 
     def one_step(weights: np.ndarray, tried: Point) -> np.ndarray:
         return stepper.move(weights, objective.gradient(tried))

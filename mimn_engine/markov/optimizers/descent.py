@@ -26,7 +26,9 @@ _DIVERGED = 1e4
 class Stepper:
     """v ← αv − η∇J, then z ← z + share × v."""
 
-    def __init__(self, objective: Objective, settings: MarkovSettings, steps_per_pass: int) -> None:
+    def __init__(
+        self, objective: Objective, start: Point, settings: MarkovSettings, steps_per_pass: int
+    ) -> None:
         network = objective.network
         self.step, self.momentum, self.steps_per_pass = settings.step, settings.momentum, steps_per_pass
         self.velocity = np.zeros(network.n_weights)
@@ -38,18 +40,21 @@ class Stepper:
         potential = network.potential
         self._units[network.n_features + 1 :] = np.sqrt(potential.typical_size / potential.n_bins)
         # On few bags J keeps falling a little as b rises, until nearly every instance is labelled positive.
-        self._moves = np.ones(network.n_weights)
-        if settings.init == "bags" and objective.can_pool and not network.is_ample(len(objective.labels)):
-            self._moves[network.n_features] = 0
+        capped = (
+            settings.init == "bags" and objective.can_pool and not network.is_ample(len(objective.labels))
+        )
+        self._b, self._highest_b = network.n_features, start.weights[network.n_features] if capped else np.inf
 
     def move(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        gradient = gradient * self._moves
+        if weights[self._b] >= self._highest_b:
+            gradient[self._b] = max(gradient[self._b], 0)
         change = self._automatic(weights, gradient) if self.step is None else self.step * gradient
         self.velocity = self.momentum * self.velocity - self._caution * change
         moved = weights + self.share * self.velocity
         # A weight with an L1 penalty stops at zero rather than jump over it.
         crossed = self._kinked[(moved * weights)[self._kinked] < 0]
         moved[crossed] = self.velocity[crossed] = 0
+        moved[self._b] = min(moved[self._b], self._highest_b)
         return moved
 
     def back_off(self) -> None:

@@ -21,7 +21,7 @@ def optimize(
     n_bags = len(objective.labels)
     batch_size = settings.batch_size or min(math.ceil(n_bags / _BATCHES), _LARGEST_BATCH)
     n_batches = math.ceil(n_bags / batch_size)
-    stepper = Stepper(objective, settings, n_batches)
+    stepper = Stepper(objective, start, settings, n_batches)
 
     def one_pass(weights: np.ndarray, _: Point) -> np.ndarray:
         for chosen in np.array_split(rng.permutation(n_bags), n_batches):

@@ -115,10 +115,11 @@ def test_descent_does_not_turn_every_instance_positive():
 
 def test_held_out_accuracy_holds_up_through_a_run_on_musk():
     data, falls = public_set("musk1"), []
-    for seed in range(8):
+    for seed in range(24):
         train, test = map(data.subset, holdout_split(data, random_state=seed))
-        model = MIMNClassifier()
+        model, plain = MIMNClassifier(), MIMNClassifier(kernel="linear", init="data", calibration="none")
         curve = [model.score(test.bags, test.labels) for _ in model.fit_steps(train.bags, train.labels)]
-        falls.append([np.mean(curve[: len(curve) // 4]), curve[-1]])
-    early, last = np.mean(falls, axis=0)
-    assert last >= 0.82 and last >= early - 0.02
+        plain_score = plain.fit(train.bags, train.labels).score(test.bags, test.labels)
+        falls.append([np.mean(curve[: len(curve) // 4]), curve[-1], plain_score])
+    early, last, plain_score = np.mean(falls, axis=0)
+    assert last >= early - 0.02 and last >= plain_score + 0.03

@@ -9,6 +9,7 @@ import pytest
 
 from mimn_engine import load_model, method_names
 from mimn_engine.auto.members import KernelMember
+from mimn_engine.container import FORMAT_VERSION
 from mimn_engine.methods import METHODS
 from tests.saved_models.write import FOLDER, answers
 
@@ -16,7 +17,7 @@ FILES = sorted(FOLDER.glob("format-*/*.mimn"))
 
 
 def test_every_method_has_a_file():
-    saved = {path.stem for path in FILES}
+    saved = {path.stem for path in FILES if path.parent.name == f"format-{FORMAT_VERSION}"}
     assert saved >= set(method_names()), "run: python -m tests.saved_models.write"
 
 
