@@ -23,6 +23,7 @@ _LONG_RUN, _SHORT_RUN = 200, 30
 _QUICK_FOLDS, _FULL_FOLDS = 3, 5
 _QUICK_ITERATIONS = {"bags": 6, "data": 12, "rare": 30}  # by the start, of which some have further to go
 _QUICK_WORK = 2_000_000_000  # values × iterations × classes of a quick run, which is shorter on larger data
+_PASSES_PER_REFIT = 10  # over the data, in an iteration that solves a whole SVM
 
 
 class Problem:
@@ -87,6 +88,7 @@ class Problem:
     def rehearsed(self) -> np.ndarray:
         """The same before training, from short runs on the same objective."""
         settings, work = self.settings, self.network.bags.instances.size * len(self.objectives)
+        work *= 1 if settings.solver.minimises else _PASSES_PER_REFIT
         # A rare class is fitted too closely long after the bags as a whole have become ample.
         in_sample = self.network.is_ample(np.bincount(self.labels).min())
         init = "bags" if settings.init == "random" else settings.init
