@@ -16,6 +16,8 @@ from mimn_engine.progress import report
 _SHORTENING = 0.1
 _MULTIPLES = 2.0 ** np.arange(-2, 5)
 _POOLED_SAMPLE = 20_000
+_FEWEST_FOR_DENSITY = 100  # instances in the median bag
+_BINS, _SPAN = 200, (-2, 8)  # of the scores, in standard deviations from their mean
 _POOLED_MULTIPLES = 2.0 ** np.arange(-10, 5, 0.5)
 
 
@@ -31,9 +33,7 @@ def first_point(
         directions = iter([close_ridge_direction(objective)])
     else:
         directions = ridge_directions(objective)
-    cuts = (
-        cut for each in directions for cut in _cuts_along(objective, each, pooled=settings.init == "bags")
-    )
+    cuts = (cut for each in directions for cut in _cuts_along(objective, each, settings.init))
     weights = min(cuts, key=lambda cut: cut[0])[1]
     # With few bags, a well-fitted direction is better than what descent would turn it into.
     kept_whole = settings.init != "data" and not objective.network.is_ample(len(objective.labels))
@@ -52,9 +52,7 @@ def random_start(objective: Objective, rng: np.random.Generator) -> Point:
     return objective.at(weights / (size if size > 1e-6 * spread else spread))
 
 
-def _cuts_along(
-    objective: Objective, direction: np.ndarray, pooled: bool
-) -> Iterator[tuple[float, np.ndarray]]:
+def _cuts_along(objective: Objective, direction: np.ndarray, init: str) -> Iterator[tuple[float, np.ndarray]]:
     """(J, weights) for each count from which the potential could call a bag positive."""
     network, n_bins = objective.network, objective.network.potential.n_bins
     scores = network.scores(np.append(direction, 0))
@@ -73,18 +71,36 @@ def _cuts_along(
             bias -= float(lean[0]) if first_bin == 0 else 0
         weights[: len(direction) + 1] = *(direction / spread), bias
         yield _best_multiple(objective, weights, network.infer(weights, scores + bias).decision, _MULTIPLES)
-    if pooled and objective.can_pool:
-        yield _pooled_cut(objective, direction / spread, scores)
+    if init == "bags" and objective.can_pool:
+        yield _with_count_weight(objective, direction / spread, scores, _separating_cut(objective, scores))
+    if init != "data" and objective.can_pool and np.median(network.bags.sizes) >= _FEWEST_FOR_DENSITY:
+        yield _with_count_weight(objective, direction / spread, scores, _even_odds_cut(objective, scores))
 
 
-def _pooled_cut(objective: Objective, direction: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
-    """The cut that best tells positive bags' instances from negative bags'.
+def _separating_cut(objective: Objective, scores: np.ndarray) -> float:
+    """The cut that best tells positive bags' instances from negative bags'."""
+    bags = objective.network.bags
+    rows = evenly(np.flatnonzero(bags.spread(objective.costs > 0)), _POOLED_SAMPLE)
+    return best_threshold(scores[rows], objective.labels[bags.offsets.searchsorted(rows, "right") - 1])
 
-    Some of the latter pass it too, so it comes with the count weight that best makes up for them.
-    """
+
+def _even_odds_cut(objective: Objective, scores: np.ndarray) -> float:
+    """Where positive bags' instances get twice as dense as negative bags', so that half are no background."""
+    bags, counted, mean = objective.network.bags, objective.costs > 0, float(scores.mean())
+    centred = (scores - mean).clip(*_SPAN)
+    (background, edges), (mixed, _) = (
+        np.histogram(centred[bags.spread(counted & (objective.labels == label))], _BINS, _SPAN)
+        for label in (0, 1)
+    )
+    excess = mixed / max(mixed.sum(), 1) - 2 * background / max(background.sum(), 1)
+    return mean + float(edges[excess[::-1].cumsum()[::-1].argmax()])
+
+
+def _with_count_weight(
+    objective: Objective, direction: np.ndarray, scores: np.ndarray, cut: float
+) -> tuple[float, np.ndarray]:
+    """Some of the negative bags' instances pass a low cut, so a count weight makes up for them."""
     network, counted = objective.network, objective.costs > 0
-    rows = evenly(np.flatnonzero(network.bags.spread(counted)), _POOLED_SAMPLE)
-    cut = best_threshold(scores[rows], objective.labels[network.bags.offsets.searchsorted(rows, "right") - 1])
     weights = np.zeros(network.n_weights)
     weights[: len(direction) + 1] = *direction, -cut
     decisions = network.infer(weights, scores - cut).decision

@@ -123,3 +123,11 @@ def test_held_out_accuracy_holds_up_through_a_run_on_musk():
         falls.append([np.mean(curve[: len(curve) // 4]), curve[-1], plain_score])
     early, last, plain_score = np.mean(falls, axis=0)
     assert last >= early - 0.02 and last >= plain_score + 0.03
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_default_labels_a_whole_tumour_and_not_only_its_core(seed):
+    data = make_slides(80, 600, 32, 0.03, random_state=seed)
+    train, new = data.subset(np.arange(60)), data.subset(np.arange(60, 80))
+    model = MIMNClassifier().fit(train.bags, train.labels)
+    assert evaluate(new, model.predict_all(new.bags)).instance_f1 > 0.6
