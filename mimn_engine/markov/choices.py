@@ -15,6 +15,7 @@ from mimn_engine.progress import stage
 _CURVED = "soft-rbf"
 _LEAD = 0.01  # of AUC, by which the less plain must win
 _NEARLY_RIGHT = 0.96
+_FEWEST_TO_JUDGE = 30  # bags, below which no AUC shows that a line is mediocre
 _FEWEST_FOR_RARE = 20  # instances in the median bag
 _MOST_BAGS, _MOST_INSTANCES, _MOST_VALUES = 4000, 50_000, 30_000_000  # on which a curve is tried
 
@@ -64,7 +65,7 @@ def _lead_over(line: Problem, straight: float) -> float:
         return 2 * _LEAD
     # With few bags per feature a tie is mostly noise, and a mediocre line is seldom the better on new bags.
     is_doubtful = not line.network.is_ample(len(line.labels)) and line.settings.init != "rare"
-    return -_LEAD if is_doubtful else _LEAD
+    return -_LEAD if is_doubtful and len(line.labels) >= _FEWEST_TO_JUDGE else _LEAD
 
 
 def _auc(decisions: np.ndarray, labels: np.ndarray) -> float:
