@@ -62,7 +62,7 @@ def export_heat_maps(
     colours = ScalarMappable(Normalize(-limit, limit), colormaps[_COLOURS])
     for bag, (name, predicted) in enumerate(zip(dataset.bag_ids, prediction.labels, strict=True)):
         report(bag / len(stems), "Drawing heat maps")
-        rows = slice(*dataset.bags.offsets[bag : bag + 2])
+        rows = dataset.bags.span(bag)
         shown = _Map(
             f"{one_line(name)[:_TITLE_LETTERS]}\npredicted {one_line(class_names[predicted])}",
             one_line(class_names[1 if len(class_names) == 2 else predicted]),

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import numpy as np
 
-from mimn_engine.data.bags import Bags
+from mimn_engine.data.bags import Bags, singletons
 from mimn_engine.numerics.bag_kernels import kernel_sums
 from mimn_engine.numerics.chunks import map_rows, reduce_bags
 from mimn_engine.numerics.kernels import gaussian
 from mimn_engine.numerics.linear import LinearModel
-from mimn_engine.numerics.pairwise import nearest_in_bags, singletons, squared_distances
+from mimn_engine.numerics.pairwise import nearest_in_bags, squared_distances
 from mimn_engine.parameters import Choice, Real
 from mimn_engine.progress import in_chunks
 from mimn_engine.schema import saved

@@ -72,6 +72,10 @@ class Bags(Sequence[np.ndarray]):
         sizes = self.sizes[chosen]
         return np.repeat(self.starts[chosen] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
 
+    def span(self, bag: int) -> slice:
+        """The instance rows of one bag."""
+        return slice(*self.offsets[bag : bag + 2].tolist())
+
     def bag_of(self, row: int) -> int:
         return int(np.searchsorted(self.offsets, row, side="right")) - 1
 
@@ -93,6 +97,10 @@ def as_bags(bags: Any) -> Bags:
     bags = stacked(bags)
     check_values(bags)
     return bags
+
+
+def singletons(points: np.ndarray) -> Bags:
+    return Bags(points, np.arange(len(points) + 1))
 
 
 def stacked(bags: Any) -> Bags:

@@ -64,7 +64,7 @@ def _lead_over(line: Problem, straight: float) -> float:
     if straight >= _NEARLY_RIGHT:  # it has found the concept, and labels instances best
         return 2 * _LEAD
     # With few bags per feature a tie is mostly noise, and a mediocre line is seldom the better on new bags.
-    is_doubtful = not line.network.is_ample(len(line.labels)) and line.settings.init != "rare"
+    is_doubtful = line.network.has_few_bags and line.settings.init != "rare"
     return -_LEAD if is_doubtful and len(line.labels) >= _FEWEST_TO_JUDGE else _LEAD
 
 

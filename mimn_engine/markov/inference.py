@@ -73,6 +73,10 @@ class Network:
         variances = instances[rows].var(axis=0, dtype=np.float64)
         return variances if variances.max() > 1e-200 else np.ones(self.n_features)
 
+    @property
+    def has_few_bags(self) -> bool:
+        return not self.is_ample(len(self.bags))
+
     def is_ample(self, n_bags: int) -> bool:
         """Whether a model fits so many training bags hardly better than new ones."""
         return n_bags >= _BAGS_PER_WEIGHT * (self.n_features + 1)

@@ -52,11 +52,7 @@ class Problem:
         )
         self.C = float(settings.C or automatic_cost(self.network, settings.norm, settings.kernel))
         # From a good start, a long descent on few bags only fits their noise.
-        brief = (
-            settings.init in ("bags", "rare")
-            and settings.solver.descends
-            and not self.network.is_ample(len(self.labels))
-        )
+        brief = settings.init in ("bags", "rare") and settings.solver.descends and self.network.has_few_bags
         self._begun: Iterator[Snapshot] | None = None
         self._at_limit = (
             f"Stopped after {_SHORT_RUN} iterations, as more would fit noise."
@@ -82,7 +78,7 @@ class Problem:
         """Models × bags: about what the trained `weights` would decide if the training bags were new."""
         if self.settings.calibration == "full":
             return self._left_out(self.settings, _FULL_FOLDS)
-        return self._decisions(weights) if self.network.is_ample(len(self.labels)) else self.rehearsed
+        return self.rehearsed if self.network.has_few_bags else self._decisions(weights)
 
     @cached_property
     def rehearsed(self) -> np.ndarray:
@@ -92,7 +88,7 @@ class Problem:
         # A rare class is fitted too closely long after the bags as a whole have become ample.
         in_sample = self.network.is_ample(np.bincount(self.labels).min())
         init = "bags" if settings.init == "random" else settings.init
-        iterations = _SHORT_RUN if self.network.is_ample(len(self.labels)) else _QUICK_ITERATIONS[init]
+        iterations = _QUICK_ITERATIONS[init] if self.network.has_few_bags else _SHORT_RUN
         quick = MarkovSettings(
             optimizer="bgd" if settings.solver.minimises else settings.optimizer,
             kernel=settings.kernel,

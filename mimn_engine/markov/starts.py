@@ -36,7 +36,7 @@ def first_point(
     cuts = (cut for each in directions for cut in _cuts_along(objective, each, settings.init))
     weights = min(cuts, key=lambda cut: cut[0])[1]
     # With few bags, a well-fitted direction is better than what descent would turn it into.
-    kept_whole = settings.init != "data" and not objective.network.is_ample(len(objective.labels))
+    kept_whole = settings.init != "data" and objective.network.has_few_bags
     return objective.at(weights if kept_whole else _SHORTENING * weights)
 
 

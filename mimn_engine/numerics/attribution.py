@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mimn_engine.data.bags import Bags
+from mimn_engine.data.bags import Bags, singletons
 from mimn_engine.numerics.feature_space import FeatureSpace
 
 _MOST_VALUES = 3_000_000  # in all of a probe's instances
@@ -99,7 +99,7 @@ def _most_rows(space: FeatureSpace) -> int:
 
 def _singly(instances: np.ndarray, space: FeatureSpace) -> Bags:
     rows = instances.reshape(-1, instances.shape[-1]).astype(space.bags.instances.dtype)
-    return Bags(rows, np.arange(len(rows) + 1))
+    return singletons(rows)
 
 
 def _per_feature(bags: Bags, features: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.numerics.gaps import filled_like
+from mimn_engine.numerics.sampling import evenly
 from mimn_engine.numerics.scaling import Scaling
 
 _SAMPLE_VALUES = 2_000_000
@@ -71,7 +72,7 @@ class FeatureSpace:
         ]
         if not widths:
             return None
-        centred = self.scaled_sample()[:: 1 + len(self.sample_rows) // 2000]
+        centred = evenly(self.scaled_sample(), 2000)
         power = np.vdot(centred, centred) or 1.0
 
         def likeness(lag: int) -> float:

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from mimn_engine.data.bags import Bags
+from mimn_engine.data.bags import Bags, singletons
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.sampling import evenly
 from mimn_engine.numerics.threads import run_all
@@ -185,10 +185,6 @@ def over_bag_pairs(
     wanted = np.ones((len(firsts), len(seconds)), bool)
     run_all(fill, np.flatnonzero(np.triu(wanted) if others is None else wanted), message, in_parallel)
     return result
-
-
-def singletons(points: np.ndarray) -> Bags:
-    return Bags(points, np.arange(len(points) + 1))
 
 
 def nearest_in_bags(bags: Bags, points: np.ndarray, message: str = "Comparing instances") -> np.ndarray:

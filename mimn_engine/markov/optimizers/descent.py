@@ -40,9 +40,7 @@ class Stepper:
         potential = network.potential
         self._units[network.n_features + 1 :] = np.sqrt(potential.typical_size / potential.n_bins)
         # On few bags J keeps falling a little as b rises, until nearly every instance is labelled positive.
-        capped = (
-            settings.init == "bags" and objective.can_pool and not network.is_ample(len(objective.labels))
-        )
+        capped = settings.init == "bags" and objective.can_pool and network.has_few_bags
         self._b, self._highest_b = network.n_features, start.weights[network.n_features] if capped else np.inf
 
     def move(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:

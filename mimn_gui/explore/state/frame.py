@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mimn_engine.data.bags import Bags
+from mimn_engine.data.bags import Bags, singletons
 from mimn_engine.numerics.attribution import Contributions, Effects
 from mimn_engine.numerics.measures import Scores
 from mimn_engine.numerics.projection import Plane
+from mimn_engine.numerics.sampling import evenly
 from mimn_engine.results import Prediction
 from mimn_gui.explore.state.data import Part
 from mimn_gui.explore.state.run import Run
@@ -154,7 +155,7 @@ def _score_range(scores: np.ndarray | None) -> float:
     """A size that rare positives reach, so are not washed out, and that common ones seldom pass."""
     if scores is None:
         return 1.0
-    sample = scores[:: 1 + len(scores) // 5000]
+    sample = evenly(scores, 5000)
     above, below = (
         np.quantile(side, 0.95) if len(side) else 0 for side in (sample[sample > 0], -sample[sample < 0])
     )
@@ -177,7 +178,7 @@ def _shade(frame: Frame, window: Window, earlier: Shading | None) -> Shading:
         grid = earlier.grid
     else:
         points = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
-        grid = frame.model.embed(Bags(points, np.arange(len(points) + 1)))
+        grid = frame.model.embed(singletons(points))
     scores = _scores_of(frame.model, grid, frame.request.focus).reshape(GRID, GRID)
     lines: Any = contour_generator(x, y, scores, line_type="ChunkCombinedNan").lines(0.0)
     return Shading(window, grid, scores, np.empty((0, 2)) if lines[0][0] is None else lines[0][0])
@@ -195,8 +196,8 @@ def _contributions(frame: Frame, scores: np.ndarray, previous: Frame | None) -> 
     request, data = frame.request, frame.request.run.data
     row, focus = request.instance, request.focus
     if row is None:
-        start, stop = data.dataset.bags.offsets[request.selected : request.selected + 2]
-        row = int(start + scores[start:stop].argmax())
+        rows = data.dataset.bags.span(request.selected)
+        row = rows.start + int(scores[rows].argmax())
     if frame.focused.decision.ndim > 1:
         if frame.prediction.class_scores is None:
             return None

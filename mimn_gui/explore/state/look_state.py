@@ -31,9 +31,9 @@ class LookState(QObject):
 
     def mark(self, rows: np.ndarray, **changes: Any) -> None:
         """The selected bag becomes one of theirs, so that the details are about what was picked."""
-        marked, offsets = Marked.of(rows, self._bags.n_instances), self._bags.offsets
+        marked = Marked.of(rows, self._bags.n_instances)
         bag = min(self.current.selected, len(self._bags) - 1)
-        if marked and not marked.mask[offsets[bag] : offsets[bag + 1]].any():
+        if marked and not marked.mask[self._bags.span(bag)].any():
             bag = self._bags.bag_of(rows[0])
         self.change(marked=marked, selected=bag, instance=None, **changes)
 

@@ -169,7 +169,7 @@ class Shown:
         rows = (self.marked or self.part).rows
         if self.view != "slide":
             return rows
-        own = np.arange(*self.data.dataset.bags.offsets[self.selected : self.selected + 2])
+        own = np.r_[self.data.dataset.bags.span(self.selected)]
         return own[self.marked.mask[own]] if self.marked else own
 
     def bag_after(self, by: int) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from mimn_engine.data.summary import counted
+from mimn_engine.numerics.sampling import evenly
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
@@ -48,9 +49,7 @@ class CountPlot(Plot):
         self.forbidden.setOpts(x0=ends[::2], x1=ends[1::2], y0=low, y1=high, brush=grey)
         for k in range(2):
             counts = np.flatnonzero(allowed[k])
-            counts = np.union1d(
-                counts[:: 1 + len(counts) // _MOST_POINTS], [explanation.best_counts[k], counts[-1]]
-            )
+            counts = np.union1d(evenly(counts, _MOST_POINTS), [explanation.best_counts[k], counts[-1]])
             self.totals[k].setData(k * shift + counts, totals[k, counts], pen=pen(colours.series[k], 1.6))
             self.levels[k].setData(
                 [-0.5, shift + size + 0.5], [best[k, 1]] * 2, pen=pen(colours.tint(colours.series[k], 0.6), 1)
@@ -108,7 +107,7 @@ class Inspector(QWidget):
         frame, dataset = shown.frame, shown.data.dataset
         # The frame may be a moment behind the selection, and all that is shown here must be of one bag.
         bag = frame.request.selected if frame else shown.selected
-        rows = slice(*dataset.bags.offsets[bag : bag + 2])
+        rows = dataset.bags.span(bag)
         scores = shown.scores
         explanation = frame.explanation if frame else None
         self.title.setText(shown.describe_bag(bag))
@@ -121,7 +120,7 @@ class Inspector(QWidget):
             )
             ranked = np.sort(scores[rows])[::-1]
             self.scores.plot.set_legend([LegendEntry("above 0", theme.current().positive, "s")])
-            self.scores.plot.show_signed(ranked[:: 1 + len(ranked) // _MOST_POINTS])
+            self.scores.plot.show_signed(evenly(ranked, _MOST_POINTS))
             legend += self.scores.plot.legend_entries
         if explanation is not None:
             self.counts.plot.show_totals(explanation)

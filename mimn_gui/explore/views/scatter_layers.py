@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtCore import QRectF
 
 from mimn_engine.numerics.projection import Plane
+from mimn_engine.numerics.sampling import evenly
 from mimn_engine.results import Region
 from mimn_gui.explore.state.frame import GRID, Shading
 from mimn_gui.explore.state.shown import Shown
@@ -49,7 +50,7 @@ class ModelLayer:
             name = "score" if shown.focus is None else shown.score_name
             legend.append(LegendEntry("your boundary" if frame.request.line else f"{name} = 0", colours.text))
         if regions:
-            reach = 100 * (1 + np.ptp(shown.data.plane.points[:: 1 + len(shown.data.owner) // 1000]))
+            reach = 100 * (1 + np.ptp(evenly(shown.data.plane.points, 1000)))
             outlines = np.concatenate([_outline(region, reach) for region in regions])
             self.regions.setData(*outlines.T, connect="finite", pen=pen(colours.series[2], 2.5))
             legend.append(LegendEntry(regions[0].name, colours.series[2]))
@@ -86,10 +87,10 @@ class MistakeLayer:
         self.crosses.setVisible(wrong is not None and len(wrong) <= _MOST_CROSSES)
         if plane is None or wrong is None:
             return []
-        colours, offsets = theme.current(), shown.data.dataset.bags.offsets
+        colours, bags = theme.current(), shown.data.dataset.bags
         if len(wrong) > _MOST_CROSSES:
             return [LegendEntry("too many mistakes to mark", symbol="")]
-        rows = [offsets[bag] + plane.points[offsets[bag] : offsets[bag + 1], 0].argmax() for bag in wrong]
+        rows = [bags.starts[bag] + plane.points[bags.span(bag), 0].argmax() for bag in wrong]
         size, edge = (20, colours.surface) if len(rows) < 25 else (11 if len(rows) < 60 else 7, "")
         self.crosses.show_marks(plane.points[rows], Style("", colours.error, "x"), size, edge=edge)
         return [LegendEntry(f"bag {mistake_name(shown)}", colours.error, "x")]
@@ -109,7 +110,7 @@ class SelectionLayer:
         colours, dataset = theme.current(), shown.data.dataset
 
         def mark(item: Points, bag: int, edge: str) -> np.ndarray:
-            rows = np.arange(*dataset.bags.offsets[bag : bag + 2])
+            rows = np.r_[dataset.bags.span(bag)]
             codes, grown = paint.codes(rows, shown.data.owner), 4 if len(rows) <= _MOST_SPOKES else 2
             layers = np.array([style.layer for style in paint.all_styles])[codes]
             order = np.argsort(layers, kind="stable")
@@ -125,8 +126,7 @@ class SelectionLayer:
         self.partner.setVisible(shown.partner is not None)
         legend = [LegendEntry(f"bag {dataset.bag_ids[shown.selected]}", colours.text, "ring")]
         if shown.partner is None:
-            start, stop = dataset.bags.offsets[shown.selected : shown.selected + 2]
-            self._tie(plane.points[start : stop : 1 + (stop - start) // _MOST_OUTLINED])
+            self._tie(evenly(plane.points[dataset.bags.span(shown.selected)], _MOST_OUTLINED))
         else:
             mark(self.partner, shown.partner, colours.series[3])
             legend.append(LegendEntry(f"bag {dataset.bag_ids[shown.partner]}", colours.series[3], "ring"))

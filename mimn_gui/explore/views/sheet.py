@@ -43,10 +43,7 @@ def lay_out(dataset: Dataset, bags: np.ndarray, patches: bool, aspect: float) ->
     if patches or dataset.pictures is None:
         assert dataset.coordinates is not None
         side = math.isqrt(_PAGE_CELLS // len(bags))
-        cells = [
-            _patch_cells(dataset.coordinates[slice(*dataset.bags.offsets[bag : bag + 2])], side)
-            for bag in bags
-        ]
+        cells = [_patch_cells(dataset.coordinates[dataset.bags.span(bag)], side) for bag in bags]
         boxes, gap, shape = _grid(np.array([each.max(axis=0) + 1 for each in cells]), aspect)
         x, y = (np.concatenate(cells) + boxes[on_page, :2]).T
         place = np.full(shape, -1, np.intp)
