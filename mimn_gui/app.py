@@ -1,7 +1,6 @@
 """The `mimn-gui` command."""
 
 import argparse
-import builtins
 import gc
 import sys
 
@@ -27,14 +26,9 @@ def main(argv: list[str] | None = None) -> int:
 
         return change_menu_entry(args.menu_entry == "install")
     gc.disable()  # the window collects from a timer; until then, collecting only slows the imports
-    _import_plainly()
-    from mimn_gui.launch import run  # Qt cannot even be imported without those libraries
+    from mimn_gui.kit.qt_loading import import_pyqtgraph  # Qt cannot be imported without those libraries
+
+    import_pyqtgraph()
+    from mimn_gui.launch import run
 
     return run(args.file)
-
-
-def _import_plainly() -> None:
-    """PySide reads the source of every module imported after it, for `__feature__`, which we do not use."""
-    import PySide6.QtCore  # noqa: F401
-
-    builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)

@@ -5,6 +5,7 @@ Arguments choose what to run: `launch`, and the names in `PARTS`.
 """
 
 import gc
+import os
 import subprocess
 import sys
 import tempfile
@@ -38,7 +39,13 @@ paint = pg.GraphicsView.paintEvent
 pg.GraphicsView.paintEvent = lambda self, event: (paint(self, event), os._exit(0))
 """
 BARE = PAINTED + "app = pg.mkQApp(); plot = pg.PlotWidget(); plot.resize(1280, 660); plot.show(); app.exec()"
-OURS = PAINTED + "from mimn_gui.app import main; main([])"
+OURS = f"""
+from mimn_gui import app
+from mimn_gui.kit import qt_loading
+load = qt_loading.import_pyqtgraph
+qt_loading.import_pyqtgraph = lambda: (load(), exec({PAINTED!r}, {{}}))
+app.main([])
+"""
 CAMELYON = {"n_bags": 400, "n_patches": 5695, "tumour_share": 0.01}
 
 
@@ -107,12 +114,15 @@ def frame_rate(app, what, target="30"):
     return Row(f"playback: {what}", len({shown.frame for _, shown in paints.seen}) / 2, "fps", target=target)
 
 
-def launch():
-    bare, ours = (
-        seconds(lambda code=code: subprocess.run([sys.executable, "-c", code], check=True), 5)
-        for code in (BARE, OURS)
-    )
-    yield Row("first painted window", ours, "s", bare, "bare pyqtgraph", "1.25 ×")
+def launch(folder):
+    """Both have their bytecode, as when installed, whatever this shell says about writing it."""
+    environment = os.environ | {"PYTHONPYCACHEPREFIX": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
+    start = partial(subprocess.run, env=environment, check=True)
+    turns = [
+        [seconds(partial(start, [sys.executable, "-c", code]), 1) for code in (BARE, OURS)] for _ in range(16)
+    ]
+    bare, ours = np.median(turns[1:], axis=0)
+    yield Row("first painted window (median)", ours, "s", bare, "bare pyqtgraph", "1.25 ×")
 
 
 def playback(app):
@@ -441,10 +451,12 @@ def run(parts=None):
     with tempfile.TemporaryDirectory() as scratch:
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
         if not parts or "launch" in parts:
-            yield from launch()
+            yield from launch(Path(scratch) / "bytecode")
         app = Driver(open_window(QApplication.instance() or QApplication([])))
         try:
-            yield longest_pause(app, "loading the libraries after launch", lambda: None)
+            yield longest_pause(
+                app, "loading the libraries after launch", lambda: app.until(gc.get_freeze_count)
+            )
             for part in PARTS:
                 if not parts or part.__name__ in parts:
                     yield from (
