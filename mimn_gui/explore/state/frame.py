@@ -142,8 +142,9 @@ def _predict(request: FrameRequest, previous: Frame | None) -> Frame:
         model = model.with_boundary(np.array(request.line[:2]), request.line[2])
         train = data.parts["train"].bags
         line_loss = model.objective(run.latest.embedded[train], data.dataset.required_labels()[train])
-    known = request.unseen or (run.latest if request.line is None else None)
-    prediction = (known and known.prediction) or model.infer(run.latest.embedded)
+        prediction = model.infer(run.latest.embedded)
+    else:
+        prediction = request.unseen.prediction if request.unseen else run.prediction_at(request.index)
     focused, ending = in_focus(prediction, request.focus), Ending(run, request.focus, request.finished)
     if previous and (previous.ending.focus, previous.ending.finished) == (ending.focus, ending.finished):
         ending = previous.ending

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from mimn_engine.evaluation.out_of_fold import OutOfFold
 
 _COSTLY_SECONDS = 5
+_FREE_SCORING_SECONDS = 0.2
 
 
 @saved("model-choice")
@@ -97,7 +98,7 @@ class Fitted:
     model: "BagClassifier"
     embedded: Bags  # all the bags, held-out ones too
     step: Step
-    prediction: Prediction | None = None  # kept for one-step methods, for which predicting may be slow
+    prediction: Prediction | None = None  # if the step was scored
 
 
 @dataclass(eq=False)
@@ -106,6 +107,7 @@ class Run:
     choice: ModelChoice
     applied: bool = False  # a model trained elsewhere, to which all the bags are alike
     steps: list[Step] = field(default_factory=list)
+    first: Fitted | None = None
     latest: Fitted | None = None
     finished: bool = False
     interrupted: bool = False
@@ -123,12 +125,17 @@ class Run:
 
     def extend(self, arrived: list[Fitted]) -> None:
         self.steps += [fitted.step for fitted in arrived]
-        self.latest = arrived[-1]
+        self.first, self.latest = self.first or arrived[0], arrived[-1]
 
     def model_at(self, index: int) -> "BagClassifier":
         assert self.latest is not None
         snapshot = self.steps[index].snapshot
         return self.latest.model if snapshot is None else self.latest.model.at(snapshot)
+
+    def prediction_at(self, index: int) -> Prediction:
+        step, latest = self.steps[index], self.latest
+        assert latest is not None
+        return (latest.step is step and latest.prediction) or self.model_at(index).infer(latest.embedded)
 
     def trained_model(self) -> TrainedModel:
         """The model after its last step, wherever the playback stands."""
@@ -179,20 +186,24 @@ def training_set(data: Data) -> tuple[Bags, np.ndarray, np.ndarray | None]:
 
 
 def training_steps(data: Data, choice: ModelChoice, hurried: bool = False) -> Iterator[Fitted]:
-    """Scoring a step can cost as much as taking it, so when `hurried` ever fewer steps are scored."""
+    """Scoring a step can cost more than taking it, so it gets about as much time as the fit, at most.
+
+    When `hurried`, ever fewer steps are scored. The first and the last always are.
+    """
     dataset, training = data.dataset, training_set(data)
     model = make_method(choice.method, **choice.settings)
-    embedded, spent, resumed = None, 0.0, time.perf_counter()
+    embedded, spent, scoring, resumed = None, 0.0, 0.0, time.perf_counter()
     for snapshot in model.fit_steps(*training):
         spent += time.perf_counter() - resumed
         embedded = embedded or model.embed(dataset.bags)
         now = model.at(snapshot)
         squared_norm, _ = now.penalty_terms() or (0.0, None)
-        count = snapshot.iteration
-        scored = not hurried or snapshot.stop_reason or math.isqrt(count) ** 2 == count
-        accuracies = _accuracies(data, now.infer(embedded)) if scored else (None, None)
-        step = Step(snapshot, spent, *accuracies, squared_norm)
-        yield Fitted(model, embedded, step)
+        count, began = snapshot.iteration, time.perf_counter()
+        due = math.isqrt(count) ** 2 == count if hurried else scoring < spent + _FREE_SCORING_SECONDS
+        prediction = now.infer(embedded) if due or snapshot.stop_reason else None
+        step = Step(snapshot, spent, *_accuracies(data, prediction), squared_norm)
+        scoring += time.perf_counter() - began
+        yield Fitted(model, embedded, step, prediction)
         resumed = time.perf_counter()
     if embedded is None:
         yield _in_one_step(data, model, time.perf_counter() - resumed)
@@ -217,8 +228,8 @@ def _in_one_step(data: Data, model: "BagClassifier", seconds: float) -> Fitted:
     return Fitted(model, embedded, Step(None, seconds, *_accuracies(data, prediction)), prediction)
 
 
-def _accuracies(data: Data, prediction: Prediction) -> tuple[float | None, float | None]:
-    if data.dataset.labels is None:
+def _accuracies(data: Data, prediction: Prediction | None) -> tuple[float | None, float | None]:
+    if prediction is None or data.dataset.labels is None:
         return None, None
     right = prediction.labels == data.dataset.labels
     train, test = (data.parts[name].bags for name in ("train", "test"))

@@ -32,9 +32,7 @@ class Ending:
 
     @cached_property
     def prediction(self) -> Prediction:
-        latest = self.run.latest
-        assert latest is not None
-        return in_focus(latest.prediction or self.run.model_at(-1).infer(latest.embedded), self.focus)
+        return in_focus(self.run.prediction_at(-1), self.focus)
 
     @property
     def scores(self) -> np.ndarray:
@@ -44,9 +42,9 @@ class Ending:
     def span(self) -> Span:
         """It takes in the first step's too, unless that would squeeze the last."""
         low, high = score_span(self.scores)
-        if self.run.latest is None or len(self.run.steps) == 1:
+        if self.run.first is None or len(self.run.steps) == 1:
             return low, high
-        start = in_focus(self.run.model_at(0).infer(self.run.latest.embedded), self.focus)
+        start = in_focus(self.run.first.prediction or self.run.prediction_at(0), self.focus)
         first, last = score_span(_placing_scores(self.run.data, start))
         both = min(low, first), max(high, last)
         return both if both[1] - both[0] <= 2 * (high - low) else (low, high)
