@@ -77,10 +77,12 @@ def aside(call: Callable[..., T], *arguments: Any) -> T:
 def run_all(work: Callable[[T], None], tasks: Collection[T], message: str, in_parallel: bool = True) -> None:
     """Call `work` on every task. A cancel returns at once; running tasks end at their next `report()`."""
     waiting, stop, done = iter(tasks), threading.Event(), [0]
+    reporting = threading.Lock()  # a watcher that holds the job up holds its workers up too
 
     def obey(*_: object) -> None:
-        if stop.is_set():
-            raise Cancelled
+        with reporting:
+            if stop.is_set():
+                raise Cancelled
 
     def drain() -> None:
         with watching(obey):
@@ -100,7 +102,8 @@ def run_all(work: Callable[[T], None], tasks: Collection[T], message: str, in_pa
                 for worker in finished:
                     worker.result()
                 workers = list(running)
-                report(done[0] / len(tasks), message)
+                with reporting:
+                    report(done[0] / len(tasks), message)
         finally:
             stop.set()
             pool.shutdown(wait=not workers)

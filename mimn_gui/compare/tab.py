@@ -9,7 +9,7 @@ from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFileDialog, QProgressBar, QSplitter, QStackedLayout, QWidget
+from PySide6.QtWidgets import QFileDialog, QSplitter, QStackedLayout, QWidget
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
@@ -24,7 +24,7 @@ from mimn_gui.compare.table_view import ResultsView
 from mimn_gui.kit import preferences, theme
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.runner import Runner
-from mimn_gui.kit.widgets import STRETCH, Banner, Chooser, Line, button, column, framed, label, row
+from mimn_gui.kit.widgets import STRETCH, Banner, Chooser, Line, Progress, button, column, framed, label, row
 
 _RUN, _STOP, _NO_BASELINE = "▶ Run", "■ Stop", "none"
 _FORMATS: dict[str, tuple[str, Callable[[ResultTable, str], None]]] = {
@@ -81,7 +81,7 @@ class CompareTab(QWidget):
         self.export_button = button("Export Table…", "Save as LaTeX, Markdown, CSV or JSON", self.export)
         self.run_button = button(_RUN, "Run the folds that are missing, or stop", self.toggle_run, "primary")
         self.run_button.setMinimumWidth(90)
-        self.progress, self.status = QProgressBar(maximum=1000), Line(role="muted")
+        self.progress, self.status = Progress(), Line(role="muted")
         self.progress.setFixedWidth(190)
         self.caption, self.hint = label(role="muted", wrap=True), label(role="caption", wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -231,7 +231,7 @@ class CompareTab(QWidget):
         failed = sum(bool(cell.error) for cell in cells)
         if state.running and (self.progress.isHidden() or state.editing):
             self._started = time.monotonic()
-            self.progress.setValue(0)
+            self.progress.show_share(0)
             self.status.setText("Starting the workers…")
         self.progress.setVisible(state.running)
         self.run_button.setText(_STOP if state.running else _RUN)
@@ -251,14 +251,14 @@ class CompareTab(QWidget):
 
     def _show_reading(self, fraction: float | None, message: str) -> None:
         """Only a long reading or a download reports, and it can be stopped."""
-        self.progress.setValue(round(1000 * (fraction or 0)))
+        self.progress.show_share(fraction or 0)
         self.progress.show()
         self.run_button.setText(_STOP)
         self.status.setText(f"{message or 'Reading'}…")
 
     def _show_progress(self, fraction: float | None, message: str) -> None:
         if fraction is not None:
-            self.progress.setValue(round(1000 * fraction))
+            self.progress.show_share(fraction)
         if message:
             minutes, seconds = divmod(round(time.monotonic() - self._started), 60)
             self.status.setText(f"{self.progress.value() // 10} %  ·  {minutes}:{seconds:02}  ·  {message}")

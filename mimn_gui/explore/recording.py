@@ -12,7 +12,7 @@ from mimn_gui.explore.panels.class_legend import ClassLegend
 from mimn_gui.explore.panels.pane_grid import PaneGrid
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.kit import theme
-from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.follow import due_in
 from mimn_gui.kit.plot import Plot
 
 _FRAMES = 48
@@ -23,7 +23,7 @@ def photograph(tab: QWidget, width: int, plots_alone: bool = False, enlarge: boo
     """Drawn afresh at this width, and so sharp at any size."""
     from mimn_gui.explore.panels.diagrams import Diagrams  # not needed for the first paint
 
-    while due := [follower for follower in tab.findChildren(Follower) if follower.due]:
+    while due := due_in(tab):
         for follower in due:
             follower.catch_up()
     area = QRect()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QProgressBar, QScrollArea, QWidget
+from PySide6.QtWidgets import QDialog, QScrollArea, QWidget
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.loading import read
@@ -19,9 +19,8 @@ from mimn_gui.importing.preview import PreviewPane, preview_of_bags
 from mimn_gui.importing.settings import ImportSettings
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.runner import Runner
-from mimn_gui.kit.widgets import STRETCH, Chooser, Line, button, column, framed, label, row
+from mimn_gui.kit.widgets import STRETCH, Chooser, Line, Progress, button, column, framed, label, row
 
-_PROGRESS_STEPS = 1000
 _MOST_ANSWER_BUTTONS = 3
 _ALL_ROLES = ("roles", "bag_column", "label_column", "positive_class", "groups", "given_split")
 _OPTION_OF_ROLE = {"bag": "bag_column", "group": "groups", "split": "given_split"}
@@ -77,7 +76,8 @@ class ImportDialog(QDialog):
 
     def _build(self) -> None:
         self.pane = PreviewPane(self._give_role, self._reset_roles)
-        self.settings = ImportSettings(lambda name, value: self._answer({name: value}))
+        side = QWidget(self)  # in its place from the start: each new parent restyles all the choosers
+        self.settings = ImportSettings(lambda name, value: self._answer({name: value}), side)
         self.problem = label(wrap=True)
         self.problem.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._answers = row()
@@ -89,7 +89,7 @@ class ImportDialog(QDialog):
         report = framed(column(self.summary, self.notices, STRETCH, margin=10, spacing=10), "card")
         self._report = QScrollArea(widgetResizable=True)
         self._report.setWidget(report)
-        side = framed(
+        side.setLayout(
             column(
                 label("HOW TO READ IT", "section"),
                 self.settings,
@@ -101,7 +101,7 @@ class ImportDialog(QDialog):
         )
         side.setFixedWidth(290)
 
-        self.progress = QProgressBar(textVisible=False)
+        self.progress = Progress()
         self.progress.setFixedWidth(200)
         self._status = Line(role="muted")
         self.cancel_button = button("Cancel", "Stop reading, and close without opening anything", self.reject)
@@ -200,8 +200,7 @@ class ImportDialog(QDialog):
         self._read()
 
     def _show_progress(self, fraction: float | None, message: str) -> None:
-        self.progress.setMaximum(0 if fraction is None else _PROGRESS_STEPS)
-        self.progress.setValue(round(_PROGRESS_STEPS * (fraction or 0)))
+        self.progress.show_share(fraction)
         if message:
             self._status.setText(message + "…")
         if (

@@ -24,8 +24,8 @@ _FROM_A_TABLE, _FROM_THE_HUB, _FROM_A_FOLDER = "\0table", "\0hub", "\0folder"
 class ImportSettings(QWidget):
     """`on_change(option, value)` hears each choice; None means automatic."""
 
-    def __init__(self, on_change: Callable[[str, Any], object]) -> None:
-        super().__init__()
+    def __init__(self, on_change: Callable[[str, Any], object], parent: QWidget) -> None:
+        super().__init__(parent)
         self._on_change = on_change
         self.choosers = {
             name: Chooser(option.title, option.help, {}, partial(self._chosen, name)).shrinkable()

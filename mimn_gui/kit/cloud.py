@@ -28,7 +28,7 @@ class Cloud(Points):
         self.raster.hide()
         self.size, self.in_view = 1.0, 0  # a marker's, and how many points are
         self._key: Any = None
-        self._cells = np.empty(0, np.intp)
+        self._cells = np.empty(0, np.int32)
         self._points, self._codes = np.empty((0, 2)), np.empty(0, np.intp)
 
     def show_all(
@@ -69,15 +69,16 @@ class Cloud(Points):
         # A border of cells catches the points that are out of view.
         winners = np.zeros((up + 2, across + 2), np.int32)
         if len(self._cells) != len(points):  # fresh memory of this size costs as much as filling it
-            self._cells = np.empty(len(points), np.intp)
-        cells = self._cells
+            self._cells = np.empty(len(points), np.int32)
+        cells, counts = self._cells, np.zeros(winners.size, np.intp)
         for start in range(0, len(points), _BLOCK):
             block = slice(start, start + _BLOCK)
             places = _cells(points[block, 1], view[1], up) * (across + 2)
-            cells[block] = places + _cells(points[block, 0], view[0], across)
+            cells[block] = places = np.add(places, _cells(points[block, 0], view[0], across), dtype=np.intp)
             claims = ranks.take(codes[block]) | _lots()[: len(places)]
-            np.maximum.at(winners.ravel(), cells[block], claims)
-        counts = np.bincount(cells, minlength=winners.size).reshape(winners.shape)[1:-1, 1:-1]
+            np.maximum.at(winners.ravel(), places, claims)
+            np.add.at(counts, places, 1)
+        counts = counts.reshape(winners.shape)[1:-1, 1:-1]
         if (count := int(counts.sum())) <= MOST_MARKERS:
             return np.flatnonzero(np.pad(counts > 0, 1).ravel()[cells]), count
         winners = winners[1:-1, 1:-1]
@@ -88,7 +89,7 @@ class Cloud(Points):
         top = winners.max() >> (_CODE_BITS + _LOT_BITS)
         if np.count_nonzero(winners >= top << (_CODE_BITS + _LOT_BITS)) > _MOST_RAISED:
             return np.empty(0, np.intp), count
-        raised = np.flatnonzero((layers == top).take(codes))
+        raised = np.flatnonzero((layers == top)[codes])
         # The points of one cell would only cover each other.
         return raised[np.unique(cells[raised], return_index=True)[1]][: 2 * _MOST_RAISED], count
 

@@ -18,14 +18,15 @@ class Follower(QObject):
         super().__init__(widget)
         self._widget, self._draw, self._behind = widget, draw, True
         self._timer = QTimer(self, singleShot=True, interval=0)
-        self._timer.timeout.connect(self.catch_up)
+        self._timer.timeout.connect(self._take_turn)
         widget.installEventFilter(self)
         for signal in (*signals, theme.changes.changed):
             signal.connect(self.invalidate)
 
     def invalidate(self) -> None:
         self._behind = True
-        self._timer.start()
+        if not self._timer.isActive():  # or it would lose its place in the queue
+            self._timer.start()
 
     @property
     def due(self) -> bool:
@@ -37,7 +38,15 @@ class Follower(QObject):
             frame_priority.begin_drawing()
             self._draw()
 
+    def _take_turn(self) -> None:
+        """A frame that is long already is painted first, and input is answered."""
+        self._timer.start() if self.due and frame_priority.frame_is_long else self.catch_up()
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Show:
             self.catch_up()
         return False
+
+
+def due_in(widget: QWidget) -> list[Follower]:
+    return [follower for follower in widget.findChildren(Follower) if follower.due]

@@ -5,15 +5,17 @@ import time
 
 from PySide6.QtCore import QTimer
 
+BEAT_MS = 10
 _LONGEST_WAIT_SECONDS = 0.02
-_STALL_SECONDS = 0.025
+_LONG_SECONDS = 0.03  # for a frame, or for anything else that keeps timers from running
+_LONGEST_STALL_SECONDS = 0.2  # after which the GUI thread may well be waiting for the job
 
 
 class _FramePriority:
     def __init__(self) -> None:
         self._resting = threading.Event()
         self._resting.set()
-        self._began = 0.0
+        self._began = self._beaten = 0.0
 
     def begin_drawing(self) -> None:
         """The frame lasts until timers run again, which is after the layout and painting that it asks for."""
@@ -22,14 +24,22 @@ class _FramePriority:
             self._resting.clear()
             QTimer.singleShot(1, self._resting.set)
 
+    @property
+    def frame_is_long(self) -> bool:
+        return not self._resting.is_set() and time.monotonic() - self._began > _LONG_SECONDS
+
+    def beat(self) -> None:
+        """A timer calls this while a job runs. Silence means that the GUI thread is hard at work."""
+        self._beaten = time.monotonic()
+
     def wait_while_drawing(self) -> None:
         """Between a job's items, where waiting is not counted in its time."""
         self._resting.wait(_LONGEST_WAIT_SECONDS)
 
     def wait_while_stalling(self) -> None:
-        """In the middle of a job's work, so only for a frame that is taking unusually long."""
-        if _STALL_SECONDS < time.monotonic() - self._began < 8 * _STALL_SECONDS:
-            self.wait_while_drawing()
+        """In the middle of a job's work."""
+        while _LONG_SECONDS < time.monotonic() - self._beaten < _LONGEST_STALL_SECONDS:
+            time.sleep(0.004)
 
 
 frame_priority = _FramePriority()

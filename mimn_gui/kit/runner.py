@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QThread, QTimer, Signal
 
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import Cancelled, watching
-from mimn_gui.kit.frame_priority import frame_priority
+from mimn_gui.kit.frame_priority import BEAT_MS, frame_priority
 from mimn_gui.kit.guard import guarded
 
 DELIVERY_MS = 25
@@ -86,6 +86,8 @@ class Runner(QObject):
         # One redraw per signal would leave the window behind a quick job, so items wait for a timer.
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._deliver)
+        self._pulse = QTimer(self, interval=BEAT_MS)
+        self._pulse.timeout.connect(frame_priority.beat)
 
     @property
     def busy(self) -> bool:
@@ -108,6 +110,8 @@ class Runner(QObject):
         self._thread, self._callbacks = _JobThread(job), (on_done, on_error, on_items)
         _alive.add(self._thread)
         self._thread.finished.connect(self._thread_ended)
+        frame_priority.beat()
+        self._pulse.start()
         self._thread.start()
         self._timer.start(delivery_ms)
         if not was_busy:
@@ -131,6 +135,7 @@ class Runner(QObject):
             self._thread.cancelled = True
         self._thread, self._callbacks = None, (None, None, None)
         self._timer.stop()
+        self._pulse.stop()
 
     def _deliver(self) -> None:
         if (thread := self._thread) is None:

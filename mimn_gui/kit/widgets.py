@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QFrame,
     QLabel,
     QLayout,
+    QProgressBar,
     QPushButton,
     QSizePolicy,
     QToolButton,
@@ -161,6 +162,19 @@ class Chooser(QComboBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # scrolling a panel must not change the settings that pass under the pointer
+
+
+class Progress(QProgressBar):
+    def __init__(self) -> None:
+        super().__init__(textVisible=False)
+        named(self, "Progress")
+
+    def show_share(self, share: float | None) -> None:
+        """None if it is unknown. `setValue` alone would repaint the whole window at once."""
+        self.setUpdatesEnabled(False)
+        self.setRange(0, 0 if share is None else 1000)
+        self.setValue(round(1000 * (share or 0)))
+        self.setUpdatesEnabled(True)
 
 
 def row(

@@ -16,6 +16,7 @@ from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.explore.tab import ExploreTab
 from mimn_gui.kit import preferences, prompts, theme
 from mimn_gui.kit.assets import asset
+from mimn_gui.kit.follow import due_in
 from mimn_gui.kit.prompts import open_dialog
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import Banner, Line, button, column, framed, named, row
@@ -135,6 +136,7 @@ class Workbench(QMainWindow):
             self.writer.busy
             or self.exporting.recorder.busy
             or any(each.busy for each in self.findChildren(Runner))
+            or due_in(self)
         )
 
     def compare_tab(self) -> Any:

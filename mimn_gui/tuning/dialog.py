@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QDialog, QGridLayout, QProgressBar, QWidget
+from PySide6.QtWidgets import QDialog, QGridLayout, QWidget
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
@@ -17,7 +17,7 @@ from mimn_engine.numerics.measures import MEASURES
 from mimn_gui.kit import theme
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.runner import Runner
-from mimn_gui.kit.widgets import STRETCH, Banner, Line, button, column, framed, label, row
+from mimn_gui.kit.widgets import STRETCH, Banner, Line, Progress, button, column, framed, label, row
 from mimn_gui.tuning.form import SearchForm
 from mimn_gui.tuning.plot import SweepPlot
 
@@ -80,7 +80,7 @@ class TuneDialog(QDialog):
         self.start = button(_START, "Start or stop the search", self._toggle)
         self.use = button("Use Best Settings", "Put the ringed values into the model", self.accept, "primary")
         self.use.setDefault(True)
-        self._progress, self.verdict = QProgressBar(maximum=1000), Line(role="strong")
+        self._progress, self.verdict = Progress(), Line(role="strong")
         self._plot_grid = QGridLayout()
         note = label(
             f"Only the {len(self._data.bags):,} training bags take part, so the held-out score stays honest. "
@@ -156,13 +156,13 @@ class TuneDialog(QDialog):
 
     def _show_activity(self, busy: bool) -> None:
         self.start.setText(_STOP if busy else _START)
-        self._progress.setValue(0)
+        self._progress.show_share(0)
         self._progress.setVisible(busy)
         self._draw()
 
     def _show_progress(self, fraction: float | None, _: str) -> None:
         if fraction is not None:
-            self._progress.setValue(round(1000 * fraction))
+            self._progress.show_share(fraction)
 
     def _draw(self) -> None:
         found = self.findings

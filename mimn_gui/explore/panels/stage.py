@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
 from mimn_engine.data.summary import counted
 from mimn_engine.dissimilarity.metrics import METRIC
@@ -22,10 +22,10 @@ from mimn_gui.kit.widgets import (
     Banner,
     Chooser,
     Line,
+    Progress,
     column,
     framed,
     label,
-    named,
     row,
     tool_button,
 )
@@ -72,7 +72,7 @@ class Stage(QFrame):
             "info",
         )
         self.note.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.progress = named(QProgressBar(), "Progress")
+        self.progress = Progress()
         self.progress.setMaximumWidth(110)
         self.grid = PaneGrid(explorer)
         self.grid.hovered.connect(self._hovered)
@@ -107,8 +107,7 @@ class Stage(QFrame):
         )
         explorer.data.changed.connect(lambda: self._hovered(""))
         panes.progress.connect(self._progressed)
-        # The bar repaints the window at once, which must not happen halfway through a change of state.
-        panes.busy_changed.connect(self._progress_ended, Qt.ConnectionType.QueuedConnection)
+        panes.busy_changed.connect(self._progress_ended)
 
     @property
     def _model(self) -> ModelState:
@@ -185,13 +184,12 @@ class Stage(QFrame):
 
     def _progressed(self, fraction: float | None, message: str) -> None:
         self._activity = message or self._activity
-        self.progress.setRange(0, 0 if fraction is None else 1000)
-        self.progress.setValue(round(1000 * (fraction or 0)))
+        self.progress.show_share(fraction)
         self._show_status()
 
     def _progress_ended(self) -> None:
         self._activity = ""
-        self.progress.setRange(0, 0)
+        self.progress.show_share(None)
 
     def _links_hint(self) -> str:
         shown = self._model.shown

@@ -42,9 +42,10 @@ class Paint:
 
     def codes(self, rows: np.ndarray | slice, owner: np.ndarray) -> np.ndarray:
         """The index of each of these instances' style."""
-        values = self.values.take(owner[rows]) if self.per_bag else self.values[rows]
-        codes = (self.to_codes(values) if self.to_codes else values).astype(np.intp, copy=False)
-        return codes if self.marked is None else codes + len(self.styles) * self.marked[rows]
+        # Narrow, since fresh memory for millions of them costs more than working them out.
+        values = self.values.astype(np.int32)[owner[rows]] if self.per_bag else self.values[rows]
+        codes = (self.to_codes(values) if self.to_codes else values).astype(np.int32, copy=False)
+        return codes if self.marked is None else codes + np.int32(len(self.styles)) * self.marked[rows]
 
     def bag_codes(self, bags: np.ndarray, marked: np.ndarray | None) -> np.ndarray:
         """Likewise for a colouring of whole bags, given the bags that hold a marked instance."""

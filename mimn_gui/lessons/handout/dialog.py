@@ -1,14 +1,14 @@
 """Asks whether a hand-out is to hold a student's results, and stays open, with Cancel, while it is made."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QProgressBar, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QWidget
 
 from mimn_engine.errors import MimnError
 from mimn_engine.outputs import check_output, write_text
 from mimn_engine.progress import report
 from mimn_gui.kit import prompts, theme
 from mimn_gui.kit.runner import Runner
-from mimn_gui.kit.widgets import STRETCH, button, column, label, named, row
+from mimn_gui.kit.widgets import STRETCH, Progress, button, column, label, named, row
 from mimn_gui.lessons.handout.film import film
 from mimn_gui.lessons.handout.page import Student, page
 from mimn_gui.lessons.lesson import Lesson
@@ -27,7 +27,7 @@ class HandoutDialog(QDialog):
         self.with_results = QCheckBox("Include my best result on each goal")
         self.with_results.setChecked(bool(results.of(lesson)))
         self.name = named(QLineEdit(placeholderText="Your name", maxLength=200), "Your name")
-        self.status, self.progress = label(wrap=True), named(QProgressBar(), "Progress")
+        self.status, self.progress = label(wrap=True), Progress()
         self.export = button("Export…", "Choose the file, and make the page", self._start, "primary")
         self.export.setDefault(True)
         self.cancel = button("Cancel", "Write nothing", self.reject)
@@ -52,7 +52,7 @@ class HandoutDialog(QDialog):
 
     def _progressed(self, fraction: float | None, message: str) -> None:
         self.status.setText(f"{message}…")
-        self.progress.setValue(round(100 * (fraction or 0)))
+        self.progress.show_share(fraction or 0)
 
     def _start(self) -> None:
         lesson, name = self._lesson, self.name.text().strip()

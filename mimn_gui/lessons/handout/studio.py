@@ -19,6 +19,7 @@ from mimn_gui.explore.tab import ExploreTab
 from mimn_gui.export.conversions import pixels_of
 from mimn_gui.export.web import webp_uri
 from mimn_gui.kit import theme
+from mimn_gui.kit.follow import due_in
 from mimn_gui.kit.runner import Runner, end_all_threads
 from mimn_gui.lessons.handout.film import FILM, LESSON, SHARPNESS, SIZE, Film
 from mimn_gui.lessons.scene import Scene
@@ -67,7 +68,7 @@ class Studio:
             loop.exec()
             runners = (*self._explorer.findChildren(Runner), *self._tab.findChildren(Runner))
             busy = not self._explorer.settled or self._recorder.busy or any(each.busy for each in runners)
-            calm = 0 if busy else calm + 1
+            calm = 0 if busy or due_in(self._tab) else calm + 1
             if self._problems:
                 self._recorder.stop()
             if self._window and not self._window.is_running():

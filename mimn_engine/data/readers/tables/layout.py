@@ -12,6 +12,7 @@ from mimn_engine.data.readers.cells import is_missing, is_numeral, tidied
 from mimn_engine.data.readers.column_names import are_placeholders, hint_of, names_a_role
 from mimn_engine.data.readers.limits import check_columns
 from mimn_engine.data.readers.study.given_split import part_of
+from mimn_engine.progress import report
 
 _COMMENT_MARKS = ("#", "%", "```")
 _PROFILED_ROWS = 11
@@ -79,9 +80,7 @@ class _Profile:
     def __init__(self, rows: list[_Row], sample: list[_Row], width: int, separator: str) -> None:
         self.rows, self.width, self.separator = rows, width, separator
         columns = list(zip(*(row.cells for row in sample), strict=False))
-        self.numeric = [
-            at for at, cells in enumerate(columns) if 2 * sum(map(is_numeral, cells)) > len(cells)
-        ]
+        self.numeric = [at for at, cells in enumerate(columns) if _mostly_numerals(cells)]
         self.textual = sorted(set(range(width)) - set(self.numeric))
         self.counts = {at: Counter(row.cells[at] for row in rows) for at in self.textual}
         self.usually_filled = max(row.filled for row in sample)
@@ -218,6 +217,7 @@ def _split(lines: list[str], separator: str) -> list[_Row]:
     reader, rows, line = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "), [], 0
     try:
         for cells in reader:
+            report()
             if any(cells := [cell.strip() for cell in cells]):
                 rows.append(_Row(line, cells, len(cells)))
             line = reader.line_num
@@ -229,6 +229,11 @@ def _split(lines: list[str], separator: str) -> list[_Row]:
             f"Or give the {setting('separator')}.",
         ) from error
     return rows
+
+
+def _mostly_numerals(cells: tuple[str, ...]) -> bool:
+    report()
+    return 2 * sum(map(is_numeral, cells)) > len(cells)
 
 
 def _plain_rows(rows: list[_Row]) -> list[_Row]:
