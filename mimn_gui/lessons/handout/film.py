@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -33,6 +34,16 @@ class Film:
 
 
 def film(lesson: Lesson) -> list[Film]:
+    """The other process knows only the built-in methods."""
+    known = [
+        all(each.abilities.is_built_in for each in (*scene.models, *scene.pinned)) for scene in lesson.scenes
+    ]
+    scenes = tuple(compress(lesson.scenes, known))
+    films = iter(_film_all(replace(lesson, scenes=scenes)) if scenes else ())
+    return [next(films) if each else Film(problem="It uses a method that is not built in.") for each in known]
+
+
+def _film_all(lesson: Lesson) -> list[Film]:
     with TemporaryDirectory(prefix="mimn-") as scratch:
         folder, count = Path(scratch), len(lesson.scenes)
         write_lesson(str(folder / LESSON), replace(lesson, carries_data=True))

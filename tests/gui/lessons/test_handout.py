@@ -3,16 +3,21 @@ import io
 import re
 import tempfile
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import psutil
 import pytest
 from PIL import Image, ImageSequence
 
+from mimn_engine.base import BagClassifier, estimator
 from mimn_engine.data.source import Source
+from mimn_engine.methods import METHODS, register_method
 from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.kit.runner import running_threads
 from mimn_gui.lessons.handout.dialog import HandoutDialog
+from mimn_gui.lessons.handout.film import film
 from mimn_gui.lessons.shipped import lesson_from
 
 LAB = {
@@ -111,3 +116,17 @@ def test_the_best_result_is_kept_and_saved(lab, launch, answers, tmp_path):
     assert attempt.value == best.value and "Cost C: 10" in attempt.settings[1]
     harder = replace(lesson.scenes[2], data=replace(lesson.scenes[2].data, seed=5))
     assert 2 not in later.window.results.of(lesson.with_scenes(2, 3, harder))
+
+
+def test_a_scene_with_the_users_own_method_costs_no_other_scene_its_picture():
+    @estimator
+    class Own(BagClassifier):
+        pass
+
+    lesson = lesson_from(LAB)
+    with patch.dict(METHODS):
+        register_method("hand-out-own", Own)
+        own = replace(lesson.scenes[1], others=(ModelChoice.of("hand-out-own"),))
+        first, second = film(replace(lesson, scenes=(own, lesson.scenes[1])))
+    assert "not built in" in first.problem and not first.still
+    assert picture(second.still).width > 1000
