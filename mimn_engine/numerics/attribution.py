@@ -21,6 +21,7 @@ _PLACES = 12  # at which slopes are measured
 class Effects:
     per_feature: np.ndarray  # NaN for one that was not measured
     baseline: float = 0.0  # of contributions: the mean score of the typical instances
+    alone: float = 0.0  # and the score that they add up to: the instance's, in a bag of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,9 @@ class Contributions:
         paths = scores.astype(np.float64).reshape(len(self.turns), -1)
         gains = np.diff(paths)
         means = np.take_along_axis(gains, self.turns, axis=1).mean(axis=0)
-        return Effects(_per_feature(self.bags, self.features, means[:-1]), float(paths[:, 0].mean()))
+        return Effects(
+            _per_feature(self.bags, self.features, means[:-1]), *paths[:, [0, -1]].mean(axis=0).tolist()
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,7 +59,10 @@ class InstanceList(QWidget):
             return
         row, bag = explained.row, shown.data.dataset.bag_ids[shown.data.owner[explained.row]]
         self.why.qualifier = f"instance {shown.instance_name(row)} of bag {bag}"
-        self.subject.setText(f"Why {self.why.qualifier} scores {shown.scores[row]:+.2f}")
+        score, alone = shown.scores[row], explained.effects.alone
+        # Under attention, an instance's score in its bag depends on the others.
+        apart = f"{alone:+.2f} on its own, which in its bag counts " * bool(abs(alone - score) > 0.01)
+        self.subject.setText(f"Why {self.why.qualifier} scores {apart}{score:+.2f}")
         unit = f"added to a typical {explained.effects.baseline:+.2f}"
         self.why.show_values(explained.effects.per_feature, shown.data.space, unit)
 

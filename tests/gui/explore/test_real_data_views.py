@@ -1,5 +1,6 @@
 """The views for data with many features, classes or instances."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -284,3 +285,16 @@ def test_every_view_draws_unlabelled_bags_with_gaps(slides, tmp_path):
     assert len(app.stage.canvas().cloud.data) == 180 and not app.transport.cross_validate.isVisible()
     assert app.stage.canvas().headings.labels[0].text.strip().startswith("predicted")
     assert np.isfinite(app.shown.frame.contributions.effects.per_feature).all()
+
+
+@pytest.mark.parametrize("method", ["mimn", "attention"])
+def test_the_features_add_up_to_the_score_that_is_said_to_be_explained(app, method):
+    app.train(method)
+    page = app.details("instances")
+    explained = app.shown.frame.contributions
+    said = [float(each) for each in re.findall(r"[-+]\d+\.\d\d", page.subject.text())]
+    assert len(said) == 1 + (method == "attention")
+    assert said[0] == pytest.approx(
+        explained.effects.baseline + explained.effects.per_feature.sum(), abs=0.006
+    )
+    assert said[-1] == pytest.approx(app.shown.scores[explained.row], abs=0.006)
