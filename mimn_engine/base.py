@@ -270,12 +270,14 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         return tags
 
 
-def best_of_classes(predictions: list[Prediction], bags: Bags) -> Prediction:
-    """Join one-against-the-rest predictions: a bag's instances are labelled by its winning class."""
+def best_of_classes(
+    predictions: list[Prediction], bags: Bags, verdicts: np.ndarray | None = None
+) -> Prediction:
+    """Join one-against-the-rest predictions: a bag's instances are labelled by its verdict or best class."""
     decision = np.column_stack([prediction.decision for prediction in predictions])
     if predictions[0].instance_scores is None:
         return Prediction(decision)
-    winner = bags.spread(decision.argmax(axis=1))
+    winner = bags.spread(decision.argmax(axis=1) if verdicts is None else verdicts)
     scores, labels = np.empty(bags.n_instances), np.zeros(bags.n_instances, dtype=np.int64)
     class_scores = []
     for k, prediction in enumerate(predictions):

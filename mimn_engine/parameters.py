@@ -70,6 +70,9 @@ class Parameter:
     def is_automatic(self, value: Any) -> bool:
         return value is None or value == "auto"
 
+    def in_words(self, value: Any) -> str:
+        return "auto" if value is None else f"{value:.10g}"
+
     def check(self, value: Any) -> None:
         if not (self.automatic if value is None else self._accepts(value)):
             raise MimnError(f"{self.name} must be {self.expected}; got {value!r}.")
@@ -138,7 +141,7 @@ class Choice(Parameter):
     _: KW_ONLY
     short_titles: Mapping[str, str] = field(default_factory=dict)  # for legends, where a title is too long
 
-    def short_title(self, value: str) -> str:
+    def in_words(self, value: Any) -> str:
         return self.short_titles.get(value, self.titles[value])
 
     @property

@@ -1,6 +1,6 @@
 """The kernel members' matrices between some bags and the training bags, each computed once."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from mimn_engine.classic.extra_trees import bag_statistics
 from mimn_engine.data.bags import Bags
 from mimn_engine.dissimilarity.minima import MINIMUM_METRICS, minimum_distances
 from mimn_engine.numerics.bag_kernels import clique_weights, kernel_sums, normalised, own_kernel_sums
-from mimn_engine.numerics.chunks import reduce_bags
+from mimn_engine.numerics.chunks import map_rows, reduce_bags
 from mimn_engine.numerics.kernels import gaussian
 from mimn_engine.numerics.pairwise import over_bag_pairs, squared_distances
 from mimn_engine.numerics.sampling import evenly
@@ -121,16 +121,14 @@ class KernelBank:
         """As in MILES, a bag is its best match to each of some training instances, here by direction."""
         gain = float(self._first_seen("gain", np.asarray(bags.n_features**0.5 / _SOFT_LIMIT)))
         count = min(_MOST_DIRECTIONS, _DIRECTIONS_PER_FEATURE * bags.n_features)
-        directions = self._first_seen("directions", _unit_rows(np.tanh(gain * evenly(bags.instances, count))))
-        for source, prepare in (("cosines", _unit_rows), ("projections", np.asarray)):
-
-            def matches(instances: np.ndarray, prepare: Callable = prepare) -> np.ndarray:
-                return prepare(np.tanh(gain * instances)) @ directions.T
-
-            yield (
-                source,
-                self._gaps(source, reduce_bags(np.maximum, bags, matches, len(directions)), training),
-            )
+        squashed = bags.with_instances(map_rows(lambda rows: np.tanh(gain * rows), bags.instances))
+        directions = self._first_seen("directions", _unit_rows(evenly(squashed.instances, count)))
+        for source, matches in (
+            ("cosines", lambda rows: _unit_rows(rows) @ directions.T),
+            ("projections", lambda rows: rows @ directions.T),
+        ):
+            best = reduce_bags(np.maximum, squashed, matches, len(directions))
+            yield source, self._gaps(source, best, training)
 
     def _statistics_gaps(
         self, table: np.ndarray | None, wanted: set[str]

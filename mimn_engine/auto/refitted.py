@@ -1,8 +1,5 @@
 """The members that are fitted again for every inner fold: networks of both kinds, and extra trees."""
 
-import copy
-from dataclasses import replace
-
 import numpy as np
 
 from mimn_engine.auto.members import ATTENTION_MEMBERS, MARKOV_MEMBERS
@@ -70,27 +67,8 @@ def held_out_network(
 
 def painted(model: Network, embedded: Bags, decision: np.ndarray) -> Prediction:
     """The blend's decision, with the network's instance scores and its best labelling given that decision."""
-    verdict = Prediction(decision).labels
-    if isinstance(model, AttentionClassifier):
-        return replace(
-            model.infer_under(embedded, verdict), decision=decision, attention=None, own_scores=None
-        )
-    if decision.ndim == 1:
-        given = model.infer_given(embedded, verdict)
-        return Prediction(decision, given.instance_scores, given.instance_labels)
-    scores, labels = np.empty(embedded.n_instances), np.empty(embedded.n_instances, np.int64)
-    for k in np.unique(verdict):
-        against_rest, chosen = copy.copy(model), np.flatnonzero(verdict == k)
-        against_rest.weights_ = model.weights_[[k]]
-        given, rows = (
-            against_rest.infer_given(embedded[chosen], np.ones(len(chosen), int)),
-            embedded.rows_of(chosen),
-        )
-        scores[rows], labels[rows] = (
-            given.instance_scores,
-            np.multiply(np.asarray(given.instance_labels), k + 1),
-        )
-    return Prediction(decision, scores, labels, class_scores=model.infer(embedded).class_scores)
+    given = model.infer_under(embedded, Prediction(decision).labels)
+    return Prediction(decision, given.instance_scores, given.instance_labels, class_scores=given.class_scores)
 
 
 def fit_forests(

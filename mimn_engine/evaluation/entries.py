@@ -61,7 +61,7 @@ class Entry:
         method, grid = find_method(self.method), self.grid
         declared, in_force = method.parameters, method.defaults | dict(self.settings)
         parts = [
-            parameter.short_title(in_force[name])
+            parameter.in_words(in_force[name])
             if isinstance(parameter, Choice) and not parameter.advanced
             else in_words(in_force, [name])
             for name, parameter in declared.items()

@@ -90,11 +90,18 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         return bags if self.feature_map_ is None else self.feature_map_.apply(bags)
 
     def _infer(self, embedded: Bags) -> Prediction:
+        return self.infer_under(embedded, None)
+
+    def infer_under(self, embedded: Bags, verdicts: np.ndarray | None) -> Prediction:
+        """With instance labels that agree with these bag labels, or else with its own."""
         network = Network(embedded, self.potential_)
-        predictions = [network.infer(weights).prediction() for weights in self.weights_]
-        if len(predictions) == 1:
-            return predictions[0]
-        joined = best_of_classes(predictions, embedded)
+        if len(self.weights_) == 1:
+            return network.infer(self.weights_[0]).prediction(verdicts)
+        predictions = [
+            network.infer(weights).prediction(None if verdicts is None else verdicts == k)
+            for k, weights in enumerate(self.weights_)
+        ]
+        joined = best_of_classes(predictions, embedded, verdicts)
         if self.calibration == "none":
             return joined
         return replace(joined, probabilities=self.calibration_.probabilities(joined.decision.T))
@@ -108,7 +115,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     def infer_given(self, embedded: Bags, labels: np.ndarray) -> Prediction:
         """As `infer`, but with instance labels given the true bag labels (1 is positive), as in training."""
-        return Network(embedded, self.potential_).infer(self._only_weights).prediction(np.asarray(labels))
+        return self.infer_under(embedded, np.asarray(labels))
 
     def objective(self, embedded: Bags, labels: np.ndarray) -> tuple[float, float]:
         """The hinge and penalty terms of J on bags from `embed`, with labels that are 1 for positive."""

@@ -52,9 +52,7 @@ class AttentionClassifier(AttentionSettings, BagClassifier):
         parts = layers.parts()
 
         def scores_and_bids(instances: np.ndarray) -> np.ndarray:
-            with np.errstate(over="ignore"):  # squashing takes infinity too
-                inputs = layers.squashed(instances.astype(layers.vector.dtype, copy=False))
-            return np.stack(forward(parts, inputs)[-2:], axis=1)
+            return np.stack(forward(parts, layers.squashed(instances))[-2:], axis=1)
 
         scores, bids = map_rows(scores_and_bids, embedded.instances, 4 * layers.n_hidden).swapaxes(0, 1)
         attention, logits = pool(self.pooling, embedded, scores, bids)

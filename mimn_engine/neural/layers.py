@@ -70,7 +70,7 @@ class Layers:
     def squashed(self, instances: np.ndarray) -> np.ndarray:
         """Bounded inputs: no long tail outweighs the other features."""
         inputs = instances / self.soft_limit
-        return np.tanh(inputs, out=inputs)
+        return np.tanh(inputs, out=inputs).astype(self.vector.dtype, copy=False)
 
 
 def forward(parts: Parts, inputs: np.ndarray, kept: np.ndarray | None = None) -> Activations:

@@ -31,7 +31,7 @@ class Objective:
         self._interest = bags.spread((1 / self._sizes).astype(np.float32))
         self._most_rows = _BATCH_VALUES // (bags.n_features + 4 * layers.n_hidden)
         self._all_inputs = (
-            self._prepared(bags.instances[:]) if bags.instances.size <= _PREPARED_VALUES else None
+            layers.squashed(bags.instances[:]) if bags.instances.size <= _PREPARED_VALUES else None
         )
 
     def at(self, chosen: np.ndarray, kept: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -51,11 +51,8 @@ class Objective:
 
     def _inputs(self, rows: np.ndarray) -> np.ndarray:
         if self._all_inputs is None:
-            return self._prepared(self._bags.instances.take(rows, axis=0))
+            return self._layers.squashed(self._bags.instances.take(rows, axis=0))
         return self._all_inputs.take(rows, axis=0)
-
-    def _prepared(self, instances: np.ndarray) -> np.ndarray:
-        return self._layers.squashed(instances).astype(self.gradient.dtype, copy=False)
 
     def _sample(self, chosen: np.ndarray, rng: np.random.Generator) -> tuple[Bags, np.ndarray]:
         """Bags of row numbers, and as a column the chance that each row had."""

@@ -116,7 +116,7 @@ class ChoiceField(Chooser):
         if (place := self.findData("auto")) >= 0:
             titles = self._parameter.titles
             known = value == "auto" and chosen is not None
-            title = f"Auto: {self._parameter.short_title(chosen) if chosen in titles else chosen}"
+            title = f"Auto: {self._parameter.in_words(chosen) if chosen in titles else chosen}"
             self.setItemText(place, title if known else titles["auto"])
 
 

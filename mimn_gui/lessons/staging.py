@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.parameters import Choice, Parameter, parameters_of
+from mimn_engine.parameters import Parameter, parameters_of
 from mimn_gui.explore.state.data import Data, DataChoice
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.run import ModelChoice
@@ -122,7 +122,7 @@ def _changed(
     parameters: Mapping[str, Parameter], values: dict[str, Any], shown: Collection[str]
 ) -> dict[str, str]:
     return {
-        name: f"{each.label} = {_said(each, values[name])}".replace(" ", "\N{NO-BREAK SPACE}")
+        name: f"{each.label} = {each.in_words(values[name])}".replace(" ", "\N{NO-BREAK SPACE}")
         for name, each in parameters.items()
         if each.applies(values) and name not in shown and values[name] != each.default
     }
@@ -132,13 +132,7 @@ def _settings(
     parameters: Mapping[str, Parameter], values: dict[str, Any], offered: Collection[str]
 ) -> list[str]:
     return [
-        f"{each.label}: {_said(each, values[name])}"
+        f"{each.label}: {each.in_words(values[name])}"
         for name, each in parameters.items()
         if each.applies(values) and (each.headline or name in offered or values[name] != each.default)
     ]
-
-
-def _said(parameter: Parameter, value: Any) -> str:
-    if isinstance(parameter, Choice):
-        return parameter.short_title(value)
-    return "auto" if value is None else f"{value:.10g}"

@@ -71,10 +71,10 @@ class ModelChoice:
             differs = any(other[name] != value for other in alike if parameter.applies(other))
             if (differs or name in always) and parameter.applies(settings):
                 if not isinstance(parameter, Choice):
-                    words.append(f"{parameter.label} {'auto' if value is None else value}")
+                    words.append(f"{parameter.label} {parameter.in_words(value)}")
                 else:
                     named = f"{parameter.label.lower()} " * (value == "auto" or parameter.advanced)
-                    said = "auto" if value == "auto" else parameter.short_title(value)
+                    said = "auto" if value == "auto" else parameter.in_words(value)
                     words.append(named + (said.lower() if named and said.istitle() else said))
         return ", ".join(words)
 

@@ -72,6 +72,18 @@ def test_labels_given_the_truth_obey_the_rule_even_where_the_prediction_is_wrong
     np.testing.assert_array_equal(counts >= ratio_threshold(0.5, embedded.sizes), labels)
 
 
+def test_with_many_classes_a_bag_is_labelled_by_the_network_of_its_given_class():
+    bags, _ = witness_bags(0, shift=0)
+    labels = np.arange(len(bags)) % 3
+    model = MIMNClassifier(kernel="linear", max_iter=3).fit(bags, labels)
+    embedded = model.embed(bags)
+    given = model.infer_given(embedded, labels)
+    assert (given.labels != labels).any()
+    for bag, k, found in zip(bags, labels, embedded.split(given.instance_labels), strict=True):
+        scores = bag @ model.coef_[k] + model.intercept_[k]
+        np.testing.assert_array_equal(found, (k + 1) * ((scores > 0) | (scores == scores.max())))
+
+
 @pytest.mark.parametrize(("ratio", "bins_below"), [(0.2, 1), (0.6, 3)])
 def test_gmimn_finds_the_ratio(ratio, bins_below):
     data = make_gaussian_bags("simple", "rmimn", bag_size=20, ratio=ratio)

@@ -57,7 +57,7 @@ def test_no_scene_needs_a_file_or_the_network():
 def unusual(parameters, values):
     """Those that differ from their defaults, each with its value as the window writes it."""
     return [
-        (each, each.short_title(value) if isinstance(value, str) else f"{value:g}")
+        (each, each.in_words(value) if isinstance(value, str) else f"{value:g}")
         for name, each in parameters.items()
         if each.applies(values) and (value := values[name]) != each.default
     ]
