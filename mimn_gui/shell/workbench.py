@@ -102,10 +102,9 @@ class Workbench(QMainWindow):
         )
         top = row(self.tabs, self.notice, self.reveal_button, self.present_button, self.export_button, grow=1)
         top.setContentsMargins(8, 2, 8, 0)
-        self._editor_place = column()
-        self._editor_place.setContentsMargins(8, 0, 8, 0)
-        above = (top, self.recovery_banner, self._editor_place)
-        self.setCentralWidget(framed(column(*above, self._pages, spacing=0, grow=len(above))))
+        self._above_tabs = column(self.recovery_banner)
+        self._above_tabs.setContentsMargins(8, 0, 8, 0)
+        self.setCentralWidget(framed(column(top, self._above_tabs, self._pages, spacing=0, grow=2)))
 
     def _connect(self) -> None:
         self.tabs.currentChanged.connect(self._show_tab)
@@ -202,7 +201,7 @@ class Workbench(QMainWindow):
         if self._editor is None:
             self._editor = Editor(self.lessons, self.authoring, self.explorer)
             self._editor.hide()
-            self._editor_place.addWidget(self._editor)
+            self._above_tabs.addWidget(self._editor)
         return self._editor
 
     def _show_editor(self) -> None:

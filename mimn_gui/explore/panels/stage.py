@@ -145,8 +145,11 @@ class Stage(QFrame):
         main, visible, folded = self.canvas(), self.pane.on_show, shown.look.details == NO_DETAILS
         self.unfold.setVisible(folded or self._explorer.panes.several)
         self.unfold.setChecked(not folded)
-        for name in self._names:  # a diagram needs the width, and so do a scene's controls
-            name.setVisible(shown.look.details not in DIAGRAMS and not self._explorer.controls)
+        explorer = self._explorer
+        for name in self._names:  # each of these needs the width
+            name.setVisible(
+                not (shown.look.details in DIAGRAMS or explorer.controls or explorer.panes.several)
+            )
         self.unmark.setVisible(shown.marked is not None)
         self.unmark.setText(_selection(shown))
         for page_button in self.page_buttons:

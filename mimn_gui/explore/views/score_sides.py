@@ -1,12 +1,13 @@
 """What is drawn where the score is the horizontal axis: the boundary, and the threshold for whole bags."""
 
+from PySide6.QtGui import QFontMetrics
+
 from mimn_gui.explore.views.canvas import Canvas
 from mimn_gui.kit import theme
 from mimn_gui.kit.labels import Label, Labels
-from mimn_gui.kit.plot import Bars, pen
+from mimn_gui.kit.plot import Bars, line_height, pen, plot_font
 
 _LEAST_GAP = 0.02  # of the view's width; a threshold nearer to the boundary would only blur it
-_NAME_PIXELS = 90  # the room that a line's name needs
 
 
 class ScoreSides:
@@ -18,6 +19,7 @@ class ScoreSides:
         self._wanted, self._threshold = False, 0.0
         self._drawn: object = None
         self._view.sigRangeChanged.connect(self._fill_view)
+        self._view.sigResized.connect(self._fill_view)
 
     def draw(self, wanted: bool, threshold: float | None) -> None:
         self._wanted, self._threshold = wanted, threshold or 0.0
@@ -29,9 +31,8 @@ class ScoreSides:
         for item in (self.line, self.names, *self.washes):
             item.setVisible(self._wanted)
         self.threshold.setVisible(self._wanted and at != 0)
-        if not self._wanted or self._drawn == (
-            key := (colours, at, left, right, bottom, top, self._view.width())
-        ):
+        key = (colours, at, left, right, bottom, top, self._view.size())
+        if not self._wanted or self._drawn == key:
             return
         self._drawn = key
         self.line.setData([0, 0], [bottom, top], pen=pen(colours.text, 2))
@@ -39,19 +40,23 @@ class ScoreSides:
         starts, edges = sorted((0, at)), (min(left, 0, at), max(right, 0, at))
         for wash, start, edge, colour in zip(self.washes, starts, edges, colours.series, strict=False):
             wash.setOpts(x0=[start], x1=[edge], y0=bottom, y1=top, brush=colours.tint(colour, 0.09))
-        # Each name stands on the side away from the other line, if it has room there.
-        foot = top if self._view.yInverted() else bottom
-        room = _NAME_PIXELS * colours.scale * (right - left) / max(1, self._view.width())
-        lines = [("boundary", 0.0, at > 0), ("bag threshold", at, at < 0)][: 1 + (at != 0)]
-        self.names.show_labels(
-            [
-                Label(
-                    f"  {name}  ",
-                    x,
-                    foot,
-                    colours.text,
-                    (x - left > room and (before or right - x < room), 1),
-                )
-                for name, x, before in lines
-            ]
-        )
+        self.names.show_labels(self._named(at))
+
+    def _named(self, at: float) -> list[Label]:
+        """Each name stands on the side away from the other line. Without room there, they take a row each."""
+        (left, right), ends = self._view.viewRange()
+        foot, head = ends[::-1] if self._view.yInverted() else ends
+        row = (head - foot) * line_height() / max(1, self._view.height())
+        per_pixel, metrics = (right - left) / max(1, self._view.width()), QFontMetrics(plot_font())
+        lines, turned = [("boundary", 0.0, at > 0), ("bag threshold", at, at < 0)][: 1 + (at != 0)], False
+        labels: list[Label] = []
+        for name, x, before in lines:
+            width, gap = (metrics.horizontalAdvance(each) * per_pixel for each in (name, "  "))
+            room, other = (x - left, right - x)[:: 1 if before else -1]
+            if room < min(other, width + gap):
+                before, turned = not before, True
+            if left < x < right:
+                x = max(x - gap, left + width) if before else min(x + gap, right - width)
+            y = foot + row * (turned and bool(labels))
+            labels.append(Label(name, x, y, theme.current().text, (before, 1)))
+        return labels

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QFontMetrics
 from PySide6.QtTest import QTest
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix
@@ -16,6 +18,7 @@ from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.export import capture, png_bytes
 from mimn_gui.export.figure import Text
 from mimn_gui.kit.cloud import MOST_MARKERS
+from mimn_gui.kit.plot import line_height, plot_font
 from tests.gui.driving import LEFT, cells
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -298,3 +301,19 @@ def test_the_features_add_up_to_the_score_that_is_said_to_be_explained(app, meth
         explained.effects.baseline + explained.effects.per_feature.sum(), abs=0.006
     )
     assert said[-1] == pytest.approx(app.shown.scores[explained.row], abs=0.006)
+
+
+@pytest.mark.parametrize("threshold", [-0.9, -0.2, 0.2, 0.9])
+def test_the_names_of_the_two_lines_stay_in_view_and_apart(app, threshold):
+    canvas = app.stage.canvas()
+    canvas.view_box.setAspectLocked(False)
+    for left, right in ((-1, 1), (-1, 20), (-20, 1)):
+        canvas.view_box.setRange(xRange=(left, right), padding=0)
+        canvas.sides.draw(True, threshold)
+        boxes = []
+        for name in canvas.sides.names.labels:
+            width, place = QFontMetrics(plot_font()).horizontalAdvance(name.text), QPointF(name.x, name.y)
+            corner = canvas.view_box.mapFromView(place) - QPointF(name.anchor[0] * width, line_height())
+            boxes.append(QRectF(corner.x(), corner.y(), width, line_height()).adjusted(1, 1, -1, -1))
+        assert all(canvas.view_box.rect().contains(box) for box in boxes)
+        assert not any(first.intersects(second) for first, second in pairwise(boxes))
