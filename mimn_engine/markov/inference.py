@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from mimn_engine.data.bags import Bags
 from mimn_engine.markov.potentials import Potential
 from mimn_engine.markov.ranking import Layout, Ranking, SortedRanking
-from mimn_engine.markov.small_bags import BlockRanking, are_many_and_small, blocks_of
+from mimn_engine.markov.small_bags import BlockRanking, Blocks, are_many_and_small
 from mimn_engine.numerics.scaled_view import weighted_rows
 from mimn_engine.numerics.whitening import Whitening
 from mimn_engine.results import Prediction
@@ -64,8 +64,7 @@ class Network:
         self._empty = np.nonzero(self.low > self.high)
         simple = (self.low <= 1) & ((self.high == 0) | (self.high == sizes))
         self._rank = Ranking if simple.all() else SortedRanking
-        by_size = self._rank is SortedRanking and are_many_and_small(sizes)
-        self._blocks = blocks_of(bags, potential) if by_size else []
+        self._blocks = Blocks(bags, potential) if are_many_and_small(sizes) else None
 
     @cached_property
     def variances(self) -> np.ndarray:
@@ -114,7 +113,7 @@ class Network:
         scores = self.scores(weights) if scores is None else scores
         if self._blocks:
             blocked = BlockRanking(scores, self._blocks)
-            return Inference(blocked, *blocked.best(self.cardinality_weights(weights), len(self.factors)))
+            return Inference(blocked, *blocked.best(self.cardinality_weights(weights)))
         ranking = self._rank(scores, self.layout)
         # The sum of the t highest scores is concave in t, so a range's best count is the nearest to its peak.
         counts = np.minimum(np.maximum(ranking.n_positive, self.low), self.high)
@@ -158,19 +157,20 @@ class Network:
         """Σ per_bag × (Σ hᵢxᵢ of the positive labelling − that of the negative one)."""
         instances, ranking = self.bags.instances, inference.ranking
         few = min(len(instances) // 4, _MOST_GATHERED // self.n_features)
-        if isinstance(ranking, BlockRanking):
-            shares = ranking.differences(inference.counts, per_bag.astype(instances.dtype))
-            if np.count_nonzero(differs := shares != 0) >= few:
-                return shares @ instances
-            rows = np.flatnonzero(differs)
-            return shares.take(rows) @ instances.take(rows, axis=0)
-        counts = inference.counts * (per_bag != 0)
         # One labelling contains the other, so only the instances between the two counts are left.
+        counts = inference.counts * (per_bag != 0)
+        extra = counts[1] - counts[0]
+        signed = (per_bag * np.sign(extra)).astype(instances.dtype)
+        if isinstance(ranking, BlockRanking):
+            rows, shares = ranking.differences(counts, signed)
+            if len(rows) < few:
+                return shares @ instances.take(rows, axis=0)
+            per_instance = np.zeros(len(instances), instances.dtype)
+            per_instance[rows] = shares
+            return per_instance @ instances
         differs = ranking.top(counts[1])
         if counts[0].any():
             differs ^= ranking.top(counts[0])
-        extra = counts[1] - counts[0]
-        signed = (per_bag * np.sign(extra)).astype(instances.dtype)
         if np.count_nonzero(differs) < few:
             return signed.repeat(np.abs(extra)) @ instances.compress(differs, axis=0)
         per_instance = signed.repeat(self.layout.sizes)

@@ -10,6 +10,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.markov.potentials import Potential
+from mimn_engine.progress import in_chunks
 
 _FEWEST_BAGS = 5000
 _BAGS_PER_ROW = 30  # with fewer, the calls cost more than they save
@@ -26,15 +27,11 @@ def are_many_and_small(sizes: np.ndarray) -> bool:
 
 
 class Block:
-    """Bags of one size."""
+    """Bags of one size. `bags` and `span` are its stretches of the bags and the instances, in block order."""
 
-    def __init__(self, bags: Bags, members: np.ndarray, potential: Potential) -> None:
-        first, last = members[[0, -1]]
-        self.size = int(bags.offsets[first + 1] - bags.offsets[first])
-        adjoin = last - first < len(members)
-        self.members = slice(first, last + 1) if adjoin else members
-        self._span = slice(bags.offsets[first], bags.offsets[last + 1])
-        self._rows = None if adjoin else bags.starts[members] + np.arange(self.size)[:, None]
+    def __init__(self, size: int, bags: slice, first_row: int, potential: Potential) -> None:
+        self.size, self.bags = size, bags
+        self.span = slice(first_row, first_row + size * (bags.stop - bags.start))
         self.count_type = np.min_scalar_type(self.size)
         self._factor = potential.factors(np.array([self.size]))[0]
         low, high = (edge[:, :, 0] for edge in potential.ranges(np.array([self.size])))
@@ -44,18 +41,8 @@ class Block:
         self._earliness = counts[::-1, None].astype(self.count_type)
 
     def columns(self, values: np.ndarray) -> np.ndarray:
-        """Instance × bag, from one value per instance."""
-        if self._rows is None:
-            return values[self._span].reshape(-1, self.size).T.copy()
-        return values.take(self._rows)
-
-    def put(self, columns: np.ndarray, values: np.ndarray) -> None:
-        """The reverse."""
-        if self._rows is None:
-            for target, row in zip(values[self._span].reshape(-1, self.size).T, columns, strict=True):
-                target[:] = row
-        else:
-            values[self._rows] = columns
+        """A view, instance × bag, of one value per instance in block order."""
+        return values[self.span].reshape(self.size, -1)
 
     def best(self, columns: np.ndarray, weights: np.ndarray, out: list[np.ndarray]) -> None:
         """Write the best labellings' totals, counts and bins. Among equals, the lowest count is taken."""
@@ -77,7 +64,7 @@ class Block:
             counts = self.size - ((totals == best).view(np.uint8) * self._earliness[allowed]).max(axis=0)
             found = best, counts, bins[: allowed.stop].take(counts, mode="clip")
             for target, values in zip(out, found, strict=True):
-                target[label][self.members] = values
+                target[label, self.bags] = values
 
     def ranks(self, columns: np.ndarray) -> np.ndarray:
         """Instance × bag: 0 for the highest score. Among equals, the earlier ones come first."""
@@ -90,43 +77,61 @@ class Block:
         return ranks
 
 
-def blocks_of(bags: Bags, potential: Potential) -> list[Block]:
-    sizes, blocks = bags.sizes, []
-    for size in np.flatnonzero(np.bincount(sizes)):
-        members = np.flatnonzero(sizes == size)
-        parts = np.array_split(members, -(-len(members) * size // _BLOCK_SCORES))
-        blocks += [Block(bags, part, potential) for part in parts if len(part)]
-    return blocks
+class Blocks:
+    """All the blocks. `members` and `rows` put the bags and the instances in block order."""
+
+    def __init__(self, bags: Bags, potential: Potential) -> None:
+        self.members = np.argsort(bags.sizes, kind="stable")
+        self.rows = np.empty(bags.n_instances, np.intp)
+        self.each: list[Block] = []
+        first = row = 0
+        for size, count in enumerate(np.bincount(bags.sizes).tolist()):
+            for part in in_chunks(count, _BLOCK_SCORES // max(1, size)):
+                block = Block(size, slice(first + part.start, first + part.stop), row, potential)
+                block.columns(self.rows)[:] = bags.starts[self.members[block.bags]] + np.arange(size)[:, None]
+                self.each.append(block)
+                row = block.span.stop
+            first += count
+        self.places = np.argsort(self.members)  # gathering is quicker than scattering
 
 
 class BlockRanking:
     """Says which instances hold a bag's highest scores, as `Ranking` does."""
 
-    def __init__(self, scores: np.ndarray, blocks: list[Block]) -> None:
-        self.scores, self.blocks = scores, blocks
-        self._columns = [block.columns(scores) for block in blocks]
+    def __init__(self, scores: np.ndarray, blocks: Blocks) -> None:
+        self.scores, self._blocks = scores, blocks
+        self._ordered = scores.take(blocks.rows, mode="wrap")
 
-    def best(self, weights: np.ndarray, n_bags: int) -> list[np.ndarray]:
+    def best(self, weights: np.ndarray) -> list[np.ndarray]:
         """The totals, counts and bins of an `Inference`, under these cardinality weights."""
-        found = [np.empty((2, n_bags), kind) for kind in (np.float64, np.int32, np.intp)]
-        for block, columns in zip(self.blocks, self._columns, strict=True):
-            block.best(columns, weights, found)
-        return found
+        places = self._blocks.places
+        found = [np.empty((2, len(places)), kind) for kind in (np.float64, np.int32, np.int32)]
+        for block in self._blocks.each:
+            block.best(block.columns(self._ordered), weights, found)
+        return [each.take(places, axis=1, mode="wrap") for each in found]
 
     @cached_property
     def _ranks(self) -> list[np.ndarray]:
-        return [block.ranks(columns) for block, columns in zip(self.blocks, self._columns, strict=True)]
+        return [block.ranks(block.columns(self._ordered)) for block in self._blocks.each]
+
+    def _top_in_order(self, counts: np.ndarray) -> np.ndarray:
+        counts, chosen = counts.take(self._blocks.members, mode="wrap"), np.empty(len(self.scores), bool)
+        for block, ranks in zip(self._blocks.each, self._ranks, strict=True):
+            np.less(ranks, counts[block.bags].astype(ranks.dtype), out=block.columns(chosen))
+        return chosen
 
     def top(self, counts: np.ndarray) -> np.ndarray:
         chosen = np.empty(len(self.scores), bool)
-        for block, ranks in zip(self.blocks, self._ranks, strict=True):
-            block.put(ranks < counts[block.members].astype(ranks.dtype), chosen)
+        chosen[self._blocks.rows] = self._top_in_order(counts)
         return chosen
 
-    def differences(self, counts: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Per instance, its bag's value × (whether it is in `top(counts[1])` − in `top(counts[0])`)."""
-        shares = np.empty(len(self.scores), values.dtype)
-        for block, ranks in zip(self.blocks, self._ranks, strict=True):
-            tops = (ranks < counts[:, None, block.members].astype(ranks.dtype, order="C")).view(np.int8)
-            block.put((tops[1] - tops[0]) * values[block.members], shares)
-        return shares
+    def differences(self, counts: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that are in just one of `top(counts[0])` and `top(counts[1])`, and their bags' values."""
+        values, shares = (
+            values.take(self._blocks.members, mode="wrap"),
+            np.empty(len(self.scores), values.dtype),
+        )
+        for block in self._blocks.each:
+            block.columns(shares)[:] = values[block.bags]
+        differing = np.flatnonzero(self._top_in_order(counts[0]) ^ self._top_in_order(counts[1]))
+        return self._blocks.rows.take(differing), shares.take(differing)

@@ -69,11 +69,12 @@ def slides():
 
 
 def small():
-    for n_bags in (10_000, 100_000):
-        labels = np.arange(n_bags) % 2
-        instances = np.random.default_rng(0).standard_normal((5 * n_bags, 32), dtype=np.float32)
-        instances[::5, 0] += 4 * labels
-        yield from gradient_descent(f"{n_bags:,} bags of 5", Bags.from_sizes(instances, [5] * n_bags), labels)
+    rng = np.random.default_rng(0)
+    for n_bags, least, most in ((10_000, 5, 5), (100_000, 5, 5), (100_000, 2, 8)):
+        labels, sizes = np.arange(n_bags) % 2, rng.integers(least, most + 1, n_bags)
+        bags = Bags.from_sizes(rng.standard_normal((sizes.sum(), 32), dtype=np.float32), sizes)
+        bags.instances[bags.starts, 0] += 4 * labels
+        yield from gradient_descent(f"{n_bags:,} bags of {least} to {most}", bags, labels)
 
 
 def run(parts=()):

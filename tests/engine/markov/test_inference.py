@@ -99,7 +99,7 @@ def test_mini_batches_add_up_to_the_whole_objective():
 
 
 @pytest.mark.parametrize("mixed", [False, True], ids=["equal", "mixed"])
-@pytest.mark.parametrize("potential", [each for each in POTENTIALS if each.name != "mimn"], ids=repr)
+@pytest.mark.parametrize("potential", POTENTIALS, ids=repr)
 def test_very_many_small_bags_are_inferred_as_fewer_are(potential, mixed):
     rng = np.random.default_rng(0)
     sizes = np.append(rng.integers(1, 9, 12_000), 300) if mixed else np.full(12_000, 12)
