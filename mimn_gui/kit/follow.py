@@ -39,13 +39,19 @@ class Follower(QObject):
             self._draw()
 
     def _take_turn(self) -> None:
-        """A frame that is long already is painted first, and input is answered."""
-        self._timer.start() if self.due and frame_priority.frame_is_long else self.catch_up()
+        self.catch_up()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Show:
             self.catch_up()
         return False
+
+
+class PatientFollower(Follower):
+    """Lets a frame that is long already be painted first. Not for controls, which would act on old state."""
+
+    def _take_turn(self) -> None:
+        self._timer.start() if self.due and frame_priority.frame_is_long else self.catch_up()
 
 
 def due_in(widget: QWidget) -> list[Follower]:

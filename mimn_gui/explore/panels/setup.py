@@ -32,6 +32,7 @@ class DataPanel(QWidget):
         super().__init__()
         self._explorer, self._data = explorer, explorer.data
         self._classes: dict[str, Parameter] = {}  # for the file that is open, by its path
+        self._form_of: str | None = None  # the source's location
         self.open_button = tool_button(
             "Open…", "Open a data file, a model or a workspace (Ctrl+O)", self.open_requested.emit
         )
@@ -89,6 +90,7 @@ class DataPanel(QWidget):
         if "positive_class" in values:
             values["positive_class"] = str(values["positive_class"])
         split = {} if data.holds_out_its_own else _SPLIT
+        self._form_of = source.location if source else None
         self.form.show_settings(
             parameters | split, values | {name: getattr(choice, name) for name in split}, controls
         )
@@ -130,6 +132,8 @@ class DataPanel(QWidget):
 
     def _set(self, name: str, value: Any) -> None:
         choice = self._data.choice
+        if self._form_of != (choice.source and choice.source.location):  # input can come before the redraw
+            return
         if name in _SPLIT:
             choice = replace(choice, test_bags=None, **{name: value})
         elif choice.source is not None:
@@ -149,6 +153,7 @@ class ModelPanel(QWidget):
         self._explorer, panes = explorer, explorer.panes
         # Each method keeps its settings while another is tried.
         self._earlier: dict[tuple[ModelState, str], ModelChoice] = {}
+        self._form_of: tuple[ModelState, str] | None = None
         self.add_button = tool_button("Add", "Put another model beside this one (A)", panes.add)
         self.sweep_button = tool_button(
             "Sweep", "Plot the held-out score against a slider (S)", explorer.sweep.toggle
@@ -214,8 +219,9 @@ class ModelPanel(QWidget):
             letter.setChecked(place == panes.models.index(panes.chosen))
 
     def _set(self, name: str, value: Any) -> None:
-        self._explorer.sweep.last_moved = ("model", name)
-        self._model.set_setting(name, value)
+        if self._form_of == (self._model, self._model.choice.method):  # input can come before the redraw
+            self._explorer.sweep.last_moved = ("model", name)
+            self._model.set_setting(name, value)
 
     def _choose_pane(self, place: int) -> None:
         panes = self._explorer.panes
@@ -234,6 +240,7 @@ class ModelPanel(QWidget):
         self.about.setVisible(choice.method != DEFAULT_METHOD or controls is not None)
         self.tune_button.setVisible(controls is None)
         self._show_chosen()
+        self._form_of = self._model, choice.method
         self.form.show_settings(method.parameters, choice.settings, controls)
 
     def _offer_methods(self) -> None:

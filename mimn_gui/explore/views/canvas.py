@@ -9,7 +9,7 @@ from PySide6.QtGui import QMouseEvent
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.kit import theme
-from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.follow import Follower, PatientFollower
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.items import Points, Style
 from mimn_gui.kit.plot import Plot, pen
@@ -49,7 +49,9 @@ class Canvas(Plot):
         self._blank = self.drawing = False
         self.setLayout(column(self.message, margin=20))
         changed = model.details_changed if at_side else model.shown_changed
-        self.follower = Follower(self, self._redraw, changed, self.distances.changed, explorer.panes.changed)
+        self.follower = PatientFollower(
+            self, self._redraw, changed, self.distances.changed, explorer.panes.changed
+        )
         self._halo = self.add(Points(), 25)
         self._halo.exported = False
         self._halo_follower = Follower(self, self._draw_halo, explorer.look.hover_changed)
@@ -172,6 +174,7 @@ class Canvas(Plot):
         return np.array([point.x(), point.y()])
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.follower.catch_up()
         left = event.button() == Qt.MouseButton.LeftButton and not self._blank
         self._pressed_at = event.position() if left else None
         tool, shifted = self.shown.tool, event.modifiers() & Qt.KeyboardModifier.ShiftModifier

@@ -13,7 +13,7 @@ from mimn_gui.explore.state.run import Run, Step
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.state.terrain import why_no_landscape
 from mimn_gui.kit import theme
-from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.follow import PatientFollower
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import Curve, OnDemand, Plot, pen, round_span
 from mimn_gui.kit.widgets import Chooser, Line, column, label, row, tool_button
@@ -85,7 +85,7 @@ class Curves(QFrame):
                 grow=1,
             )
         )
-        Follower(self, self.draw, self._model.details_changed, self._pins.changed)
+        PatientFollower(self, self.draw, self._model.details_changed, self._pins.changed)
 
     def draw(self) -> None:
         shown, pins = self._model.shown, self._pins.pins

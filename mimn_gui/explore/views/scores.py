@@ -10,7 +10,7 @@ from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.confusion import Confusion
 from mimn_gui.kit.column_table import Column, ColumnTable
-from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.follow import PatientFollower
 from mimn_gui.kit.widgets import column, label, tooltip
 
 
@@ -27,7 +27,7 @@ class ScoreTables(QWidget):
         self.message = label("Scores need a trained model and labelled bags.", "muted", wrap=True)
         self._matrix_box = self.confusion.with_legend()
         self.setLayout(column(self.message, self.measures, self._matrix_box, spacing=4, grow=2))
-        Follower(self, self.draw, self._model.details_changed)
+        PatientFollower(self, self.draw, self._model.details_changed)
 
     def draw(self) -> None:
         shown = self._model.shown

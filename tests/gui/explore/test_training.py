@@ -11,10 +11,13 @@ from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 from mimn_engine import MIMNClassifier, holdout_split, make_gaussian_bags, method_names
 from mimn_engine.base import BagClassifier, estimator
+from mimn_engine.data.source import Source
 from mimn_engine.methods import METHODS, register_method
 from mimn_engine.parameters import Real
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction
+from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.kit import runner
 from tests.gui.driving import wait
 
@@ -315,3 +318,13 @@ def test_keys_work_and_every_control_has_a_name(app):
             if widget.isVisible() and not isinstance(widget, QScrollBar):
                 assert widget.accessibleName() and widget.toolTip(), widget
                 assert widget.focusPolicy() & Qt.FocusPolicy.TabFocus, widget.accessibleName()
+
+
+def test_a_control_that_is_about_to_be_replaced_changes_nothing(app):
+    cost, spread = app.field(app.model_panel, "C"), app.field(app.data_panel, "spread")
+    app.model.choose(chosen := ModelChoice.of("extra-trees"))
+    cost.slider.setValue(70)
+    app.data.open(opened := DataChoice(Source("assumption")))
+    spread.slider.setValue(70)
+    app.settle()
+    assert (app.model.choice, app.data.current.choice) == (chosen, opened)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from mimn_gui.kit import frame_priority
-from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.follow import Follower, PatientFollower
 from mimn_gui.kit.widgets import Progress
 from tests.gui.driving import wait
 
@@ -34,9 +34,16 @@ class Board(QWidget):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "expected"), [(0.001, ["a", "b", "paint"]), (0.05, ["a", "paint", "b", "paint"])]
+    ("kind", "seconds", "expected"),
+    [
+        (PatientFollower, 0.001, ["a", "b", "paint"]),
+        (PatientFollower, 0.05, ["a", "paint", "b", "paint"]),
+        (Follower, 0.05, ["a", "b", "paint"]),
+    ],
 )
-def test_views_share_a_frame_unless_it_is_long(qtbot, clock, seconds, expected):
+def test_pictures_share_a_frame_unless_it_is_long_and_controls_always_do(
+    qtbot, clock, kind, seconds, expected
+):
     qtbot.addWidget(board := Board())
 
     def draw(name):
@@ -44,7 +51,7 @@ def test_views_share_a_frame_unless_it_is_long(qtbot, clock, seconds, expected):
         board.log.append(name)
         board.update()
 
-    followers = [Follower(board, lambda name=name: draw(name), board.changed) for name in "ab"]
+    followers = [kind(board, lambda name=name: draw(name), board.changed) for name in "ab"]
     with qtbot.waitExposed(board):
         board.show()
     wait(20)
