@@ -9,11 +9,14 @@ from mimn_engine.classic.instance_kernel import Gamma, InstanceKernel, Kernel
 from mimn_engine.classic.instance_method import UnitScaleClassifier, single_precision
 from mimn_engine.classic.sparse_svm import fit_sparse_svm
 from mimn_engine.data.bags import Bags
+from mimn_engine.numerics.chunks import bag_batches
 from mimn_engine.numerics.decisions import bag_maxima, best_threshold, instance_prediction
 from mimn_engine.numerics.linear import LinearModel
 from mimn_engine.numerics.sampling import balanced_sample, sample_instances
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.results import Prediction
+
+_BAGS_AT_ONCE = 5000
 
 Penalty = Annotated[
     float,
@@ -74,7 +77,9 @@ class MILESClassifier(UnitScaleClassifier):
         return self.kernel_.weighted_sums(instances, self.prototypes_, self.model_)
 
     def _infer(self, embedded: Bags) -> Prediction:
-        decision = self.model_.decision(self.kernel_.greatest_in_bags(embedded, self.prototypes_))
+        batches = bag_batches(embedded, _BAGS_AT_ONCE)
+        tables = (self.kernel_.greatest_in_bags(batch, self.prototypes_) for batch in batches)
+        decision = np.concatenate([self.model_.decision(table) for table in tables])
         return instance_prediction(
             embedded, self._score(embedded.instances) - self.instance_threshold_, decision
         )
