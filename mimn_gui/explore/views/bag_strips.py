@@ -65,7 +65,7 @@ class BagStrips(CloudCanvas):
             self.fit()
         whole_bags = "lead of the true class" if frame.focused.decision.ndim > 1 else "bag decision"
         self.set_axis_labels(whole_bags if shown.scores is None else shown.score_name)
-        paint, pixels = paint_for(shown), (rows.bottoms - rows.tops) / abs(self.view_box.viewPixelSize()[1])
+        paint, pixels = paint_for(shown), (rows.bottoms - rows.tops) / self.pixel_size[1]
         self.draw_cloud(paint, 0.85, float(np.clip(round(1.5 * pixels.min()), 4, 9)))
         self.note = self.off_the_edge()
         self.caption, self.qualifier = "Bags by score", paint.title.lower()
@@ -142,13 +142,13 @@ class BagStrips(CloudCanvas):
         self.bands.setVisible(bool(wrong.any()))
         if wrong.any():
             (tops, bottoms), (left, right) = rows.runs(wrong), self.view_box.viewRange()[0]
-            bottoms = np.maximum(bottoms, tops + 1.5 * abs(self.view_box.viewPixelSize()[1]))
+            bottoms = np.maximum(bottoms, tops + 1.5 * self.pixel_size[1])
             self.bands.setOpts(x0=left, x1=right, y0=tops, y1=bottoms, brush=colour)
         return [LegendEntry(mistake_name(self.shown), colour, "s")] * (self.shown.wrong is not None)
 
     def _outline(self, rows: BagRows) -> list[LegendEntry]:
         shown, (left, right) = self.shown, self.view_box.viewRange()[0]
-        margin = np.abs(self.view_box.viewPixelSize()) * 2
+        margin = self.pixel_size * 2
         boxes = [
             (left + margin[0], rows.tops[row] - margin[1], right - margin[0], rows.bottoms[row] + margin[1])
             for row in np.flatnonzero(rows.bags == shown.selected)

@@ -119,10 +119,15 @@ class Canvas(Plot):
         else:
             self.explorer.look.change(selected=bag, instance=self.row_at(point))
 
+    @property
+    def pixel_size(self) -> np.ndarray:
+        """Across and up, in the data's units. pyqtgraph's own is 0 in a plot that has no room yet."""
+        return np.ptp(self.view_box.viewRange(), axis=1) / np.maximum(self.view_box.size().toTuple(), 1)
+
     def nearest(self, points: np.ndarray, point: np.ndarray) -> int | None:
         """The index of the point under the pointer, if any is."""
         reach = _REACH_PIXELS * theme.current().scale
-        across, up = reach * np.abs(self.view_box.viewPixelSize())
+        across, up = reach * self.pixel_size
         near = np.flatnonzero(np.abs(points[:, 0] - float(point[0])) <= across)
         near = near[np.abs(points[near, 1] - point[1]) <= up]
         if len(near) == 0:
@@ -131,7 +136,7 @@ class Canvas(Plot):
         return int(near[gaps.argmin()]) if gaps.min() <= reach else None
 
     def pixels_between(self, points: np.ndarray, point: np.ndarray) -> Any:
-        return np.hypot(*((points - point) / np.abs(self.view_box.viewPixelSize())).T)
+        return np.hypot(*((points - point) / self.pixel_size).T)
 
     def fit_to(self, points: np.ndarray, padding: float = 0.05) -> None:
         low, high = points.min(axis=0).astype(float), points.max(axis=0).astype(float)

@@ -59,7 +59,7 @@ class Confusion(Canvas):
         strength = _STRONGEST * np.sqrt(self.counts / self.counts.sum(axis=1, keepdims=True).clip(1))
         ink = rgb([colours.error, colours.accent])[np.eye(count, dtype=int)]
         self.image.setImage(np.dstack([ink, 255 * strength]).astype(np.uint8), autoLevels=False, levels=None)
-        self._write(*(1 / abs(size) for size in self.view_box.viewPixelSize()))
+        self._write(*(1 / self.pixel_size))
         picked = self._picked[1] if self._picked and self._picked[0] is shown.marked is not None else None
         boxes = [(picked[1], picked[0], picked[1] + 1, picked[0] + 1)] if picked else []
         show_boxes(self.outline, np.array(boxes).reshape(-1, 4), pen(colours.text, 2))

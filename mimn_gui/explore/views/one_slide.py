@@ -88,7 +88,7 @@ class OneSlide(Mosaic):
         _, top, right, bottom = self.frames_of(sheet)[0]
         # The texts stand level with their patches and in the order of their heights, so lines seldom cross.
         slots, spacing = np.argsort(np.argsort(boxes[:, 1], kind="stable")), 2.5 * line_height()
-        spacing *= abs(self.view_box.viewPixelSize()[1])
+        spacing *= self.pixel_size[1]
         reach = min(len(best) * spacing, bottom - top) / 2
         middle = np.clip(boxes[:, 1].sum() / max(1, len(best)), top + reach, bottom - reach)
         heights = middle + (slots - (len(best) - 1) / 2) * spacing

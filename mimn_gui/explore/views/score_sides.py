@@ -12,7 +12,7 @@ _LEAST_GAP = 0.02  # of the view's width; a threshold nearer to the boundary wou
 
 class ScoreSides:
     def __init__(self, canvas: Canvas, shaded: bool = True) -> None:
-        self._view = canvas.view_box
+        self._canvas, self._view = canvas, canvas.view_box
         self.line, self.threshold = (canvas.add_curve(5, antialias=False) for _ in range(2))
         self.names = canvas.add(Labels(), 7)
         self.washes = [canvas.add(Bars(), -10) for _ in range(2 * shaded)]
@@ -47,7 +47,7 @@ class ScoreSides:
         (left, right), ends = self._view.viewRange()
         foot, head = ends[::-1] if self._view.yInverted() else ends
         row = (head - foot) * line_height() / max(1, self._view.height())
-        per_pixel, metrics = (right - left) / max(1, self._view.width()), QFontMetrics(plot_font())
+        per_pixel, metrics = self._canvas.pixel_size[0], QFontMetrics(plot_font())
         lines, turned = [("boundary", 0.0, at > 0), ("bag threshold", at, at < 0)][: 1 + (at != 0)], False
         labels: list[Label] = []
         for name, x, before in lines:

@@ -317,3 +317,19 @@ def test_the_names_of_the_two_lines_stay_in_view_and_apart(app, threshold):
             boxes.append(QRectF(corner.x(), corner.y(), width, line_height()).adjusted(1, 1, -1, -1))
         assert all(canvas.view_box.rect().contains(box) for box in boxes)
         assert not any(first.intersects(second) for first, second in pairwise(boxes))
+
+
+@pytest.mark.parametrize("view", ["confusion", "bags", "instances"])
+def test_a_plot_with_no_room_still_draws(app, view, tmp_path):
+    rows = (f"{k // 2},{'abc'[k // 2 % 3]},{k * k % 7.5},{k % 5}\n" for k in range(48))
+    (tmp_path / "three.csv").write_text("bag,label,f,g\n" + "".join(rows))
+    app.open(tmp_path / "three.csv")
+    app.train()
+    app.look.change(view=view)
+    app.settle()
+    canvas = app.stage.canvas()
+    np.testing.assert_allclose(canvas.pixel_size, canvas.view_box.viewPixelSize(), rtol=0.01)
+    canvas.view_box.resize(0, 0)
+    canvas.view_box.updateMatrix()
+    canvas.draw()
+    assert app.shown.view == view and (canvas.pixel_size > 0).all()
