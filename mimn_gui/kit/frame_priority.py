@@ -16,6 +16,7 @@ class _FramePriority:
         self._resting = threading.Event()
         self._resting.set()
         self._began = self._beaten = 0.0
+        self._beats = threading.Condition()
 
     def begin_drawing(self) -> None:
         """The frame lasts until timers run again, which is after the layout and painting that it asks for."""
@@ -30,7 +31,9 @@ class _FramePriority:
 
     def beat(self) -> None:
         """A timer calls this while a job runs. Silence means that the GUI thread is hard at work."""
-        self._beaten = time.monotonic()
+        with self._beats:
+            self._beaten = time.monotonic()
+            self._beats.notify_all()
 
     def wait_while_drawing(self) -> None:
         """Between a job's items, where waiting is not counted in its time."""
@@ -38,8 +41,9 @@ class _FramePriority:
 
     def wait_while_stalling(self) -> None:
         """In the middle of a job's work."""
-        while _LONG_SECONDS < time.monotonic() - self._beaten < _LONGEST_STALL_SECONDS:
-            time.sleep(0.004)
+        if _LONG_SECONDS < (silence := time.monotonic() - self._beaten) < _LONGEST_STALL_SECONDS:
+            with self._beats:
+                self._beats.wait(_LONGEST_STALL_SECONDS - silence)
 
 
 frame_priority = _FramePriority()

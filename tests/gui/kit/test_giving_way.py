@@ -65,6 +65,7 @@ def test_pictures_share_a_frame_unless_it_is_long_and_controls_always_do(
 def test_a_job_waits_out_a_silent_window_but_not_for_ever(clock, silence, until):
     priority = frame_priority._FramePriority()
     priority.beat()
+    priority._beats.wait = clock.sleep
     clock.sleep(silence)
     priority.wait_while_stalling()
     assert clock.now == pytest.approx(until, abs=0.005)
