@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from pyqtgraph import ScatterPlotItem
 from PySide6.QtCore import QObject, QPoint, QRect, QTimer
 from PySide6.QtGui import QImage, QRegion
 from PySide6.QtWidgets import QWidget
@@ -13,10 +12,8 @@ from mimn_gui.explore.panels.pane_grid import PaneGrid
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import due_in
-from mimn_gui.kit.plot import Plot
 
 _FRAMES = 48
-_MOST_SHARP_MARKERS = 2200
 
 
 def photograph(tab: QWidget, width: int, plots_alone: bool = False, enlarge: bool = True) -> QImage:
@@ -37,17 +34,7 @@ def photograph(tab: QWidget, width: int, plots_alone: bool = False, enlarge: boo
     image = QImage(width, max(1, round(area.height() * ratio)), QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(ratio)
     image.fill(theme.current().window)
-    # Markers are copied from small pictures, which look coarse when enlarged. A few can be drawn one by one.
-    plots = [
-        plot for plot in tab.findChildren(Plot) if plot.isVisible() and ratio > 1.1 * tab.devicePixelRatioF()
-    ]
-    items = [item for plot in plots for item in plot.scene().items() if isinstance(item, ScatterPlotItem)]
-    few = sum(len(item.data) for item in items) <= _MOST_SHARP_MARKERS
-    for item in items:
-        item.setExportMode(few)
     tab.render(image, QPoint(), QRegion(area))
-    for item in items:
-        item.setExportMode(False)
     image.setDevicePixelRatio(1)
     return image
 

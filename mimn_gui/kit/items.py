@@ -42,6 +42,7 @@ class Points(FillsView, pg.ScatterPlotItem):
         super().__init__(antialias=True)
         self._palette_key: Any = None
         self._palette = self.data
+        self._shown: Any = None
 
     def show_points(
         self,
@@ -52,7 +53,7 @@ class Points(FillsView, pg.ScatterPlotItem):
         opacity: float = 1,
         edge: str = "",
     ) -> None:
-        scale = theme.current().scale
+        self._shown, scale = (points, codes, styles, size, opacity, edge), theme.current().scale
         if (key := (styles, size, opacity, edge, scale)) != self._palette_key:
             colours = [QColor(style.colour) for style in styles]
             for colour in colours:
@@ -81,10 +82,14 @@ class Points(FillsView, pg.ScatterPlotItem):
     def paint(self, painter: QPainter, option: Any, widget: Any) -> None:
         if len(self.data) == 0:  # pyqtgraph takes as long over none as over a hundred
             return
-        ratio = self.fragmentAtlas.devicePixelRatio()
-        super().paint(painter, option, widget)
-        if ratio != self.fragmentAtlas.devicePixelRatio():  # the atlas was rebuilt for another screen
+        # Markers are copied from small pictures, which must suit the screen, or the image of an animation.
+        ratio = painter.paintEngine().paintDevice().devicePixelRatioF()
+        if ratio != self.fragmentAtlas.devicePixelRatio():
+            self.fragmentAtlas.setDevicePixelRatio(ratio)
+            self.fragmentAtlas.clear()
             self._palette_key = None
+            self.show_points(*self._shown)
+        super().paint(painter, option, None)
 
 
 @guarded

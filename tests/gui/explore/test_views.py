@@ -11,10 +11,15 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import confusion_matrix
 
 from mimn_engine import make_method
+from mimn_gui.explore.recording import photograph
 from mimn_gui.explore.views.sheet import _patch_cells, outline
+from mimn_gui.export.conversions import pixels_of
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.items import Points, Style
+from mimn_gui.kit.plot import Plot
 from mimn_gui.kit.runner import Runner
+from mimn_gui.kit.widgets import column, framed
 from tests.gui.driving import cells
 
 
@@ -281,3 +286,22 @@ def test_drawing_starts_no_job(app, monkeypatch):
         app.settle()
     assert app.stage.canvas().matrix is not None and app.explorer.distances.links(app.shown) is not None
     assert starters and not any(Follower.catch_up.__code__ in stack for stack in starters)
+
+
+def test_markers_are_drawn_afresh_for_an_enlarged_photograph_and_again_for_the_screen():
+    def partly_covered(image):
+        """Pixels on a marker's edge. If it were only stretched, they would grow with its area."""
+        white = pixels_of(image)[..., 0]
+        return np.count_nonzero((white > 30) & (white < 225))
+
+    plot = Plot("Marker")
+    plot.show_axes(False)
+    plot.add(Points()).show_marks(np.array([[0.5, 0.5]]), Style("", "#000000"), 30)
+    plot.show_range((0, 1), (0, 1))
+    box = framed(column(plot))
+    box.resize(100, 100)
+    box.show()
+    before = box.grab().toImage()
+    assert 2 < partly_covered(photograph(box, 400)) / partly_covered(before) < 7
+    assert box.grab().toImage() == before
+    box.close()
