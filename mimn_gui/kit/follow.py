@@ -25,8 +25,7 @@ class Follower(QObject):
 
     def invalidate(self) -> None:
         self._behind = True
-        if not self._timer.isActive():  # or it would lose its place in the queue
-            self._timer.start()
+        self._timer.start()
 
     @property
     def due(self) -> bool:
@@ -50,8 +49,15 @@ class Follower(QObject):
 class PatientFollower(Follower):
     """Lets a frame that is long already be painted first. Not for controls, which would act on old state."""
 
+    _waited = False
+
+    def invalidate(self) -> None:
+        if not (self._waited and self.due):  # or it would lose its place in the queue, perhaps for ever
+            super().invalidate()
+
     def _take_turn(self) -> None:
-        self._timer.start() if self.due and frame_priority.frame_is_long else self.catch_up()
+        self._waited = self.due and frame_priority.frame_is_long
+        self._timer.start() if self._waited else self.catch_up()
 
 
 def due_in(widget: QWidget) -> list[Follower]:
