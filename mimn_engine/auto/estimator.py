@@ -112,9 +112,10 @@ class AutoClassifier(BagClassifier):
         parts = [self._bag_level_scores(batch) for batch in bag_batches(embedded, _BATCH_BAGS)]
         scores = {name: np.concatenate([found[name] for found in parts]) for name in parts[0]}
         mapped = {name: network.embed(embedded) for name, network in self.networks_.items()}
-        for name in self.networks_.keys() & self.blend_.weights:
-            network = self.networks_[name]
-            scores[name] = refitted.network_scores(network, network.infer(mapped[name]), len(self.classes_))
+        for name, network in self.networks_.items():
+            if name in self.blend_.weights:
+                found = network.infer(mapped[name])
+                scores[name] = refitted.network_scores(network, found, len(self.classes_))
         decision = prediction_from(self.blend_.class_scores(scores)).decision
         return refitted.painted(self.networks_[self.painter_], mapped[self.painter_], decision)
 

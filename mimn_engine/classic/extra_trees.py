@@ -1,6 +1,7 @@
 """Extremely randomised trees (Geurts, Ernst and Wehenkel 2006) on statistics of each bag."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from mimn_engine.numerics.chunks import row_chunks
 from mimn_engine.numerics.decisions import prediction_from
 from mimn_engine.numerics.threads import run_all, stoppable
 from mimn_engine.parameters import Integer
-from mimn_engine.progress import in_chunks
+from mimn_engine.progress import in_chunks, report
 from mimn_engine.results import Prediction
 from mimn_engine.schema import saved
 
@@ -64,20 +65,21 @@ class Forest:
                 trees[index] = tree.fit(columns, labels, check_input=False).tree_
 
         run_all(grow, range(n_trees), "Growing trees", in_parallel=len(table) >= _THREADED_BAGS)
-        left, right, features, thresholds, values = (
-            np.concatenate([getattr(tree, name) for tree in trees])
-            for name in ("children_left", "children_right", "feature", "threshold", "value")
-        )
-        counts = [tree.node_count for tree in trees]
-        roots, leaves = np.cumsum(counts) - counts, np.flatnonzero(left < 0)
-        children = np.column_stack([left, right]) + np.repeat(roots, counts)[:, None]
-        children[leaves], features[leaves] = leaves[:, None], 0
-        shares = np.zeros((len(values), n_classes), np.float32)
-        shares[:, np.unique(labels)] = values[:, 0]
-        return cls(
-            roots, children.astype(np.int32), features.astype(np.int32), thresholds,
-            shares, max(tree.max_depth for tree in trees),
-        )  # fmt: skip
+        return cls._of(trees, np.unique(labels), n_classes)
+
+    @classmethod
+    def _of(cls, trees: list[Any], classes: np.ndarray, n_classes: int) -> "Forest":
+        """From scikit-learn's trees, which know only these classes."""
+        ends = np.cumsum([0, *(tree.node_count for tree in trees)])
+        children, features = np.empty((ends[-1], 2), np.int32), np.empty(ends[-1], np.int32)
+        thresholds, shares = np.empty(ends[-1]), np.zeros((ends[-1], n_classes), np.float32)
+        for tree, (root, end) in zip(trees, pairwise(ends), strict=True):
+            report()
+            both, nodes = np.column_stack([tree.children_left, tree.children_right]), slice(root, end)
+            children[nodes] = root + np.where(both < 0, np.arange(end - root)[:, None], both)
+            features[nodes], thresholds[nodes] = tree.feature.clip(0), tree.threshold
+            shares[nodes, classes] = tree.value[:, 0]
+        return cls(ends[:-1], children, features, thresholds, shares, max(tree.max_depth for tree in trees))
 
     def class_shares(self, table: np.ndarray) -> np.ndarray:
         """rows × classes: the mean over the trees of each class's share of the leaf."""
@@ -94,6 +96,7 @@ class Forest:
             above = table.take(starts + self.features.take(at)) > self.thresholds.take(at)
             before, at = at, self.children.take(2 * at + above)
             if level % 4 == 3:
+                report()
                 nodes[walking], moved = at, np.flatnonzero(at != before)
                 walking, at, starts = walking[moved], at[moved], starts[moved]
         nodes[walking] = at

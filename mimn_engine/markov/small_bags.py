@@ -100,7 +100,7 @@ class BlockRanking:
 
     def __init__(self, scores: np.ndarray, blocks: Blocks) -> None:
         self.scores, self._blocks = scores, blocks
-        self._ordered = scores.take(blocks.rows, mode="wrap")
+        self._ordered = scores.take(blocks.rows, mode="wrap")  # the quickest mode; no index is out of range
 
     def best(self, weights: np.ndarray) -> list[np.ndarray]:
         """The totals, counts and bins of an `Inference`, under these cardinality weights."""
@@ -127,10 +127,8 @@ class BlockRanking:
 
     def differences(self, counts: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows that are in just one of `top(counts[0])` and `top(counts[1])`, and their bags' values."""
-        values, shares = (
-            values.take(self._blocks.members, mode="wrap"),
-            np.empty(len(self.scores), values.dtype),
-        )
+        values = values.take(self._blocks.members, mode="wrap")
+        shares = np.empty(len(self.scores), values.dtype)
         for block in self._blocks.each:
             block.columns(shares)[:] = values[block.bags]
         differing = np.flatnonzero(self._top_in_order(counts[0]) ^ self._top_in_order(counts[1]))
