@@ -35,6 +35,10 @@ class _FramePriority:
             self._beaten = time.monotonic()
             self._beats.notify_all()
 
+    def expect_stall(self) -> None:
+        """Jobs wait from now on, and not only once it has proved long."""
+        self._beaten = min(self._beaten, time.monotonic() - _LONG_SECONDS)
+
     def wait_while_drawing(self) -> None:
         """Between a job's items, where waiting is not counted in its time."""
         self._resting.wait(_LONGEST_WAIT_SECONDS)

@@ -20,6 +20,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QMenu, QSizePolicy, QWidget
 
 from mimn_gui.kit import theme
+from mimn_gui.kit.frame_priority import frame_priority
 from mimn_gui.kit.graph import Graph
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.legend import Legend, LegendEntry
@@ -79,6 +80,7 @@ class Plot(pg.GraphicsView):
     legend_changed = Signal()
 
     def __init__(self, caption: str, x_label: str = "", y_label: str = "") -> None:
+        frame_priority.expect_stall()
         super().__init__()
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.plotItem = Graph()
@@ -217,6 +219,7 @@ class Plot(pg.GraphicsView):
                 axis.showLabel(bool(text) and self._labelled)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        frame_priority.expect_stall()
         super().resizeEvent(event)
         self.scene().prepareForPaint()  # for the same reason as in `show_range`
 
