@@ -110,6 +110,7 @@ class ImportDialog(QDialog):
         body = row(column(self.question, self.pane, spacing=8, grow=1), side, spacing=14, grow=0)
         foot = row(self.progress, self._status, self.cancel_button, self.open_button, grow=1)
         self.setLayout(column(body, foot, margin=12, spacing=10, grow=0))
+        self.pane.table.setFocus()
 
     def accept(self) -> None:
         if self.dataset is not None:

@@ -103,6 +103,7 @@ class Stage(QFrame):
             explorer.playback.changed,
             explorer.distances_changed,
             explorer.controls_changed,
+            explorer.sweep.changed,
             self.grid.noted,
         )
         explorer.data.changed.connect(lambda: self._hovered(""))
@@ -146,10 +147,9 @@ class Stage(QFrame):
         self.unfold.setVisible(folded or self._explorer.panes.several)
         self.unfold.setChecked(not folded)
         explorer = self._explorer
+        crowded = explorer.panes.several and (not folded or explorer.sweep.choice is not None)
         for name in self._names:  # each of these needs the width
-            name.setVisible(
-                not (shown.look.details in DIAGRAMS or explorer.controls or explorer.panes.several)
-            )
+            name.setVisible(not (crowded or shown.look.details in DIAGRAMS or explorer.controls))
         self.unmark.setVisible(shown.marked is not None)
         self.unmark.setText(_selection(shown))
         for page_button in self.page_buttons:
