@@ -47,7 +47,7 @@ def estimator(cls: T) -> T:
     return cls
 
 
-@saved("classifier", version=2)
+@saved("classifier", version=3)
 class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier whose samples are bags.
 
@@ -67,6 +67,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
     group_signatures_: np.ndarray | None  # and their groups, if those had names
     scaling_: Scaling
     per_class_: list[Self] | None
+    chosen_: dict[str, str | float | None]  # what the fit took for settings that may be automatic
     loss_curve_: list[float]
     n_iter_: int
     stop_reason_: str
@@ -139,8 +140,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         }
 
     def _values_used(self) -> dict[str, Any]:
-        """By setting. A fit can note them in `_chosen`, which is not saved."""
-        return getattr(self, "_chosen", {})
+        return self.chosen_
 
     def penalty_terms(self) -> tuple[float, float] | None:
         """‖w‖² and C, with which runs under different penalties can be put on one objective."""
@@ -173,7 +173,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         self.group_signatures_ = np.unique(name_signatures(np.asarray(groups))) if is_named else None
         self.scaling_ = Scaling.within(fences, bags, self._scaling_kind(), self._seeks_nearness())
         self.per_class_ = None
-        self.loss_curve_ = []
+        self.chosen_, self.loss_curve_ = {}, []
         self.n_iter_, self.stop_reason_ = 0, "Fitted in one step."
         bags = self._scaled(bags)
         if len(classes) > 2 and not self.handles_many_classes:

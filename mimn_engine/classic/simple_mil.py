@@ -22,7 +22,7 @@ class SimpleMILClassifier(UnitScaleClassifier):
 
     def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         self.model_, shrinkage = lda_and_shrinkage(bags.instances, bags.spread(labels), self.shrinkage)
-        self._chosen = {"shrinkage": shrinkage}
+        self.chosen_ = {"shrinkage": shrinkage}
         self.threshold_ = best_threshold(bag_maxima(bags, self.model_.decision(bags.instances)), labels)
 
     def _infer(self, embedded: Bags) -> Prediction:

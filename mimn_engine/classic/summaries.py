@@ -30,7 +30,7 @@ class SummaryLDAClassifier(BagClassifier):
 
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         self.model_, shrinkage = lda_and_shrinkage(self._summarise(bags), labels, self.shrinkage)
-        self._chosen = {"shrinkage": shrinkage}
+        self.chosen_ = {"shrinkage": shrinkage}
 
     def _infer(self, embedded: Bags) -> Prediction:
         return Prediction(self.model_.decision(self._summarise(embedded)))

@@ -68,8 +68,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
             problem, self.summary_ = choose(bags, labels, self._groups, self._settings(self.kernel), zero)
         self.kernel_, self.feature_map_ = problem.settings.kernel, problem.feature_map
         self.potential_, self.C_ = problem.potential, problem.C
-        self._chosen = {name: getattr(problem.settings, name) for name in ("init", "max_iter")}
-        self._chosen["batch_size"] = self.batch_size_for(len(bags))
+        self.chosen_ = {name: getattr(problem.settings, name) for name in ("init", "max_iter")}
+        self.chosen_["batch_size"] = self.batch_size_for(len(bags))
         self.calibration_ = Calibration.unfitted(len(self.classes_))
         for snapshot in problem.steps():
             if snapshot.stop_reason and self.calibration != "none":

@@ -37,7 +37,7 @@ class AttentionClassifier(AttentionSettings, BagClassifier):
 
     def _fit_steps(self, bags: Bags, labels: np.ndarray) -> Iterator[Snapshot]:
         epochs, batch_size = schedule(labels, self)
-        self._chosen = {"epochs": epochs, "batch_size": batch_size}
+        self.chosen_ = {"epochs": epochs, "batch_size": batch_size}
         return train(bags, labels, self, epochs, batch_size)
 
     def _scaled(self, bags: Bags) -> Bags:

@@ -52,6 +52,11 @@ def _refuse_gaps_and_know_no_bags(fields: Fields) -> Fields:
     return fields | {"gap_values_": None, "training_signatures_": None, "group_signatures_": None}
 
 
+@migration("classifier", to_version=3)
+def _know_no_choices(fields: Fields) -> Fields:
+    return fields | {"chosen_": {}}
+
+
 @migration("trained-model", to_version=2)
 def _keep_reading_of_pictures(fields: Fields) -> Fields:
     return fields | {"recipe": FORMAT_1_RECIPE}

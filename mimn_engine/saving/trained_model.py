@@ -16,6 +16,7 @@ from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, method_of
 from mimn_engine.numerics.measures import Scores, evaluate
+from mimn_engine.parameters import VARIES, Real
 from mimn_engine.progress import report
 from mimn_engine.results import Beliefs, Prediction, Snapshot
 from mimn_engine.saving.documents import read_document, write_document
@@ -138,8 +139,11 @@ class TrainedModel:
         estimator, n_classes = self.estimator, len(self.class_names)
         if _method_of(estimator) != self.method:
             raise ValueError("it names another method")
+        chosen = estimator.automatic_values()
         for name, parameter in METHODS[self.method].parameters.items():
             parameter.check(getattr(estimator, name))
+            if isinstance(parameter, Real) and isinstance(chosen.get(name), str) and chosen[name] != VARIES:
+                raise ValueError(f"its automatic {name} is no number")
         kept = slice(estimator.n_features_in_ if estimator.scaling_.polar else None)
         centre, factor = estimator.scaling_.centre[kept], estimator.scaling_.factor[kept]
         for names, count in ((self.class_names, len(estimator.classes_)), (self.feature_names, len(centre))):

@@ -169,6 +169,7 @@ def test_pickled_and_saved_models_predict_the_same(case, tmp_path):
     save_model(model, tmp_path / "model")
     for copy in (pickle.loads(pickle.dumps(model)), load_model(tmp_path / "model").estimator):
         assert copy.get_params() == model.get_params()
+        assert copy.automatic_values() == model.automatic_values()
         assert_same(copy.predict_all(TEST), model.predict_all(TEST))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mimn_engine import Dataset, MimnError, load_model, save_model
+from mimn_engine import Dataset, MIMNClassifier, MimnError, load_model, make_gaussian_bags, save_model
 from mimn_engine.data.bags import Bags
 from mimn_engine.predictions import export_bag_predictions, export_instance_predictions
 from tests.mutation import MUTATIONS, edited_zip
@@ -31,3 +31,12 @@ def test_a_model_fails_on_opening_or_never(tmp_path, file):
             export_bag_predictions(tmp_path / "out.csv", data, prediction, model.class_names, chances)
             save_model(model, path)
             export_instance_predictions(tmp_path / "out.csv", data, prediction, model.class_names)
+
+
+def test_a_word_in_place_of_an_automatic_number_is_refused(tmp_path):
+    data = make_gaussian_bags(n_bags=20)
+    model = MIMNClassifier().fit(data.bags, data.labels)
+    model.chosen_["max_iter"] = "many"
+    save_model(model, tmp_path / "model.mimn")
+    with pytest.raises(MimnError, match="max_iter is no number"):
+        load_model(tmp_path / "model.mimn")

@@ -172,6 +172,17 @@ def test_moved_or_changed_data_is_named_and_can_be_located(launch, answers, tabl
     assert [pin.of_other_bags for pin in later.explorer.pins.pins] == [False]
 
 
+def test_a_reopened_model_shows_what_its_automatic_settings_came_to(launch, answers, tmp_path):
+    app = launch()
+    app.train(init="auto")
+    shown = app.model_panel.form.fields["init"].currentText()
+    answers.append(tmp_path / "model")
+    app.menu("Save Model")
+    later = launch()
+    later.open(tmp_path / "model.mimn")
+    assert later.model_panel.form.fields["init"].currentText() == shown != "Automatic"
+
+
 def test_a_model_is_applied_to_the_bags_without_a_label_too(app, answers, tmp_path):
     app.train()
     (tmp_path / "new.csv").write_text("bag,label,x₁,x₂\na,1,1,2\nb,,0,1\nc,0,3,1\n", encoding="utf-8")
