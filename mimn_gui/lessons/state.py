@@ -82,12 +82,11 @@ class Lessons(QObject):
 
     def edit(self, draft: Draft) -> None:
         """Take up a draft, and leave the window as it is."""
-        if draft is not self.current:
-            self.index = max(0, len(draft.lesson.scenes) - 1)
-            self._forget_the_stage()
         self.leaving.emit()
-        self.current = self.draft = draft
-        self.editing, self._place = True, None
+        self.draft, self.editing, self._place = draft, True, None
+        if draft is not self.current:
+            self.current, self.index = draft, max(0, len(draft.lesson.scenes) - 1)
+            self._forget_the_stage()
         self.announce()
 
     def hold(self, draft: Draft) -> None:

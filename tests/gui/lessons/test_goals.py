@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from mimn_gui.lessons.goal import Goal, Standing
+from mimn_gui.lessons.results import Results
 from mimn_gui.lessons.shipped import lesson_from
 
 
@@ -46,6 +47,19 @@ def test_a_goal_is_met_only_by_a_current_result_on_the_scenes_data(app):
     app.train()
     app.menu("Flip Selected Bag")
     assert not lessons.standing.met
+
+
+@pytest.mark.parametrize("n_drafted", [0, 3])
+def test_the_last_result_is_noted_on_leaving_for_a_draft_of_any_length(app, n_drafted):
+    for _ in range(n_drafted):
+        app.menu("Add Scene to My Lesson")
+    lessons, _ = start(app, measure="auc", value=0.9)
+    lab, results = lessons.lesson, app.window.findChild(Results)
+    app.train()
+    value, results.attempts = lessons.standing.value, {}
+    app.window.menus.actions["Add Scene to My Lesson"].trigger()
+    assert results.of(lab)[0].value == value
+    assert len(lessons.lesson.scenes) == lessons.index + 1 == n_drafted + 1
 
 
 def test_a_dragged_line_has_its_own_loss(app):
