@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QFileDialog,
+    QInputDialog,
     QLineEdit,
     QSlider,
     QTabBar,
@@ -97,6 +98,7 @@ class Walker:
             lambda *args: (str(folder / "saved"), self.rng.choice(args[3].split(";;"))),
         )
         patch(QFileDialog, "getExistingDirectory", lambda *_: str(folder))
+        patch(QInputDialog, "getText", lambda *_: ("", False))
         patch(prompts, "ask", lambda parent, question, *answers: self.rng.choice([*answers, ""]))
 
     def walk(self, steps):
