@@ -20,6 +20,7 @@ from mimn_engine.numerics.class_weights import balanced_weights
 from mimn_engine.numerics.decisions import bag_maxima, best_instances, best_threshold
 from mimn_engine.numerics.kernels import gaussian
 from mimn_engine.numerics.sampling import evenly
+from mimn_engine.numerics.threads import blas_for
 from mimn_engine.parameters import Integer
 from mimn_engine.progress import in_chunks, report
 from mimn_engine.results import Beliefs, Region, Snapshot
@@ -67,7 +68,8 @@ class DiverseDensityClassifier(BestInstanceClassifier):
     def _learn_steps(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> Iterator[Snapshot]:
         """The steps are those of the restart that wins."""
         bags, given = single_precision(bags), bags
-        path = self._search(bags, labels, rng)
+        with blas_for(bags.instances.size):  # as in a fold, since the search magnifies threads' rounding
+            path = self._search(bags, labels, rng)
         last = path[-1][0]
         rows = closest_rows(bags, np.array([concept for _, concept, _ in path]))
         for (step, concept, loss), closest in zip(path, rows, strict=True):

@@ -10,6 +10,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.neural.layers import Layers
 from mimn_engine.neural.objective import Objective
 from mimn_engine.neural.settings import AttentionSettings
+from mimn_engine.numerics.threads import blas_for
 from mimn_engine.progress import report
 from mimn_engine.results import Snapshot
 
@@ -58,7 +59,8 @@ def train(
     for step, chosen in enumerate(batches, 1):
         report(step / n_steps)
         kept = (rng.random((len(chosen), settings.n_hidden)) >= settings.dropout) / (1 - settings.dropout)
-        losses[chosen] = objective.at(chosen, kept.astype(np.float32), rng)
+        with blas_for(bags.instances.size):  # as in a fold, since training magnifies threads' rounding
+            losses[chosen] = objective.at(chosen, kept.astype(np.float32), rng)
         mean += (1 - _MEMORIES[0]) * (objective.gradient - mean)
         power += (1 - _MEMORIES[1]) * (np.square(objective.gradient) - power)
         unbiased = math.sqrt(1 - _MEMORIES[1] ** step) / (1 - _MEMORIES[0] ** step)

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_limits
 
 from mimn_engine import MimnError, load_model, save_model
 from mimn_engine.data.bags import as_bags
@@ -171,6 +172,16 @@ def test_pickled_and_saved_models_predict_the_same(case, tmp_path):
         assert copy.get_params() == model.get_params()
         assert copy.automatic_values() == model.automatic_values()
         assert_same(copy.predict_all(TEST), model.predict_all(TEST))
+
+
+def test_a_fit_on_several_threads_is_that_of_a_fold_on_one(case):
+    rng, labels = np.random.default_rng(4), np.arange(16) % 2
+    bags, models = list(rng.standard_normal((16, 61, 130))), []  # noise, large enough for BLAS to divide
+    for n_threads in (1, 2):
+        with threadpool_limits(n_threads):
+            models.append(default_model(case).fit(bags, labels))
+    one, several = (model.decision_function(bags) for model in models)
+    assert_allclose(several, one, rtol=0, atol=1e-4 * np.abs(one).max())
 
 
 def test_all_that_is_learned_is_declared(case):
