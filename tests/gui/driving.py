@@ -66,8 +66,9 @@ class Driver:
             wait(2)
 
     def settle(self):
-        calm = 0
+        calm, deadline = 0, time.monotonic() + 90
         while calm < 3:  # drawing can start another job, such as the shading for a new range
+            assert time.monotonic() < deadline, "the window never came to rest"
             calm = calm + 1 if self.window.settled else 0
             self.until(lambda: self.window.settled)
             wait(1)

@@ -80,6 +80,7 @@ class Stage(QFrame):
         self.unfold.setCheckable(True)
         self.unfold.hide()
         self._hover = self._activity = ""
+        self._noted: object = None  # the picture that has had a note
         self._names = label("View", "muted"), label("Colour", "muted")
         choosers = row(self._names[0], self.view, self._names[1], self.colour, self.part, self.unfold)
         for index, share in ((1, 4), (3, 5), (4, 3)):
@@ -154,12 +155,17 @@ class Stage(QFrame):
         self.unmark.setText(_selection(shown))
         for page_button in self.page_buttons:
             page_button.setVisible(main.pages > 1)
-        self.note.setText("; ".join(canvas.note for canvas in visible if canvas.note))
-        beside = (self.axes, self.distance, self.tools["select"])
-        self.note.setVisible(bool(self.note.text()) or any(each.isVisible() for each in beside))
+        self._show_note("; ".join(canvas.note for canvas in visible if canvas.note), shown)
         hidden = shown.look.truth_hidden and shown.data.dataset.truth is not None
         self.hidden_truth.setVisible(hidden and shown.look.colour in ("truth", "errors"))
         self._show_status()
+
+    def _show_note(self, text: str, shown: Shown) -> None:
+        """Its row lasts as long as the picture, or the two could bring each other back without end."""
+        picture, beside = (shown.data, shown.view), (self.axes, self.distance, self.tools["select"])
+        self._noted = picture if text or picture == self._noted else None
+        self.note.setText(text)
+        self.note.setVisible(self._noted is not None or any(each.isVisible() for each in beside))
 
     def _show_controls(self, shown: Shown) -> None:
         controls, scatter = self._explorer.controls, shown.view == "instances"
