@@ -29,6 +29,11 @@ class SweepChoice:
         if self.measure not in MEASURES:
             raise ValueError(f"its sweep has the unknown measure {self.measure!r}")
 
+    def moves(self, model: ModelChoice) -> bool:
+        """Whether the model has a number of this name in use."""
+        parameter = model.abilities.parameters.get(self.name)
+        return isinstance(parameter, Real) and parameter.applies(model.settings)
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -60,13 +65,13 @@ def sliders(data: DataChoice, models: Sequence[ModelChoice]) -> dict[tuple[Side,
 
 def trials(sweep: SweepChoice, values: Sequence[float], data: Data, model: ModelChoice) -> list[Trial]:
     """What moving the slider to each value would train. A model that lacks the setting stays as it is."""
-    choice, parameter = data.full_choice, model.abilities.parameters.get(sweep.name)
+    choice = data.full_choice
     if sweep.side == "data":
         source = choice.source
         assert source is not None
         sources = (replace(source, options=source.options | {sweep.name: value}) for value in values)
         return [Trial(replace(choice, source=each, test_bags=None), "", model) for each in sources]
-    if not (isinstance(parameter, Real) and parameter.applies(model.settings)):
+    if not sweep.moves(model):
         return [Trial(choice, data.checksum, model)] * len(values)
     models = (replace(model, settings=model.settings | {sweep.name: value}) for value in values)
     return [Trial(choice, data.checksum, each) for each in models]

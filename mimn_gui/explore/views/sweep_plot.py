@@ -107,11 +107,7 @@ class SweepPanel(QFrame):
             for model, own in zip(panes.models, results, strict=True)
         }
         source = panes.data.current.full_choice.source
-        now = [
-            each.settings[choice.name]
-            for each in panes.choices
-            if choice.name in each.settings and each.abilities.parameters[choice.name].applies(each.settings)
-        ]
+        now = [each.settings[choice.name] for each in panes.choices if choice.moves(each)]
         now = [source.options[choice.name]] if source and choice.side == "data" else now
         self.plot.caption = f"{measure} on held-out bags against {parameter.label}"
         self.plot.set_axis_labels(parameter.label, measure)

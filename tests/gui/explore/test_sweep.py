@@ -101,3 +101,12 @@ def test_workspaces_and_scenes_keep_it(app, panel, reopen_and_stage):
     for later in (reopened, staged):
         assert later.explorer.sweep.choice == SweepChoice("data", "spread", "auc")
         np.testing.assert_array_equal(later.explore.sweep.plot.lines[1].yData, panel.plot.lines[1].yData)
+
+
+def test_a_model_with_a_word_under_the_sliders_name_stays_as_it_is(app):
+    app.panes.arrange([ModelChoice.of("miles"), ModelChoice.of("mimn", kernel="linear")])
+    app.set(app.data_panel, n_bags=20)
+    app.explorer.sweep.choose(SweepChoice("model", "penalty"))
+    app.settle()
+    swept, still = app.explore.sweep.plot.lines[:2]
+    assert np.isfinite(swept.yData).all() and np.ptp(still.yData) == 0
