@@ -26,7 +26,7 @@ T = TypeVar("T", bound=type)
 
 _POSITIVE_CLASS = """\
 positive_class : one of two labels, or None; default None
-    The label whose bags hold positive instances. None takes the one a person would expect."""
+    The label whose bags hold positive instances. None takes the one that `load` would."""
 
 
 class UntrainedError(MimnError, NotFittedError):
@@ -123,7 +123,16 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         return None
 
     def summary(self) -> str:
-        """What the fit chose for itself, in a few sentences; empty if it chose nothing."""
+        """What the fit chose for itself, and what automatic scaling did, in a few sentences."""
+        scaled = self.scaling_.describe() if self._scaling_kind() == "auto" else ""
+        return f"{self._findings()} {scaled}".strip()
+
+    def remarks(self) -> str:
+        """`summary`, without a word on a scaling that did nothing special."""
+        return self._findings() if self.scaling_.is_routine else self.summary()
+
+    def _findings(self) -> str:
+        """The method's own part of `summary`."""
         return ""
 
     def automatic_values(self) -> dict[str, Any]:
@@ -315,7 +324,7 @@ def _encode_labels(y: Any, n_bags: int, positive_class: Any) -> tuple[np.ndarray
     if positive_class is not None and positive_class not in classes.tolist():
         raise MimnError(f"positive_class must be one of {classes.tolist()}; got {positive_class!r}.")
     positive = (
-        expected_positive(classes.tolist())
+        expected_positive(classes.tolist(), np.bincount(labels).tolist())
         if positive_class is None
         else classes.tolist().index(positive_class)
     )

@@ -25,10 +25,11 @@ def bag_table(
     probabilities: np.ndarray | None = None,
     trained_on: np.ndarray | None = None,
     of_bags: np.ndarray | slice = np.s_[:],
+    threshold: float | np.ndarray | None = None,
 ) -> Columns:
     """A row for each bag. `class_names` are the model's; true labels keep the data's own names.
 
-    `trained_on` is as from `TrainedModel.trained_on`. `of_bags` are those predicted, if not all were.
+    `trained_on` and `threshold` are the `TrainedModel`'s. `of_bags` are those predicted, if not all were.
     """
     table = {"bag": _text(dataset.bag_ids)[of_bags]}
     _check_length("bags", len(prediction.decision), len(table["bag"]))
@@ -40,6 +41,10 @@ def bag_table(
             table[title] = values if values.ndim == 1 else values[:, 1]
         elif values is not None:
             table |= {f"{title}_{name}": column for name, column in zip(class_names, values.T, strict=True)}
+    if threshold is not None:
+        titles = ["threshold"] if len(class_names) == 2 else [f"threshold_{name}" for name in class_names]
+        for title, value in zip(titles, np.ravel(threshold), strict=True):
+            table[title] = np.full(len(table["bag"]), value)
     if dataset.labels is not None:
         table["true_label"] = _text(dataset.class_names)[dataset.labels[of_bags]]
     if trained_on is not None:
@@ -82,9 +87,10 @@ def export_bag_predictions(
     class_names: Sequence[str],
     probabilities: np.ndarray | None = None,
     trained_on: np.ndarray | None = None,
+    threshold: float | np.ndarray | None = None,
 ) -> None:
     """Write `bag_table` as CSV."""
-    _write(path, bag_table(dataset, prediction, class_names, probabilities, trained_on))
+    _write(path, bag_table(dataset, prediction, class_names, probabilities, trained_on, threshold=threshold))
 
 
 def export_instance_predictions(

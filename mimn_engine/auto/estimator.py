@@ -85,7 +85,7 @@ class AutoClassifier(BagClassifier):
         choice = diagnosis.describe_choice(self.members_, len(folds))
         self.summary_ = " ".join([choice, finding, *self._remarks(bags)])
 
-    def summary(self) -> str:
+    def _findings(self) -> str:
         return self.summary_
 
     def _remarks(self, bags: Bags) -> Iterator[str]:

@@ -52,7 +52,7 @@ class BestInstanceClassifier(UnitScaleClassifier):
     def beliefs(self) -> Beliefs | None:
         return None if self.per_class_ else self.weights_[2]
 
-    def summary(self) -> str:
+    def _findings(self) -> str:
         return "" if self.per_class_ else self.weights_[3]
 
     def _score(self, instances: np.ndarray) -> np.ndarray:

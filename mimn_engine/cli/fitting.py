@@ -33,6 +33,7 @@ class Fit:
             "loss_curve": estimator.loss_curve_,
             "stop_reason": estimator.stop_reason_,
             "summary": estimator.summary() or None,
+            "threshold": self.model.threshold,
         }
 
     def fields(self) -> list[tuple[str, str]]:
@@ -50,6 +51,8 @@ class Fit:
             ("Method", method.title + (f" ({', '.join(shown)})" if shown else "")),
             ("Fit", f"{', '.join(effort)}\n{estimator.stop_reason_}"),
         ]
+        if isinstance(threshold := self.model.threshold, float):
+            fields.append(("Predicts", f"{self.model.class_names[1]} above a probability of {threshold:.2g}"))
         summary = estimator.summary()
         return fields + ([("Found", textwrap.fill(summary, 72))] if summary else [])
 

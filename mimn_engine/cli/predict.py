@@ -49,8 +49,10 @@ def run(args: argparse.Namespace) -> int:
         if args.instances:
             export_instance_predictions(args.instances, dataset, prediction, model.class_names, seen)
         if args.output:
-            export_bag_predictions(args.output, dataset, prediction, model.class_names, probabilities, seen)
-    table = bag_table(dataset, prediction, model.class_names, probabilities, seen)
+            export_bag_predictions(
+                args.output, dataset, prediction, model.class_names, probabilities, seen, model.threshold
+            )
+    table = bag_table(dataset, prediction, model.class_names, probabilities, seen, threshold=model.threshold)
     rows = zip(*(column.tolist() for column in table.values()), strict=True)
     if args.json:
         about = {"model": args.model, "method": model.method, "class_names": model.class_names}

@@ -1,6 +1,7 @@
-"""Wild values, such as −9999 for "not measured": a few cells far beyond all others of their feature.
+"""Values far beyond all others of their feature, such as −9999 for "not measured".
 
 What marks them is an empty gap. Long tails have none, and a rare concept beyond one has many distinct values.
+Scaling closes the gap, so that they do not flatten the others. They are wild only if they are also stray.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ from mimn_engine.progress import in_chunks, report
 
 _SAMPLE_ROWS = 500
 _BLOCK_VALUES = 1 << 17
-_GAP, _CHASM = 10.0, 1000.0  # ratios of distances from the median. Beyond a chasm, any values are wild.
+_GAP, _CHASM = 10.0, 1000.0  # ratios of distances from the median. Beyond a chasm, any values are far.
 _MOST_SHARE = 0.2  # of a feature's cells
 _FEWEST_ORDINARY = 20  # values off the median, below which only a chasm counts
 _DISTINCT, _DISTINCT_SHARE = 3, 0.002
@@ -19,39 +20,52 @@ _FENCE = 1.5  # times the ordinary values' reach
 _NAMED = 3
 
 
-def mostly_zero(instances: np.ndarray) -> bool:
-    """Whether all features are sparse, as word counts are. Such features share one unit."""
-    filled = (_sample(instances) != 0).mean(axis=0)
-    # One ordinary column among the counts, such as a weight, would drown them on a shared scale.
-    return bool(filled.mean() < 0.2 and filled.max() < 0.9)
-
-
 @np.errstate(all="ignore")
 def find_fences(instances: np.ndarray) -> np.ndarray | None:
-    """2 × features: the limits beyond which a value is wild, infinite where none is. None if all are."""
+    """2 × features: the limits beyond which values are far, infinite where none is. None if all are."""
     fences = np.tile([[-np.inf], [np.inf]], instances.shape[1])
     sample = _sample(instances)
     columns = np.vstack([sample, *_extremes(instances, sample)]).T.copy()
     columns[np.isinf(columns)] = np.nan  # which the checks of input go on to refuse
-    if mostly_zero(sample):  # one word is too rare to judge by, so all are judged together
-        if _has_gap(_distances(columns[columns != 0], 0.0)):
-            fences[:] = _fences_of(instances[instances != 0], 0.0)[:, None]
-    else:
-        middles = (columns == columns).sum(axis=1, keepdims=True) // 2  # NaN sorts last
-        medians = np.nan_to_num(np.take_along_axis(np.sort(columns), middles, axis=1))
-        for feature in np.flatnonzero(_has_gap(_distances(columns, medians))):
-            report()
-            fences[:, feature] = _fences_of(instances[:, feature], medians[feature, 0])
+    middles = (columns == columns).sum(axis=1, keepdims=True) // 2  # NaN sorts last
+    medians = np.nan_to_num(np.take_along_axis(np.sort(columns), middles, axis=1))
+    suspects, is_sparse = _has_gap(_distances(columns, medians)), (columns == 0).mean(axis=1) > 0.5
+    # A word's few values say little, so one is suspect only if it also lies far beyond all other words'.
+    low, high = _fences_of(columns[is_sparse].ravel(), 0.0)
+    suspects[is_sparse] = ((columns[is_sparse] < low) | (columns[is_sparse] > high)).any(axis=1)
+    for feature in np.flatnonzero(suspects):
+        report()
+        fences[:, feature] = _fences_of(instances[:, feature], medians[feature, 0])
     return fences if np.isfinite(fences).any() else None
 
 
+def far_ranges(instances: np.ndarray, fences: np.ndarray) -> list[tuple[int, float, float]]:
+    """Wherever the values beyond a fence differ: the feature, and the nearest and farthest of them."""
+    ranges = []
+    for feature in np.flatnonzero(np.isfinite(fences[0])).tolist():
+        column, (low, high) = instances[:, feature], fences[:, feature]
+        for far, outwards in ((column[column < low], -1), (column[column > high], 1)):
+            if len(far):
+                least, most = _fences_of(far, float(np.median(far)))  # they may have strays of their own
+                if np.ptp(far := far[(far >= least) & (far <= most)]):
+                    nearest, farthest = (float(far.min()), float(far.max()))[::outwards]
+                    ranges.append((feature, nearest, farthest))
+    return ranges
+
+
 def wild_notice(dataset: Dataset) -> str | None:
+    """Names the far values that are stray: one repeated code, or values that few bags have."""
     bags = dataset.bags
     if (fences := find_fences(bags.instances)) is None:
         return None
     features = np.flatnonzero(np.isfinite(fences).any(axis=0))
     values, (low, high) = bags.instances[:, features], fences[:, features]
-    rows, columns = np.nonzero((values < low) | (values > high))
+    is_far = (values < low) | (values > high)
+    is_code = values.min(0, where=is_far, initial=np.inf) == values.max(0, where=is_far, initial=-np.inf)
+    is_rare = np.logical_or.reduceat(is_far, bags.starts).sum(axis=0) <= _DISTINCT + _MOST_SHARE * len(bags)
+    rows, columns = np.nonzero(is_far & (is_code | is_rare))
+    if not len(rows):
+        return None
     named = []
     for at in np.argsort(-np.abs(values[rows, columns]), kind="stable")[:_NAMED]:
         row, feature, bag = rows[at], features[columns[at]], bags.bag_of(rows[at])
@@ -106,9 +120,10 @@ def _fences_of(values: np.ndarray, median: float) -> np.ndarray:
     for last in np.flatnonzero(ordered[1:] > _GAP * ordered[:-1]):
         beyond = ordered[last + 1 :]
         few = len(np.unique(beyond)) <= max(_DISTINCT, _DISTINCT_SHARE * len(values))
-        wild = beyond[0] > _CHASM * ordered[last] or (few and last >= _FEWEST_ORDINARY)
-        # Where most of what varies lies beyond the gap, that is the feature, and the rest is its noise.
-        if wild and len(beyond) <= last + 1 and len(beyond) <= 1 + _MOST_SHARE * len(values):
+        are_codes = few and last >= _FEWEST_ORDINARY
+        # Where most of what varies lies beyond a chasm, that is the feature, and the rest is its noise.
+        is_chasm = beyond[0] > _CHASM * ordered[last] and len(beyond) <= last + 1
+        if (are_codes or is_chasm) and len(beyond) <= 1 + _MOST_SHARE * len(values):
             ordinary = values[distances <= ordered[last]]
             reach = (
                 np.array([np.nanmin(ordinary, initial=median), np.nanmax(ordinary, initial=median)]) - median

@@ -20,17 +20,24 @@ class Calibration:
     """
 
     slopes: np.ndarray
-    offsets: np.ndarray  # a fit leaves them at zero, which makes the likeliest class the predicted one
+    offsets: np.ndarray  # they bring in the classes' shares, which a balanced decision leaves out
 
     @classmethod
     def unfitted(cls, n_classes: int) -> "Calibration":
         return cls(np.ones(2), np.zeros(n_classes))
 
     @classmethod
-    def fit(cls, decisions: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> "Calibration":
-        """`decisions` is models × bags, and `weights` are those that the bags had in training."""
-        offsets = np.zeros(labels.max() + 1)
-        return cls(*platt_scaling(_sides(decisions).mT, labels, offsets, _SLOPES, weights=weights))
+    def fit(cls, decisions: np.ndarray, labels: np.ndarray, are_balanced: bool) -> "Calibration":
+        """`decisions` is models × bags. Unless they `are_balanced`, they know the classes' shares already."""
+        counts = np.bincount(labels)
+        needs_offsets = are_balanced and counts.min() < counts.max()
+        offsets = np.log(counts / counts.max()) * needs_offsets
+        return cls(*platt_scaling(_sides(decisions).mT, labels, offsets, _SLOPES, needs_offsets))
+
+    @property
+    def thresholds(self) -> np.ndarray:
+        """Each class's probability where the decisions tie."""
+        return softmax(self.offsets)
 
     def probabilities(self, decisions: np.ndarray) -> np.ndarray:
         """Bags × classes, from decisions that are models × bags."""

@@ -21,7 +21,6 @@ from mimn_engine.markov.landscape import Landscape, landscapes
 from mimn_engine.markov.potentials import Potential
 from mimn_engine.markov.problem import objective_of
 from mimn_engine.markov.settings import MarkovSettings
-from mimn_engine.numerics.class_weights import class_weights
 from mimn_engine.numerics.scaled_view import scaled_view
 from mimn_engine.numerics.threads import blas_for
 from mimn_engine.results import Prediction, Snapshot
@@ -74,9 +73,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         for snapshot in problem.steps():
             if snapshot.stop_reason and self.calibration != "none":
                 decisions = problem.new_decisions(snapshot.weights)
-                self.calibration_ = Calibration.fit(
-                    decisions, labels, class_weights(labels, self.class_weight)
-                )
+                self.calibration_ = Calibration.fit(decisions, labels, self.class_weight == "balanced")
             yield snapshot
 
     def _settings(self, kernel: str) -> MarkovSettings:
@@ -108,10 +105,19 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     @available_if(lambda self: self.calibration != "none")
     def predict_proba(self, bags: Any) -> np.ndarray:
-        """Bags × `classes_`. `predict` is its argmax: both weigh the classes as `class_weight` says."""
+        """Bags × `classes_`, true to the classes' shares. `predict` compares it with `threshold_`."""
         decisions = np.atleast_2d(self.predict_all(bags).decision.T)
         probabilities = self.calibration_.probabilities(decisions)
         return probabilities[:, ::-1] if self.positive_index_ == 0 else probabilities
+
+    @property
+    def threshold_(self) -> Any:
+        """The positive class's probability above which `predict` says positive.
+
+        With more classes there is one for each, and a bag takes the highest probability / threshold.
+        """
+        thresholds = self.calibration_.thresholds
+        return float(thresholds[1]) if len(thresholds) == 2 else thresholds
 
     def infer_given(self, embedded: Bags, labels: np.ndarray) -> Prediction:
         """As `infer`, but with instance labels given the true bag labels (1 is positive), as in training."""
@@ -154,7 +160,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     def formula_lines(self) -> list[tuple[str, str]]:
         return self._settings(getattr(self, "kernel_", self.kernel)).formula_lines()
 
-    def summary(self) -> str:
+    def _findings(self) -> str:
         return self.summary_
 
     def _values_used(self) -> dict[str, Any]:

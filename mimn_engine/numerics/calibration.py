@@ -13,23 +13,19 @@ def platt_scaling(
     offsets: np.ndarray,
     slope_range: tuple[float, float | None],
     learn_offsets: bool = False,
-    weights: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The slopes and offsets under which softmax(Σ slope × term + offsets) fits the labels best.
 
     `terms` is terms × bags × classes. Platt's softened targets keep the slopes finite on separable classes.
-    `weights` are the bags', with a mean of 1.
     """
     n_terms, n_bags, n_classes = terms.shape
     doubt = 1 / (np.bincount(labels)[labels, None] + 2)
     targets = np.where(np.arange(n_classes) == labels[:, None], 1 - doubt, doubt / (n_classes - 1))
 
-    shares = (np.ones(n_bags) if weights is None else weights)[:, None] / n_bags
-
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(np.tensordot(point[:n_terms], terms, 1) + point[n_terms:], axis=1)
-        errors = (np.exp(logs) - targets) * shares
-        return -np.vdot(targets * shares, logs), np.append(np.tensordot(terms, errors), errors.sum(axis=0))
+        errors = (np.exp(logs) - targets) / n_bags
+        return -np.vdot(targets, logs) / n_bags, np.append(np.tensordot(terms, errors), errors.sum(axis=0))
 
     bounds = [slope_range] * n_terms + [(None, None) if learn_offsets else (each, each) for each in offsets]
     with blas_for(terms.size):

@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.data.wild_values import find_fences, mostly_zero
+from mimn_engine.data.summary import counted
+from mimn_engine.data.wild_values import far_ranges, find_fences
 from mimn_engine.numerics.sampling import evenly
 from mimn_engine.progress import in_chunks
 from mimn_engine.schema import saved
 
 _BLOCK_VALUES = 1 << 17  # a block of this size stays in the processor's cache
 _LENGTH_WEIGHT = 0.6
+_SPARSE, _DENSE = 0.2, 0.9  # shares of cells that are not 0: of all counts together, and of any one of them
+_OTHER_UNIT = 4.0  # a step by this factor, between counts in the order of their spreads
 
 
 @saved("polar")
@@ -32,15 +35,18 @@ class Polar:
         return np.hstack([directions, self.weight * np.arcsinh(lengths / self.typical_length)])
 
 
-@saved("scaling", version=2)
+@saved("scaling", version=3)
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """Maps x to (x − centre) × factor, after any fences and polar form. A constant feature has factor 0."""
 
     centre: np.ndarray
     factor: np.ndarray
-    fences: np.ndarray | None = None  # 2 × features: the limits to which wild values are drawn in
+    fences: np.ndarray | None = None  # 2 × features: the limits to which far values are drawn in
     polar: Polar | None = None
+    # Far values that differ keep their order, just beyond the fence. Each is (feature, nearest, farthest).
+    far_ranges: tuple[tuple[int, float, float], ...] = ()
+    n_shared: int = 0  # the most features that were given one factor
 
     @classmethod
     def fit(cls, bags: Bags, kind: str, for_nearness: bool = False) -> "Scaling":
@@ -54,30 +60,50 @@ class Scaling:
         scaling = cls(np.zeros(bags.n_features), np.ones(bags.n_features))
         if kind == "none":
             return scaling
+        may_share = np.full(bags.n_features, kind == "shared")
         if kind == "auto":
-            scaling, kind = replace(scaling, fences=fences), "standard"
+            if fences is not None:
+                scaling = replace(scaling, fences=fences, far_ranges=tuple(far_ranges(instances, fences)))
             sample = scaling._prepared(evenly(instances, 3000))
-            # Word frequencies and the like share one unit; per-feature scaling would inflate the rare ones.
-            if sample.min() >= 0 and sample.any() and mostly_zero(instances):
-                lengths, kind = np.linalg.norm(sample, axis=1), "shared"
-                polar = Polar(float(np.median(lengths[lengths > 0])), _LENGTH_WEIGHT)
-                scaling = replace(scaling, polar=polar if for_nearness else None)
+            may_share = _sparse_counts(sample)
         mean, spread = scaling._moments(instances)
-        # Rounding leaves a constant column a spread near zero, which must not be blown up to one.
-        varies = (spread > 4 * np.finfo(instances.dtype).eps * np.abs(mean)) & (
-            spread > 1e-14 * min(1.0, spread.max())
-        )
-        if kind == "shared" and varies.any():
-            spread = np.full_like(spread, np.sqrt(np.mean(spread[varies] ** 2)))
-        return replace(
-            scaling, centre=mean, factor=np.divide(1.0, spread, out=np.zeros_like(spread), where=varies)
-        )
+        units = _by_unit(np.flatnonzero(may_share & (spread > 0)), spread, kind == "auto")
+        # A length would be that of the features in the largest unit, so those must be the words.
+        if for_nearness and kind == "auto" and may_share.all() and 2 * len(units[-1]) > np.sum(spread > 0):
+            lengths = np.linalg.norm(sample, axis=1)
+            scaling = replace(scaling, polar=Polar(float(np.median(lengths[lengths > 0])), _LENGTH_WEIGHT))
+            mean, spread = scaling._moments(instances)
+            units = [np.flatnonzero(spread)]
+        for features in filter(len, units):
+            spread[features] = np.sqrt(np.mean(spread[features] ** 2))
+        factor = np.divide(1.0, spread, out=np.zeros_like(spread), where=spread > 0)
+        return replace(scaling, centre=mean, factor=factor, n_shared=max(map(len, units)))
 
     @property
     def kind(self) -> str:
-        """Of a fitted one that scales at all: "shared" or "standard"."""
-        factors = self.factor[self.factor != 0]
-        return "shared" if len(factors) > 1 and not np.ptp(factors) else "standard"
+        """How most features are scaled, if any is: "shared" or "standard"."""
+        return "shared" if self.n_shared > max(1, np.count_nonzero(self.factor) / 2) else "standard"
+
+    @property
+    def is_routine(self) -> bool:
+        """Whether it does no more than to give each feature a variance of 1."""
+        return self.n_shared < 2 and self.fences is None
+
+    def describe(self) -> str:
+        """What automatic scaling did, in a sentence or two."""
+        if self.polar:
+            text = "Scaling took the features for sparse counts, and kept their direction and length."
+        elif self.n_shared > 1:
+            rest = ", and the rest their own" if self.n_shared < np.count_nonzero(self.factor) else ""
+            text = f"Scaling gave {self.n_shared:,} sparse features one scale{rest}."
+        else:
+            text = "Scaling gave each feature a variance of 1."
+        if self.fences is None:
+            return text
+        features = np.flatnonzero(np.isfinite(self.fences[0])) + 1
+        where = f"feature {features[0]}" if len(features) == 1 else counted(len(features), "feature")
+        order = ", keeping their order" if self.far_ranges else ""
+        return f"{text} It drew in the far values of {where}{order}."
 
     @property
     def changes_nothing(self) -> bool:
@@ -98,11 +124,18 @@ class Scaling:
 
     def _prepared(self, instances: np.ndarray) -> np.ndarray:
         if self.fences is not None:
-            instances = instances.clip(*self.fences.astype(instances.dtype))
+            instances = self._drawn_in(instances, self.fences)
         return self.polar.apply(instances) if self.polar else instances
 
+    def _drawn_in(self, instances: np.ndarray, fences: np.ndarray) -> np.ndarray:
+        drawn = instances.clip(*fences.astype(instances.dtype))
+        for feature, nearest, farthest in self.far_ranges:
+            shares = ((instances[:, feature] - nearest) / (farthest - nearest)).clip(0, 1)
+            drawn[:, feature] += shares * np.copysign(np.ptp(fences[:, feature]), farthest - nearest)
+        return drawn
+
     def _moments(self, instances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Column means and standard deviations, without a second copy of the data."""
+        """Column means and standard deviations, which are 0 for a constant. It copies no data."""
         origin = self._prepared(evenly(instances, 256)).mean(axis=0, dtype=np.float64).astype(instances.dtype)
         total, squares = np.zeros((2, len(origin)))
         # Sums of few rows are exact enough in the data's own precision, which is much the quickest.
@@ -111,4 +144,21 @@ class Scaling:
             total += np.einsum("ij->j", block)
             squares += np.einsum("ij,ij->j", block, block)
         shift = total / len(instances)
-        return origin + shift, np.sqrt(np.maximum(squares / len(instances) - shift**2, 0))
+        mean, spread = origin + shift, np.sqrt(np.maximum(squares / len(instances) - shift**2, 0))
+        # Rounding leaves a constant column a spread near zero, which must not be blown up to one.
+        noise = np.maximum(4 * np.finfo(instances.dtype).eps * np.abs(mean), 1e-14 * min(1.0, spread.max()))
+        return mean, np.where(spread > noise, spread, 0)
+
+
+def _sparse_counts(sample: np.ndarray) -> np.ndarray:
+    """Per feature, whether it is like a word's frequency. A scale for each would inflate the rare ones."""
+    filled = (sample != 0).mean(axis=0)
+    counts = (sample.min(axis=0) >= 0) & (filled < _DENSE)
+    return counts & (filled[counts].any() and filled[counts].mean() < _SPARSE)
+
+
+def _by_unit(features: np.ndarray, spread: np.ndarray, may_differ: bool) -> list[np.ndarray]:
+    """The features in sets of one unit, smallest first. On one scale, an amount would drown a category."""
+    features = features[np.argsort(spread[features])]
+    steps = spread[features[1:]] > _OTHER_UNIT * spread[features[:-1]]
+    return np.split(features, np.flatnonzero(steps & may_differ) + 1)

@@ -72,6 +72,12 @@ def _add_no_fences(fields: Fields) -> Fields:
     return fields | {"fences": None, "polar": None}
 
 
+@migration("scaling", to_version=3)
+def _flatten_all_far_values(fields: Fields) -> Fields:
+    factors = fields["factor"][fields["factor"] != 0]
+    return fields | {"far_ranges": (), "n_shared": len(factors) if len(set(factors)) == 1 else 0}
+
+
 @migration("feature-map", to_version=2)
 def _add_no_softening(fields: Fields) -> Fields:
     return fields | {"soft_limit": None}

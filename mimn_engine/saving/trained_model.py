@@ -83,6 +83,12 @@ class TrainedModel:
         table = self.estimator.predict_proba(self._bags(data))
         return table[:, ::-1] if self.estimator.positive_index_ == 0 else table
 
+    @property
+    def threshold(self) -> Any:
+        """The estimator's `threshold_` on `probabilities`, or None for a method that gives none."""
+        has_probabilities = hasattr(self.estimator, "predict_proba")
+        return getattr(self.estimator, "threshold_", None) if has_probabilities else None
+
     def evaluate(self, dataset: Dataset, classes: Mapping[str, str] | None = None) -> Scores:
         """Accuracy, AUC and the other measures on labelled bags. It warns if it was trained on any."""
         dataset.required_labels()

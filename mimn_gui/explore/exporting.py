@@ -87,8 +87,8 @@ class Exporting(QObject):
             if of_instances:
                 export_instance_predictions(path, dataset, prediction, names, seen)
             else:
-                probabilities = None if unseen else model.probabilities(dataset)
-                export_bag_predictions(path, dataset, prediction, names, probabilities, seen)
+                chances, cut = (None, None) if unseen else (model.probabilities(dataset), model.threshold)
+                export_bag_predictions(path, dataset, prediction, names, chances, seen, cut)
 
         self._save(
             "Export predictions", "instance predictions" if of_instances else "bag predictions", _TABLE, write

@@ -91,7 +91,7 @@ class ExploreTab(QWidget):
             self._trained = shown.run is not None
         needs = {"bag": method.labels_instances, "weights": method.labels_instances, "scores": True}
         details = shown.look.details not in needs or (self._trained and needs[shown.look.details])
-        summary = shown.frame is not None and bool(shown.frame.model.summary())
+        summary = shown.frame is not None and bool(shown.frame.model.remarks())
         return self._trained and (method.has_loss_curve or (summary and details)), details
 
     def _side_panels(self) -> tuple[Curves, Details]:

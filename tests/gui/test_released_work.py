@@ -1,4 +1,4 @@
-"""A study as commit cbf5f57 saved it, which every later version must open whole. It is never written again."""
+"""A study as commit cbf5f57 saved it, which every later version must open whole and never rewrite."""
 
 import json
 import shutil

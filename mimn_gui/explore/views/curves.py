@@ -105,7 +105,7 @@ class Curves(QFrame):
         clock = _seconds if shown.look.clock == "seconds" else _iteration
         count = shown.frame.request.index + 1 if shown.frame else 0
         x_label = "seconds" if clock is _seconds else "iteration"
-        remarks = [shown.frame.model.summary() if shown.frame and (run or pins) else ""]
+        remarks = [shown.frame.model.remarks() if shown.frame and (run or pins) else ""]
         if pins:
             remarks.insert(0, self._draw_pins(pins, run, count, clock, x_label))
         elif run:
@@ -210,7 +210,7 @@ def _top(series: Sequence[Series]) -> float:
 def _why_no_curve(shown: Shown) -> str:
     method = shown.model.abilities
     if shown.run and shown.frame:
-        summary = shown.frame.model.summary()
+        summary = shown.frame.model.remarks()
         if shown.run.applied:
             return summary or "This model was trained earlier, so it has no curves for these bags."
         return summary or f"{method.title} fits in one go, so it has no loss curve."

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from mimn_engine import load, make_method
 from mimn_engine.data.classes import arrange_classes, expected_positive
 
 PAIRS = ["0/1", "-1/+1", "2/10", "False/True", "no/Yes", "non-musk/musk", "normal/cancer", "ham/spam", "-/+"]
@@ -27,3 +28,13 @@ def test_the_positive_class_is_the_expected_one_in_either_order(pair):
 def test_a_lone_class_keeps_its_name_and_its_side(name, wanted, label):
     labels, names = arrange_classes(np.zeros(2, int), [name], wanted)
     assert (labels.tolist(), names[label], len(set(names))) == ([label] * 2, name, 2)
+
+
+@pytest.mark.parametrize("pair", ["cat/dog", "dog/cat", "A/b", "yes/no", "2/10", "tumour/normal"])
+def test_loading_and_fitting_take_the_same_class_for_positive(pair, tmp_path):
+    words = np.array(pair.split("/"))[[0, 1, 1, 0, 1, 1, 1, 1]]
+    rows = (f"b{bag},{word},{bag * 7 % 5 + row / 3}\n" for bag, word in enumerate(words) for row in range(2))
+    (tmp_path / "bags.csv").write_text("bag,label,size\n" + "".join(rows))
+    data = load(tmp_path / "bags.csv")
+    model = make_method("simple-mil").fit(data.bags, words)
+    assert model.classes_[model.positive_index_] == data.class_names[1]

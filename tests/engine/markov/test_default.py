@@ -78,14 +78,16 @@ def test_whitening_solves_the_shrunk_covariance(largest_system, monkeypatch):
 
 @pytest.mark.parametrize("class_weight", ["balanced", "none"])
 @pytest.mark.parametrize("shares", [[0.9, 0.1], [0.6, 0.3, 0.1]], ids=str)
-def test_the_prediction_is_the_likeliest_class(shares, class_weight):
+def test_the_prediction_follows_the_probabilities_and_their_threshold(shares, class_weight):
     rng = np.random.default_rng(0)
     labels = rng.choice(len(shares), 300, p=shares)
     bags = rng.normal(size=(300, 4, 3))
     bags[np.arange(300), 0, labels] += 2
     model = MIMNClassifier(class_weight=class_weight).fit(bags[:150], labels[:150])
     chances = model.predict_proba(bags[150:])
-    assert_array_equal(chances.argmax(axis=1), model.predict(bags[150:]))
+    cuts = model.threshold_ if len(shares) > 2 else [1 - model.threshold_, model.threshold_]
+    assert_array_equal((chances / cuts).argmax(axis=1), model.predict(bags[150:]))
+    assert (np.ptp(cuts) < 1e-9) == (class_weight == "none")
     expected = roc_auc_score(labels[150:], chances if len(shares) > 2 else chances[:, 1], multi_class="ovr")
     assert score(labels[150:], model.predict_all(bags[150:])).auc == pytest.approx(expected)
 

@@ -6,9 +6,20 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import random_array
+from sklearn.metrics import roc_auc_score
 
-from mimn_engine import Bags, MIMNClassifier, load, make_gaussian_bags, make_slides, save_dataset
-from mimn_engine.data.wild_values import find_fences
+from mimn_engine import (
+    Bags,
+    Dataset,
+    MIMNClassifier,
+    load,
+    make_gaussian_bags,
+    make_method,
+    make_slides,
+    save_dataset,
+)
+from mimn_engine.data.bags import as_bags
+from mimn_engine.data.wild_values import find_fences, wild_notice
 from mimn_engine.numerics import scaled_view
 from mimn_engine.numerics.scaled_view import ScaledView, weighted_rows
 from mimn_engine.numerics.scaling import Scaling
@@ -116,3 +127,77 @@ def test_large_data_is_fitted_without_a_scaled_copy(settings, monkeypatch):
     model = MIMNClassifier(max_iter=5, **settings).fit(bags, data.labels)
     assert_allclose(model.decision_function(bags), expected, rtol=1e-5, atol=1e-6)
     assert isinstance(model.embed(bags).instances, ScaledView) == (model.kernel_ == "linear")
+
+
+def held_out_auc(name, bags):
+    """The bags' labels alternate."""
+    labels = np.arange(len(bags)) % 2
+    model = make_method(name).fit(bags[:80], labels[:80])
+    return roc_auc_score(labels[80:], model.decision_function(bags[80:]))
+
+
+def with_a_large_value(rng, large_decides, distinct):
+    """Every bag's first instance is far beyond the others. Either that or the second one tells the label."""
+    bags, labels = rng.normal(10, 2, (140, 10, 3)), np.arange(140) % 2
+    bags[:, 0, 0] = 1e5 * (1 + labels * large_decides + distinct * rng.random(140) / 2)
+    bags[:, 1, 0] += 14 * labels * (not large_decides)
+    return bags
+
+
+@pytest.mark.parametrize("stray", [None, 1e12, -9999])
+@pytest.mark.parametrize("distinct", [False, True])
+def test_a_large_value_in_every_bag_may_decide(distinct, stray):
+    bags = with_a_large_value(np.random.default_rng(0), True, distinct)
+    bags[3, 5, 0] = stray or bags[3, 5, 0]
+    assert held_out_auc("mimn", bags) > 0.97
+
+
+def test_a_large_value_in_every_bag_does_not_flatten_the_others():
+    assert held_out_auc("mimn", with_a_large_value(np.random.default_rng(0), False, True)) > 0.97
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_scaling_keeps_the_order_of_a_features_values(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(900, 1))
+    values[:100] = rng.choice([-1, 1], (100, 1)) * rng.uniform(1e5, 1e6, (100, 1))
+    scaling = Scaling.fit(one_bag(values), "auto")
+    assert len(scaling.far_ranges) == 2 and scaling.scaled(values[100:]).std() > 0.1
+    assert (np.diff(scaling.scaled(np.sort(values, axis=0)), axis=0) > 0).all()
+
+
+def test_what_every_bag_has_is_not_called_wild_unless_it_is_one_code():
+    bags = with_a_large_value(np.random.default_rng(0), True, False)
+    data = Dataset(as_bags(bags), np.arange(140) % 2, list(map(str, range(140))))
+    assert wild_notice(data) is None
+    assert "keeping their order" in MIMNClassifier().fit(data.bags, data.labels).summary()
+    data.bags.instances[::10, 0] = -9999
+    assert "140 values lie" in wild_notice(data)
+
+
+@pytest.mark.parametrize("name", ["mimn", "miles", "attention"])
+@pytest.mark.parametrize(("filled", "unit"), [(0.8, 1e3), (0.1, 1e3), (0.1, 1e6), (1, 50)])
+def test_amounts_do_not_drown_a_category(name, filled, unit):
+    rng = np.random.default_rng(0)
+    shops = rng.integers(1, 20, (140, 10))
+    shops[1::2, 0] = 0
+    amounts = unit * rng.random((140, 10, 2)) * (rng.random((140, 10, 2)) < filled)
+    assert held_out_auc(name, np.dstack([np.eye(20)[shops], amounts])) > 0.95
+
+
+def test_words_keep_their_one_scale_beside_features_in_other_units():
+    rng = np.random.default_rng(0)
+    words = ordinary("words", rng)
+    alone = Scaling.fit(one_bag(words), "auto", for_nearness=True)
+    assert alone.polar and alone.kind == "shared"
+    others = np.c_[rng.normal(70, 9, 3000), 1e-6 * rng.random(3000) * (rng.random(3000) < 0.1)]
+    mixed = Scaling.fit(one_bag(np.c_[words, others]), "auto")
+    assert np.ptp(mixed.factor[:40]) == 0 and "40 sparse features one scale, and the rest" in mixed.describe()
+    assert_allclose(mixed.scaled(np.c_[words, others])[:, 40:].std(axis=0), 1)
+
+
+def test_a_word_that_a_few_texts_use_heavily_is_left_alone():
+    words = ordinary("words", np.random.default_rng(0))
+    words[:, 7] /= 100
+    words[:3, 7] = words.max()
+    assert find_fences(words) is None

@@ -273,7 +273,7 @@ def test_the_boundary_tool_and_the_summary_follow_what_the_network_chose(app, la
     app.train()
     model, remark = app.shown.frame.model, app.explore.curves.remark
     assert app.stage.tools["line"].isVisible() == hasattr(model, "coef_") == straight
-    assert remark.isVisible() and remark.text() == model.summary() != ""
+    assert remark.isVisible() and remark.text() == model.remarks() != ""
 
 
 def test_every_view_draws_unlabelled_bags_with_gaps(slides, tmp_path):
