@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from mimn_engine.numerics.calibration import platt_scaling
-from mimn_engine.numerics.measures import bag_auc
+from mimn_engine.numerics.roc import bag_auc
 from mimn_engine.schema import saved
 
 _SHRINKAGE = 10.0  # counted in bags: with few bags, equally good members share the weight

@@ -12,7 +12,7 @@ from mimn_engine.classic.starting_points import starting_points
 from mimn_engine.data.bags import Bags
 from mimn_engine.numerics.chunks import bag_blocks, map_rows
 from mimn_engine.numerics.decisions import bag_maxima, best_instances, best_threshold
-from mimn_engine.numerics.measures import separation
+from mimn_engine.numerics.roc import separation
 from mimn_engine.numerics.sampling import evenly
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.progress import report

@@ -3,8 +3,8 @@
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.numerics.measures import separation
 from mimn_engine.numerics.pairwise import nearest_in_bags
+from mimn_engine.numerics.roc import separation
 from mimn_engine.numerics.sampling import balanced_sample, sample_instances
 
 _CANDIDATES = 500  # instances weighed as starting points

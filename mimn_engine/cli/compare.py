@@ -29,8 +29,9 @@ from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.records import record_of
 from mimn_engine.evaluation.rerun import read_results, read_setup
 from mimn_engine.evaluation.search import Search
-from mimn_engine.evaluation.table import TABLE_MEASURES, ResultTable
+from mimn_engine.evaluation.table import ResultTable
 from mimn_engine.methods import METHODS
+from mimn_engine.numerics.measures import FOLD_MEASURES
 from mimn_engine.parameters import parameters_of
 
 EPILOG = (
@@ -79,7 +80,11 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     )
     add_declared(parser.add_argument_group("tuning inside each training part"), Search, _SEARCH_FLAGS)
     table = parser.add_argument_group("the table")
-    table.add_argument("--measure", choices=TABLE_MEASURES, help="Default: accuracy, or the preset's.")
+    table.add_argument(
+        "--measure",
+        choices=FOLD_MEASURES,
+        help="Default: the preset's, or accuracy, which is balanced on unbalanced data.",
+    )
     table.add_argument(
         "--baseline", metavar="ROW", help="A row's number, title or method, or none. Default: 1."
     )
@@ -245,4 +250,4 @@ def _write(table: ResultTable, args: argparse.Namespace) -> None:
         export_predictions(table, args.predictions)
     if args.plot:
         panels = {column.name: table.curves(at) for at, column in enumerate(table.comparison.columns)}
-        save_curves(args.plot, panels, TABLE_MEASURES[table.measure])
+        save_curves(args.plot, panels, FOLD_MEASURES[table.measure].title)

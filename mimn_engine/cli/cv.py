@@ -11,9 +11,10 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.exports import check_suffix, write_rows
 from mimn_engine.evaluation.figures import FIGURE_SUFFIXES, save_curves
+from mimn_engine.evaluation.folds import FOLD_VALUES
 from mimn_engine.evaluation.search import Search, parse_values, shown, usual_names
 from mimn_engine.evaluation.tuning import Trial, Tuning, in_words
-from mimn_engine.numerics.measures import MEASURES
+from mimn_engine.numerics.measures import FOLD_MEASURES, MEASURES, baseline_key
 
 EPILOG = "Example: mimn cv gaussian --rule rmimn --potential rmimn --tune rho --plot rho.png"
 _SEARCH_FLAGS = {
@@ -63,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
         write_rows(args.out, rows)
     if args.plot:
         panels = {tuning.parameters[name].label: [tuning.curve(name)] for name in tuning.grid}
-        save_curves(args.plot, panels, MEASURES[tuning.measure])
+        save_curves(args.plot, panels, MEASURES[tuning.measure].title)
     return 0
 
 
@@ -81,9 +82,11 @@ def _wanted(args: argparse.Namespace, settings: dict[str, Any], values: str) -> 
 
 def _row(trial: Trial) -> dict[str, Any]:
     row = dict(trial.values)
-    for measure in (*MEASURES, "fit_time"):
+    for measure in FOLD_VALUES:
         estimate = trial.estimate(measure)
-        row |= {measure: estimate and estimate.mean, f"{measure}_sd": estimate and estimate.spread}
+        row[measure] = estimate and estimate.mean
+        if measure in FOLD_MEASURES:
+            row[f"{measure}_sd"] = estimate and estimate.spread
     return row | {"error": trial.error}
 
 
@@ -95,12 +98,15 @@ def _print(tuning: Tuning, dataset: Dataset) -> None:
         folds = f"{tuning.plan.names[search.only_fold - 1]} of {folds}"
     folds += "; mean ± standard deviation, in %" if len(tuning.splits) > 1 else "; in %"
     print_fields([data_field(dataset), ("Method", tuning.method), ("Scored on", folds)])
-    measures = [measure for measure in MEASURES if best.estimate(measure)]
-    rows = [["", *(MEASURES[measure] for measure in measures)]]
+    measures = [name for name in dict.fromkeys([tuning.measure, *MEASURES]) if best.estimate(name)]
+    rows = [["", *(MEASURES[measure].title for measure in measures)]]
     for trial in tuning.trials:
         name = ("* " if trial is best else "  ") + in_words(trial.values) if tuning.grid else "Held out"
         estimates = (trial.estimate(measure) for measure in measures)
         rows.append([name, *(estimate.percent() if estimate else "failed" for estimate in estimates)])
+    trivial = {MEASURES[name]: best.estimate(baseline_key(name)) for name in measures}
+    texts = (f"{each.text(found.mean)} {each.baseline}" if found else "" for each, found in trivial.items())
+    rows.append(["  " * bool(tuning.grid) + "Baseline", *texts])
     print()
     print_table(rows)
     for trial in tuning.trials:

@@ -15,15 +15,19 @@ def data_field(dataset: Dataset) -> tuple[str, str]:
 
 
 def print_scores(columns: Mapping[str, Scores], class_names: Sequence[str]) -> None:
-    """Print the measures side by side, then the last column's confusion matrix."""
-    rows = [["", *columns], ["Bags", *(f"{scores.confusion.sum():,}" for scores in columns.values())]]
-    for name, title in (MEASURES | {"instance_auc": "Instance AUC"}).items():
-        values = [getattr(scores, name) for scores in columns.values()]
+    """Print the measures side by side, then the last column's baselines and its confusion matrix."""
+    title, last = list(columns.items())[-1]
+    sizes = (f"{scores.confusion.sum():,}" for scores in columns.values())
+    rows = [["", *columns, "Baseline"], ["Bags", *sizes, ""]]
+    for name in dict.fromkeys([last.leading_measure, *MEASURES]):
+        measure, values = MEASURES[name], [getattr(scores, name) for scores in columns.values()]
         if any(value is not None for value in values):
-            rows.append([title, *("-" if value is None else f"{value:.3f}" for value in values)])
+            baseline = "" if (value := last.baseline(name)) is None else f"{value:.3f} {measure.baseline:8}"
+            rows.append(
+                [measure.title, *("-" if each is None else f"{each:.3f}" for each in values), baseline]
+            )
     print()
     print_table(rows)
-    title, last = list(columns.items())[-1]
     if len(class_names) <= _LARGEST_CONFUSION:
         rows = [[title, *(f"predicted {name}" for name in class_names)]]
         for name, counts in zip(class_names, last.confusion.tolist(), strict=True):

@@ -18,7 +18,8 @@ from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.protocols import Plan, Protocol
 from mimn_engine.evaluation.statistics import Estimate, PairedTest, corrected_t_test
 from mimn_engine.evaluation.versions import versions
-from mimn_engine.numerics.measures import MEASURES, ROC_GRID, Scores, sampled_roc, score
+from mimn_engine.numerics.measures import FOLD_MEASURES, MEASURES, Scores, bag_baselines, baseline_key, score
+from mimn_engine.numerics.roc import ROC_GRID, sampled_roc
 from mimn_engine.results import Prediction
 
 SPREADS = {"folds": "standard deviation over folds", "repeats": "standard deviation over the repeats' means"}
@@ -48,6 +49,12 @@ class Column:
     @cached_property
     def test_to_train(self) -> float:
         return sum(len(test) for _, test in self.splits) / sum(len(train) for train, _ in self.splits)
+
+    @cached_property
+    def baselines(self) -> dict[str, float]:
+        """By measure of bags, what a model that learns nothing gets on all test parts together."""
+        tested = self.dataset.required_labels()[np.concatenate([test for _, test in self.splits])]
+        return bag_baselines(np.bincount(tested, minlength=len(self.dataset.class_names)))
 
     @cached_property
     def folds_checksum(self) -> str:
@@ -114,6 +121,15 @@ class Cell:
         repeats = (Estimate.of(values[start : start + size]) for start in range(0, len(values), size))
         between = Estimate.of(repeat.mean for repeat in repeats if repeat)
         return Estimate(overall.mean, between.spread if between else None)
+
+    def trivial_score(self, measure: str) -> float | None:
+        """What the measure's baseline gets on the same bags; None if it has none, or nothing is measured."""
+        if not FOLD_MEASURES[measure].baseline or self.estimate(measure) is None:
+            return None
+        if FOLD_MEASURES[measure].needs == "instance labels":
+            estimate = Estimate.of(self.values(baseline_key(measure)))
+            return estimate.mean if estimate else None
+        return self.column.baselines[measure]
 
     def test_against(self, baseline: "Cell", measure: str = "accuracy") -> PairedTest | None:
         """None until both cells are complete."""

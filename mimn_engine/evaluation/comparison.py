@@ -10,8 +10,10 @@ from typing import Any
 from mimn_engine.data.source import Data, open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell, columns_of
+from mimn_engine.evaluation.common_scale import train_on_common_scale
 from mimn_engine.evaluation.estimator_entry import as_entry
 from mimn_engine.evaluation.exports import export, export_predictions
+from mimn_engine.evaluation.folds import Trainer
 from mimn_engine.evaluation.journal import Journal
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.results import Results
@@ -73,7 +75,7 @@ class Comparison(Results):
             )
         tasks = (
             Task((number, index), cell.entry.catalogued, self.columns.index(cell.column), split,
-                 partial(cell.entry.train, random_state=self.protocol.random_state))
+                 self._trainer(cell))
             for number, cell in enumerate(cells)
             for index, split in enumerate(cell.column.splits)
             if cell.folds[index] is None and not cell.error
@@ -100,6 +102,10 @@ class Comparison(Results):
                 left[cell] = 0 if cell.error else left[cell] - 1
                 yield cell, index
                 report(1 - sum(left.values()) / total, f"{cell.name} on {cell.column.name}")
+
+    def _trainer(self, cell: Cell) -> Trainer:
+        train = partial(cell.entry.train, random_state=self.protocol.random_state)
+        return partial(train_on_common_scale, train) if cell.column.plan.pooled else train
 
     def run(
         self, n_jobs: int | None = 1, scheduler: str | None = None, resume: str | Path | None = None

@@ -13,14 +13,17 @@ from mimn_engine.data.splits import Split
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import Method, Settings
 from mimn_engine.numerics.durations import outline
-from mimn_engine.numerics.measures import MEASURES, evaluate, sampled_roc
+from mimn_engine.numerics.measures import FOLD_MEASURES, baseline_key, evaluate
+from mimn_engine.numerics.roc import sampled_roc
 from mimn_engine.results import Prediction
+
+FOLD_VALUES = (*FOLD_MEASURES, *(baseline_key(name) for name, each in FOLD_MEASURES.items() if each.baseline))
 
 
 @dataclass(frozen=True, eq=False)
 class FoldResult:
     settings: dict[str, Any] = field(default_factory=dict)  # as fitted, with the seed and any tuned values
-    values: dict[str, float | None] = field(default_factory=dict)  # each measure, and "fit_time" in seconds
+    values: dict[str, float | None] = field(default_factory=dict)  # by the names in `FOLD_VALUES`
     decision: np.ndarray = field(default_factory=lambda: np.empty(0))  # for the test bags
     roc: np.ndarray | None = None
     error: str | None = None
@@ -63,12 +66,11 @@ def run_fold(dataset: Dataset, split: Split, train: Trainer) -> FoldResult:
         prediction: Prediction = model.predict_all(test.bags)
         if np.isnan(prediction.decision).any():
             raise MimnError("The model's decisions are NaN. Try another scaling or other settings.")
-        scores = evaluate(test, prediction)
+        values = evaluate(test, prediction).values() | {"fit_time": seconds}
     except Exception as error:
         return FoldResult(
             error=str(error) if isinstance(error, MimnError) else f"{type(error).__name__}: {error}"
         )
-    values = {name: getattr(scores, name) for name in MEASURES} | {"fit_time": seconds}
     decision = prediction.ranking_scores.astype(np.float64)
     roc = sampled_roc(test.required_labels(), decision)
     return FoldResult(settings, values, decision, roc, chosen_labels=prediction.chosen_labels)

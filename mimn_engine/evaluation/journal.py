@@ -10,7 +10,7 @@ import numpy as np
 
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.folds import FoldResult
-from mimn_engine.numerics.measures import sampled_roc
+from mimn_engine.numerics.roc import sampled_roc
 from mimn_engine.user_folders import cache_folder
 
 _KEPT_SECONDS = 30 * 24 * 3600

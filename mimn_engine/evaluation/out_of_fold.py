@@ -1,6 +1,5 @@
 """A prediction for every bag and instance, each from the fold that did not see it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +7,10 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.splits import Split, given_splits, most_folds, untested_bags, with_copies_grouped
+from mimn_engine.evaluation.common_scale import OnCommonScale
+from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.protocols import Protocol
-from mimn_engine.numerics.durations import foretell, foretold, outline
+from mimn_engine.numerics.durations import foretell, foretold
 from mimn_engine.progress import stage
 from mimn_engine.results import Prediction
 
@@ -18,22 +19,21 @@ from mimn_engine.results import Prediction
 class OutOfFold:
     prediction: Prediction
     fold_of: np.ndarray  # per bag
-    models: list[Any]  # per fold; None where there are no instance scores to explain
+    models: list[Any]  # per fold, each on its own scale; None where there are no instance scores to explain
 
 
-def out_of_fold(dataset: Dataset, make_model: Callable[[], Any], random_state: int = 0) -> OutOfFold:
+def out_of_fold(dataset: Dataset, entry: Entry, random_state: int = 0) -> OutOfFold:
+    """An entry that is tuned is tuned afresh in each fold. The folds' scores are put on one scale."""
     dataset, bags = with_copies_grouped(dataset), dataset.bags
-    labels, splits = dataset.required_labels(), _splits_that_test_all(dataset, random_state)
-    count = len(splits)
-    model, (seen, unseen) = make_model(), (outline(bags, part) for part in splits[0])
-    each = model.seconds_to_fit(seen) + model.seconds_to_predict(unseen, seen)
-    foretell(f"Cross-validating {len(bags):,} bags", count * each)
+    splits = _splits_that_test_all(dataset, random_state)
+    count, doing = len(splits), "Tuning and testing" if entry.tune else "Cross-validating"
+    foretell(f"Cross-validating {len(bags):,} bags", count * entry.seconds(bags, splits[0]))
     models, parts, fold_of = [], [], np.empty(len(bags), np.intp)
     for fold, (train, test) in enumerate(splits):
-        with stage(fold / count, f"Cross-validating, fold {fold + 1} of {count}"), foretold():
-            groups = None if dataset.groups is None else dataset.groups[train]
-            model = make_model().fit(bags[train], labels[train], groups)
-            parts.append(model.predict_all(bags[test]))
+        with stage(fold / count, f"{doing}, fold {fold + 1} of {count}"), foretold():
+            training = dataset.subset(train)
+            model, _ = entry.train(training, random_state)
+            parts.append(OnCommonScale.of(model, training).predict_all(bags[test]))
         models.append(None if parts[-1].instance_scores is None else model)
         fold_of[test] = fold
     tested = np.concatenate([test for _, test in splits])

@@ -18,16 +18,15 @@ from mimn_engine.evaluation.cells import Cell, Column
 from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.estimator_entry import EstimatorEntry, RecordedEstimator
-from mimn_engine.evaluation.folds import FoldResult
+from mimn_engine.evaluation.folds import FOLD_VALUES, FoldResult
 from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.presets.oracle import InstanceOracle
 from mimn_engine.evaluation.protocols import Plan, Protocol
 from mimn_engine.evaluation.records import RECORD_KIND
 from mimn_engine.evaluation.search import Search
 from mimn_engine.evaluation.separate_test import WithTestSet
-from mimn_engine.evaluation.table import TABLE_MEASURES
 from mimn_engine.evaluation.versions import versions
-from mimn_engine.numerics.measures import sampled_roc
+from mimn_engine.numerics.roc import sampled_roc
 
 _ENTRY_KINDS = {entry.kind: entry for entry in (Entry, InstanceOracle)}
 
@@ -193,7 +192,7 @@ def _fold(
 ) -> FoldResult:
     if "fit_time" not in fold:
         return FoldResult(error=str(error))
-    values = {name: None if fold.get(name) is None else float(fold[name]) for name in TABLE_MEASURES}
+    values = {name: None if fold.get(name) is None else float(fold[name]) for name in FOLD_VALUES}
     if not fold.get("decision"):
         return FoldResult(dict(fold["settings"]), values, versions=used)
     decision, predicted = np.array(fold["decision"], float), np.array(fold["predicted"], np.int64)

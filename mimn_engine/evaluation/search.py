@@ -9,7 +9,7 @@ import numpy as np
 
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import find_method
-from mimn_engine.numerics.measures import MEASURES
+from mimn_engine.numerics.measures import MEASURES, leading_measure
 from mimn_engine.parameters import Choice, Integer, check_settings, documented, parameters_of
 
 MAX_CANDIDATES = 10_000
@@ -45,9 +45,9 @@ class Search:
         str,
         Choice(
             "Judge by",
-            "Automatic is accuracy, or balanced accuracy where a class has under half of an even share.",
+            "Automatic is accuracy, or balanced accuracy where one class has twice the bags of another.",
             {"auto": "Automatic"}
-            | {name: MEASURES[name] for name in ("accuracy", "balanced_accuracy", "auc")},
+            | {name: MEASURES[name].title for name in ("accuracy", "balanced_accuracy", "auc")},
         ),
     ] = "auto"
     folds: Annotated[
@@ -78,11 +78,7 @@ class Search:
         return slice(self.only_fold - 1, self.only_fold)
 
     def measure_for(self, labels: np.ndarray) -> str:
-        """Plain accuracy would reward a model that never answers with a rare class."""
-        if self.measure != "auto":
-            return self.measure
-        sizes = np.bincount(labels)
-        return "balanced_accuracy" if sizes.min() < sizes.mean() / 2 else "accuracy"
+        return leading_measure(np.bincount(labels)) if self.measure == "auto" else self.measure
 
     def grid(self, method: str, settings: Mapping[str, Any]) -> dict[str, tuple[Any, ...]]:
         """The checked values of each parameter, in the order of tuning."""

@@ -4,16 +4,22 @@ import textwrap
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from mimn_engine.data.names import one_line
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import SPREADS, Cell
 from mimn_engine.evaluation.results import Results
 from mimn_engine.evaluation.statistics import SIGNIFICANCE, Curve, Estimate, PairedTest
 from mimn_engine.methods import find_method
-from mimn_engine.numerics.measures import MEASURES
+from mimn_engine.numerics.measures import FOLD_MEASURES, leading_measure
 
-TABLE_MEASURES = MEASURES | {"fit_time": "Fit time"}
 MARKS = {1: "▲", -1: "▼", 0: ""}
+_TRIVIAL_ANSWERS = {
+    "majority": "Always naming the largest class",
+    "chance": "Guessing",
+    "copying": "Copying each bag's predicted label to its instances",
+}
 
 
 @dataclass(frozen=True)
@@ -48,10 +54,11 @@ class ResultTable:
         spread: str = "folds",
     ) -> None:
         self.comparison, self.spread, preset = comparison, spread, comparison.preset
-        self.measure = measure or (preset.measure if preset else "accuracy")
-        for name, value, allowed in (("measure", self.measure, TABLE_MEASURES), ("spread", spread, SPREADS)):
+        self.measure = measure or (preset.measure if preset else _leading_measure(comparison))
+        for name, value, allowed in (("measure", self.measure, FOLD_MEASURES), ("spread", spread, SPREADS)):
             if value not in allowed:
                 raise MimnError(f"{name} must be one of {', '.join(allowed)}; got {value!r}.")
+        self._record = FOLD_MEASURES[self.measure]
         self.baseline = None if baseline is None else comparison.row_of(baseline)
         self._preset = preset if preset and preset.measure == self.measure else None
         self.header = [column.name for column in comparison.columns]
@@ -63,12 +70,7 @@ class ResultTable:
         self._mark_best()
 
     def _number(self, estimate: Estimate) -> str:
-        if self.measure != "fit_time":
-            return estimate.percent()
-        digits = 1 if estimate.mean >= 10 else 2 if estimate.mean >= 1 else 3
-        return f"{estimate.mean:.{digits}f}" + (
-            "" if estimate.spread is None else f" ± {estimate.spread:.{digits}f}"
-        )
+        return self._record.text(estimate.mean, estimate.spread)
 
     def _field(self, cell: Cell, column: int) -> Field:
         published = cell.published.percent() if cell.published and self._preset else ""
@@ -124,7 +126,7 @@ class ResultTable:
         self.header += ["Mean", "▲/=/▼"] if tested else ["Mean"]
 
     def _mark_best(self) -> None:
-        sign = -1 if self.measure == "fit_time" else 1
+        sign = 1 if self._record.higher_is_better else -1
         for at in range(len(self.header)):
             merits = {
                 index: round(sign * estimate.mean, 12)
@@ -137,17 +139,18 @@ class ResultTable:
 
     @cached_property
     def caption(self) -> str:
-        unit = "in seconds" if self.measure == "fit_time" else "in %"
+        unit = "in seconds" if self._record.unit == "s" else "in %"
         comparison, fields = self.comparison, [field for row in self.rows for field in row]
         plans = [column.plan for column in comparison.columns]
-        text = f"{TABLE_MEASURES[self.measure]} {unit} under {comparison.description}"
-        if any(plan.pooled for plan in plans) and self.measure not in ("fit_time", "instance_f1"):
+        text = f"{self._record.title} {unit} under {comparison.description}"
+        if any(plan.pooled for plan in plans) and self._record.needs == "bag labels":
             text += ", of all held-out bags together."
         elif all(len(plan.splits) == 1 for plan in plans):
             text += "."
         else:
             is_holdout = comparison.protocol.kind == "holdout"
             text += f": mean ± {'standard deviation over splits' if is_holdout else SPREADS[self.spread]}."
+        text += self._trivial_scores()
         if self.baseline is not None and any(field.test for field in fields):
             text += (
                 f" ▲ and ▼: above and below {self.row_names[self.baseline]} "
@@ -158,6 +161,21 @@ class ResultTable:
         if self.measure == "fit_time" and self.comparison.preset and self.comparison.preset.shares_distances:
             text += " Rows with one dissimilarity share its matrices, so the first of them bears the cost."
         return text
+
+    def _trivial_scores(self) -> str:
+        """A sentence on what a model that learns nothing gets. For copying, that is the first row's."""
+        figures = {}
+        for cell in self.comparison.cells:
+            if cell.column.name not in figures and (value := cell.trivial_score(self.measure)) is not None:
+                whose = f" (from {cell.name})" if self._record.baseline == "copying" else ""
+                figures[cell.column.name] = self._record.text(value) + whose
+        if not figures:
+            return ""
+        is_alike = len(set(figures.values())) == 1
+        listed = (
+            [*figures.values()][:1] if is_alike else [f"{text} on {name}" for name, text in figures.items()]
+        )
+        return f" {_TRIVIAL_ANSWERS[self._record.baseline]} gets {', '.join(listed)}."
 
     @property
     def failures(self) -> list[str]:
@@ -197,6 +215,12 @@ class ResultTable:
         ]
         notes = [self.caption, *(f"Failed: {one_line(reason)}" for reason in self.failures)]
         return "\n".join([*body, "", *(textwrap.fill(note, 100) for note in notes)])
+
+
+def _leading_measure(comparison: Results) -> str:
+    labels = (column.dataset.labels for column in comparison.columns)
+    sizes = (np.bincount(each) for each in labels if each is not None)
+    return "balanced_accuracy" if "balanced_accuracy" in map(leading_measure, sizes) else "accuracy"
 
 
 def _mean(estimates: list[Estimate | None]) -> Estimate | None:

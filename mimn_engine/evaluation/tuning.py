@@ -17,7 +17,7 @@ from mimn_engine.evaluation.statistics import Curve, Estimate
 from mimn_engine.evaluation.tasks import Task, Workers
 from mimn_engine.evaluation.workers import start_workers
 from mimn_engine.methods import DEFAULT_METHOD, find_method, make_method
-from mimn_engine.numerics.measures import MEASURES
+from mimn_engine.numerics.measures import MEASURES, baseline_key
 from mimn_engine.parameters import check_settings, parameters_of
 from mimn_engine.progress import report
 
@@ -45,7 +45,7 @@ class Trial:
         return next((fold.error for fold in self.folds if fold and fold.error), None)
 
     def estimate(self, measure: str) -> Estimate | None:
-        return None if self.error else Estimate.of(fold.values[measure] for fold in self.folds if fold)
+        return None if self.error else Estimate.of(fold.values.get(measure) for fold in self.folds if fold)
 
 
 class Tuning:
@@ -173,11 +173,21 @@ class Tuning:
         estimates = [trial.estimate(measure or self.measure) if trial else None for trial in trials]
         return Curve(self.parameters[name], self.grid[name], estimates)
 
+    @property
+    def baseline_note(self) -> str:
+        """Such as ", majority 79.0": what the trivial answer gets on the folds of the best settings."""
+        measure, estimate = (
+            MEASURES[self.measure],
+            self.best and self.best.estimate(baseline_key(self.measure)),
+        )
+        return f", {measure.baseline} {measure.text(estimate.mean)}" if estimate else ""
+
     def __repr__(self) -> str:
         estimate = self.best.estimate(self.measure) if self.best else None
         if not (self.best and estimate):
             return f"Tuning of {self.method}, not finished"
-        return f"Best: {in_words(self.best.values)} ({MEASURES[self.measure]} {estimate.percent()})"
+        figures = f"{MEASURES[self.measure].title} {estimate.percent()}{self.baseline_note}"
+        return f"Best: {in_words(self.best.values)} ({figures})"
 
 
 def seeded(settings: Mapping[str, Any], random_state: int) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.markov.problem import Problem
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.numerics.decisions import prediction_from
-from mimn_engine.numerics.measures import bag_auc
+from mimn_engine.numerics.roc import bag_auc
 from mimn_engine.numerics.sampling import by_class_in_turn, sample_instances
 from mimn_engine.progress import stage
 

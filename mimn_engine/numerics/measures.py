@@ -1,27 +1,71 @@
-"""How good a prediction is. NumPy only, and quick enough to call for every frame."""
+"""How good a prediction is, beside a trivial one. NumPy only, and quick enough to call for every frame."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
+from mimn_engine.numerics.instance_measures import InstanceMeasures, KnownInstances
+from mimn_engine.numerics.roc import average_precision, bag_auc, mean_over_classes
 from mimn_engine.results import Prediction
 
+_UNBALANCED = 2  # the largest class over the smallest
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    baseline: str = ""  # the trivial answer that it is held against, if it has one
+    needs: Literal["bag labels", "instance labels", "nothing"] = "bag labels"
+    unit: Literal["%", "s"] = "%"
+    higher_is_better: bool = True
+
+    @property
+    def factor(self) -> int:
+        """What turns a value into its unit."""
+        return 100 if self.unit == "%" else 1
+
+    def text(self, value: float, spread: float | None = None) -> str:
+        """In its unit, which is not named."""
+        digits = 1 if self.unit == "%" or value >= 10 else 2 if value >= 1 else 3
+        numbers = [value] if spread is None else [value, spread]
+        return " ± ".join(f"{self.factor * number:.{digits}f}" for number in numbers)
+
+
+# Of a prediction. Each is an attribute of `Scores`.
 MEASURES = {
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "auc": "AUC",
-    "average_precision": "Average precision",
-    "instance_f1": "Instance F1",
+    "accuracy": Measure("Accuracy", "majority"),
+    "balanced_accuracy": Measure("Balanced accuracy", "chance"),
+    "sensitivity": Measure("Sensitivity"),
+    "specificity": Measure("Specificity"),
+    "auc": Measure("AUC", "chance"),
+    "average_precision": Measure("Average precision", "chance"),
+    "instance_f1": Measure("Instance F1", "copying", "instance labels"),
+    "top_instance": Measure("Top instance right", "chance", "instance labels"),
+    "auc_within_bags": Measure("AUC within bags", "chance", "instance labels"),
 }
-ROC_GRID = np.linspace(0, 1, 201)
-_Z_95 = 1.959964
+FOLD_MEASURES = MEASURES | {"fit_time": Measure("Fit time", "", "nothing", "s", higher_is_better=False)}
+
+
+def leading_measure(sizes: np.ndarray) -> str:
+    """Accuracy, unless the classes' sizes are so unequal that it would reward never naming the rare one."""
+    sizes = sizes[sizes > 0]
+    return "balanced_accuracy" if sizes.max() >= _UNBALANCED * sizes.min() else "accuracy"
+
+
+def bag_baselines(sizes: np.ndarray) -> dict[str, float]:
+    """By measure, what a model that learns nothing gets on classes of these sizes."""
+    shares = sizes[sizes > 0] / sizes.sum()
+    positive_share = sizes[1] / sizes.sum() if len(sizes) == 2 else shares.mean()
+    return {
+        "accuracy": float(shares.max()),
+        "balanced_accuracy": 1 / len(shares),
+        "auc": 0.5,
+        "average_precision": float(positive_share),
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +76,8 @@ class Scores:
     balanced_accuracy: float | None  # the mean recall of the classes present
     auc: float | None  # with more than two classes, the mean of each class against the rest
     confusion: np.ndarray  # true class × predicted class
-    instance_f1: float | None = None
-    _instances: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False)
     _bags: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False)
+    _instances: InstanceMeasures | None = field(default=None, repr=False)
 
     @property
     def sensitivity(self) -> float | None:
@@ -52,27 +95,69 @@ class Scores:
     @cached_property
     def average_precision(self) -> float | None:
         """With more than two classes, the mean of each class against the rest."""
-        return None if self._bags is None else _mean_over_classes(average_precision, *self._bags)
+        return None if self._bags is None else mean_over_classes(average_precision, *self._bags)
 
-    @cached_property
+    @property
+    def instance_f1(self) -> float | None:
+        return self._instances.f1 if self._instances else None
+
+    @property
+    def top_instance(self) -> float | None:
+        """Of the bags with both kinds of instance, the share whose highest-scoring one is a true one."""
+        return self._instances.top_is_true if self._instances else None
+
+    @property
+    def auc_within_bags(self) -> float | None:
+        """The mean, over the bags with both kinds of instance, of the AUC of each one's own instances."""
+        return self._instances.auc_within_bags if self._instances else None
+
+    @property
     def instance_auc(self) -> float | None:
-        """Computed on first use, because it sorts every instance."""
-        return None if self._instances is None else area_under_roc(*self._instances)
+        """Over the instances of all bags together. Copying the bags' labels already scores well on it."""
+        return self._instances.pooled_auc if self._instances else None
+
+    @property
+    def leading_measure(self) -> str:
+        return leading_measure(self.confusion.sum(axis=1))
+
+    def baseline(self, name: str) -> float | None:
+        """What the trivial answer gets on a measure: the majority's class, chance, or the bag's own label."""
+        if getattr(self, name) is None:
+            return None
+        if self._instances is None or MEASURES[name].needs == "bag labels":
+            return bag_baselines(self.confusion.sum(axis=1)).get(name)
+        if name == "instance_f1":
+            return self._instances.copying_f1
+        return self._instances.top_by_chance if name == "top_instance" else 0.5
+
+    def values(self) -> dict[str, float | None]:
+        """Every measure, and as `NAME_baseline` the baseline of each that has one."""
+        values = {}
+        for name, measure in MEASURES.items():
+            values[name] = getattr(self, name)
+            if measure.baseline:
+                values[baseline_key(name)] = self.baseline(name)
+        return values
 
     def as_dict(self) -> dict[str, Any]:
-        values = {name: getattr(self, name) for name in (*MEASURES, "instance_auc")}
-        return values | {"confusion": self.confusion.tolist()}
+        return self.values() | {"instance_auc": self.instance_auc, "confusion": self.confusion.tolist()}
+
+
+def baseline_key(name: str) -> str:
+    return f"{name}_baseline"
 
 
 def evaluate(dataset: Dataset, prediction: Prediction) -> Scores:
     """Score a prediction whose classes are in the order of `dataset.class_names`."""
-    return score(dataset.required_labels(), prediction, dataset.truth, len(dataset.class_names))
+    known = None if dataset.truth is None else KnownInstances(dataset.bags, dataset.truth)
+    instances = InstanceMeasures(known, prediction) if known else None
+    return score(dataset.required_labels(), prediction, instances, len(dataset.class_names))
 
 
 def score(
-    labels: np.ndarray, prediction: Prediction, truth: np.ndarray | None = None, n_classes: int = 2
+    labels: np.ndarray, prediction: Prediction, instances: InstanceMeasures | None = None, n_classes: int = 2
 ) -> Scores:
-    """`evaluate` on arrays: one class index per bag and, where known, one true label per instance."""
+    """`evaluate` on one class index per bag, with the measures of their instances if those have labels."""
     decision = prediction.decision
     if len(decision) != len(labels):
         raise MimnError(f"The prediction is for {len(decision):,} bags, but there are {len(labels):,}.")
@@ -82,21 +167,13 @@ def score(
         return Scores(None, None, None, confusion)
     sizes, right = confusion.sum(axis=1), confusion.diagonal()
     ranked = (labels, prediction.ranking_scores)  # for AUC and average precision
-    instance_f1, instances = None, None
-    if truth is not None and (is_known := truth >= 0).any():
-        known = slice(None) if is_known.all() else is_known
-        if prediction.instance_labels is not None:
-            instance_f1 = _f1(truth[known] > 0, prediction.instance_labels[known] > 0)
-        if prediction.instance_scores is not None:
-            instances = (truth[known], prediction.instance_scores[known])
     return Scores(
         float(right.sum() / len(labels)),
         float(np.mean(right[sizes > 0] / sizes[sizes > 0])),
         bag_auc(*ranked),
         confusion,
-        instance_f1,
-        instances,
         ranked,
+        instances if instances and instances.known.is_known.any() else None,
     )
 
 
@@ -104,95 +181,3 @@ def confusion_matrix(labels: np.ndarray, predicted: np.ndarray, n_classes: int) 
     """True class × predicted class."""
     pairs = labels.astype(np.int64) * n_classes + predicted
     return np.bincount(pairs, minlength=n_classes**2).reshape(n_classes, n_classes)
-
-
-def wilson_interval(right: float, count: float) -> tuple[float, float]:
-    """The 95% interval of an accuracy, for independent bags. E. B. Wilson, JASA 22, 1927."""
-    reach = _Z_95 * (right * (count - right) / count + _Z_95**2 / 4) ** 0.5
-    middle, scale = right + _Z_95**2 / 2, count + _Z_95**2
-    return max(0.0, (middle - reach) / scale), min(1.0, (middle + reach) / scale)
-
-
-def design_effect(is_right: np.ndarray, codes: np.ndarray) -> float:
-    """How many bags count as one independent bag, where those of a group err together (Kish 1965)."""
-    sizes, share = np.bincount(codes), is_right.mean()
-    most = float(sizes @ sizes / len(codes))  # where a group's bags always agree
-    if (count := np.count_nonzero(sizes)) == 1 or share in (0, 1):
-        return most
-    excess = np.bincount(codes, is_right) - share * sizes
-    variance = excess @ excess * count / (count - 1)
-    return float(np.clip(variance / (len(codes) * share * (1 - share)), 1, most))
-
-
-def area_under_roc(is_positive: np.ndarray, scores: np.ndarray) -> float | None:
-    """The chance that a positive outranks a negative; a tie counts half."""
-    positive, negative = np.sort(scores[is_positive > 0]), np.sort(scores[is_positive <= 0])
-    if not (len(positive) and len(negative)):
-        return None
-    return _share_beaten(positive, negative)
-
-
-def _share_beaten(positive: np.ndarray, negative: np.ndarray) -> float:
-    """Both are sorted."""
-    twice_beaten = (
-        negative.searchsorted(positive, "left").sum() + negative.searchsorted(positive, "right").sum()
-    )
-    return float(twice_beaten / (2 * len(positive) * len(negative)))
-
-
-def average_precision(is_positive: np.ndarray, scores: np.ndarray) -> float | None:
-    """The mean, over the positives, of the precision among all that score at least as high."""
-    positive, everything = np.sort(scores[is_positive > 0]), np.sort(scores)
-    if not 0 < len(positive) < len(scores):
-        return None
-    hits, claimed = (len(side) - side.searchsorted(positive) for side in (positive, everything))
-    return float(np.mean(hits / claimed))
-
-
-def separation(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The AUC of each column of bags × columns scores, for labels of both classes."""
-    positive, negative = (np.sort(np.ascontiguousarray(scores[side].T)) for side in (labels > 0, labels <= 0))
-    return np.array(list(map(_share_beaten, positive, negative)))
-
-
-def roc_curve(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """False and true positive rates at every threshold, from (0, 0) to (1, 1)."""
-    positive, negative = np.sort(scores[is_positive > 0]), np.sort(scores[is_positive <= 0])
-    if not (len(positive) and len(negative)):
-        return None
-    thresholds = np.unique(scores)[::-1]
-    false, true = (np.r_[0, 1 - side.searchsorted(thresholds) / len(side)] for side in (negative, positive))
-    return false, true
-
-
-def sampled_roc(labels: np.ndarray, decision: np.ndarray) -> np.ndarray | None:
-    """The true positive rate at each point of `ROC_GRID`; with more classes, the mean over them."""
-    curves = [roc_curve(*problem) for problem in _against_the_rest(labels, decision)]
-    # Just right of each point, so that the top of a vertical step is taken.
-    heights = [np.interp(ROC_GRID + 1e-12, *curve) for curve in curves if curve]
-    return np.mean(heights, axis=0) if heights else None
-
-
-def _against_the_rest(labels: np.ndarray, decision: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The two-class problems that a decision answers, each as membership and score."""
-    if decision.ndim == 1:
-        return [(labels == 1, decision)]
-    return [(labels == k, column) for k, column in enumerate(decision.T)]
-
-
-def bag_auc(labels: np.ndarray, decision: np.ndarray) -> float | None:
-    """With a column for each class, the mean of each against the rest."""
-    return _mean_over_classes(area_under_roc, labels, decision)
-
-
-def _mean_over_classes(
-    measure: Callable[..., float | None], labels: np.ndarray, decision: np.ndarray
-) -> float | None:
-    areas = [measure(*problem) for problem in _against_the_rest(labels, decision)]
-    defined = [area for area in areas if area is not None]
-    return float(np.mean(defined)) if defined else None
-
-
-def _f1(truth: np.ndarray, predicted: np.ndarray) -> float | None:
-    claimed = np.count_nonzero(truth) + np.count_nonzero(predicted)
-    return float(2 * np.count_nonzero(truth & predicted) / claimed) if claimed else None

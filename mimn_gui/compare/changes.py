@@ -50,9 +50,9 @@ def carry_out(change: Change, draft: Draft) -> Draft:
     return replace(draft, comparison=comparison)
 
 
-def start_with(opened: Opened, method: str, settings: dict[str, Any], draft: Draft) -> Draft:
-    rivals = (Entry(name) for name in STARTING_METHODS if name != method)
-    setup = replace(draft.setup, data=(), entries=(Entry(method, settings), *rivals))
+def start_with(opened: Opened, entry: Entry, draft: Draft) -> Draft:
+    rivals = (Entry(name) for name in STARTING_METHODS if name != entry.method)
+    setup = replace(draft.setup, data=(), entries=(entry, *rivals))
     return replace(draft, setup=setup if opened[1].labels is None else setup.with_data(opened))
 
 

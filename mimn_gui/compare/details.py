@@ -4,8 +4,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from mimn_engine.evaluation.cells import Cell
-from mimn_engine.evaluation.table import TABLE_MEASURES, Field, ResultTable
+from mimn_engine.evaluation.table import Field, ResultTable
 from mimn_engine.evaluation.tuning import in_words
+from mimn_engine.numerics.measures import FOLD_MEASURES
 from mimn_gui.compare.plots import FoldPlot, RocPlot, measure_axis
 from mimn_gui.compare.setup import FoldCase
 from mimn_gui.compare.table_view import MOST_COLOURED_ROWS
@@ -110,18 +111,18 @@ def _summary(table: ResultTable, field: Field, cell: Cell) -> str:
         return cell.error[:400]
     if not cell.n_done:
         return "Not run yet."
-    parts = [
-        f"{title} {estimate.mean:.3g} s" if measure == "fit_time" else f"{title} {100 * estimate.mean:.1f}"
-        for measure, title in TABLE_MEASURES.items()
-        if (estimate := cell.estimate(measure))
-    ]
+    parts = []
+    for name, measure in FOLD_MEASURES.items():
+        if estimate := cell.estimate(name):
+            parts.append(f"{measure.title} {measure.text(estimate.mean)}" + " s" * (measure.unit == "s"))
+            if (trivial := cell.trivial_score(name)) is not None:
+                parts[-1] += f" ({measure.baseline} {measure.text(trivial)})"
     text = " · ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
     if test := field.test:
-        difference = (
-            f"{test.difference:+.3g} s" if table.measure == "fit_time" else f"{100 * test.difference:+.1f}"
-        )
+        measure = FOLD_MEASURES[table.measure]
+        difference = f"{test.difference:+.3g} s" if measure.unit == "s" else f"{100 * test.difference:+.1f}"
         chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
-        text += f"\n{TABLE_MEASURES[table.measure]} against the baseline: {difference}, {chance}"
+        text += f"\n{measure.title} against the baseline: {difference}, {chance}"
     return text
 
 

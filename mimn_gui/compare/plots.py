@@ -6,7 +6,8 @@ import numpy as np
 from PySide6.QtCore import Signal
 
 from mimn_engine.evaluation.cells import Cell
-from mimn_engine.evaluation.table import TABLE_MEASURES, ResultTable
+from mimn_engine.evaluation.table import ResultTable
+from mimn_engine.numerics.measures import FOLD_MEASURES
 from mimn_gui.compare.table_view import MOST_COLOURED_ROWS
 from mimn_gui.kit import theme
 from mimn_gui.kit.legend import LegendEntry
@@ -17,11 +18,8 @@ _MOST_LABELLED_FOLDS = 12
 
 def measure_axis(measure: str) -> tuple[str, float]:
     """The axis's label, and the factor that turns a value into its unit."""
-    return (
-        (f"{TABLE_MEASURES[measure]}, s", 1)
-        if measure == "fit_time"
-        else (f"{TABLE_MEASURES[measure]}, %", 100)
-    )
+    record = FOLD_MEASURES[measure]
+    return f"{record.title}, {record.unit}", record.factor
 
 
 def _coloured(table: ResultTable, row: int, column: int) -> list[tuple[Cell, str, bool]]:

@@ -1,7 +1,7 @@
 """The left side of the Compare tab: preset, data sets, methods and protocol."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -45,7 +45,7 @@ class SetupPanel(QWidget):
     def __init__(self, state: CompareState) -> None:
         super().__init__()
         self._state = state
-        self.current: tuple[Opened, str, dict[str, Any]] | None = None  # what Explore holds
+        self.current: tuple[Opened, Entry] | None = None  # what Explore holds
         self.presets = Chooser(
             "Experiment", "Your own comparison, or a published table to run again beside its figures.",
             {_OWN: "Your own comparison"} | PRESET_TITLES, self._choose_preset,
@@ -238,7 +238,7 @@ class SetupPanel(QWidget):
         menu = self.method_menu
         menu.clear()
         if self.current:
-            _add_action(menu, "From Explore, with its settings", partial(self.add_method, *self.current[1:]))
+            _add_action(menu, "From Explore, with its settings", partial(self._add_explores, self.current[1]))
         family = None
         for method in METHODS.values():
             if method.family != family:
@@ -256,6 +256,9 @@ class SetupPanel(QWidget):
 
     def add_method(self, method: str, settings: dict[str, Any]) -> None:
         self._replace("entries", None, Entry(method, settings))
+
+    def _add_explores(self, entry: Entry) -> None:
+        self._replace("entries", None, replace(entry))  # a copy, since rows are told apart by identity
 
     def edit_entry(self) -> EntryDialog | None:
         if (entry := self._selected("entries")) is None or entry.catalogued is None:

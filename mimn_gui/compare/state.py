@@ -14,6 +14,7 @@ from mimn_engine.data.source import Data, Opened, Source
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.comparison import Comparison
+from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.journal import Journal, default_folder
 from mimn_engine.evaluation.records import as_json, setup_of
 from mimn_engine.evaluation.rerun import RecordedRun
@@ -29,7 +30,7 @@ _REFRESH_MS = 200
 
 @dataclass(frozen=True)
 class View:
-    measure: str = "accuracy"
+    measure: str | None = None  # the one that the preset or the data calls for
     baseline: int | None = 0
     spread: str = "folds"
 
@@ -109,7 +110,7 @@ class CompareState(QObject):
             self.needs_choice.emit(draft.undecided)
         if self.setup.preset is not before.preset:
             self._own = before if before.preset is None else self._own
-            self.view = View(self.setup.preset.measure if self.setup.preset else "accuracy")
+            self.view = View()
         elif self.view.baseline and self.comparison:
             baseline, rows = names[self.view.baseline : self.view.baseline + 1], self.comparison.row_names
             self.view = replace(self.view, baseline=next((rows.index(n) for n in baseline if n in rows), 0))
@@ -130,9 +131,9 @@ class CompareState(QObject):
     def _cells(self) -> list[Cell]:
         return self.comparison.cells if self.comparison else []
 
-    def start_with(self, opened: Opened, method: str, settings: dict[str, Any]) -> None:
+    def start_with(self, opened: Opened, entry: Entry) -> None:
         """A first comparison that is one click from running: Explore's data and method, and some rivals."""
-        self.change(partial(changes.start_with, opened, method, settings))
+        self.change(partial(changes.start_with, opened, entry))
 
     def add_data(self, given: Sequence[Data]) -> None:
         for data in given:

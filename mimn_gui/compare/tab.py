@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
@@ -14,9 +13,11 @@ from PySide6.QtWidgets import QFileDialog, QSplitter, QStackedLayout, QWidget
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation.comparison import Comparison
+from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.exports import export, export_predictions, export_summary
 from mimn_engine.evaluation.rerun import RecordedRun
-from mimn_engine.evaluation.table import TABLE_MEASURES, ResultTable
+from mimn_engine.evaluation.table import ResultTable
+from mimn_engine.numerics.measures import FOLD_MEASURES
 from mimn_gui.compare.details import CellDetails
 from mimn_gui.compare.setup_panel import SetupPanel
 from mimn_gui.compare.state import CompareState, unfinished_setup
@@ -68,7 +69,10 @@ class CompareTab(QWidget):
     def _build(self) -> None:
         view = self.state.set_view
         self.measure = Chooser(
-            "Measure", "What the table shows.", TABLE_MEASURES, lambda name: view(measure=name)
+            "Measure",
+            "What the table shows.",
+            {name: each.title for name, each in FOLD_MEASURES.items()},
+            lambda name: view(measure=name),
         )
         self.baseline = Chooser(
             "Baseline", "The method that the others are tested against, fold by fold.", {},
@@ -108,11 +112,9 @@ class CompareTab(QWidget):
         outcome.addWidget(self.details)
         outcome.setSizes([1000, 900])
 
-    def set_current(
-        self, source: Source | None, dataset: Dataset, method: str, settings: dict[str, Any]
-    ) -> None:
+    def set_current(self, source: Source | None, dataset: Dataset, entry: Entry) -> None:
         """What Explore holds. It is the first thing compared, and can be added later from the menus."""
-        self.panel.current = (source, dataset), method, dict(settings)
+        self.panel.current = (source, dataset), entry
         if self.isVisible():
             self._follow_explore()
 

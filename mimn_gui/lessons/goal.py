@@ -11,7 +11,7 @@ from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.frame import Frame
 from mimn_gui.explore.state.model_state import ModelState
 
-GOAL_MEASURES = MEASURES | {"loss": "Loss"}
+GOAL_MEASURES = {name: measure.title for name, measure in MEASURES.items()} | {"loss": "Loss"}
 GOAL_PARTS = {"test": "Held-out", "train": "Training"}
 
 
@@ -36,7 +36,7 @@ class Goal:
         name = GOAL_MEASURES[self.measure]
         if self.measure == "loss":
             return name
-        return f"{GOAL_PARTS[self.part]} {name if name.isupper() else name[0].lower() + name[1:]}"
+        return f"{GOAL_PARTS[self.part]} {name if name[:2].isupper() else name[0].lower() + name[1:]}"
 
     def __str__(self) -> str:
         return f"{self.name} at {'most' if self.at_most else 'least'} {self.value:.10g}"

@@ -68,7 +68,10 @@ def checked_model(choice: ModelChoice) -> ModelChoice:
     if choice.method in unstated.SETTINGS:
         settings = unstated.SETTINGS[choice.method] | unstated.OF_EVERY_METHOD | settings
     check_settings(choice.abilities.parameters, settings, choice.method)
-    return ModelChoice.of(choice.method, **settings)
+    choice = replace(ModelChoice.of(choice.method, **settings), tuned=choice.tuned)
+    if choice.tuned is not None:
+        choice.as_entry()  # which checks the search
+    return choice
 
 
 def checked_data(choice: DataChoice) -> DataChoice:

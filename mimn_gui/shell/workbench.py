@@ -12,7 +12,6 @@ from mimn_engine.saving.trained_model import MODEL_SUFFIX
 from mimn_gui.explore.exporting import Exporting
 from mimn_gui.explore.opening import Opening
 from mimn_gui.explore.state.explorer import Explorer
-from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.explore.tab import ExploreTab
 from mimn_gui.kit import preferences, prompts, theme
 from mimn_gui.kit.assets import asset
@@ -189,7 +188,8 @@ class Workbench(QMainWindow):
         )
 
         def adopt() -> None:
-            self.explorer.model.choose(ModelChoice.of(model.method, **model.settings | dialog.best_settings))
+            assert dialog.search is not None
+            self.explorer.model.choose(model.tuned_by(dialog.search, dialog.best_settings))
             self.explorer.model.train()
 
         open_dialog(dialog, adopt)
@@ -265,9 +265,7 @@ class Workbench(QMainWindow):
     def _show_tab(self, index: int) -> None:
         if index == 1:
             data, model = self.explorer.data.current, self.explorer.model.own_choice
-            self.compare_tab().set_current(
-                data.choice.seeded_source, data.original, model.method, model.changed_settings
-            )
+            self.compare_tab().set_current(data.choice.seeded_source, data.original, model.as_entry())
         self._pages.setCurrentIndex(index)
         self.mode_changed.emit()
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QWidget
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.search import shown
+from mimn_engine.evaluation.search import Search, shown
 from mimn_engine.evaluation.statistics import Curve, Estimate
 from mimn_engine.evaluation.tuning import Tuning
 from mimn_engine.methods import find_method
@@ -35,6 +35,7 @@ class Findings:
     best: dict[str, Any] | None
     estimate: Estimate | None
     failures: list[str]
+    baseline_note: str
 
     @classmethod
     def of(cls, tuning: Tuning) -> "Findings":
@@ -46,6 +47,7 @@ class Findings:
             best.values if best else None,
             best.estimate(tuning.measure) if best else None,
             [trial.error for trial in tuning.trials if trial.error],
+            tuning.baseline_note,
         )
 
 
@@ -60,6 +62,7 @@ class TuneDialog(QDialog):
         self.setWindowTitle(f"Tune {find_method(method).title}")
         self.best_settings = dict(settings)
         self.findings: Findings | None = None
+        self.search: Search | None = None  # that `findings` are of
         self.plots: dict[str, SweepPlot] = {}
         self._data, self._method, self._settings = training_data, method, dict(settings)
         self.runner = Runner(self)
@@ -103,7 +106,7 @@ class TuneDialog(QDialog):
             return
         self._forget()
         try:
-            search = self.form.search()
+            self.search = search = self.form.search()
             self._lay_out(search.grid(self._method, self._settings))
         except MimnError as error:
             self.banner.show_error(str(error))
@@ -169,7 +172,7 @@ class TuneDialog(QDialog):
         self.form.options.show_chosen({"measure": found.measure, "folds": found.folds} if found else {})
         if (findings := self.findings) is None:
             return
-        best, estimate, measure = findings.best, findings.estimate, MEASURES[findings.measure]
+        best, estimate, measure = findings.best, findings.estimate, MEASURES[findings.measure].title
         for name, plot in self.plots.items():
             plot.show_curves([findings.curves[name]], f"{measure}, %", [best[name]] if best else [])
         self.use.setEnabled(estimate is not None and not self.runner.busy)
@@ -179,7 +182,7 @@ class TuneDialog(QDialog):
         values = ", ".join(
             f"{findings.curves[name].parameter.label} = {shown(value)}" for name, value in best.items()
         )
-        self.verdict.setText(f"Best: {values}  ·  {measure} {estimate.percent()} %")
+        self.verdict.setText(f"Best: {values}  ·  {measure} {estimate.percent()} %{findings.baseline_note}")
 
     def accept(self) -> None:
         if self.findings is not None and self.findings.best is not None:

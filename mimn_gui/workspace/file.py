@@ -25,7 +25,7 @@ KEPT_GENERATED_BYTES = 50_000_000  # smaller generated sets are kept whole, what
 class KeptComparison:
     record: str  # as an exported run
     embedded: dict[str, Dataset]  # by name, the data that has no file to be read from again
-    measure: str
+    measure: str | None
     baseline: int | None
     spread: str
 

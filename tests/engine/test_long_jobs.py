@@ -8,6 +8,7 @@ import pytest
 from mimn_engine import MimnError, compare, consent, make_gaussian_bags, make_method, tune
 from mimn_engine.cli import main
 from mimn_engine.data.bags import Bags
+from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.out_of_fold import out_of_fold
 from mimn_engine.methods import METHODS
 from mimn_engine.numerics import durations
@@ -21,7 +22,7 @@ JOBS = {
     "Predicting 20 bags": lambda: make_method("nearest-bags").fit(DATA.bags, DATA.labels).predict(DATA.bags),
     "This comparison, above all Set": lambda: compare(DATA, ["mean-lda", "set-kernel:C=1/10"], folds=2),
     "Tuning": lambda: tune(DATA, "set-kernel", {"C": [1, 10]}, folds=2),
-    "Cross-validating 20 bags": lambda: out_of_fold(DATA, lambda: make_method("set-kernel")),
+    "Cross-validating 20 bags": lambda: out_of_fold(DATA, Entry("set-kernel")),
 }
 
 

@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
+from mimn_engine.numerics.measures import MEASURES
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.look import DISTANCE_VIEWS
 from mimn_gui.explore.state.model_state import ModelState
@@ -116,9 +117,11 @@ def figures(shown: Shown) -> list[str]:
     part, scores = (shown.test_name, shown.frame.test) if shown.frame.test else ("train", shown.frame.train)
     if scores is None:
         return []
-    named = {
-        part.capitalize(): scores.accuracy,
-        "inst. F1": None if shown.truth is None else scores.instance_f1,
-        "AUC": scores.auc,
-    }
-    return [f"{name} {value:.2f}" for name, value in named.items() if value is not None]
+    leading = shown.data.leading_measure
+    name = part.capitalize() + ", balanced" * (leading == "balanced_accuracy")
+    texts = [f"{name} {getattr(scores, leading):.2f}"]
+    if shown.truth is not None and scores.instance_f1 is not None:
+        texts.append(f"inst. F1 {scores.instance_f1:.2f}")
+    if scores.auc is not None:
+        texts.append(f"AUC {scores.auc:.2f}")
+    return [*texts, f"{MEASURES[leading].baseline} {scores.baseline(leading):.2f}"]

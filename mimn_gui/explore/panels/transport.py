@@ -4,6 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF
 from PySide6.QtWidgets import QWidget
 
+from mimn_engine.numerics.measures import MEASURES
 from mimn_gui.explore.state.cross_validation import can_cross_validate
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.playback import SPEEDS
@@ -13,7 +14,8 @@ from mimn_gui.kit.fields import Slider
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import Chooser, Line, button, column, label, row, tool_button
 
-_WIDEST_SCORES = "95% CI 0.00–0.00 · train 0.00 · AUC 0.00 · instance F1 0.00  "
+_WIDEST_SCORES = "95% CI 0.00–0.00 · accuracy 0.00, majority 0.00 · AUC 0.00  "
+_WIDEST_PAINTING = "top right 0.00 (chance 0.00) · AUC 0.00  "
 
 # Each icon is polygons on a 12 × 12 grid. Fonts differ too much in these signs to rely on them.
 _BAR = [(0, 1), (2.5, 1), (2.5, 11), (0, 11)]
@@ -52,9 +54,10 @@ class Transport(QWidget):
         self.forward = tool_button("", "One step forward (.)", lambda: panes.step(1))
         self.scrubber = Slider("Step", "Drag to any step of the run.")
         self.scrubber.valueChanged.connect(self._playback.seek)
-        self.position, self.scores = label(role="muted"), Line(role="strong")
-        self.more_scores = Line(role="muted")
-        for line in (self.scores, self.more_scores):
+        self.position = label(role="muted")
+        self.scores, self.more_scores = Line(role="strong"), Line(role="muted")
+        self.painting, self.more_painting = Line(role="strong"), Line(role="muted")
+        for line in (self.scores, self.more_scores, self.painting, self.more_painting):
             line.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.cross_validate = button(
             "Cross-validate",
@@ -78,11 +81,13 @@ class Transport(QWidget):
             self.scrubber,
             self.position,
             self.speed,
+            column(self.painting, self.more_painting, spacing=0),
             column(self.scores, self.more_scores, spacing=0),
             self.cross_validate,
         )
         layout.setStretch(5, 1)
-        layout.setStretch(8, 100)  # up to the width of its figures
+        for figures in (8, 9):
+            layout.setStretch(figures, 100)  # up to their width
         self.setLayout(layout)
         self._play_icon = ""
         self._styled: theme.Theme | None = None
@@ -119,10 +124,15 @@ class Transport(QWidget):
         self.scrubber.show_value(playback.index)
         self.position.setText(f"{playback.index}/{length - 1}" if length > 1 else "")
         self.speed.show_value(playback.speed)
-        for line, text in zip((self.scores, self.more_scores), _scores(model.shown), strict=True):
+        for line, text in zip((self.scores, self.more_scores), _bag_scores(model.shown), strict=True):
             line.setText(
                 f"{panes.letter(model)} · {text}" if text and panes.several and line is self.scores else text
             )
+        for line, text in zip(
+            (self.painting, self.more_painting), _instance_scores(model.shown), strict=True
+        ):
+            line.setText(text)
+            line.setVisible(model.shown.truth is not None)
         wanted = model.look.current.cross_validated
         self.cross_validate.setChecked(wanted)
         self.cross_validate.setVisible(
@@ -139,25 +149,42 @@ class Transport(QWidget):
         self.play.setIconSize(size)
         self.play.setFixedWidth(round(100 * colours.scale))
         self.more_scores.ensurePolished()
+        width = self.more_scores.fontMetrics().horizontalAdvance
         for line in (self.scores, self.more_scores):
-            line.setMaximumWidth(self.more_scores.fontMetrics().horizontalAdvance(_WIDEST_SCORES))
+            line.setMaximumWidth(width(_WIDEST_SCORES))
+        for line in (self.painting, self.more_painting):
+            line.setMaximumWidth(width(_WIDEST_PAINTING))
         self.scrubber.setMinimumWidth(round(50 * colours.scale))
         self.position.setFixedSize(round(66 * colours.scale), self.reset.sizeHint().height())
 
 
-def _scores(shown: Shown) -> tuple[str, str]:
-    """The accuracy on bags that the model has not seen, and a line of what else is needed to judge it."""
+def _bag_scores(shown: Shown) -> tuple[str, str]:
+    """The leading measure on bags that the model has not seen, and a line of what is needed to judge it."""
     if shown.frame is None:
         return "", ""
-    train, test, accuracy, facts = shown.frame.train, shown.frame.test, "", []
-    if test is not None and shown.frame.interval:
-        right, count = int(test.confusion.trace()), int(test.confusion.sum())
-        accuracy = f"Accuracy: {shown.test_name} {test.accuracy:.2f} ({right:,} of {count:,})"
-        facts.append("95% CI {:.2f}–{:.2f}".format(*shown.frame.interval))
-    figures = {
-        "train": train and train.accuracy,
-        "AUC": test and test.auc,
-        "instance F1": test.instance_f1 if test and shown.truth is not None else None,
-    }
-    facts += [f"{name} {value:.2f}" for name, value in figures.items() if value is not None]
-    return accuracy or "No bags are held out" * (train is not None), " · ".join(facts)
+    train, test, leading = shown.frame.train, shown.frame.test, shown.data.leading_measure
+    if test is None or shown.frame.interval is None:
+        return ("No bags are held out", f"train {getattr(train, leading):.2f}") if train else ("", "")
+    right, count = int(test.confusion.trace()), int(test.confusion.sum())
+    headline = f"{MEASURES[leading].title}: {shown.test_name} {getattr(test, leading):.2f}"
+    facts = [
+        f"majority {test.baseline('accuracy'):.2f}",
+        "95% CI {:.2f}–{:.2f}".format(*shown.frame.interval),
+    ]
+    if leading == "accuracy":
+        headline += f" ({right:,} of {count:,})"
+    else:
+        facts = [facts[1], f"accuracy {test.accuracy:.2f}, {facts[0]}"]
+    return headline, " · ".join(facts + ([] if test.auc is None else [f"AUC {test.auc:.2f}"]))
+
+
+def _instance_scores(shown: Shown) -> tuple[str, str]:
+    """Likewise for the painted instances, where their true labels are on show."""
+    scores = (shown.frame.test or shown.frame.train) if shown.frame else None
+    if scores is None or shown.truth is None or scores.instance_f1 is None:
+        return "", ""
+    headline = f"Instance F1 {scores.instance_f1:.2f} (copying {scores.baseline('instance_f1'):.2f})"
+    if scores.top_instance is None:
+        return headline, ""
+    top = f"top right {scores.top_instance:.2f} (chance {scores.baseline('top_instance'):.2f})"
+    return headline, f"{top} · AUC {scores.auc_within_bags:.2f}"

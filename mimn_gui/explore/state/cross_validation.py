@@ -1,10 +1,10 @@
 """Every bag predicted by a fold that did not see it, worked out once the look calls for that."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from mimn_engine.methods import make_method
 from mimn_gui.explore.state.run import Run
 from mimn_gui.kit.runner import Runner
 
@@ -44,5 +44,6 @@ class CrossValidation(QObject):
 def _cross_validate(run: Run) -> "OutOfFold":
     from mimn_engine.evaluation.out_of_fold import out_of_fold
 
-    choice, data = run.choice, run.data
-    return out_of_fold(data.dataset, lambda: make_method(choice.method, **choice.settings), data.choice.seed)
+    entry = run.choice.as_entry()
+    seeded = replace(entry, settings={**entry.settings, "random_state": run.choice.settings["random_state"]})
+    return out_of_fold(run.data.dataset, seeded, run.data.choice.seed)

@@ -16,8 +16,11 @@ from mimn_engine.data.source import Source
 from mimn_engine.data.splits import has_given_holdout, holdout_split, split_around
 from mimn_engine.data.summary import Summary, summarize
 from mimn_engine.errors import MimnError
+from mimn_engine.numerics.class_weights import balanced_weights
 from mimn_engine.numerics.feature_space import FeatureSpace
-from mimn_engine.numerics.measures import Scores, design_effect, score, wilson_interval
+from mimn_engine.numerics.instance_measures import InstanceMeasures, KnownInstances
+from mimn_engine.numerics.intervals import balanced_count, design_effect, wilson_interval
+from mimn_engine.numerics.measures import Scores, leading_measure, score
 from mimn_engine.numerics.projection import Plane, plane_of
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.results import Prediction
@@ -119,15 +122,18 @@ class Data:
         return is_paintable(self.dataset)
 
     @cached_property
-    def _known_truth(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """For each part, masks of its instances that have a true label, and of the positive ones."""
-        truth, masks = self.dataset.truth, {}
-        assert truth is not None
-        for name, part in self.parts.items():
-            known = np.zeros(len(truth), bool)
-            known[part.index] = truth[part.index] >= 0
-            masks[name] = known, (known & (truth > 0)).view(np.int8)  # compares faster than bool
-        return masks
+    def _known_instances(self) -> dict[str, KnownInstances]:
+        """By part; empty without true instance labels."""
+        bags, truth = self.dataset.bags, self.dataset.truth
+        if truth is None:
+            return {}
+        return {name: KnownInstances(bags, truth, part.bags) for name, part in self.parts.items()}
+
+    @cached_property
+    def leading_measure(self) -> str:
+        """From all the bags, so that another split does not change it."""
+        labels = self.dataset.labels
+        return "accuracy" if labels is None else leading_measure(np.bincount(labels))
 
     def labels_in_focus(self, focus: int | None) -> np.ndarray | None:
         """With a class in focus, 1 for its bags and 0 for the rest."""
@@ -139,13 +145,10 @@ class Data:
         dataset, chosen = self.dataset, self.parts[part]
         if dataset.labels is None or len(chosen.bags) == 0:
             return None
-        labels, truth = None, None
-        if dataset.truth is not None and prediction.instance_labels is not None:
-            # Passing the others off as true negatives, which F1 ignores, is quicker than picking rows.
-            counted, truth = self._known_truth[part]
-            labels = (counted & (prediction.instance_labels > 0)).view(np.int8)
-        own = Prediction(prediction.decision[chosen.bags], None, labels, prediction.labels[chosen.bags])
-        return score(dataset.labels[chosen.bags], own, truth, len(dataset.class_names))
+        known = self._known_instances.get(part)
+        own = Prediction(prediction.decision[chosen.bags], chosen_labels=prediction.labels[chosen.bags])
+        instances = InstanceMeasures(known, prediction) if known else None
+        return score(dataset.labels[chosen.bags], own, instances, len(dataset.class_names))
 
     @cached_property
     def _group_codes(self) -> np.ndarray | None:
@@ -153,13 +156,16 @@ class Data:
         return None if groups is None else np.unique(groups, return_inverse=True)[1]
 
     def interval(self, prediction: Prediction, part: str) -> tuple[float, float] | None:
-        """Of the accuracy, at 95%. A patient's bags are less evidence than as many patients."""
+        """Of the leading measure, at 95%. A patient's bags are less evidence than as many patients."""
         labels, bags, codes = self.dataset.labels, self.parts[part].bags, self._group_codes
         if labels is None or len(bags) == 0:
             return None
         is_right = prediction.labels[bags] == labels[bags]
         effect = 1 if codes is None else design_effect(is_right, codes[bags])
-        return wilson_interval(is_right.sum() / effect, len(bags) / effect)
+        weights, count = np.ones(len(bags)), float(len(bags))
+        if self.leading_measure == "balanced_accuracy":
+            weights, count = balanced_weights(labels[bags]), balanced_count(labels[bags])
+        return wilson_interval(np.mean(is_right * weights) * count / effect, count / effect)
 
 
 def loading_job(

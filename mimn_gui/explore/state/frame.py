@@ -69,7 +69,7 @@ class Frame:
     ending: Ending
     train: Scores | None
     test: Scores | None  # on all the bags, if cross-validated or trained elsewhere
-    interval: tuple[float, float] | None  # of the accuracy in `test`
+    interval: tuple[float, float] | None  # of the leading measure in `test`
     score_range: float = 1.0  # one colour scale, from minus this to this, for all bags
     line_loss: tuple[float, float] | None = None  # hinge and penalty of the dragged boundary
     given: Prediction | None = None  # with instance labels given the true bag labels

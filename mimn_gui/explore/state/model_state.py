@@ -101,7 +101,7 @@ class ModelState(QObject):
         return min(self.playback.index, max(0, len(self.run.steps) - 1)) if self.run else 0
 
     def set_setting(self, name: str, value: Any) -> None:
-        self.choice = replace(self.choice, settings=self.choice.settings | {name: value})
+        self.choice = self.choice.with_setting(name, value)
         self.lent.pop(name, None)
         self.choice_changed.emit()
         self._follow_change()
@@ -170,6 +170,8 @@ class ModelState(QObject):
         run = Run.of(model, data, applied=steps is None)
         if kept is not None and kept.trained is model:
             run.known_unsaved = kept.unsaved
+        if choice == run.choice:
+            run.choice = choice  # which knows how it was tuned
         self.choose(choice or run.choice)
         self._start(run, lambda: recorded_steps(data, model.estimator, steps or []), "end")
 

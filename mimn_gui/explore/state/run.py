@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,30 +12,74 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import DEFAULT_METHOD, Method, find_method, make_method
-from mimn_engine.parameters import Choice
+from mimn_engine.parameters import Choice, parameters_of
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.saving.trained_model import TrainedModel
-from mimn_engine.schema import saved
+from mimn_engine.schema import Fields, migration, saved
 from mimn_gui.explore.state.data import Data
 
 if TYPE_CHECKING:
     from mimn_engine.base import BagClassifier
+    from mimn_engine.evaluation.entries import Entry
     from mimn_engine.evaluation.out_of_fold import OutOfFold
+    from mimn_engine.evaluation.search import Search
 
 _COSTLY_SECONDS = 5
 _FREE_SCORING_SECONDS = 0.2
 
 
-@saved("model-choice")
+@saved("tuned")
+@dataclass(frozen=True)
+class Tuned:
+    """How Tune chose some settings, so that a cross-validation can choose them again inside each fold."""
+
+    tried: dict[str, tuple[Any, ...]]  # the values of each
+    before: dict[str, Any]  # the value from which each started
+    options: dict[str, Any]  # the other fields of the `Search`
+
+    def without(self, name: str) -> "Tuned | None":
+        """For when a setting is changed by hand."""
+        tried = {each: values for each, values in self.tried.items() if each != name}
+        return Tuned(tried, {each: self.before[each] for each in tried}, self.options) if tried else None
+
+
+@saved("model-choice", version=2)
 @dataclass(frozen=True)
 class ModelChoice:
     method: str
     settings: dict[str, Any]  # all of them
+    tuned: Tuned | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, method: str = DEFAULT_METHOD, **settings: Any) -> "ModelChoice":
         return cls(method, find_method(method).defaults | settings)
+
+    def with_setting(self, name: str, value: Any) -> "ModelChoice":
+        return ModelChoice(
+            self.method, self.settings | {name: value}, self.tuned and self.tuned.without(name)
+        )
+
+    def tuned_by(self, search: "Search", best: dict[str, Any]) -> "ModelChoice":
+        """With the best settings of a search, which adds to any earlier one."""
+        grid, earlier = search.grid(self.method, self.settings), self.tuned or Tuned({}, {}, {})
+        before = {name: self.settings[name] for name in grid} | earlier.before
+        options = {name: getattr(search, name) for name in parameters_of(type(search))}
+        return ModelChoice(self.method, self.settings | best, Tuned(earlier.tried | grid, before, options))
+
+    def as_entry(self) -> "Entry":
+        """For cross-validation, in which what Tune chose must be chosen again without the test bags."""
+        from mimn_engine.evaluation.entries import Entry  # not needed for the first paint
+        from mimn_engine.evaluation.search import Search
+
+        parameters, tuned = self.abilities.parameters, self.tuned or Tuned({}, {}, {})
+        tried = {
+            name: values for name, values in tuned.tried.items() if parameters[name].applies(self.settings)
+        }
+        start = replace(self, settings=self.settings | {name: tuned.before[name] for name in tried})
+        return Entry(
+            self.method, start.changed_settings, tune=Search(tried, **tuned.options) if tried else None
+        )
 
     @property
     def abilities(self) -> Method:
@@ -77,6 +121,11 @@ class ModelChoice:
                     said = "auto" if value == "auto" else parameter.in_words(value)
                     words.append(named + (said.lower() if named and said.istitle() else said))
         return ", ".join(words)
+
+
+@migration("model-choice", to_version=2)
+def _know_of_no_tuning(fields: Fields) -> Fields:
+    return fields | {"tuned": None}
 
 
 @saved("step")

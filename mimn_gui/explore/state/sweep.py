@@ -8,7 +8,7 @@ from mimn_engine.data.generators import GENERATORS
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import make_method
 from mimn_engine.numerics.durations import Declined
-from mimn_engine.numerics.measures import MEASURES, Scores
+from mimn_engine.numerics.measures import MEASURES, Scores, evaluate
 from mimn_engine.parameters import Real
 from mimn_engine.schema import saved
 from mimn_gui.explore.state.data import Data, DataChoice, loading_job
@@ -99,6 +99,5 @@ def _held_out_scores(data: Data, choice: ModelChoice) -> Outcome:
     if not len(data.parts["test"].bags):
         return "No bags are held out. Set Held out, under More."
     model = make_method(choice.method, **choice.settings).fit(*training)
-    scores = data.scores(model.predict_all(data.dataset.bags), "test")
-    assert scores is not None
-    return scores
+    held_out = data.dataset.subset(data.parts["test"].bags)
+    return evaluate(held_out, model.predict_all(held_out.bags))

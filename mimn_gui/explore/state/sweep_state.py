@@ -57,7 +57,8 @@ class Sweep(QObject):
         """Sweep the slider that was moved last, or close the sweep."""
         offered = self.sliders
         slider = self.last_moved if self.last_moved in offered else next(iter(offered), None)
-        self.choose(SweepChoice(*slider) if slider and self.choice is None else None)
+        measure = self._panes.data.current.leading_measure
+        self.choose(SweepChoice(*slider, measure) if slider and self.choice is None else None)
 
     def choose(self, choice: SweepChoice | None) -> None:
         self.choice = choice

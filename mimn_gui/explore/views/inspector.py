@@ -152,7 +152,8 @@ class Inspector(QWidget):
             self.counts.plot.show_totals(explanation)
             legend += self.counts.plot.legend_entries
         self._legend.show_entries(legend)
-        self.sentence.setText(explanation.sentence if explanation else _sentence(shown, rows))
+        sentence = explanation.sentence + _probability(shown) if explanation else _sentence(shown, rows)
+        self.sentence.setText(sentence)
         self.margin.setText(_margin(shown, bag))
 
 
@@ -167,6 +168,18 @@ def _sentence(shown: Shown, rows: slice) -> str:
     kind = "of that class" if shown.many_classes else "positive"
     kind = kind if shown.focus is None else shown.class_phrase(shown.focus)
     return f"The model labels {np.count_nonzero(labels[rows]):,} of its {size} as {kind}."
+
+
+def _probability(shown: Shown) -> str:
+    """Of the selected bag, where the classes' shares put the cut elsewhere than at a half."""
+    frame = shown.frame
+    assert frame is not None
+    request, model = frame.request, frame.judge
+    is_calibrated = request.finished and request.index == len(request.run.steps) - 1 and not request.line
+    if not (is_calibrated and hasattr(model, "predict_proba")) or model.threshold_ == 0.5:
+        return ""
+    chance = model.calibration_.probabilities(np.array([[frame.explanation.decision]]))[0, 1]
+    return f" Probability {chance:.2f}; positive above {model.threshold_:.2f}."
 
 
 def _margin(shown: Shown, bag: int) -> str:

@@ -89,7 +89,8 @@ class SweepPanel(QFrame):
         outcomes = [outcome for own in results for outcome in own]
         scores = [outcome for outcome in outcomes if isinstance(outcome, Scores)]
         measured = [name for name in MEASURES if any(getattr(each, name) is not None for each in scores)]
-        self.measure.offer({name: MEASURES[name] for name in MEASURES if name in (choice.measure, *measured)})
+        offered = (name for name in MEASURES if name in (choice.measure, *measured))
+        self.measure.offer({name: MEASURES[name].title for name in offered})
         self.measure.show_value(choice.measure)
         self.plot.plotItem.setVisible(parameter is not None)
         if parameter is None:
@@ -98,10 +99,10 @@ class SweepPanel(QFrame):
             self._plot(choice, parameter, results)
         self.run.setText("Stop" if sweep.runner.busy else "Update")
         self.run.setVisible(sweep.runner.busy or None in outcomes)
-        self.remark.setText(self._remark(outcomes, scores))
+        self.remark.setText(self._remark(choice.measure, outcomes, scores))
 
     def _plot(self, choice: SweepChoice, parameter: Real, results: list[list[Outcome | None]]) -> None:
-        panes, measure = self._explorer.panes, MEASURES[choice.measure]
+        panes, measure = self._explorer.panes, MEASURES[choice.measure].title
         scores = {
             panes.title(model): np.array([getattr(each, choice.measure, None) for each in own], dtype=float)
             for model, own in zip(panes.models, results, strict=True)
@@ -113,7 +114,7 @@ class SweepPanel(QFrame):
         self.plot.set_axis_labels(parameter.label, measure)
         self.plot.show_scores(parameter, self._sweep.values, scores, list(set(now) - {None}))
 
-    def _remark(self, outcomes: list[Outcome | None], scores: list[Scores]) -> str:
+    def _remark(self, measure: str, outcomes: list[Outcome | None], scores: list[Scores]) -> str:
         missing = outcomes.count(None)
         if not outcomes:
             return "That slider is gone. Choose another."
@@ -125,7 +126,11 @@ class SweepPanel(QFrame):
             return problem
         counts = sorted({int(each.confusion.sum()) for each in scores})
         bags = f"{counts[0]:,}" + f" to {counts[-1]:,}" * (len(counts) > 1)
-        return f"Each point is one fit, scored on {bags} held-out bags."
+        text = f"Each point is one fit, scored on {bags} held-out bags."
+        if trivial := [f"{value:.2f}" for each in scores if (value := each.baseline(measure)) is not None]:
+            span = " to ".join(dict.fromkeys([min(trivial), max(trivial)]))
+            text += f" {MEASURES[measure].baseline.capitalize()}: {span}."
+        return text
 
     def _choose_slider(self, key: str) -> None:
         side: Any

@@ -21,7 +21,7 @@ from mimn_engine.numerics.class_weights import balanced_weights
 from mimn_engine.numerics.decisions import best_instances, best_threshold, instance_prediction
 from mimn_engine.numerics.kernel_svm import fit_kernel_svm
 from mimn_engine.numerics.linear import fit_linear_svm
-from mimn_engine.numerics.measures import separation
+from mimn_engine.numerics.roc import separation
 from mimn_engine.numerics.sampling import balanced_sample, sample_instances
 
 

@@ -27,6 +27,7 @@ from mimn_engine import (
 from mimn_engine.base import BagClassifier
 from mimn_engine.cli import main
 from mimn_engine.data.copies import signatures
+from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.out_of_fold import out_of_fold
 from mimn_engine.evaluation.rerun import read_setup
 from mimn_engine.evaluation.separate_test import with_test_set
@@ -88,12 +89,10 @@ def test_given_folds_are_the_folds_inside_and_out(fits):
 
 
 def test_explores_cross_validation_predicts_every_bag_and_keeps_to_the_split(fits):
-    fold_of = out_of_fold(PARTS, lambda: make_method("mean-lda")).fold_of
+    fold_of = out_of_fold(PARTS, Entry("mean-lda")).fold_of
     assert set().union(*fits) == set(range(60)) - set(TEST)
     assert all(bag not in fits[fold] for bag, fold in enumerate(fold_of))
-    assert (
-        out_of_fold(FOLDS, lambda: make_method("mean-lda")).fold_of.tolist() == [2] * 20 + [0] * 20 + [1] * 20
-    )
+    assert out_of_fold(FOLDS, Entry("mean-lda")).fold_of.tolist() == [2] * 20 + [0] * 20 + [1] * 20
 
 
 def test_a_patient_on_both_sides_of_a_given_split_is_tested_and_not_trained_on():

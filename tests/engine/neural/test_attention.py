@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
 from mimn_engine import Bags, Dataset, evaluate, make_gaussian_bags, make_method
+from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.out_of_fold import out_of_fold
 from mimn_engine.neural import training
 from mimn_engine.neural.layers import Layers
@@ -141,7 +142,7 @@ def test_no_activations_are_held_for_a_whole_large_bag():
 def test_cross_validation_keeps_each_instances_attention():
     bags, labels, _ = random_problem(0, "gated", 3, sizes=np.arange(12) % 4 + 1)
     data = Dataset(bags, labels, list("abcdefghijkl"), ("x", "y", "z"))
-    unseen = out_of_fold(data, lambda: make_method("attention", epochs=3))
+    unseen = out_of_fold(data, Entry("attention", {"epochs": 3}))
     for bag, fold in enumerate(unseen.fold_of):
         alone = unseen.models[fold].predict_all([bags[bag]])
         assert_allclose(unseen.prediction.attention[:, bags.span(bag)], alone.attention, atol=1e-6)

@@ -18,8 +18,8 @@ from mimn_engine.numerics import attribution
 from mimn_engine.numerics.attribution import Contributions, Slopes
 from mimn_engine.numerics.bag_rows import BagRows
 from mimn_engine.numerics.feature_space import FeatureSpace
+from mimn_engine.numerics.intervals import design_effect, wilson_interval
 from mimn_engine.numerics.lasso import inside_polygon
-from mimn_engine.numerics.measures import design_effect, wilson_interval
 from mimn_engine.numerics.projection import plane_of, remaining_direction
 from mimn_engine.numerics.tsne import tsne_plane
 

@@ -28,7 +28,7 @@ def open_tab(qtbot, monkeypatch):
     def make():
         tabs.append(tab := CompareTab())
         qtbot.addWidget(tab)
-        tab.set_current(SOURCE, SOURCE.open(), "nearest-bags", {"n_neighbors": 3})
+        tab.set_current(SOURCE, SOURCE.open(), Entry("nearest-bags", {"n_neighbors": 3}))
         tab.state.n_jobs = 1
         tab.resize(1280, 600)
         tab.show()
