@@ -122,6 +122,9 @@ def _write_picture(path: Path, shown: _Map, colours: Any) -> None:
 def _write_geojson(path: Path, shown: _Map, colours: Any) -> None:
     """As QuPath 0.4 and later read it: tiles in pixels from the slide's top left, each with a measurement."""
     painted = colours.to_rgba(shown.scores, bytes=True)[:, :3]
+    # QuPath refuses a class without a colour. It splits a name at its colons, and refuses a blank part.
+    name = ":".join(part for part in shown.class_name.split(":") if part.strip()) or "Positive"
+    classification = {"name": name, "color": list(bytes.fromhex(_OUTLINE.removeprefix("#")))}
     columns = (shown.corners.tolist(), shown.scores.tolist(), shown.positive.tolist(), painted.tolist())
     features = [
         {
@@ -131,7 +134,7 @@ def _write_geojson(path: Path, shown: _Map, colours: Any) -> None:
                 "objectType": "tile",
                 "color": colour,
                 "measurements": {f"Score for {shown.class_name}": score},
-                **({"classification": {"name": shown.class_name}} if positive else {}),
+                **({"classification": classification} if positive else {}),
             },
         }
         for outline, score, positive, colour in zip(*columns, strict=True)

@@ -38,7 +38,7 @@ def test_geojson_has_a_tile_for_each_patch_under_a_safe_name(tmp_path):
     ]
     assert [tile["properties"].get("classification") for tile in first] == [
         None,
-        {"name": "tumour"},
+        {"name": "tumour", "color": [255, 176, 0]},
         None,
         None,
     ]
@@ -50,6 +50,23 @@ def test_geojson_has_a_tile_for_each_patch_under_a_safe_name(tmp_path):
     )
     (hot_y, hot_x), (cold_y, cold_x) = hot.mean(axis=0), cold.mean(axis=0)
     assert hot_x > cold_x and hot_y < cold_y  # at the top right, as on the slide
+
+
+@pytest.mark.parametrize(
+    ("name", "in_qupath"),
+    [("Tumor: high", "Tumor: high"), (":a::b", "a:b"), ("two\nlines", "two lines"), (" ", "Positive")],
+)
+def test_geojson_has_what_the_reader_of_qupath_needs(tmp_path, name, in_qupath):
+    """The rules are those of its GsonTools, QuPathTypeAdapters and PathClass."""
+    prediction = Prediction(np.array([1.0, -1.0]), SCORES, (SCORES > 0).astype(int))
+    files = export_heat_maps(tmp_path, SLIDES, prediction, ("normal", name))
+    tiles = [tile["properties"] for tile in json.loads(files[1].read_text())["features"]]
+    (classification,) = (tile["classification"] for tile in tiles if "classification" in tile)
+    assert classification.keys() == {"name", "color"} and classification["name"] == in_qupath
+    for colour in (classification["color"], *(tile["color"] for tile in tiles)):
+        assert len(colour) == 3 and all(type(part) is int and 0 <= part <= 255 for part in colour)
+    assert all(type(value) is float for tile in tiles for value in tile["measurements"].values())
+    assert {tile["objectType"] for tile in tiles} == {"tile"}
 
 
 def test_with_many_classes_each_map_says_whose_score_it_shows(tmp_path, monkeypatch):
