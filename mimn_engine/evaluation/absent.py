@@ -1,4 +1,4 @@
-"""What stands in for the data of a recorded run, where that has gone or changed."""
+"""What stands in for the data or a method of a recorded run, where that has gone or changed."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +8,8 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.entries import Entry
+from mimn_engine.evaluation.estimator_entry import EstimatorEntry
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -36,3 +38,39 @@ class AbsentData(Dataset):
 
     def checksum(self) -> str:
         return self.recorded_checksum
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbsentEntry(Entry):
+    """A row whose code is not here. It describes itself as it was recorded, and cannot be trained."""
+
+    recorded: dict[str, Any]  # as `as_dict` gave it
+    reason: str
+
+    refittable = False
+
+    def __post_init__(self) -> None:
+        """There is no method to check its settings against."""
+
+    @property
+    def catalogued(self) -> None:
+        return None
+
+    @property
+    def title(self) -> str:
+        return self.name or self.method
+
+    @property
+    def grid(self) -> dict[str, tuple[Any, ...]]:
+        tried = self.recorded["tune"]["parameters"] if self.tune else {}
+        return {name: tuple(values) for name, values in tried.items()}
+
+    def train(self, data: Dataset, random_state: int) -> tuple[Any, dict[str, Any]]:
+        raise MimnError(self.reason)
+
+    def as_dict(self, random_state: int) -> dict[str, Any]:
+        return self.recorded
+
+    def as_text(self) -> str:
+        is_estimator = self.recorded["kind"] == EstimatorEntry.kind
+        return str(self.settings["estimator"]) if is_estimator else super().as_text()

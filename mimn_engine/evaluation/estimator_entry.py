@@ -61,23 +61,6 @@ class EstimatorEntry(Entry):
         return " ".join(repr(self.estimator).split())
 
 
-class RecordedEstimator(EstimatorEntry):
-    """Such a row in a reopened run, where `estimator` is only its description."""
-
-    @property
-    def reason(self) -> str:
-        return (
-            f"The row {self.name} is an estimator made in Python, which a file cannot hold. "
-            "Run its script again."
-        )
-
-    def train(self, data: Dataset, random_state: int) -> tuple[Any, dict[str, Any]]:
-        raise MimnError(self.reason)
-
-    def as_text(self) -> str:
-        return self.estimator
-
-
 @dataclass(frozen=True)
 class _Scored:
     model: Any

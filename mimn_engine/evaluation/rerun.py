@@ -13,11 +13,11 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import READ_AS_BEFORE, Source
 from mimn_engine.data.splits import split_around
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.absent import AbsentData
+from mimn_engine.evaluation.absent import AbsentData, AbsentEntry
 from mimn_engine.evaluation.cells import Cell, Column
 from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import Entry
-from mimn_engine.evaluation.estimator_entry import EstimatorEntry, RecordedEstimator
+from mimn_engine.evaluation.estimator_entry import EstimatorEntry
 from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.presets.oracle import InstanceOracle
@@ -27,6 +27,7 @@ from mimn_engine.evaluation.search import Search
 from mimn_engine.evaluation.separate_test import WithTestSet
 from mimn_engine.evaluation.table import TABLE_MEASURES
 from mimn_engine.evaluation.versions import versions
+from mimn_engine.methods import METHODS
 from mimn_engine.numerics.measures import sampled_roc
 
 _ENTRY_KINDS = {entry.kind: entry for entry in (Entry, InstanceOracle)}
@@ -35,7 +36,10 @@ Reopened = tuple[Comparison, list[str]]  # with notices
 
 
 def load_comparison(path: str | Path) -> Comparison:
-    """A comparison that was exported as JSON, with its results. They open even if the data has gone."""
+    """A comparison that was exported as JSON, with its results.
+
+    They open even if the data has gone, or the code of a method is not here.
+    """
     return read_results(path)[0]
 
 
@@ -68,9 +72,8 @@ class RecordedRun:
             changed = [
                 name for name, version in record["versions"].items() if versions().get(name) != version
             ]
-        for obstacle in (*comparison.entries, *(column.dataset for column in comparison.columns)):
-            if isinstance(obstacle, RecordedEstimator | AbsentData):
-                raise MimnError(obstacle.reason)
+        if obstacles := _obstacles(comparison):
+            raise MimnError(obstacles[0])
         if changed:
             notices.append(
                 f"The run was recorded with another version of {', '.join(changed)}, so figures may differ."
@@ -86,8 +89,8 @@ class RecordedRun:
                     fold and _fold(cell, test, fold, results["error"], used)
                     for fold, (_, test) in zip(results["folds"], cell.column.splits, strict=True)
                 ]
-        absent = [each.dataset for each in comparison.columns if isinstance(each.dataset, AbsentData)]
-        return comparison, [*(f"{each.reason} Its results are as recorded." for each in absent), *notices]
+        as_recorded = [f"{reason} Its results are as recorded." for reason in _obstacles(comparison)]
+        return comparison, as_recorded + notices
 
     @contextmanager
     def _record(self) -> Iterator[dict[str, Any]]:
@@ -156,13 +159,33 @@ class RecordedRun:
         )
 
 
+def _obstacles(comparison: Comparison) -> list[str]:
+    """Why some of its rows or columns cannot be run again."""
+    parts = (*comparison.entries, *(column.dataset for column in comparison.columns))
+    return [part.reason for part in parts if isinstance(part, AbsentEntry | AbsentData)]
+
+
 def _entry(row: dict[str, Any]) -> Entry:
-    name = str(row["name"])
+    name, method, settings = str(row["name"]), str(row["method"]), dict(row["settings"])
+    search = row["tune"] and Search(**row["tune"])
     if row["kind"] == EstimatorEntry.kind:
-        return RecordedEstimator(str(row["method"]), name=name, estimator=str(row["settings"]["estimator"]))
-    return _ENTRY_KINDS[row["kind"]](
-        row["method"], row["settings"], tune=row["tune"] and Search(**row["tune"]), name=name
+        problem = "is an estimator made in Python, which a file cannot hold. To rerun it, run its script."
+    elif method not in METHODS and row["kind"] in _ENTRY_KINDS:
+        problem = (
+            f"needs the method {method!r}, which is not known here. To rerun it, call register_method "
+            "first if it is your own; otherwise upgrade MIMN Explorer."
+        )
+    else:
+        try:
+            return _ENTRY_KINDS[row["kind"]](method, settings, tune=search, name=name)
+        except MimnError as error:
+            problem = f"was run with another version of the method {method!r}, so it cannot be rerun: {error}"
+    recorded = {key: row[key] for key in ("kind", "method", "settings", "tune")}
+    entry = AbsentEntry(
+        method, settings, tune=search, name=name, recorded=recorded, reason=f"The row {name} {problem}"
     )
+    entry.as_text()  # a damaged row must fail now, and not when a table is drawn
+    return entry
 
 
 def _source(fields: dict[str, Any]) -> Source:
