@@ -51,7 +51,7 @@ def export_heat_maps(
     stems = file_stems(dataset.bag_ids)
     files = _prepared(Path(folder), stems, (".png",) if boxes is not None else (".png", ".geojson"))
     if dataset.coordinates is not None:
-        boxes = patch_boxes(dataset.bags.split(dataset.coordinates))
+        boxes = patch_boxes(dataset.bags.split(dataset.coordinates), dataset.patch_sizes_or_nan)
     assert boxes is not None
     # A few extreme scores must not leave all the others pale.
     limit = float(np.quantile(np.abs(scores), 0.995)) or 1.0
@@ -104,9 +104,10 @@ def _write_picture(path: Path, shown: _Map, colours: Any) -> None:
         axes.imshow(shown.image, extent=(0, width, height, 0))
         axes.set_axis_off()
         opacity -= _PICTURE_SHOWS_THROUGH
-    faces = colours.to_rgba(shown.scores, opacity)
+    rising = np.argsort(shown.scores)  # where patches overlap, the highest score shows
+    faces = colours.to_rgba(shown.scores[rising], opacity)
     axes.add_collection(
-        PolyCollection(list(shown.corners), facecolors=faces, linewidths=0, antialiased=False)
+        PolyCollection(list(shown.corners[rising]), facecolors=faces, linewidths=0, antialiased=False)
     )
     if shown.image is not None:  # a faint tint could hide the tile that decided
         found = list(shown.corners[shown.positive])

@@ -61,6 +61,8 @@ def instance_table(
     }
     if dataset.coordinates is not None:
         table["x"], table["y"] = dataset.coordinates.T
+        if dataset.patch_sizes is not None:
+            table["patch_size"] = bags.spread(dataset.patch_sizes)
     elif dataset.pictures is not None:
         table |= dict(zip(("left", "top", "width", "height"), dataset.pictures.boxes.T, strict=True))
     labels = labels.astype(np.int64)

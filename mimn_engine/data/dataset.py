@@ -31,7 +31,7 @@ class Pictures:
         return bool(boxes.min() >= 0 and (ends <= [image.shape[1::-1] for image in images]).all())
 
 
-@saved("dataset", version=2)
+@saved("dataset", version=3)
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Bags with all that is known about them, as `load` and the generators give it.
@@ -48,6 +48,8 @@ class Dataset:
         Per bag, its patient or other group. No split divides a group.
     truth, instance_ids, coordinates
         Per instance: its true 0/1 label, or -1 where unknown; its id; and its x and y on the slide.
+    patch_sizes
+        Per bag, the side of its patches in the units of `coordinates`; NaN where the source states none.
     pictures
         How to draw bags that are pictures.
     notices
@@ -72,6 +74,7 @@ class Dataset:
     notices: tuple[str, ...] = ()
     split: np.ndarray | None = None
     recipe: dict[str, Any] | None = None
+    patch_sizes: np.ndarray | None = None
     # Given this data and a model's feature names and recipe, reads the same bags as that model's were read.
     _reread: Callable[["Dataset", tuple[str, ...], dict[str, Any]], "Dataset"] | None = None
     # Encoded features round otherwise on each machine. By their digest, that of what they were made from.
@@ -96,6 +99,12 @@ class Dataset:
     def has_places(self) -> bool:
         """Whether its instances lie on slides or pictures."""
         return self.coordinates is not None or self.pictures is not None
+
+    @property
+    def patch_sizes_or_nan(self) -> np.ndarray:
+        """`patch_sizes`, also where no bag has one."""
+        sizes = np.full(len(self.bags), np.nan) if self.patch_sizes is None else self.patch_sizes
+        return np.asarray(sizes, np.float64)
 
     def required_labels(self) -> np.ndarray:
         if self.labels is None:
@@ -128,7 +137,7 @@ class Dataset:
     def _check_shapes(self, bags: Bags) -> None:
         n, rows = len(bags), bags.n_instances
         shapes = {
-            "bag_ids": (n,), "groups": (n,), "feature_names": (bags.n_features,),
+            "bag_ids": (n,), "groups": (n,), "patch_sizes": (n,), "feature_names": (bags.n_features,),
             "truth": (rows,), "instance_ids": (rows,), "coordinates": (rows, 2),
         }  # fmt: skip
         for name, shape in shapes.items():
@@ -140,6 +149,10 @@ class Dataset:
             values = np.asarray(0 if (given := getattr(self, name)) is None else given)
             if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
                 raise MimnError(f"A Dataset's {name} must be numbers.")
+        if self.patch_sizes is not None:
+            sizes = np.asarray(self.patch_sizes)
+            if sizes.dtype.kind not in "iuf" or (sizes <= 0).any() or np.isinf(sizes).any():
+                raise MimnError("A Dataset's patch_sizes must be numbers above 0, or NaN where unknown.")
         if len(self.class_names) < 2:
             raise MimnError("A Dataset needs at least two class_names.")
         if self.pictures is not None and not self.pictures.suit(bags):
@@ -154,6 +167,7 @@ class Dataset:
             "labels": chosen,
             "groups": chosen,
             "split": chosen,
+            "patch_sizes": chosen,
             "truth": rows,
             "instance_ids": rows,
             "coordinates": rows,

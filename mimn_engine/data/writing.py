@@ -58,6 +58,7 @@ def _save_npz(dataset: Dataset, path: str | Path) -> None:
         "instance_labels": dataset.truth_or_nan,
         "instance_ids": dataset.instance_ids,
         "coordinates": dataset.coordinates,
+        "patch_sizes": dataset.patch_sizes,
     }
     arrays = {name: np.asarray(value) for name, value in known.items() if value is not None}
     plain: dict[str, Any] = {name: a.astype(str) if a.dtype == object else a for name, a in arrays.items()}

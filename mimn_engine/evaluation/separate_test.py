@@ -70,6 +70,7 @@ def _joined(train: Dataset, test: Dataset) -> Dataset:
     if train.pictures is not None and test.pictures is not None:
         images = [*train.pictures.images, *test.pictures.images]
         pictures = Pictures(images, np.concatenate([train.pictures.boxes, test.pictures.boxes]))
+    patch_sizes = np.concatenate([train.patch_sizes_or_nan, test.patch_sizes_or_nan])
     split = np.full(len(train.bags), TRAIN) if train.split is None else train.split
     return replace(
         train,
@@ -80,6 +81,7 @@ def _joined(train: Dataset, test: Dataset) -> Dataset:
         bag_ids=bag_ids,
         groups=groups,
         pictures=pictures,
+        patch_sizes=None if np.isnan(patch_sizes).all() else patch_sizes,
         split=np.concatenate([split, np.full(len(test.bags), TEST)]),
         notices=(*train.notices, *(f"Test set: {text}" for text in test.notices)),
         _reread=None,

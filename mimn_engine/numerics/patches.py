@@ -1,4 +1,4 @@
-"""The size of a slide's patches, which files of features do not state."""
+"""The size of a slide's patches, guessed from their spacing where no file states it."""
 
 import math
 
@@ -23,9 +23,13 @@ def patch_step(coordinates: np.ndarray) -> float:
     return float(np.quantile(neighbours, 0.25) if on_grid else points.max() / math.sqrt(len(points)))
 
 
-def patch_boxes(slides: list[np.ndarray]) -> np.ndarray:
-    """Left, top, width and height of every patch. A slide with a lone patch takes the others' size."""
-    steps = np.array([patch_step(coordinates) for coordinates in slides])
+def patch_boxes(slides: list[np.ndarray], stated: np.ndarray) -> np.ndarray:
+    """Left, top, width and height of every patch.
+
+    `stated` is each slide's patch size, or NaN to guess it. A lone patch then takes the other slides' size.
+    """
+    pairs = zip(slides, stated, strict=True)
+    steps = np.array([patch_step(coordinates) if np.isnan(size) else size for coordinates, size in pairs])
     steps[steps == 0] = np.median(steps[steps > 0]) if steps.any() else 1
     sides = np.repeat(steps, list(map(len, slides)))
     return np.column_stack([np.concatenate(slides), sides, sides])

@@ -67,6 +67,11 @@ def _add_split_and_recipe(fields: Fields) -> Fields:
     return fields | {"split": None, "recipe": None}
 
 
+@migration("dataset", to_version=3)
+def _state_no_patch_sizes(fields: Fields) -> Fields:
+    return fields | {"patch_sizes": None}
+
+
 @migration("scaling", to_version=2)
 def _add_no_fences(fields: Fields) -> Fields:
     return fields | {"fences": None, "polar": None}

@@ -59,6 +59,8 @@ def joined_parts(parts: dict[str, tuple[Dataset, dict[str, Fact]]], reading: Rea
     for name in ("instance_ids", "coordinates"):
         values = [getattr(dataset, name) for dataset in datasets]
         fields[name] = None if any(each is None for each in values) else np.concatenate(values)
+    if any(dataset.patch_sizes is not None for dataset in datasets):
+        fields["patch_sizes"] = np.concatenate([dataset.patch_sizes_or_nan for dataset in datasets])
     if any(dataset.truth is not None for dataset in datasets):
         truths = [
             np.full(each.bags.n_instances, -1) if each.truth is None else each.truth for each in datasets

@@ -9,6 +9,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import NoBags, listed, quoted
 from mimn_engine.data.readers.array_parts import in_parts, joined_parts, split_by_indices
 from mimn_engine.data.readers.cell_arrays import bags_from_cells
+from mimn_engine.data.readers.patch_sizes import SIZE_FIELDS, stated_patch_size
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.rows import as_floats, dataset_from_rows
 from mimn_engine.data.readers.study.given_split import PART_WORDS
@@ -26,6 +27,7 @@ NAMES = {
     "split": "split splits fold folds",
     "instance_ids": "instanceids",
     "coordinates": "coords coordinates",
+    "patch_sizes": "patchsizes",
     "feature_names": "featurenames",
     "class_names": "classnames",
     "positive_class": "positiveclass",
@@ -97,6 +99,9 @@ def _one_part(arrays: dict[str, np.ndarray], reading: Reading, name: str) -> Dat
     known = {kind: arrays[key] for kind, key in names.items()}
     features, mask = known.pop("features"), known.pop("mask", None)
     spare = {key: array for key, array in arrays.items() if key not in names.values()}
+    if "coordinates" in known and (size := stated_patch_size(spare)) is not None:
+        known.setdefault("patch_sizes", np.array([size]))
+        spare = {key: array for key, array in spare.items() if key not in SIZE_FIELDS}
     _note_unused(spare, reading)
     if features.dtype == object:
         features = _unpack_cells(features, known, reading)

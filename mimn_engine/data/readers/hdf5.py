@@ -14,6 +14,7 @@ from mimn_engine.data.readers.arrays import by_kind, dataset_from_arrays
 from mimn_engine.data.readers.hdf5_text import read_text
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.mat5 import rows_of_text
+from mimn_engine.data.readers.patch_sizes import SIZE_FIELDS, stated_patch_size
 from mimn_engine.data.readers.reading import Reading, damage_reported
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import in_chunks
@@ -40,7 +41,25 @@ def read_hdf5(path: Path, reading: Reading) -> Dataset:
             or h5py.check_ref_dtype(member.dtype)
             or (_is_plain(member) and member.ndim and name not in skipped)
         }
+        if "coordinates" in names and (size := patch_size_in(members, names)) is not None:
+            arrays.setdefault("patch_sizes", np.array([size]))
     return dataset_from_arrays(arrays, reading, path.stem)
+
+
+def patch_size_in(members: dict[str, h5py.Dataset], names: dict[str, str]) -> float | None:
+    """`stated_patch_size` of a file: by the attributes of its coordinates, features or self, or by arrays."""
+    main = [members[names[kind]] for kind in ("coordinates", "features") if kind in names]
+    fields = {
+        name: read_array(member)
+        for name in SIZE_FIELDS
+        if (member := members.get(name)) is not None and member.dtype.kind in "fiu" and member.size <= 2
+    }
+    for holder in (main[0].file, main[0].parent, *reversed(main)):
+        for name in filter(holder.attrs.__contains__, SIZE_FIELDS):
+            # Text of variable length is never read here, as a damaged file could then hang the library.
+            is_plain = holder.attrs.get_id(name).dtype.kind in "fiuS"
+            fields[name] = holder.attrs[name] if is_plain else np.array(np.nan)
+    return stated_patch_size(fields)
 
 
 @contextmanager

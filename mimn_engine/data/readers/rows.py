@@ -13,6 +13,7 @@ from mimn_engine.data.names import distinct
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.data.readers.cells import as_classes, number_text
 from mimn_engine.data.readers.limits import check_size
+from mimn_engine.data.readers.patch_sizes import with_patch_sizes
 from mimn_engine.data.readers.reading import Fact, Reading
 from mimn_engine.errors import MimnError
 
@@ -69,6 +70,12 @@ def dataset_from_rows(
         distinct(bag_ids),
         coordinates=_coordinates(known.get("coordinates"), len(codes), rows, reading),
     )
+    if "patch_sizes" in vectors:
+        if vectors["patch_sizes"].dtype.kind not in "fiu":
+            raise MimnError("The patch sizes must be numbers: one for each bag, or one for all.")
+        if len(vectors["patch_sizes"]) == 1:
+            vectors["patch_sizes"] = vectors["patch_sizes"].repeat(len(codes))
+        dataset = with_patch_sizes(dataset, per_row("patch_sizes")[bags.starts], dataset.bag_ids, reading)
     if "truth" in vectors:
         dataset = replace(dataset, truth=truth_of(per_row("truth")))
     if "labels" in vectors:

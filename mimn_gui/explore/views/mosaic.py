@@ -153,7 +153,7 @@ class Mosaic(Canvas):
     def _paint_patches(self, sheet: Sheet, paint: Paint, codes: np.ndarray) -> None:
         assert sheet.pixel is not None
         cells = np.zeros(sheet.place.size, codes.dtype)
-        np.maximum.at(cells, sheet.pixel, codes + 1)  # where patches share a cell, a positive one shows
+        np.maximum.at(cells, sheet.pixel, codes[sheet.covered_by] + 1)  # of several, a positive one shows
         palette = np.zeros((len(paint.all_styles) + 1, 4), np.uint8)
         palette[1:, :3], palette[1:, 3] = (
             rgb([self._patch_colour(style, paint) for style in paint.all_styles]),

@@ -65,14 +65,16 @@ class OneSlide(Mosaic):
         return np.zeros(1, bool)
 
     def _show_coordinates(self) -> None:
-        if self.sheet is None or self.sheet.pixel is None:
+        if self.sheet is None or self.sheet.cell_sizes is None:
             return
         coordinates = self.shown.data.dataset.coordinates
         assert coordinates is not None
         places, box = coordinates[self.sheet.rows].astype(np.float64), self.sheet.boxes[0]
-        step = np.ptp(places, axis=0).max() / max(1, (box[2:] - box[:2]).max() - 1) or 1.0
+        step = self.sheet.cell_sizes[0]
+        # With a stated size, coordinates are corners. Others may be centres, or count the patches.
+        inset = 0.5 * np.isnan(self.shown.data.dataset.patch_sizes_or_nan[self.sheet.bags[0]])
         for axis, side in enumerate(("bottom", "left")):
-            zero = box[axis] + 0.5 - places[:, axis].min() / step
+            zero = box[axis] + inset - places[:, axis].min() / step
             low, high = (box[axis::2] - zero) * step
             span = np.clip((np.array(self.view_box.viewRange()[axis]) - zero) * step, low, high)
             values = _round_values(span[0], span[1], step)

@@ -13,6 +13,7 @@ _MOST_ROWS = 15
 _LEAST_TILE = 32  # pixels, so that the gaps between tiles can be in proportion
 _PAGE_PIXELS = 280_000  # of screen, in the smallest window
 _PAGE_CELLS = 1_000_000  # however far apart the patches lie
+_MOST_CELLS_ACROSS_A_PATCH = 8
 _PICTURE_PIXELS = 750_000  # on a page; more would take too long to paint
 
 
@@ -24,8 +25,10 @@ class Sheet:
     rows: np.ndarray  # the instances on the page
     place: np.ndarray  # height × width: an index into `rows`, or −1
     picture: np.ndarray | None  # height × width × 3, for bags that are pictures
-    pixel: np.ndarray | None  # per instance its flat pixel, for patches, of which several may share one
+    pixel: np.ndarray | None  # for patches: the flat pixels that they cover, of which several may share one
     instance_boxes: np.ndarray  # as `boxes`, for each of `rows`
+    covered_by: np.ndarray | None = None  # for each of `pixel`, an index into `rows`
+    cell_sizes: np.ndarray | None = None  # per slide, a pixel's side in the units of its coordinates
 
 
 def bags_per_page(dataset: Dataset, patches: bool, panes: int = 1) -> int:
@@ -39,19 +42,10 @@ def bags_per_page(dataset: Dataset, patches: bool, panes: int = 1) -> int:
 
 
 def lay_out(dataset: Dataset, bags: np.ndarray, patches: bool, aspect: float) -> Sheet:
+    if patches or dataset.pictures is None:
+        return _lay_out_patches(dataset, bags, aspect)
     rows = dataset.bags.rows_of(bags)
     on_page = np.repeat(np.arange(len(bags)), dataset.bags.sizes[bags])
-    if patches or dataset.pictures is None:
-        assert dataset.coordinates is not None
-        side = math.isqrt(_PAGE_CELLS // len(bags))
-        cells = [_patch_cells(dataset.coordinates[dataset.bags.span(bag)], side) for bag in bags]
-        boxes, gap, shape = _grid(np.array([each.max(axis=0) + 1 for each in cells]), aspect)
-        x, y = (np.concatenate(cells) + boxes[on_page, :2]).T
-        place = np.full(shape, -1, np.intp)
-        place[y, x] = np.arange(len(rows))
-        return Sheet(
-            bags, boxes, gap, rows, place, None, y * shape[1] + x, np.column_stack([x, y, x + 1, y + 1])
-        )
     images = [dataset.pictures.images[bag] for bag in bags]
     step = math.ceil(math.sqrt(sum(image.size // 3 for image in images) / _PICTURE_PIXELS))
     images = [image[::step, ::step] for image in images]
@@ -68,6 +62,28 @@ def lay_out(dataset: Dataset, bags: np.ndarray, patches: bool, aspect: float) ->
     place.ravel()[_runs(firsts, width[tile])] = tile.repeat(width[tile])
     tiles = np.column_stack([left, top, left + width, top + height])
     return Sheet(bags, boxes, gap, rows, place, picture, None, tiles)
+
+
+def _lay_out_patches(dataset: Dataset, bags: np.ndarray, aspect: float) -> Sheet:
+    assert dataset.coordinates is not None
+    most_side, stated = math.isqrt(_PAGE_CELLS // len(bags)), dataset.patch_sizes_or_nan
+    slides = [
+        _patch_cells(dataset.coordinates[dataset.bags.span(bag)], stated[bag], most_side) for bag in bags
+    ]
+    boxes, gap, shape = _grid(np.array([cells.max(axis=0) + span for cells, span, _ in slides]), aspect)
+    tiles, pixels, owners, first = [], [], [], 0
+    for (cells, span, _), box in zip(slides, boxes, strict=True):
+        corners = cells + box[:2]
+        tiles.append(np.hstack([corners, corners + span]))
+        # From a patch's rim to its middle, so that a click finds the patch that is centred nearest.
+        offsets = np.argwhere(np.ones((span, span), bool))
+        offsets = offsets[np.argsort(-np.square(offsets - (span - 1) / 2).sum(axis=1), kind="stable")]
+        pixels.append(((offsets[:, None] + corners) @ [1, shape[1]]).ravel())
+        owners.append(np.tile(np.arange(first, first := first + len(cells)), len(offsets)))
+    place, pixel, covered_by = np.full(shape, -1, np.intp), np.concatenate(pixels), np.concatenate(owners)
+    place.ravel()[pixel] = covered_by
+    rows, cell_sizes = dataset.bags.rows_of(bags), np.array([size for _, _, size in slides])
+    return Sheet(bags, boxes, gap, rows, place, None, pixel, np.concatenate(tiles), covered_by, cell_sizes)
 
 
 def lay_out_tiles(dataset: Dataset, rows: np.ndarray, bags: np.ndarray, aspect: float) -> Sheet:
@@ -100,10 +116,22 @@ def _grid(sizes: np.ndarray, aspect: float) -> tuple[np.ndarray, int, tuple[int,
     return np.hstack([corners, corners + sizes]), gap, (math.ceil(count / across) * cell[1], across * cell[0])
 
 
-def _patch_cells(coordinates: np.ndarray, most_side: int = 500) -> np.ndarray:
-    """Whole-number cells, one patch wide unless that takes more than `most_side` of them across."""
+def _patch_cells(
+    coordinates: np.ndarray, patch_size: float = math.nan, most_side: int = 500
+) -> tuple[np.ndarray, int, float]:
+    """Each patch's top left cell, how many cells wide a patch is, and a cell's side.
+
+    A cell is as large as shows the patches' size and spacing, with at most about `most_side` across.
+    """
     points = coordinates.astype(np.float64) - coordinates.min(axis=0)
-    return np.round(points / (max(patch_step(points), points.max() / most_side) or 1)).astype(np.intp)
+    step = patch_step(points)
+    side = cell = step if math.isnan(patch_size) else patch_size
+    if step:
+        choices = side / np.arange(1, _MOST_CELLS_ACROSS_A_PATCH + 1)
+        misfits = np.abs(step / choices - np.maximum(1, np.round(step / choices)))
+        cell = float(choices[np.argmax(misfits <= max(misfits.min(), 0.01))])
+    cell = max(cell, points.max() / most_side) or 1
+    return np.round(points / cell).astype(np.intp), max(1, round(side / cell)), cell
 
 
 def blended(sheet: Sheet, values: np.ndarray) -> np.ndarray:

@@ -116,8 +116,8 @@ def test_outlines_are_exactly_the_edges_between_true_and_false(seed):
 
 def test_patches_keep_their_places_whatever_the_unit():
     grid = np.argwhere(np.random.default_rng(0).random((20, 30)) < 0.8)
-    np.testing.assert_array_equal(_patch_cells(grid * 256 + 10_000), grid)
-    assert _patch_cells(np.zeros((3, 2))).max() == 0
+    np.testing.assert_array_equal(_patch_cells(grid * 256 + 10_000)[0], grid)
+    assert _patch_cells(np.zeros((3, 2)))[0].max() == 0
 
 
 def test_the_matrix_is_ordered_by_class_and_a_cell_links_its_bags(app):

@@ -12,6 +12,7 @@ from mimn_engine.data.readers.arrays import by_kind
 from mimn_engine.data.readers.delimited import read_delimited
 from mimn_engine.data.readers.formats import format_of
 from mimn_engine.data.readers.numpy_files import npy_array, npy_header, npz_arrays
+from mimn_engine.data.readers.patch_sizes import stated_patch_size
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.tables.assembly import SEVERAL_BAGS, dataset_from_table
 from mimn_engine.errors import MimnError
@@ -28,6 +29,7 @@ class Content:
     kind: str = ""  # of `arrays.NAMES`, if the file itself names its array
     held: int = 0  # bytes that stay in memory until the slides are gathered
     table: Dataset | None = None  # the rest of what a table knows
+    patch_size: float | None = None  # as `stated_patch_size` gives it
 
     def array(self) -> np.ndarray:
         self.fill(out := np.empty(self.shape, self.dtype))
@@ -61,13 +63,14 @@ def _hdf5_content(file: Path) -> Content | None:
         if not (kind := _main_kind(names)):
             return None
         shape, dtype = members[names[kind]].shape, members[names[kind]].dtype
+        patch_size = hdf5.patch_size_in(members, names)
 
     def fill(out: np.ndarray) -> np.ndarray | None:
         with hdf5.opened(file) as members:
             hdf5.read_array(members[names[kind]], out)
             return hdf5.read_array(members[names["coordinates"]]) if "coordinates" in names else None
 
-    return Content(shape, dtype, fill, kind)
+    return Content(shape, dtype, fill, kind, patch_size=patch_size)
 
 
 def _npy_content(file: Path) -> Content:
@@ -81,7 +84,9 @@ def _npz_content(file: Path) -> Content | None:
     arrays = npz_arrays(file)
     names = by_kind(list(arrays))
     if kind := _main_kind(names):
-        return replace(held_content(arrays[names[kind]], arrays.get(names.get("coordinates", ""))), kind=kind)
+        content = held_content(arrays[names[kind]], arrays.get(names.get("coordinates", "")))
+        own = {"patch_size_level0": arrays[names["patch_sizes"]]} if "patch_sizes" in names else {}
+        return replace(content, kind=kind, patch_size=stated_patch_size(arrays | own))
     return held_content(next(iter(arrays.values())), None) if len(arrays) == 1 else None
 
 

@@ -17,6 +17,7 @@ from mimn_engine.data.readers.folders.slide_files import TABLE_SUFFIXES, Content
 from mimn_engine.data.readers.folders.slide_parts import Stems, parts_beside, parts_of
 from mimn_engine.data.readers.formats import AS_TORCH
 from mimn_engine.data.readers.limits import check_size
+from mimn_engine.data.readers.patch_sizes import with_patch_sizes
 from mimn_engine.data.readers.reading import Reading, errors_named
 from mimn_engine.data.readers.rows import (
     are_coordinates,
@@ -86,6 +87,9 @@ class SlideFiles:
             coordinates=self._coordinates(files, sizes, places),
             truth=self._truth(files, sizes),
         )
+        if any(size is not None for size in map(self._patch_size, files)):
+            stated = np.array(list(map(self._patch_size, files)), np.float64)
+            dataset = with_patch_sizes(dataset, stated, [file.name for file in files], self.reading)
         tables = [slide.table for slide in slides if slide.table]
         if len(tables) < len(slides):
             return dataset
@@ -143,6 +147,11 @@ class SlideFiles:
             return None
         with errors_named(file.name):
             return self.contents[file].array()
+
+    def _patch_size(self, slide: Path) -> float | None:
+        """CLAM states it only in the file of coordinates, and not in that of features."""
+        files = (slide, self.beside[slide].get("coordinates", slide))
+        return next((size for file in files if (size := self.contents[file].patch_size) is not None), None)
 
     def _truth(self, files: list[Path], sizes: list[int]) -> np.ndarray | None:
         """Slides without instance labels have -1 for each."""

@@ -41,7 +41,7 @@ def merged_by(name: str, dataset: Dataset, reading: Reading) -> Dataset:
             )
     order = np.argsort(codes, kind="stable")
     # Slides that stand together need no copy. Their coordinates and pictures have nothing in common.
-    joined = replace(dataset, coordinates=None, pictures=None)
+    joined = replace(dataset, coordinates=None, patch_sizes=None, pictures=None)
     joined = joined if (np.diff(codes) >= 0).all() else joined.subset(order)
     sizes = np.bincount(codes, dataset.bags.sizes).astype(np.int64)
     reading.notices.append(f"The {len(codes):,} bags are joined into {len(firsts):,} by {fact.title}.")
