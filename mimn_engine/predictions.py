@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.dataset import Dataset, Pictures
 from mimn_engine.errors import MimnError
 from mimn_engine.results import Prediction
 
@@ -64,7 +64,7 @@ def instance_table(
         if dataset.patch_sizes is not None:
             table["patch_size"] = bags.spread(dataset.patch_sizes)
     elif dataset.pictures is not None:
-        table |= dict(zip(("left", "top", "width", "height"), dataset.pictures.boxes.T, strict=True))
+        table |= _box_columns(dataset.pictures, are_scaled="tiles" in (dataset.recipe or {}))
     labels = labels.astype(np.int64)
     table["predicted_label"] = (
         labels if len(class_names) == 2 else _text(["background", *class_names])[labels]
@@ -75,6 +75,16 @@ def instance_table(
     if trained_on is not None:
         table["part"] = bags.spread(_parts(trained_on))
     return table
+
+
+def _box_columns(pictures: Pictures, are_scaled: bool) -> Columns:
+    """Each tile's box in its upright picture, and its page if any lies beyond the first."""
+    sides = ("left", "top", "width", "height")
+    if pictures.file_boxes is None:  # generated, or saved by a version that kept only the thumbnails
+        names = (f"thumbnail_{side}" if are_scaled else side for side in sides)
+        return dict(zip(names, pictures.boxes.T, strict=True))
+    pages, *boxes = pictures.file_boxes.T
+    return ({"page": pages} if pages.max() > 1 else {}) | dict(zip(sides, boxes, strict=True))
 
 
 def export_bag_predictions(

@@ -13,17 +13,32 @@ from mimn_engine.outputs import pass_on_protection
 from mimn_engine.schema import saved
 
 
-@saved("pictures")
+@saved("pictures", version=2)
 @dataclass(frozen=True, eq=False)
 class Pictures:
     """How to draw bags that are pictures."""
 
     images: Sequence[np.ndarray] | np.ndarray  # per bag: height × width × 3, uint8
     boxes: np.ndarray  # per instance: left, top, width, height in its bag's image, in whole pixels
+    # Where the images are scaled copies of files. Per instance: its page, counted from 1, and its box there.
+    file_boxes: np.ndarray | None = None
+
+    def at(self, rows: np.ndarray) -> "Pictures":
+        """The same images with only these instances' boxes."""
+        file_boxes = None if self.file_boxes is None else self.file_boxes[rows]
+        return Pictures(self.images, self.boxes[rows], file_boxes)
+
+    def followed_by(self, other: "Pictures") -> "Pictures":
+        file_boxes = None
+        if self.file_boxes is not None and other.file_boxes is not None:
+            file_boxes = np.concatenate([self.file_boxes, other.file_boxes])
+        return Pictures([*self.images, *other.images], np.concatenate([self.boxes, other.boxes]), file_boxes)
 
     def suit(self, bags: Bags) -> bool:
         images, boxes = self.images, self.boxes
         if len(images) != len(bags) or boxes.shape != (bags.n_instances, 4) or boxes.dtype.kind not in "iu":
+            return False
+        if self.file_boxes is not None and self.file_boxes.shape != (bags.n_instances, 5):
             return False
         if not all(image.dtype == np.uint8 and image.shape[2:] == (3,) for image in images):
             return False
@@ -31,7 +46,7 @@ class Pictures:
         return bool(boxes.min() >= 0 and (ends <= [image.shape[1::-1] for image in images]).all())
 
 
-@saved("dataset", version=3)
+@saved("dataset", version=4)
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Bags with all that is known about them, as `load` and the generators give it.
@@ -176,7 +191,9 @@ class Dataset:
             name: value[at] for name, at in per_item.items() if (value := getattr(self, name)) is not None
         }
         if self.pictures is not None:
-            kept["pictures"] = Pictures([self.pictures.images[i] for i in chosen], self.pictures.boxes[rows])
+            kept["pictures"] = replace(
+                self.pictures.at(rows), images=[self.pictures.images[i] for i in chosen]
+            )
         bags = self.bags[chosen]
         pass_on_protection([self.bags.instances], bags.instances)
         return replace(self, bags=bags, bag_ids=[self.bag_ids[i] for i in chosen], **kept)
@@ -191,7 +208,7 @@ class Dataset:
         per_instance = {name: getattr(self, name) for name in ("truth", "instance_ids", "coordinates")}
         fields = {name: values[kept] for name, values in per_instance.items() if values is not None}
         if self.pictures is not None:
-            fields["pictures"] = Pictures(self.pictures.images, self.pictures.boxes[kept])
+            fields["pictures"] = self.pictures.at(kept)
         bags = Bags.from_sizes(self.bags.instances[kept], sizes)
         return replace(self, bags=bags, **fields).subset(np.flatnonzero(sizes))
 

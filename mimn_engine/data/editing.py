@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.data.dataset import Dataset, Pictures
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 
 MAX_EDITED_INSTANCES = 200_000  # every step keeps a copy
@@ -93,5 +93,5 @@ def paint_pixels(dataset: Dataset, rows: np.ndarray, positive: bool) -> Dataset:
     truth = None if dataset.truth is None else dataset.truth.copy()
     if truth is not None:
         truth[rows] = positive
-    pictures = Pictures(images, dataset.pictures.boxes)
+    pictures = replace(dataset.pictures, images=images)
     return replace(dataset, bags=dataset.bags.with_instances(instances), truth=truth, pictures=pictures)

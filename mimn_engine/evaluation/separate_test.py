@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.data.dataset import Dataset, Pictures
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.names import distinct
 from mimn_engine.data.source import Data, Opened, Source, open_data
 from mimn_engine.data.splits import TEST, TRAIN, bags_to_test, untested_bags
@@ -68,8 +68,7 @@ def _joined(train: Dataset, test: Dataset) -> Dataset:
         )
     pictures = None
     if train.pictures is not None and test.pictures is not None:
-        images = [*train.pictures.images, *test.pictures.images]
-        pictures = Pictures(images, np.concatenate([train.pictures.boxes, test.pictures.boxes]))
+        pictures = train.pictures.followed_by(test.pictures)
     patch_sizes = np.concatenate([train.patch_sizes_or_nan, test.patch_sizes_or_nan])
     split = np.full(len(train.bags), TRAIN) if train.split is None else train.split
     return replace(

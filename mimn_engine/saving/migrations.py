@@ -72,6 +72,22 @@ def _state_no_patch_sizes(fields: Fields) -> Fields:
     return fields | {"patch_sizes": None}
 
 
+@migration("dataset", to_version=4)
+def _tell_of_thumbnail_boxes(fields: Fields) -> Fields:
+    if fields["pictures"] is None or "tiles" not in (fields["recipe"] or {}):
+        return fields
+    notice = (
+        "These pictures were saved without their full size, so exported boxes are in their thumbnails' "
+        "pixels. For boxes to crop by, open the picture files again."
+    )
+    return fields | {"notices": (*fields["notices"], notice)}
+
+
+@migration("pictures", to_version=2)
+def _know_no_boxes_in_files(fields: Fields) -> Fields:
+    return fields | {"file_boxes": None}
+
+
 @migration("scaling", to_version=2)
 def _add_no_fences(fields: Fields) -> Fields:
     return fields | {"fences": None, "polar": None}

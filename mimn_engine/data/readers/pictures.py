@@ -14,7 +14,7 @@ from mimn_engine.data.options import ALL, DEFAULT_TILES, ENCODER_TILES
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.data.readers.encoders.encoder import choose_encoder
 from mimn_engine.data.readers.limits import check_size
-from mimn_engine.data.readers.pixels import full_range, in_eight_bits, read_pages
+from mimn_engine.data.readers.pixels import Page, full_range, in_eight_bits, read_pages
 from mimn_engine.data.readers.reading import Reading, errors_named
 from mimn_engine.data.readers.threads import in_parallel
 from mimn_engine.errors import MimnError
@@ -36,6 +36,7 @@ _TEXTURE_STEPS = (1, 4)
 class _Decoded:
     n_skipped: int
     depth: str
+    originals: list[Page]
     pages: np.ndarray  # deep pixels wait here until the scale of the whole folder is known
     features: np.ndarray | None = None  # the built-in ones; an encoder waits until the bags are chosen
 
@@ -80,10 +81,11 @@ class PictureFiles:
     def _decode(self, file: Path) -> _Decoded | MimnError:
         try:
             with errors_named(file.name):
-                pages, depth, skipped = read_pages(file, self.side, self.only_first, self.cut)
+                pages, originals, depth, skipped = read_pages(file, self.side, self.only_first, self.cut)
         except MimnError as error:
             return error
-        return _Decoded(skipped, depth, pages) if depth else self._described(_Decoded(skipped, depth, pages))
+        picture = _Decoded(skipped, depth, originals, pages)
+        return picture if depth else self._described(picture)
 
     def _described(self, picture: _Decoded) -> _Decoded:
         if self.encoder is None:
@@ -114,6 +116,10 @@ class PictureFiles:
         if in_part:
             which = "after the first" if self.only_first else "of another size or depth than the first"
             self.reading.notices.append(f"Pages {which} are left out of {listed(in_part)}.")
+        if turned := [quoted(file.name) for file, picture in found.items() if picture.originals[0].is_turned]:
+            self.reading.notices.append(
+                f"Turned upright by their EXIF orientation, as are their tiles' boxes: {listed(turned, 3)}."
+            )
         if not (several or in_part):
             self.reading.applicable.discard("pages")
 
@@ -134,9 +140,25 @@ class PictureFiles:
             None,
             [self.files[index].stem for index in chosen],
             feature_names=names,
-            pictures=Pictures(list(images), np.concatenate(boxes)),
+            pictures=Pictures(
+                list(images), np.concatenate(boxes), np.concatenate(list(map(self._file_boxes, pictures)))
+            ),
             _made_from=made_from,
         )
+
+    def _file_boxes(self, picture: _Decoded) -> np.ndarray:
+        """Per tile, its page and its box in that page's own pixels."""
+        edges = _edges(picture.pages[0], self.tiles)
+        # An encoder's tiles are equal, while the built-in ones end at whole pixels of the small copy.
+        shares = [np.linspace(0, 1, len(each)) if self.encoder else each / each[-1] for each in edges]
+        found = []
+        for page in picture.originals:
+            width, height = page.size
+            boxes = _boxes(np.round(shares[0] * height), np.round(shares[1] * width))
+            # A tiny picture has more tiles than pixels.
+            corners, sides = np.minimum(boxes[:, :2], [width - 1, height - 1]), np.maximum(boxes[:, 2:], 1)
+            found.append(np.column_stack([np.full(len(boxes), page.number), corners, sides]))
+        return np.concatenate(found).astype(np.int32)
 
 
 def read_picture(path: Path, reading: Reading) -> Dataset:
@@ -154,11 +176,15 @@ def _edges(page: np.ndarray, tiles: int) -> list[np.ndarray]:
     return [np.arange(count + 1) * length // count for count, length in zip(counts, page.shape, strict=False)]
 
 
+def _boxes(tops: np.ndarray, lefts: np.ndarray) -> np.ndarray:
+    """Left, top, width and height of the tiles between these edges, row by row."""
+    sides = [*np.meshgrid(lefts[:-1], tops[:-1]), *np.meshgrid(np.diff(lefts), np.diff(tops))]
+    return np.stack(sides, axis=-1).reshape(-1, 4)
+
+
 def _sheet(pages: np.ndarray, tiles: int) -> tuple[np.ndarray, np.ndarray]:
     """The image, and its tiles' boxes. Several pages are shown side by side, in rows."""
-    tops, lefts = _edges(pages[0], tiles)
-    sides = [*np.meshgrid(lefts[:-1], tops[:-1]), *np.meshgrid(np.diff(lefts), np.diff(tops))]
-    on_page = np.stack(sides, axis=-1).reshape(-1, 4).astype(np.int32)
+    on_page = _boxes(*_edges(pages[0], tiles)).astype(np.int32)
     if len(pages) == 1:
         return pages[0], on_page
     count, height, width = pages.shape[:3]

@@ -1,10 +1,11 @@
 """A picture file's pages as small arrays, at the depth that the file has."""
 
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.reading import damage_reported
@@ -13,11 +14,24 @@ from mimn_engine.errors import MimnError
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP")
 # Pillow keeps only the high byte of 16-bit colour. Told the opposite byte order, it keeps the low one.
 _OTHER_BYTE_ORDER = {"RGB;16B": "RGB;16L", "RGB;16L": "RGB;16B", "RGB;16N": "RGB;16B"}
+_TURNED, _SIDEWAYS = range(2, 9), range(5, 9)  # of EXIF's orientations
 
 
-def read_pages(file: Path, side: int, only_first: bool, cut: bool = False) -> tuple[np.ndarray, str, int]:
-    """Pages × height × width × 3, upright and scaled to this longer side; their depth; and how many were not.
+@dataclass(frozen=True)
+class Page:
+    """A page as it is in its file."""
 
+    number: int  # from 1
+    size: tuple[int, int]  # width and height, when upright
+    is_turned: bool  # or mirrored, by its EXIF orientation
+
+
+def read_pages(
+    file: Path, side: int, only_first: bool, cut: bool = False
+) -> tuple[np.ndarray, list[Page], str, int]:
+    """The pages' pixels, the pages that these came from, their depth, and how many pages were left out.
+
+    The pixels are pages × height × width × 3, upright and scaled to this longer side.
     The depth is "" for 8 bits, and else "whole" or "real" for pixels that keep their values as float32.
     Pages unlike the first are thumbnails or the levels of a pyramid. To `cut` each file to 8 bits by
     itself is how format 1 read them.
@@ -30,9 +44,10 @@ def read_pages(file: Path, side: int, only_first: bool, cut: bool = False) -> tu
             image.seek(number)
             kind = image.size, _depth(image)
             if kind == (first := first or kind):
-                pages.append(_page(_cut(image) if cut and kind[1] else image, file, side))
+                pages.append(_page(_cut(image) if cut and kind[1] else image, number, file, side))
         assert first is not None
-        return np.stack(pages), "" if cut else first[1], count - len(pages)
+        pixels, originals = zip(*pages, strict=True)
+        return np.stack(pixels), list(originals), "" if cut else first[1], count - len(pages)
 
 
 def full_range(stacks: list[np.ndarray]) -> list[float]:
@@ -87,12 +102,17 @@ def _cut(image: Image.Image) -> Image.Image:
     return Image.fromarray(in_eight_bits(pixels, 0, white))
 
 
-def _page(image: Image.Image, file: Path, side: int) -> np.ndarray:
-    depth, low_tiles = _depth(image), _low_byte_tiles(image)
+def _page(image: Image.Image, index: int, file: Path, side: int) -> tuple[np.ndarray, Page]:
+    depth, low_tiles, stored = _depth(image), _low_byte_tiles(image), image.size
     image.draft(None, _fitted(image, side))  # JPEG then decodes at a fraction of its size
+    is_reduced, orientation = image.size != stored, image.getexif().get(ExifTags.Base.Orientation)
     ImageOps.exif_transpose(image, in_place=True)
-    if not depth:
-        return _scaled(_on_white(image), side)
+    upright = (stored[1], stored[0]) if orientation in _SIDEWAYS else stored
+    page = Page(index + 1, upright if is_reduced else image.size, orientation in _TURNED)
+    return _deep_pixels(image, low_tiles, file, side) if depth else _scaled(_on_white(image), side), page
+
+
+def _deep_pixels(image: Image.Image, low_tiles: list, file: Path, side: int) -> np.ndarray:
     pixels = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
     if not low_tiles:
         return np.stack([_scaled(Image.fromarray(pixels), side)] * 3, axis=-1)
