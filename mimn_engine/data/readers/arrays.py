@@ -4,11 +4,13 @@ import re
 
 import numpy as np
 
+from mimn_engine.data.bags import Bags
 from mimn_engine.data.classes import natural_order
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import NoBags, listed, quoted
 from mimn_engine.data.readers.array_parts import in_parts, joined_parts, split_by_indices
 from mimn_engine.data.readers.cell_arrays import bags_from_cells
+from mimn_engine.data.readers.padding import padding_of, without_rows
 from mimn_engine.data.readers.patch_sizes import SIZE_FIELDS, stated_patch_size
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.rows import as_floats, dataset_from_rows
@@ -34,6 +36,7 @@ NAMES = {
     "kept_features": "keptfeatures",
 }
 _FOR_ALL_PARTS = ("feature_names", "class_names", "positive_class")
+_OF_NO_ROWS = (*_FOR_ALL_PARTS, "kept_features")
 _FEWEST_ROWS_OF_A_TABLE = 4
 
 
@@ -97,41 +100,58 @@ def _one_part(arrays: dict[str, np.ndarray], reading: Reading, name: str) -> Dat
                 "Save them as `features` (one row per instance), with `bag_ids` and `labels`."
             )
     known = {kind: arrays[key] for kind, key in names.items()}
-    features, mask = known.pop("features"), known.pop("mask", None)
+    features, is_cube = known.pop("features"), False
+    known.pop("mask", None)
     spare = {key: array for key, array in arrays.items() if key not in names.values()}
     if "coordinates" in known and (size := stated_patch_size(spare)) is not None:
         known.setdefault("patch_sizes", np.array([size]))
         spare = {key: array for key, array in spare.items() if key not in SIZE_FIELDS}
-    _note_unused(spare, reading)
+    sizes = None  # of the bags as they are stored, where they may be padded
     if features.dtype == object:
         features = _unpack_cells(features, known, reading)
         for key in spare:
             if re.fullmatch(r"(.*[/_])?names?", key) and spare[key].size == len(known["sizes"]):
                 known.setdefault("bag_ids", spare[key])
-    elif features.ndim == 3 and len(features) > 1 and features.size and features.dtype.kind in "fiub":
-        features = _unpadded(features, mask, known, reading)
-    if features.ndim == 3:
+        sizes = known["sizes"]
+    elif features.ndim == 3 and features.size:
+        sizes, is_cube = np.full(len(features), features.shape[1]), True
         features = features.reshape(-1, features.shape[2])
+        if len(sizes) == 1 and _has_several_bags(known, len(features)):  # a flat matrix, as a batch of one
+            sizes, is_cube = None, False
+        else:
+            known["sizes"] = sizes
     if features.ndim != 2 or features.dtype.kind not in "fiub" or not features.size:
         raise MimnError(
             f"{quoted(names['features'])} must be a matrix of real numbers, one row per instance."
         )
+    if is_cube and len(known["sizes"]) == 1:
+        known.setdefault("bag_ids", np.array([name]))
     if not {"sizes", "bag_ids"} & known.keys() and np.size(known.get("groups", ())) == len(features) > 1:
         known["bag_ids"] = known.pop("groups")  # as scikit-learn calls them
-    if "sizes" in known or "bag_ids" in known:
-        if "labels" not in known:
-            _find_labels(spare, known, reading)
-        spare = {key: array for key, array in spare.items() if array is not known.get("labels")}
-        return dataset_from_rows(features, known, reading, spare)
-    may_group = not known and any(_repeats(array, len(features)) for array in spare.values())
-    if may_group or np.size(known.get("labels", ())) > 1:
-        raise MimnError(
-            "No array is named as the rows' bags. Save one as `bag_ids`, with an id for each row."
+    if not {"sizes", "bag_ids"} & known.keys():
+        may_group = not known and any(_repeats(array, len(features)) for array in spare.values())
+        has_mask = any(array.dtype == bool and array.size == len(features) for array in spare.values())
+        if (may_group and not has_mask) or np.size(known.get("labels", ())) > 1:
+            raise MimnError(
+                "No array is named as the rows' bags. Save one as `bag_ids`, with an id for each row."
+            )
+        if not (known or has_mask or "mask" in names) and (table := _as_table(features, reading)):
+            _note_unused(spare, reading)
+            return table
+        known |= {"sizes": np.array([len(features)]), "bag_ids": np.array([name])}
+    if (sizes := _stored_sizes(known, len(features)) if sizes is None else sizes) is not None:
+        stating = {names[kind]: arrays[names[kind]] for kind in ("sizes", "mask") if kind in names}
+        padding, told_by = padding_of(
+            Bags.from_sizes(features, sizes), stating | spare, names, reading, is_cube
         )
-    if not known and (table := _as_table(features, reading)):
-        return table
-    known |= {"sizes": np.array([len(features)]), "bag_ids": np.array([name])}
-    return dataset_from_rows(features, known, reading)
+        spare = {key: without_rows(array, padding) for key, array in spare.items() if key != told_by}
+        known = _without_padding(known, sizes, padding)
+        features = features[~padding] if padding.any() else features
+    _note_unused(spare, reading)
+    if "labels" not in known:
+        _find_labels(spare, known, reading)
+    spare = {key: array for key, array in spare.items() if array is not known.get("labels")}
+    return dataset_from_rows(features, known, reading, spare)
 
 
 def _holds_bags(array: np.ndarray) -> bool:
@@ -154,28 +174,31 @@ def _as_cells(matrices: list[str], arrays: dict[str, np.ndarray]) -> dict[str, n
     return rest | {"features": cells, "bag_ids": np.array(keys)}
 
 
-def _unpadded(
-    cube: np.ndarray, mask: np.ndarray | None, known: dict[str, np.ndarray], reading: Reading
-) -> np.ndarray:
-    """The rows of a bags × instances × features array, without those that only fill up short bags."""
-    places, sizes = np.arange(cube.shape[1]), known.get("sizes")
-    filled = cube.any(axis=2) & ~np.isnan(cube).all(axis=2)
-    if sizes is not None and sizes.size == len(cube) and sizes.dtype.kind in "fiu":
-        real = places < sizes.reshape(-1, 1)
-    elif mask is not None and mask.shape == filled.shape and mask.dtype.kind in "fiub":
-        real = (mask != 0) == (mask[0, 0] != 0)  # some libraries mark the padding, which never comes first
-    else:
-        real = places < filled.sum(axis=1, keepdims=True)
-        if (real != filled).any() or not real[:, 0].all():  # empty rows elsewhere too, so they are data
-            real[:] = True
-    known["sizes"] = real.sum(axis=1)
-    if real.all():
-        return cube
-    reading.notices.append(f"Left out as padding: {(~real).sum():,} rows.")
-    for kind in known.keys() & {"labels", "truth", "instance_ids", "coordinates"}:
-        if known[kind].shape[:2] == real.shape:
-            known[kind] = known[kind][real]
-    return cube[real]
+def _has_several_bags(known: dict[str, np.ndarray], n_rows: int) -> bool:
+    return np.size(known.get("sizes", ())) > 1 or np.size(known.get("bag_ids", ())) == n_rows > 1
+
+
+def _stored_sizes(known: dict[str, np.ndarray], n_rows: int) -> np.ndarray | None:
+    """The bags' sizes in a matrix that may be padded; None if its sizes leave no room for that."""
+    if (sizes := known.get("sizes")) is not None:
+        is_one_bag = sizes.size == 1 and sizes.dtype.kind in "fiu" and sizes.item() <= n_rows
+        return np.array([n_rows]) if is_one_bag else None
+    ids = known["bag_ids"].ravel()
+    if len(ids) != n_rows or ids.dtype.kind not in "fiubUS":
+        return None
+    starts = np.flatnonzero(np.r_[True, ids[1:] != ids[:-1]])
+    return np.diff(starts, append=n_rows) if len(starts) == len(np.unique(ids)) else None
+
+
+def _without_padding(
+    known: dict[str, np.ndarray], sizes: np.ndarray, padding: np.ndarray
+) -> dict[str, np.ndarray]:
+    kept = {
+        kind: array if kind in _OF_NO_ROWS else without_rows(array, padding) for kind, array in known.items()
+    }
+    if "sizes" in known:
+        kept["sizes"] = np.add.reduceat(~padding, np.cumsum(sizes) - sizes, dtype=np.int64)
+    return kept
 
 
 def _repeats(array: np.ndarray, length: int) -> bool:

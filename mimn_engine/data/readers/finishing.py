@@ -9,6 +9,7 @@ from mimn_engine.data.classes import arrange_classes, meant_positive, natural_or
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.options import NONE
 from mimn_engine.data.questions import listed, quoted, setting
+from mimn_engine.data.readers.padding import note_padding_in_table
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.study.feature_columns import (
     ROLE_OF,
@@ -27,7 +28,9 @@ from mimn_engine.data.summary import counted
 
 def finished(dataset: Dataset, reading: Reading) -> Dataset:
     """Readers give -1 for a bag without a label, and leave what else they know of the bags in `facts`."""
-    if not reading.bag_column:  # the bags are files or arrays, which other keys may join
+    if reading.bag_column:
+        note_padding_in_table(dataset.bags, reading)
+    else:  # the bags are files or arrays, which other keys may join
         keys = (name for name, fact in reading.facts.items() if 1 < len(set(fact.texts)) < len(fact.texts))
         reading.alternatives["bag_column"] = {name: name for name in keys}
     if reading.options.bag_column is not None and not reading.bag_column:

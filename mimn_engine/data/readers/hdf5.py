@@ -40,6 +40,7 @@ def read_hdf5(path: Path, reading: Reading) -> Dataset:
             if name in names.values()
             or h5py.check_ref_dtype(member.dtype)
             or (_is_plain(member) and member.ndim and name not in skipped)
+            or (member.dtype.kind in "iu" and member.id.get_storage_size())  # such as a bag's length
         }
         if "coordinates" in names and (size := patch_size_in(members, names)) is not None:
             arrays.setdefault("patch_sizes", np.array([size]))

@@ -1,8 +1,10 @@
 """What one file in a folder of slides holds. Its size is known before its numbers are read."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from mimn_engine.data.readers.arrays import by_kind
 from mimn_engine.data.readers.delimited import read_delimited
 from mimn_engine.data.readers.formats import format_of
 from mimn_engine.data.readers.numpy_files import npy_array, npy_header, npz_arrays
-from mimn_engine.data.readers.patch_sizes import stated_patch_size
+from mimn_engine.data.readers.patch_sizes import SIZE_FIELDS, stated_patch_size
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.tables.assembly import SEVERAL_BAGS, dataset_from_table
 from mimn_engine.errors import MimnError
@@ -30,6 +32,8 @@ class Content:
     held: int = 0  # bytes that stay in memory until the slides are gathered
     table: Dataset | None = None  # the rest of what a table knows
     patch_size: float | None = None  # as `stated_patch_size` gives it
+    # By name, its single numbers and those for each patch, of which one may be a length or a mask.
+    vectors: dict[str, np.ndarray] = field(default_factory=dict)
 
     def array(self) -> np.ndarray:
         self.fill(out := np.empty(self.shape, self.dtype))
@@ -51,8 +55,22 @@ def content_of(file: Path, reading: Reading) -> Content | None:
     raise MimnError("It is damaged, or not the kind of file that its name says. Copy it again.")
 
 
-def _main_kind(names: dict[str, str]) -> str:
-    if "features" in names and ("sizes" in names or "bag" in names.get("bag_ids", "")):
+def _vector_names(arrays: Mapping[str, Any], names: dict[str, str]) -> list[str]:
+    """Those of `Content.vectors`, among NumPy's or HDF5's arrays."""
+    if "features" not in names:
+        return []
+    lengths = (1, *arrays[names["features"]].shape[-2:-1])
+    taken = {*SIZE_FIELDS, *(name for kind, name in names.items() if kind not in ("sizes", "mask"))}
+    return [
+        name
+        for name, array in arrays.items()
+        if name not in taken and array.dtype.kind in "fiub" and array.size in lengths
+    ]
+
+
+def _main_kind(arrays: Mapping[str, Any], names: dict[str, str]) -> str:
+    has_several_sizes = "sizes" in names and arrays[names["sizes"]].size != 1
+    if "features" in names and (has_several_sizes or "bag" in names.get("bag_ids", "")):
         raise MimnError(SEVERAL_BAGS)
     return next((kind for kind in ("features", "coordinates") if kind in names), "")
 
@@ -60,17 +78,21 @@ def _main_kind(names: dict[str, str]) -> str:
 def _hdf5_content(file: Path) -> Content | None:
     with hdf5.opened(file) as members:
         names = by_kind(list(members))
-        if not (kind := _main_kind(names)):
+        if not (kind := _main_kind(members, names)):
             return None
         shape, dtype = members[names[kind]].shape, members[names[kind]].dtype
         patch_size = hdf5.patch_size_in(members, names)
+        vectors = {}
+        for name in _vector_names(members, names):
+            with suppress(*() if name in names.values() else (MimnError,)):  # the others are not needed
+                vectors[name] = hdf5.read_array(members[name])
 
     def fill(out: np.ndarray) -> np.ndarray | None:
         with hdf5.opened(file) as members:
             hdf5.read_array(members[names[kind]], out)
             return hdf5.read_array(members[names["coordinates"]]) if "coordinates" in names else None
 
-    return Content(shape, dtype, fill, kind, patch_size=patch_size)
+    return Content(shape, dtype, fill, kind, patch_size=patch_size, vectors=vectors)
 
 
 def _npy_content(file: Path) -> Content:
@@ -83,10 +105,11 @@ def _npy_content(file: Path) -> Content:
 def _npz_content(file: Path) -> Content | None:
     arrays = npz_arrays(file)
     names = by_kind(list(arrays))
-    if kind := _main_kind(names):
+    if kind := _main_kind(arrays, names):
         content = held_content(arrays[names[kind]], arrays.get(names.get("coordinates", "")))
         own = {"patch_size_level0": arrays[names["patch_sizes"]]} if "patch_sizes" in names else {}
-        return replace(content, kind=kind, patch_size=stated_patch_size(arrays | own))
+        vectors = {name: arrays[name] for name in _vector_names(arrays, names)}
+        return replace(content, kind=kind, patch_size=stated_patch_size(arrays | own), vectors=vectors)
     return held_content(next(iter(arrays.values())), None) if len(arrays) == 1 else None
 
 

@@ -11,12 +11,14 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.data.classes import natural_order
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import listed, quoted
+from mimn_engine.data.readers.arrays import by_kind
 from mimn_engine.data.readers.cells import level_key
 from mimn_engine.data.readers.folders.levels import one_version
 from mimn_engine.data.readers.folders.slide_files import TABLE_SUFFIXES, Content, content_of, held_content
 from mimn_engine.data.readers.folders.slide_parts import Stems, parts_beside, parts_of
 from mimn_engine.data.readers.formats import AS_TORCH
 from mimn_engine.data.readers.limits import check_size
+from mimn_engine.data.readers.padding import padding_of, without_rows
 from mimn_engine.data.readers.patch_sizes import with_patch_sizes
 from mimn_engine.data.readers.reading import Reading, errors_named
 from mimn_engine.data.readers.rows import (
@@ -28,6 +30,8 @@ from mimn_engine.data.readers.rows import (
 )
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
+
+_LISTS_BESIDE = "the lists beside the slides"
 
 
 class SlideFiles:
@@ -80,12 +84,22 @@ class SlideFiles:
                 found = slide.fill(patches)
             found = self._part(file, "coordinates") if found is None else found
             places.append(None if found is None else without_leading_axis(found))
+        truths = [self._part(file, "truth") for file in files]
+        vectors = _joined_vectors(slides, truths)
+        is_cube = all(len(slide.shape) == 3 for slide in slides)
+        padding, told_by = padding_of(bags, vectors, by_kind(list(vectors)), self.reading, is_cube)
+        by_slide = bags.split(padding)
+        truths = [None] * len(files) if told_by == _LISTS_BESIDE else _unpadded(truths, by_slide)
+        if padding.any():
+            sizes, places = [int((~rows).sum()) for rows in by_slide], _unpadded(places, by_slide)
+            bags = Bags.from_sizes(bags.instances[~padding], sizes)
+        truth = self._truth(files, sizes, truths)
         dataset = Dataset(
             bags,
             None,
             [],
             coordinates=self._coordinates(files, sizes, places),
-            truth=self._truth(files, sizes),
+            truth=None if truth is None else without_rows(truth, padding),
         )
         if any(size is not None for size in map(self._patch_size, files)):
             stated = np.array(list(map(self._patch_size, files)), np.float64)
@@ -108,7 +122,7 @@ class SlideFiles:
         return replace(
             dataset,
             feature_names=tables[0].feature_names,
-            instance_ids=np.concatenate(ids) if len(ids) == len(tables) else None,
+            instance_ids=without_rows(np.concatenate(ids), padding) if len(ids) == len(tables) else None,
         )
 
     def _look_at(
@@ -153,14 +167,15 @@ class SlideFiles:
         files = (slide, self.beside[slide].get("coordinates", slide))
         return next((size for file in files if (size := self.contents[file].patch_size) is not None), None)
 
-    def _truth(self, files: list[Path], sizes: list[int]) -> np.ndarray | None:
-        """Slides without instance labels have -1 for each."""
-        found = [self._part(file, "truth") for file in files]
+    def _truth(
+        self, files: list[Path], sizes: list[int], found: list[np.ndarray | None]
+    ) -> np.ndarray | None:
+        """From each slide's file of instance labels, or else its table. Slides without any have -1."""
         if all(each is None for each in found):
             truths = [(table := self.contents[file].table) and table.truth for file in files]
             if all(each is None for each in truths):
                 return None
-            pairs = zip(truths, sizes, strict=True)
+            pairs = zip(truths, (self.contents[file].shape[-2] for file in files), strict=True)
             return np.concatenate([np.full(size, -1) if each is None else each for each, size in pairs])
         is_labelled = np.repeat([each is not None for each in found], sizes)
         truth = np.full(len(is_labelled), -1)
@@ -193,6 +208,32 @@ class SlideFiles:
             return None
         joined = np.concatenate([found[:, :2] for found in places if found is not None])
         return joined.astype(float_type(joined.dtype), copy=False)
+
+
+def _joined_vectors(slides: list[Content], beside: list[np.ndarray | None]) -> dict[str, np.ndarray]:
+    """By name, a value for each slide or each patch. A slide that lacks one counts as not padded.
+
+    The lists `beside` the slides are their instance labels, unless they turn out to be masks.
+    """
+    each = [
+        slide.vectors | ({} if own is None or own.dtype.kind not in "fiub" else {_LISTS_BESIDE: own})
+        for slide, own in zip(slides, beside, strict=True)
+    ]
+    sizes, joined = [slide.shape[-2] for slide in slides], {}
+    for name in dict.fromkeys(name for vectors in each for name in vectors):
+        is_single = all(vectors[name].size == 1 for vectors in each if name in vectors)
+        parts = [
+            np.ravel(vectors.get(name, size if is_single else np.ones(size, bool)))
+            for vectors, size in zip(each, sizes, strict=True)
+        ]
+        if is_single or list(map(len, parts)) == sizes:
+            joined[name] = np.concatenate(parts)
+    return joined
+
+
+def _unpadded(arrays: list[np.ndarray | None], padding: list[np.ndarray]) -> list[np.ndarray | None]:
+    pairs = zip(arrays, padding, strict=True)
+    return [None if array is None else without_rows(array, rows) for array, rows in pairs]
 
 
 def _check_matrix(slide: Content) -> None:
