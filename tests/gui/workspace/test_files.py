@@ -16,6 +16,7 @@ from mimn_gui.export import capture
 from mimn_gui.kit.plot import Plot
 from mimn_gui.shell.crash import CrashReporter
 from tests.gui.driving import LEFT, PLAIN
+from tests.own_methods import export_own_run
 from tests.public_data import public_file
 
 
@@ -329,3 +330,19 @@ def test_the_exported_weights_have_whole_names(app, tmp_path):
     app.settle()
     [plot] = [each for each in app.explore.details.findChildren(Plot) if each.isVisible()]
     assert [label for _, label in capture(plot).y.ticks] == names
+
+
+def test_a_comparison_opens_and_is_kept_without_the_code_of_its_methods(launch, answers, tmp_path):
+    expected, first, second = export_own_run(tmp_path), launch(), launch()
+    first.open(tmp_path / "run.json")
+    answers.append(tmp_path / "kept.mimn-workspace")
+    first.menu("Save Workspace")
+    second.open(tmp_path / "kept.mimn-workspace")
+    for app in (first, second):
+        assert repr(app.window.compare_tab().state.comparison) == expected
+    state = second.window.compare_tab().state
+    state.n_jobs = 1
+    state.set_protocol("folds", 2)
+    state.run()
+    second.until(lambda: not (state.running or state.editing))
+    assert "register_method" in state.comparison["Own", 0].error and state.comparison["LDA", 0].complete
