@@ -80,7 +80,7 @@ def _tell_of_thumbnail_boxes(fields: Fields) -> Fields:
         "These pictures were saved without their full size, so exported boxes are in their thumbnails' "
         "pixels. For boxes to crop by, open the picture files again."
     )
-    return fields | {"notices": (*fields["notices"], notice)}
+    return fields | {"notices": (notice, *fields["notices"])}  # the last one may end in a command
 
 
 @migration("pictures", to_version=2)

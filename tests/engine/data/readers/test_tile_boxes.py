@@ -118,7 +118,7 @@ def test_pictures_that_were_saved_without_their_size_say_so(tmp_path):
     write_pictures(tmp_path / "a", size=(896, 768))
     old = reopened_as_released(load(tmp_path / "a", encoder="builtin"), tmp_path)
     table = table_of(old)
-    assert "left" not in table and table["thumbnail_left"].max() == 168 and "thumbnails" in old.notices[-1]
+    assert "left" not in table and table["thumbnail_left"].max() == 168 and "thumbnails" in old.notices[0]
 
 
 def test_generated_pictures_are_their_own_originals(tmp_path):
