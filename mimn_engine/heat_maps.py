@@ -51,7 +51,7 @@ def export_heat_maps(
     stems = file_stems(dataset.bag_ids)
     files = _prepared(Path(folder), stems, (".png",) if boxes is not None else (".png", ".geojson"))
     if dataset.coordinates is not None:
-        boxes = patch_boxes(dataset.bags.split(dataset.coordinates))
+        boxes = patch_boxes(dataset.bags.split(dataset.coordinates), dataset.patch_sizes_or_nan)
     assert boxes is not None
     # A few extreme scores must not leave all the others pale.
     limit = float(np.quantile(np.abs(scores), 0.995)) or 1.0
@@ -104,9 +104,10 @@ def _write_picture(path: Path, shown: _Map, colours: Any) -> None:
         axes.imshow(shown.image, extent=(0, width, height, 0))
         axes.set_axis_off()
         opacity -= _PICTURE_SHOWS_THROUGH
-    faces = colours.to_rgba(shown.scores, opacity)
+    rising = np.argsort(shown.scores)  # where patches overlap, the highest score shows
+    faces = colours.to_rgba(shown.scores[rising], opacity)
     axes.add_collection(
-        PolyCollection(list(shown.corners), facecolors=faces, linewidths=0, antialiased=False)
+        PolyCollection(list(shown.corners[rising]), facecolors=faces, linewidths=0, antialiased=False)
     )
     if shown.image is not None:  # a faint tint could hide the tile that decided
         found = list(shown.corners[shown.positive])
@@ -122,6 +123,9 @@ def _write_picture(path: Path, shown: _Map, colours: Any) -> None:
 def _write_geojson(path: Path, shown: _Map, colours: Any) -> None:
     """As QuPath 0.4 and later read it: tiles in pixels from the slide's top left, each with a measurement."""
     painted = colours.to_rgba(shown.scores, bytes=True)[:, :3]
+    # QuPath refuses a class without a colour. It splits a name at its colons, and refuses a blank part.
+    name = ":".join(part for part in shown.class_name.split(":") if part.strip()) or "Positive"
+    classification = {"name": name, "color": list(bytes.fromhex(_OUTLINE.removeprefix("#")))}
     columns = (shown.corners.tolist(), shown.scores.tolist(), shown.positive.tolist(), painted.tolist())
     features = [
         {
@@ -131,7 +135,7 @@ def _write_geojson(path: Path, shown: _Map, colours: Any) -> None:
                 "objectType": "tile",
                 "color": colour,
                 "measurements": {f"Score for {shown.class_name}": score},
-                **({"classification": {"name": shown.class_name}} if positive else {}),
+                **({"classification": classification} if positive else {}),
             },
         }
         for outline, score, positive, colour in zip(*columns, strict=True)
