@@ -1,7 +1,7 @@
 """Scores of different folds' models on one scale, so that they can be drawn and ranked together."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,40 +14,42 @@ from mimn_engine.results import Prediction
 _MOST_BAGS = 100
 
 
-@dataclass(frozen=True, eq=False)
-class OnCommonScale:
-    """A fitted model whose scores are in units of their typical size on its training bags.
+class Units(NamedTuple):
+    """The typical sizes of a model's decisions and of its instances' scores."""
 
-    Zero stays where it is, so no label changes.
-    """
-
-    model: Any
-    decision_unit: float
-    instance_unit: float
+    decision: float
+    instance: float
 
     @classmethod
-    def of(cls, model: Any, training: Dataset) -> "OnCommonScale":
+    def of(cls, model: Any, training: Dataset) -> "Units":
+        """On its training bags, so that no test bag has a say."""
         chosen = by_class_in_turn(training.required_labels(), _MOST_BAGS, np.random.default_rng(0))
         found: Prediction = model.predict_all(training.bags[chosen])
-        return cls(model, _typical_size(found.decision), _typical_size(found.instance_scores))
+        return cls(_typical_size(found.decision), _typical_size(found.instance_scores))
 
-    def predict_all(self, bags: Bags) -> Prediction:
-        found: Prediction = self.model.predict_all(bags)
+    def divide(self, found: Prediction) -> Prediction:
+        """Zero stays where it is, so no label changes."""
         return replace(
             found,
-            decision=found.decision / self.decision_unit,
-            instance_scores=None
-            if found.instance_scores is None
-            else found.instance_scores / self.instance_unit,
-            class_scores=found.class_scores
-            and tuple(each / self.instance_unit for each in found.class_scores),
+            decision=found.decision / self.decision,
+            instance_scores=None if found.instance_scores is None else found.instance_scores / self.instance,
+            class_scores=found.class_scores and tuple(each / self.instance for each in found.class_scores),
         )
 
 
-def train_on_common_scale(train: Trainer, training: Dataset) -> tuple[OnCommonScale, dict[str, Any]]:
-    """A `Trainer`, once its first argument is bound."""
+@dataclass(frozen=True, eq=False)
+class _InOwnUnits:
+    model: Any
+    units: Units
+
+    def predict_all(self, bags: Bags) -> Prediction:
+        return self.units.divide(self.model.predict_all(bags))
+
+
+def train_on_common_scale(train: Trainer, training: Dataset) -> tuple[Any, dict[str, Any]]:
+    """A `Trainer`, once its first argument is bound, whose models' scores have a typical size of 1."""
     model, settings = train(training)
-    return OnCommonScale.of(model, training), settings
+    return _InOwnUnits(model, Units.of(model, training)), settings
 
 
 def _typical_size(scores: np.ndarray | None) -> float:

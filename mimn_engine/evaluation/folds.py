@@ -66,7 +66,8 @@ def run_fold(dataset: Dataset, split: Split, train: Trainer) -> FoldResult:
         prediction: Prediction = model.predict_all(test.bags)
         if np.isnan(prediction.decision).any():
             raise MimnError("The model's decisions are NaN. Try another scaling or other settings.")
-        values = evaluate(test, prediction).values() | {"fit_time": seconds}
+        measured = evaluate(test, prediction).values() | {"fit_time": seconds}
+        values = {name: measured[name] for name in FOLD_VALUES}
     except Exception as error:
         return FoldResult(
             error=str(error) if isinstance(error, MimnError) else f"{type(error).__name__}: {error}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.splits import Split, given_splits, most_folds, untested_bags, with_copies_grouped
-from mimn_engine.evaluation.common_scale import OnCommonScale
+from mimn_engine.evaluation.common_scale import Units
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.numerics.durations import foretell, foretold
@@ -20,22 +20,26 @@ class OutOfFold:
     prediction: Prediction
     fold_of: np.ndarray  # per bag
     models: list[Any]  # per fold, each on its own scale; None where there are no instance scores to explain
+    units: list[Units]  # per fold: what its model's scores were divided by
 
 
 def out_of_fold(dataset: Dataset, entry: Entry, random_state: int = 0) -> OutOfFold:
-    """An entry that is tuned is tuned afresh in each fold. The folds' scores are put on one scale."""
+    """An entry that is tuned is tuned afresh in each fold. All get the middle fold's scale."""
     dataset, bags = with_copies_grouped(dataset), dataset.bags
     splits = _splits_that_test_all(dataset, random_state)
     count, doing = len(splits), "Tuning and testing" if entry.tune else "Cross-validating"
     foretell(f"Cross-validating {len(bags):,} bags", count * entry.seconds(bags, splits[0]))
-    models, parts, fold_of = [], [], np.empty(len(bags), np.intp)
+    models, parts, units, fold_of = [], [], [], np.empty(len(bags), np.intp)
     for fold, (train, test) in enumerate(splits):
         with stage(fold / count, f"{doing}, fold {fold + 1} of {count}"), foretold():
             training = dataset.subset(train)
             model, _ = entry.train(training, random_state)
-            parts.append(OnCommonScale.of(model, training).predict_all(bags[test]))
+            parts.append(model.predict_all(bags[test]))
+            units.append(Units.of(model, training))
         models.append(None if parts[-1].instance_scores is None else model)
         fold_of[test] = fold
+    relative = [Units(*row) for row in units / np.median(units, axis=0)]
+    parts = list(map(Units.divide, relative, parts))
     tested = np.concatenate([test for _, test in splits])
     bag_order, row_order = np.argsort(tested), np.argsort(bags.rows_of(tested), kind="stable")
 
@@ -57,7 +61,7 @@ def out_of_fold(dataset: Dataset, entry: Entry, random_state: int = 0) -> OutOfF
         attention,
         own_scores,
     )
-    return OutOfFold(prediction, fold_of, models)
+    return OutOfFold(prediction, fold_of, models, relative)
 
 
 def _splits_that_test_all(dataset: Dataset, random_state: int) -> list[Split]:

@@ -105,7 +105,8 @@ def test_one_ordinary_column_does_not_drown_sparse_ones():
     rng = np.random.default_rng(0)
     values = np.column_stack([np.eye(30)[rng.integers(30, size=600)], rng.uniform(200, 800, 600)])
     bags = Bags.from_sizes(values, [600])
-    np.testing.assert_allclose(Scaling.fit(bags, "auto").apply(bags).instances.std(axis=0), 1)
+    spreads = Scaling.fit(bags, "auto").apply(bags).instances.std(axis=0)
+    np.testing.assert_allclose([np.mean(spreads[:30] ** 2), spreads[30]], 1)
     assert np.ptp(Scaling.fit(bags.with_instances(values[:, :30]), "auto").factor) == 0
 
 

@@ -17,5 +17,5 @@ def check_network(plot):
         assert written(values[:2]) == pytest.approx(written(values[2:3]), abs=1e-9)
     signed = [total.lines[-1][1] * (2 * total.side - 1) for total in content.totals]
     assert written(signed) == pytest.approx(content.decision, abs=1e-9)
-    decision = np.ravel(frame.prediction.decision[frame.request.selected])[frame.explained_class or 0]
+    decision = np.ravel(frame.judged.decision[0])[frame.explained_class or 0]
     assert content.decision == pytest.approx(decision, rel=1e-4, abs=1e-5 + 0.5 * 10**-content.decimals)

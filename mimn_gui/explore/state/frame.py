@@ -87,6 +87,13 @@ class Frame:
         return self.model if unseen is None else unseen.models[unseen.fold_of[self.request.selected]]
 
     @property
+    def judged(self) -> Prediction:
+        """Of the selected bag alone, on the scale of `judge`, to which its explanation adds up."""
+        bag, unseen = self.request.selected, self.request.unseen
+        unit = 1.0 if unseen is None else unseen.units[unseen.fold_of[bag]].decision
+        return Prediction(unit * self.prediction.decision[[bag]], chosen_labels=self.prediction.labels[[bag]])
+
+    @property
     def explained_class(self) -> int | None:
         """Of more than two: the one in focus, or else the selected bag's predicted one."""
         if self.request.focus is not None or self.prediction.decision.ndim == 1:

@@ -185,10 +185,10 @@ def _probability(shown: Shown) -> str:
 def _margin(shown: Shown, bag: int) -> str:
     if shown.frame is None:
         return ""
-    prediction, labels = shown.frame.prediction, shown.data.dataset.labels
-    text = f"Decision {np.max(prediction.decision[bag]):+.2f}"
+    prediction, labels = shown.frame.judged, shown.data.dataset.labels
+    text = f"Decision {np.max(prediction.decision):+.2f}"
     if labels is None:
         return text
-    margin = prediction.margins(labels)[bag]
+    margin = prediction.margins(labels[[bag]])[0]
     hinge = f" · hinge {max(0, 1 - margin):.2f}" if shown.frame.explanation else ""
     return f"{text} · margin {margin:+.2f}{hinge}"

@@ -122,7 +122,7 @@ def _weighed(shown: Shown, rows: slice, room: int) -> Content:
     exact = weights.astype(np.float64) * scores
     sides = np.array([exact[exact > 0].sum(), exact[exact < 0].sum()])
     decimals = decimals_for(sides)
-    logit = round(float(np.ravel(prediction.decision[shown.frame.request.selected])[k or 0]), decimals)
+    logit = round(float(np.ravel(shown.frame.judged.decision)[k or 0]), decimals)
     wanted = chain(_selected(shown, rows), [int(weights.argmax())], highest(np.abs(exact), room).tolist())
     own = sorted(first_distinct(wanted, len(exact), room), key=lambda index: (-exact[index], index))
     terms, shares = rounded_to_sum(folded(exact, own), logit, decimals), folded(weights, own)
@@ -151,7 +151,7 @@ def verdict(shown: Shown) -> tuple[str, str]:
     name = shown.class_phrase(prediction.labels[bag])
     if not shown.many_classes:
         return name, ""
-    decisions = prediction.decision[bag]
+    decisions = shown.frame.judged.decision[0]
     rival = next(k for k in np.argsort(-decisions) if k != shown.frame.explained_class)
     return name, f"vs {shown.class_phrase(rival)} {signed(decisions[rival], 2)}"
 

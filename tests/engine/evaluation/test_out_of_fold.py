@@ -26,9 +26,7 @@ def test_each_bag_is_predicted_by_a_model_that_saw_nothing_of_its_group(classes)
     np.testing.assert_array_equal(result.prediction.labels, expected)
     others = result.fold_of != result.fold_of[5]
     own = simple_mil().fit(data.bags[others], labels[others]).predict_all(data.bags[[5]])
-    unit = np.median(
-        np.abs(np.concatenate(result.models[result.fold_of[5]].score_instances(data.bags[others])))
-    )
+    unit = result.units[result.fold_of[5]].instance
     np.testing.assert_allclose(result.prediction.instance_scores[20:24], own.instance_scores / unit)
     for found, wanted in zip(result.prediction.class_scores or (), own.class_scores or (), strict=True):
         np.testing.assert_allclose(found[20:24], wanted / unit)
@@ -54,7 +52,7 @@ def test_the_folds_units_have_no_say_in_what_is_drawn_or_pooled(monkeypatch):
     register_method("loud", Loud, "Loud", labels_instances=True)
     data = replace(make_gaussian_bags(n_bags=40, spread=0.8), groups=np.arange(40) // 4)
     plain, loud = (out_of_fold(data, Entry(name)).prediction for name in ("simple-mil", "loud"))
-    np.testing.assert_allclose(loud.decision, plain.decision)
-    np.testing.assert_allclose(loud.instance_scores, plain.instance_scores)
+    for ratios in (loud.decision / plain.decision, loud.instance_scores / plain.instance_scores):
+        np.testing.assert_allclose(ratios, ratios[0])
     pooled = compare(data, ["simple-mil", "loud"], kind="groups")
     assert pooled[0, 0].estimate("auc").mean == pytest.approx(pooled[1, 0].estimate("auc").mean)

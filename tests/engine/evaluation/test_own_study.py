@@ -146,6 +146,13 @@ def test_leave_one_group_out_pools_scikit_learns_predictions_and_exports_them():
         make_method("mean-lda"), list(data.bags), data.labels, groups=data.groups, cv=LeaveOneGroupOut(),
         method="decision_function",
     )  # fmt: skip
+    for train, test in LeaveOneGroupOut().split(data.labels, groups=data.groups):
+        seen = (
+            make_method("mean-lda")
+            .fit(data.bags[train], data.labels[train])
+            .decision_function(data.bags[train])
+        )
+        decision[test] /= np.median(np.abs(seen))
     assert result[0, 0].estimate("auc").mean == pytest.approx(roc_auc_score(data.labels, decision))
     assert result[0, 0].estimate("sensitivity").mean == pytest.approx(recall_score(data.labels, decision > 0))
     result.export_predictions("out.csv")

@@ -236,10 +236,12 @@ def test_one_click_paints_every_bag_from_the_fold_that_did_not_see_it(app):
     fold_of = app.model.run.unseen.fold_of
     unseen = fold_of == fold_of[0]
     model = make_method("mimn", kernel="linear", max_iter=6).fit(bags[~unseen], labels[~unseen])
+    own = model.decision_function(bags[unseen])
     np.testing.assert_allclose(
-        app.shown.frame.prediction.decision[unseen], model.decision_function(bags[unseen])
+        app.shown.frame.prediction.decision[unseen] * app.model.run.unseen.units[fold_of[0]].decision, own
     )
-    assert app.shown.frame.explanation.decision == pytest.approx(app.shown.frame.prediction.decision[0])
+    assert app.shown.frame.explanation.decision == pytest.approx(own[0])
+    assert f"Decision {own[0]:+.2f}" in app.details("bag").margin.text()
     assert "cross-validated" in app.transport.scores.text() and " of 24)" in app.transport.scores.text()
     assert not app.stage.canvas().model_layer.boundary.isVisible()
     earlier = app.shown.frame.request.unseen
