@@ -29,7 +29,7 @@ def ridge_directions(objective: Objective) -> Iterator[np.ndarray]:
     summaries, positive = network.means.copy(), objective.labels == 1
     yield (direction := _ridge(objective, summaries))
     for _ in range(_ROUNDS):
-        rows = best_instances(bags, network.scores(np.append(direction, 0)))
+        rows = best_instances(bags, network.scores(np.append(direction, [0])))
         summaries[positive] = bags.instances[rows[positive]]
         direction = _ridge(objective, summaries)
     yield direction
@@ -87,7 +87,7 @@ def _refined(objective: Objective, direction: np.ndarray) -> np.ndarray:
     weights = np.repeat(shares / counts, counts).astype(bags.instances.dtype)
     for _ in range(_RARE_ROUNDS):
         report()
-        scores = network.scores(np.append(direction / (np.abs(direction).max() or 1), 0))
+        scores = network.scores(np.append(direction / (np.abs(direction).max() or 1), [0]))
         rows = np.flatnonzero(SortedRanking(scores, network.layout).top(counts))
         chosen = csr_array((weights, rows, [0, len(rows)]), (1, bags.n_instances))
         direction = network.whitening.apply(weighted_rows(chosen, bags.instances)[0] - shares @ network.means)

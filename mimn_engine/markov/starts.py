@@ -55,7 +55,7 @@ def random_start(objective: Objective, rng: np.random.Generator) -> Point:
 def _cuts_along(objective: Objective, direction: np.ndarray, init: str) -> Iterator[tuple[float, np.ndarray]]:
     """(J, weights) for each count from which the potential could call a bag positive."""
     network, n_bins = objective.network, objective.network.potential.n_bins
-    scores = network.scores(np.append(direction, 0))
+    scores = network.scores(np.append(direction, [0]))
     spread = float(scores.std()) or 1.0
     scores /= spread
     ranking, counted = SortedRanking(scores, network.layout), objective.costs > 0

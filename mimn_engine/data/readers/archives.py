@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import zipfile
 from pathlib import Path, PurePosixPath
@@ -15,7 +16,18 @@ from mimn_engine.progress import report
 OPENERS: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 _STEP = 1 << 20
 _TRIAL_BYTES = 1 << 26  # unpacked before the whole size is estimated
+_MOST_READ_AHEAD = 1 << 13
 _UNPACKS = "It would unpack to"
+
+
+class _PackedFile(io.BufferedReader):
+    """A file that is read in small pieces, so that its position tells how much has been unpacked.
+
+    Newer Pythons' decompressors read 128 KB ahead, which can be more than the whole trial needs.
+    """
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read(size and min(size, _MOST_READ_AHEAD))
 
 
 def check_unpacked_size(path: Path) -> None:
@@ -27,7 +39,7 @@ def check_unpacked_size(path: Path) -> None:
 def unpack_stream(path: Path, kind: str, folder: Path) -> Path:
     target = folder / (path.stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.name)
     length = path.stat().st_size
-    with path.open("rb") as packed, OPENERS[kind](packed) as source, target.open("wb") as file:
+    with _PackedFile(io.FileIO(path)) as packed, OPENERS[kind](packed) as source, target.open("wb") as file:
         while data := _next_part(source):
             file.write(data)
             report(packed.tell() / length, "Unpacking")

@@ -141,7 +141,7 @@ def _labels(sources: list[tuple[Join, Column]], reading: Reading) -> dict[str, A
                 labels, names = bag_labels(label, join.key, reading)
             except NeedsChoice as question:
                 raise NeedsChoice(question.problem) from None
-        texts.append(np.array([*names, ""])[np.append(labels, -1)[join.codes]])
+        texts.append(np.array([*names, ""])[np.append(labels, [-1])[join.codes]])
         absent += [
             join.key.spellings[code] for code in np.setdiff1d(np.arange(join.key.n_values), join.codes)
         ]
