@@ -15,3 +15,8 @@ def cache_folder() -> Path:
 def state_folder() -> Path:
     """For what cannot, and so must outlive a clearing of caches."""
     return platformdirs.user_state_path(APP_ID, appauthor=False)
+
+
+def settings_folder() -> Path:
+    """For the user's preferences."""
+    return platformdirs.user_config_path(APP_ID, appauthor=False, roaming=True)

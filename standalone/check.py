@@ -18,6 +18,7 @@ from PIL import Image
 
 from mimn_engine.methods import METHODS
 from tests.data_files import WRITERS, sample, write_pictures
+from tests.own_folders import own_folders
 
 HERE = Path(__file__).resolve().parent
 
@@ -28,9 +29,8 @@ class App:
         [unpacked] = (folder / "my apps").iterdir()
         self.programs = unpacked / "Contents/MacOS" if sys.platform == "darwin" else unpacked
         (temporary := folder / "temporary").mkdir()
-        own = [f"XDG_{kind}_HOME" for kind in ("CACHE", "CONFIG", "DATA", "STATE")]
         self.environment = {name: value for name, value in os.environ.items() if "PYTHON" not in name}
-        self.environment |= {name: str(folder / name) for name in own}
+        self.environment |= own_folders(folder)
         self.environment |= {"PATH": str(temporary), "TMPDIR": str(temporary)}
 
     def run(self, program: str, *words: str, status: int = 0) -> str:

@@ -9,12 +9,6 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-
-
-@pytest.fixture(autouse=True)
 def as_without_the_pictures_extra(monkeypatch):
     """So that pictures are read alike wherever the tests run. Those of encoders undo this."""
     monkeypatch.setattr("mimn_engine.data.readers.encoders.encoder.has_extra", lambda extra: False)

@@ -1,11 +1,11 @@
 """Has the app make the manual's pictures: `python -m docs.images.make`, on a display."""
 
 import contextlib
+import os
 import tempfile
 from pathlib import Path
 
 from PIL import Image, ImageQt
-from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication, QWidget
 
 from mimn_engine import fetch_benchmark, save_dataset
@@ -14,6 +14,7 @@ from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.export import write_gif
 from mimn_gui.launch import open_window
 from tests.gui.driving import Driver
+from tests.own_folders import own_folders
 
 FOLDER = Path(__file__).parent.absolute()
 
@@ -72,7 +73,8 @@ def walk_through(app: Driver) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
+        folders = own_folders(scratch)  # but for the cache, which holds the downloaded sets
+        os.environ.update({name: folders[name] for name in ("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_APPDATA")})
         application = QApplication([])
         for make in (readme, walk_through):
             app = Driver(open_window(application))

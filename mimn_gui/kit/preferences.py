@@ -6,13 +6,14 @@ from typing import Any
 from PySide6.QtCore import QSettings
 
 from mimn_engine.data.source import Source
+from mimn_engine.user_folders import APP_ID, settings_folder
 
 _VERSION = "v1"
 _MOST_RECENT = 8
 
 
 def _settings() -> QSettings:
-    return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "mimn-explorer", "mimn-explorer")
+    return QSettings(str(settings_folder() / f"{APP_ID}.ini"), QSettings.Format.IniFormat)
 
 
 def recall(name: str) -> str:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from PySide6.QtCore import QEvent, QObject, QSettings, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from mimn_engine import make_gaussian_bags, make_slides, method_names, save_dataset
@@ -30,6 +30,7 @@ from mimn_gui.launch import open_window
 from tests.benchmarks.timing import Row, main, seconds
 from tests.data_files import write_pictures
 from tests.gui.driving import LEFT, Driver, wait
+from tests.own_folders import own_folders
 from tests.public_data import BENCHMARK_SETS, public_file
 
 # Each ends the process once its plot has been painted.
@@ -449,7 +450,7 @@ PARTS = (
 
 def run(parts=None):
     with tempfile.TemporaryDirectory() as scratch:
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
+        os.environ.update(own_folders(scratch))
         if not parts or "launch" in parts:
             yield from launch(Path(scratch) / "bytecode")
         app = Driver(open_window(QApplication.instance() or QApplication([])))

@@ -1,7 +1,7 @@
 import gc
 
 import pytest
-from PySide6.QtCore import QCoreApplication, QEvent, QSettings
+from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QFileDialog
 
 from mimn_gui.kit import prompts, runner, theme
@@ -12,9 +12,8 @@ from tests.gui.driving import Driver
 
 
 @pytest.fixture(autouse=True)
-def app_environment(qapp, tmp_path):
-    """The app's look and its own settings folder; and no thread may outlive a test."""
-    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings"))
+def app_environment(qapp):
+    """The app's look; and no thread may outlive a test."""
     theme.apply("light")
     gc.disable()  # as in the app: widgets must never be collected on a worker thread
     yield

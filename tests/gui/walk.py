@@ -11,7 +11,7 @@ from random import Random
 
 import numpy as np
 import psutil
-from PySide6.QtCore import QEvent, QModelIndex, QSettings, Qt, qInstallMessageHandler
+from PySide6.QtCore import QEvent, QModelIndex, Qt, qInstallMessageHandler
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -51,6 +51,7 @@ from tests.data_files import write_pictures
 from tests.gui.driving import LEFT, Driver, wait
 from tests.gui.networks import check_network
 from tests.gui.walk_compare import check_compare, use_compare
+from tests.own_folders import own_folders
 
 TOP = QModelIndex()
 TYPED = ("a", " ", "\n", "**", "$", "$$", "x_1", "\\frac", "- ", "<b>", "ρ")
@@ -473,8 +474,7 @@ class Walker:
 def main(steps, seed):
     problems = []
     with tempfile.TemporaryDirectory() as scratch:
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
-        os.environ.update(XDG_CACHE_HOME=scratch, XDG_STATE_HOME=scratch)
+        os.environ.update(own_folders(scratch))
         (folder := Path(scratch) / "files").mkdir()
         window = open_window(QApplication([]))
         walker = Walker(Driver(window), folder, seed, setattr)

@@ -17,6 +17,7 @@ from mimn_engine.progress import Cancelled, report, watching
 DATA = make_gaussian_bags(n_bags=30, bag_size=4, spread=0.8)
 METHODS = ["mimn:init=random,max_iter=10", "nearest-bags:n_neighbors=1/3"]
 PROTOCOL = Protocol(folds=3)
+WORKER_MODULE = "popen_loky_"  # in a worker's command line, followed by posix or win32
 
 
 class Crash(Entry):
@@ -44,15 +45,15 @@ def stop_when(condition):
 
 
 def workers_alive():
-    return [child for child in psutil.Process().children() if "LokyProcess" in " ".join(child.cmdline())]
+    return {child for child in psutil.Process().children() if WORKER_MODULE in " ".join(child.cmdline())}
 
 
 def test_processes_give_the_same_results_and_a_cancel_keeps_them_and_ends_the_workers():
     comparison = Comparison.of(DATA, [*METHODS, Endless("mimn")], PROTOCOL)
-    busy = []
+    busy, of_earlier_tests = [], workers_alive()
 
     def the_rest_is_done():
-        busy[:] = workers_alive()
+        busy[:] = workers_alive() - of_earlier_tests
         return all(cell.complete for cell in comparison.cells[:2])
 
     with pytest.raises(Cancelled), stop_when(the_rest_is_done):
@@ -141,7 +142,7 @@ def test_a_journal_that_cannot_be_written_does_not_stop_the_run(tmp_path):
 def test_workers_need_no_standard_streams(tmp_path, monkeypatch):
     """As under pythonw.exe."""
     (tmp_path / "sitecustomize.py").write_text(
-        "import sys\nif '--process-name' in sys.orig_argv:\n"
+        f"import sys\nif {WORKER_MODULE!r} in ' '.join(sys.orig_argv):\n"
         f"    sys.stdout = sys.stderr = None\n    open({str(tmp_path / 'silenced')!r}, 'w').close()\n"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

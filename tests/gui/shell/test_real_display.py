@@ -53,12 +53,8 @@ def display():
         server.terminate()
 
 
-def test_the_command_paints_and_trains_on_an_x_server(display, tmp_path, pytestconfig):
-    environment = os.environ | {
-        "DISPLAY": display,
-        "QT_QPA_PLATFORM": "xcb",
-        "XDG_CONFIG_HOME": str(tmp_path),
-    }
+def test_the_command_paints_and_trains_on_an_x_server(display, pytestconfig):
+    environment = os.environ | {"DISPLAY": display, "QT_QPA_PLATFORM": "xcb"}
     result = subprocess.run(
         [sys.executable, "-c", SCRIPT],
         env=environment,

@@ -1,5 +1,4 @@
 import csv
-import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,6 +8,7 @@ import pytest
 
 from mimn_engine import make_gaussian_bags, save_dataset
 from mimn_engine.evaluation import comparison as engine
+from mimn_engine.user_folders import state_folder
 from mimn_gui.compare import changes
 from tests.gui.workspace.test_files import write_table
 
@@ -51,15 +51,15 @@ def compared(launch, monkeypatch, tmp_path):
     return app
 
 
-def test_a_kill_and_a_restart_bring_back_a_drawing(tmp_path, pytestconfig):
-    run = {"cwd": pytestconfig.rootpath, "env": os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}, "text": True}
+def test_a_kill_and_a_restart_bring_back_a_drawing(pytestconfig):
+    run = {"cwd": pytestconfig.rootpath, "text": True}
     with subprocess.Popen([sys.executable, "-c", LAUNCH + DRAW], stdout=subprocess.PIPE, **run) as drawing:
         drawn = drawing.stdout.readline().split()
         drawing.kill()
     assert drawn[0] == "3"
     again = subprocess.run([sys.executable, "-c", LAUNCH + RECOVER], capture_output=True, timeout=120, **run)
     assert again.stdout.split() == [*drawn, "the", "recovered", "work"], again.stderr
-    assert not list((tmp_path / "state").rglob("*.*"))
+    assert not list((state_folder() / "recovery").rglob("*.*"))
 
 
 def test_the_work_of_an_open_window_is_not_offered_and_saved_work_is_not_kept(launch, answers, tmp_path):
@@ -67,14 +67,14 @@ def test_the_work_of_an_open_window_is_not_offered_and_saved_work_is_not_kept(la
     app.menu("Flip Selected Bag")
     app.window.recovery.autosave()
     app.settle()
-    assert len(list((tmp_path / "state").rglob("*.mimn-workspace"))) == 1
+    assert len(list((state_folder() / "recovery").rglob("*.mimn-workspace"))) == 1
     other = launch()
     other.window.recovery.start()
     assert other.window.recovery_banner.isHidden() and not other.window.recovery.left_behind()
     answers.append(tmp_path / "work.mimn-workspace")
     app.menu("Save Workspace")
     app.window.recovery.autosave()
-    assert not list((tmp_path / "state").rglob("*.mimn-workspace"))
+    assert not list((state_folder() / "recovery").rglob("*.mimn-workspace"))
 
 
 @pytest.mark.parametrize("data_changes", [False, True])
