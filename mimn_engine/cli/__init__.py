@@ -6,6 +6,7 @@ one is imported, so that `mimn --help` does not wait for NumPy.
 
 import argparse
 import difflib
+import errno
 import io
 import os
 import sys
@@ -63,13 +64,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("mimn: interrupted", file=sys.stderr)
         return _INTERRUPTED
-    except BrokenPipeError:
-        _discard_output()
-        return _PIPE_CLOSED
     except OSError as error:  # such as a full disk behind `> result.json`
-        print(f"mimn: error: {error}", file=sys.stderr)
         _discard_output()
+        if _is_closed_pipe(error):
+            return _PIPE_CLOSED
+        print(f"mimn: error: {error}", file=sys.stderr)
         return 1
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Whether the output's reader has gone. Windows says EINVAL then, as it does of a bad file name."""
+    if sys.platform == "win32" and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def _discard_output() -> None:

@@ -1,4 +1,5 @@
 import argparse
+import errno
 import json
 import os
 import subprocess
@@ -79,6 +80,27 @@ def test_a_closed_pipe_is_quiet():
     done = subprocess.run([*COMMAND, "info", "gaussian"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    ("system", "error", "status"),
+    [
+        ("win32", OSError(errno.EINVAL, "Invalid argument"), 141),
+        ("win32", BrokenPipeError(), 141),
+        ("win32", OSError(errno.EINVAL, "Invalid argument", "what?.csv"), 1),
+        ("win32", OSError(errno.ENOSPC, "No space left on device"), 1),
+        ("linux", OSError(errno.EINVAL, "Invalid argument"), 1),
+    ],
+)
+def test_a_closed_pipe_is_told_from_other_failures(monkeypatch, capsys, system, error, status):
+    def fail(_):
+        raise error
+
+    with monkeypatch.context() as patch:
+        patch.setattr("mimn_engine.cli._dispatch", fail)
+        patch.setattr(sys, "platform", system)
+        assert main([]) == status
+    assert ("mimn: error" in capsys.readouterr().err) == (status == 1)
 
 
 def test_ctrl_c_saves_nothing(monkeypatch, capsys, tmp_path):
