@@ -14,6 +14,7 @@ class Mirror(ThreadingHTTPServer):
     def __init__(self, monkeypatch):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.asked, self._monkeypatch = {}, [], monkeypatch
+        self.refusals = []  # a status and its headers, for each of the next requests
         self.flowing = threading.Event()  # while it is clear, a download hangs half way
         self.flowing.set()
         monkeypatch.setenv("MIMN_MIRROR", f"http://127.0.0.1:{self.server_port}")
@@ -44,7 +45,14 @@ class Mirror(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.asked.append(name := self.path[1:])
+        self.server.asked.append(name := self.path.removeprefix("/benchmarks/"))
+        if self.server.refusals:
+            status, headers = self.server.refusals.pop(0)
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            return
         if (content := self.server.files.get(name)) is None:
             self.send_error(404)
             return

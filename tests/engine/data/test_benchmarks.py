@@ -1,19 +1,26 @@
 import csv
 import json
+import os
 import re
+import shlex
 import socket
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
 
 from mimn_engine import MimnError, benchmark_names, fetch_benchmark, load
 from mimn_engine.cli import main
+from mimn_engine.data.benchmarks import fetching
 from mimn_engine.data.benchmarks.catalogue import BENCHMARKS
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.script import python_script
 from mimn_engine.progress import Cancelled, watching
 from tests.public_data import public_file
+from tests.test_manual import blocks
 
 
 def test_a_benchmark_is_downloaded_once_with_progress_and_named(mirror):
@@ -32,9 +39,76 @@ def test_a_benchmark_is_downloaded_once_with_progress_and_named(mirror):
 @pytest.mark.parametrize(("served", "cause"), [({"musk1.data": b"other"}, "wrong checksum"), ({}, "404")])
 def test_a_failed_download_leaves_nothing(mirror, served, cause):
     mirror.files = served
-    with pytest.raises(MimnError, match=cause):
+    with pytest.raises(MimnError, match=cause) as raised:
         fetch_benchmark("musk1")
+    assert f"MIMN_MIRROR names ({os.environ['MIMN_MIRROR']}/benchmarks/musk1.data)" in str(raised.value)
+    assert mirror.asked == ["musk1.data"]
     assert not list(BENCHMARKS["musk1"].path.parent.iterdir())
+
+
+def test_a_busy_server_is_asked_again_after_the_wait_that_it_names(mirror):
+    mirror.invent("musk1")
+    mirror.refusals, start = [(503, {}), (429, {"Retry-After": "1"})], time.monotonic()
+    assert len(fetch_benchmark("musk1").bags) == 92
+    assert len(mirror.asked) == 3 and time.monotonic() - start >= 1
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_server_that_stays_busy_is_given_up(mirror, monkeypatch, status):
+    monkeypatch.setattr(fetching, "_LONGEST_WAIT_SECONDS", 0.01)
+    mirror.refusals = [(status, {"Retry-After": "3600"})] * 9
+    with pytest.raises(MimnError, match=f"answered {status}, and is busy"):
+        fetch_benchmark("musk1")
+    assert len(mirror.asked) == 4
+
+
+def test_the_wait_for_a_busy_server_can_be_cancelled(mirror):
+    def cancel(_, message):
+        if "busy" in message:
+            raise Cancelled
+
+    mirror.refusals = [(429, {"Retry-After": "3600"})]
+    with pytest.raises(Cancelled), watching(cancel):
+        fetch_benchmark("musk1")
+    assert len(mirror.asked) == 1
+
+
+def test_an_error_names_no_password_and_no_mirror_that_is_not_set(mirror, monkeypatch):
+    address = os.environ["MIMN_MIRROR"]
+    monkeypatch.setenv("MIMN_MIRROR", address.replace("//", "//lab:secret@"))
+    with pytest.raises(MimnError, match=re.escape(f"({address}/benchmarks/musk1.data)")):
+        fetch_benchmark("musk1")
+    monkeypatch.setattr(type(BENCHMARKS["musk1"]), "url", f"{address}/musk1")
+    monkeypatch.delenv("MIMN_MIRROR")
+    with pytest.raises(MimnError, match="Could not download Musk1: the server answered 404"):
+        fetch_benchmark("musk1")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the recipe has Linux's cache folder")
+def test_the_manuals_recipe_for_a_mirror(mirror, tmp_path, monkeypatch, capsys):
+    """Line by line, but on a free port of loopback."""
+    serving, using = (block.splitlines() for block in blocks("data-formats.md", "sh") if "musk1" in block)
+    downloading, *copying, server_command = serving
+    for name in ("musk1", "fox"):
+        mirror.invent(name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "teacher"))
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    assert main(shlex.split(downloading)[1:]) == 0
+    subprocess.run(["sh", "-ec", "\n".join(copying)], check=True)
+    words = shlex.split(server_command.replace("8000", "0"))[1:]
+    command = [sys.executable, "-u", *words, "--bind", "127.0.0.1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            port = re.search(r"port (\d+)", server.stdout.readline())[1]
+            setting = using[0].removeprefix("export ").replace("teacher:8000", f"127.0.0.1:{port}")
+            monkeypatch.setenv(*setting.split("="))
+            monkeypatch.setenv("HOME", str(tmp_path / "student"))
+            assert main(shlex.split(using[1])[1:]) == 0, capsys.readouterr().err
+        finally:
+            server.terminate()
+    assert (tmp_path / "student/.cache/mimn-explorer/benchmarks/musk1.data").is_file()
+    assert len(mirror.asked) == 2
 
 
 def test_a_cancelled_download_leaves_nothing(mirror):
@@ -63,7 +137,7 @@ def test_offline_it_says_where_to_put_the_file_and_then_opens_it(mirror, monkeyp
 
 def test_without_a_mirror_of_their_own_tests_open_no_connection(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address: pytest.fail(f"looked up {address}"))
-    with pytest.raises(MimnError, match="Could not download"):
+    with pytest.raises(MimnError, match=r"offline/benchmarks.* no address of the form http"):
         fetch_benchmark("musk1")
     with pytest.raises(MimnError, match="The benchmarks are: musk1"):
         fetch_benchmark("musk3")
