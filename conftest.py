@@ -6,6 +6,9 @@ import pytest
 
 from tests.own_folders import own_folders
 
+# Looking for doctests imports every module, and this one needs the pictures extra.
+collect_ignore = ["mimn_engine/data/readers/encoders/network.py"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def folders_of_shared_fixtures(tmp_path_factory):
