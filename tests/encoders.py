@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mimn_engine.data.readers.encoders import encoder, hub
+from mimn_engine.data.readers.encoders import colour_scale, encoder, hub
 from mimn_engine.extras import has_extra, how_to_add
 
 
@@ -36,8 +36,10 @@ class StandIn:
 
     def __init__(self, monkeypatch, folder, with_hub=True):
         self.encoded, self.downloads, self.noise, self.folder = 0, [], 0, folder
+        self.settings_read = 0
         monkeypatch.setattr(encoder, "has_extra", lambda extra: True)
         monkeypatch.setattr(encoder, "encode_in_worker", self._encode)
+        monkeypatch.setattr(colour_scale, "processor_settings_in_worker", self._settings)
         if with_hub:
             find = hub.find_locally
             monkeypatch.setattr(
@@ -46,10 +48,14 @@ class StandIn:
             monkeypatch.setattr(hub, "download", self._download)
             monkeypatch.setattr(hub, "host", lambda: "hub.example")
 
-    def _encode(self, files, depths, image, grid, patches):
+    def _encode(self, files, colours, depths, image, grid, patches):
         self.encoded += 1
-        colours = np.asarray(Image.fromarray(image).resize(grid[::-1], Image.Resampling.BOX))
-        return (colours.reshape(-1, 3) / 255 + self.noise).astype(np.float16)
+        means = np.asarray(Image.fromarray(image).resize(grid[::-1], Image.Resampling.BOX))
+        return (means.reshape(-1, 3) / 255 + self.noise).astype(np.float16)
+
+    def _settings(self, folder):
+        self.settings_read += 1
+        return json.loads((folder / "preprocessor_config.json").read_bytes())
 
     def _find(self, name):
         return self.folder / name if name in self.downloads else None
@@ -67,6 +73,8 @@ class Hub(ThreadingHTTPServer):
 
         super().__init__(("127.0.0.1", 0), _Handler)
         self.folder, self.asked, self.flowing = folder / "served", [], threading.Event()
+        self.gives_codes = True
+        self.refusal = None  # a status and the Hub's error code, as the answer to everything
         self.flowing.set()  # while it is clear, the weights hang half way
         here = f"http://127.0.0.1:{self.server_port}"
         monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", here)
@@ -91,9 +99,11 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.server.folder / model / name.partition("/")[2]
         self.server.asked.append(path.name)
         content = path.read_bytes() if path.is_file() else b""
-        self.send_response(200 if content else 404)
-        if not content:
-            self.send_header("X-Error-Code", "EntryNotFound" if path.parent.exists() else "RepoNotFound")
+        missing = 404, "EntryNotFound" if path.parent.exists() else "RepoNotFound"
+        status, code = self.server.refusal or ((200, None) if content else missing)
+        self.send_response(status)
+        if code and self.server.gives_codes:
+            self.send_header("X-Error-Code", code)
         self.send_header("X-Repo-Commit", "1" * 40)
         self.send_header("ETag", f'"{hashlib.sha256(content).hexdigest()}"')
         self.send_header("Content-Length", str(len(content)))

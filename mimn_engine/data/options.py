@@ -277,8 +277,8 @@ def check_same_encoder(recipe: Mapping[str, Any], of_model: Mapping[str, Any]) -
     if recipe.get("encoder_weights") != of_model.get("encoder_weights"):
         used, wanted = recipe["encoder"], of_model.get("encoder", BUILTIN)
         raise MimnError(
-            f"The weights of the encoder {used!r} are not those that the model was trained with. Give a "
-            "folder that has those as encoder (--encoder), or train the model again."
+            f"The weights or colour settings of the encoder {used!r} are not those that the model was "
+            "trained with. Give a folder that has those as encoder (--encoder), or train the model again."
             if used == wanted
             else f"The model's pictures were read with encoder={wanted!r}, and these with {used!r}, which "
             "gives other features. Leave the encoder to the model, or train the model again."

@@ -13,7 +13,8 @@ from mimn_engine.data.options import BUILTIN, DEFAULT_ENCODER, check_same_encode
 from mimn_engine.data.questions import setting
 from mimn_engine.data.readers.encoders import hub
 from mimn_engine.data.readers.encoders.cache import FeatureCache
-from mimn_engine.data.readers.encoders.model_files import ModelFiles
+from mimn_engine.data.readers.encoders.colour_scale import IMAGENET, stated_colour_scale
+from mimn_engine.data.readers.encoders.model_files import ColourScale, ModelFiles
 from mimn_engine.data.readers.encoders.worker import encode_in_worker
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.reading import Reading
@@ -33,6 +34,7 @@ Tiled = tuple[np.ndarray, tuple[int, int]]  # a picture, and its tiles down and 
 @dataclass(frozen=True)
 class Encoder:
     files: ModelFiles
+    colours: ColourScale
     depths: tuple[float, ...]
     side: int
 
@@ -46,9 +48,8 @@ class Encoder:
                     report()
                     if (found := cache.get(key)) is None:
                         patches = math.ceil(self.side / (max(grid) * self.files.patch))
-                        cache.put(
-                            key, found := encode_in_worker(self.files, self.depths, image, grid, patches)
-                        )
+                        found = encode_in_worker(self.files, self.colours, self.depths, image, grid, patches)
+                        cache.put(key, found)
                 if features is None:
                     check_size(4 * int(ends[-1]) * found.shape[1])
                     features = np.empty((ends[-1], found.shape[1]), np.float32)
@@ -59,9 +60,10 @@ class Encoder:
         return features, hashlib.sha256("".join(keys).encode()).digest()
 
     def _key(self, image: np.ndarray, grid: tuple[int, int]) -> str:
+        """A picture's name in the cache. Saved work knows its data by these, so their form must stay."""
         report()
         files = self.files
-        about = _METHOD, files.fingerprint, files.config, files.mean, files.spread, self.depths, self.side
+        about = _METHOD, files.fingerprint, files.config, *self.colours, self.depths, self.side
         return hashlib.sha256(repr((about, image.shape, grid)).encode() + image.tobytes()).hexdigest()
 
 
@@ -77,10 +79,31 @@ def choose_encoder(reading: Reading) -> Encoder | None:
     if name != BUILTIN:
         files, recipe = ModelFiles.read(_folder_of(name, reading), name), recipe or {}
         depths, side = recipe.get("encoder_depths", _DEPTHS), recipe.get("encoder_side", _SIDE)
-        encoder = Encoder(files, tuple(depths), side)
-        reading.recipe.update(encoder_weights=files.identity, encoder_depths=list(depths), encoder_side=side)
+        colours = _colour_scale(files, name, reading)
+        encoder = Encoder(files, colours, tuple(depths), side)
+        identity = files.identity(colours)
+        reading.recipe.update(encoder_weights=identity, encoder_depths=list(depths), encoder_side=side)
     check_same_encoder(reading.recipe, recipe or {})
     return encoder
+
+
+def _colour_scale(files: ModelFiles, name: str, reading: Reading) -> ColourScale:
+    """The encoder's own scale, or ImageNet's if it states none or a trained model learned from that."""
+    stated = stated_colour_scale(files.folder, name)
+    if stated is None:
+        reading.notices.append(
+            "The encoder states no mean and spread of colours, so ImageNet's are used. If it was trained "
+            "with others, save its image processor in its folder."
+        )
+        return IMAGENET
+    learned_from = (reading.model_recipe or {}).get("encoder_weights")
+    if learned_from == files.identity(IMAGENET) != files.identity(stated):
+        reading.notices.append(
+            "The model was trained with ImageNet's mean and spread of colours in place of its encoder's own, "
+            "so these pictures are read in that way too. Train it again to use the encoder's."
+        )
+        return IMAGENET
+    return stated
 
 
 def _default(reading: Reading) -> str:
@@ -117,8 +140,9 @@ def _folder_of(name: str, reading: Reading) -> Path:
         return folder
     if not (reading.may_download or consent.agrees(_question(name))):
         raise MimnError(
-            f"The encoder {name} is not on this computer, and was not downloaded from {hub.host()}. To agree "
-            f"to that, give encoder={name!r} to load, add --download to a command, or say yes in the window."
+            f"The encoder {name}, or a part of it, is not on this computer, and was not downloaded from "
+            f"{hub.host()}. To agree to that, give encoder={name!r} to load, add --download to a command, or "
+            "say yes in the window."
         )
     return hub.download(name)
 

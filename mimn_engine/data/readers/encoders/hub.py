@@ -16,7 +16,7 @@ from mimn_engine.data.readers.encoders.model_files import (
     CONFIG,
     INDEX,
     NO_SAFETENSORS,
-    PREPROCESSING,
+    PROCESSOR_FILES,
     WEIGHTS,
     read_config,
     weight_files,
@@ -38,7 +38,11 @@ def find_locally(name: str) -> Path | None:
     if not isinstance(config := try_to_load_from_cache(name, CONFIG), str):
         return None
     folder = Path(config).parent
-    return folder if all((folder / file).exists() for file in weight_files(folder)) else None
+    # Each is a path, None if the Hub was never asked for it, or a mark that the Hub has no such file.
+    settings = [try_to_load_from_cache(name, file) for file in PROCESSOR_FILES]
+    lacks_settings = None in settings and not any(isinstance(each, str) for each in settings)
+    has_weights = all((folder / file).exists() for file in weight_files(folder))
+    return folder if has_weights and not lacks_settings else None
 
 
 def host() -> str:
@@ -66,16 +70,33 @@ def download(name: str) -> Path:
         job.is_wanted = False
     if not isinstance(error := outcome.exception(), Exception) or isinstance(error, MimnError):
         return outcome.result()
-    response = getattr(error, "response", getattr(error.__cause__, "response", None))
-    cause = (
-        "it has no such model, or gives it only to those who are logged in"
-        if getattr(response, "status_code", None) in (401, 403, 404)
-        else getattr(error, "strerror", None) or "there is no connection, or it broke off"
-    )
     raise MimnError(
-        f"Could not download {quoted(name)} from {host()}: {cause}. Check the name, or get the model in "
+        f"Could not download {quoted(name)} from {host()}: {_cause_and_remedy(error)}, or get the model in "
         "another way and name its folder."
     ) from error
+
+
+def _cause_and_remedy(error: Exception) -> str:
+    from huggingface_hub import errors
+
+    # The client wraps the reason why it could not ask in an error about its cache.
+    cause = (error.__cause__ or error) if isinstance(error, errors.LocalEntryNotFoundError) else error
+    if isinstance(cause, errors.OfflineModeIsEnabled):
+        return "offline mode is on. Unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE"
+    if isinstance(cause, errors.GatedRepoError):
+        return (
+            "the model is gated. Ask for access on its page, and then log in with `hf auth login` or set "
+            "HF_TOKEN"
+        )
+    if (status := _status(cause)) in (401, 403, 404):
+        return "it has no such model, or gives it only to those who are logged in. Check the name"
+    if status is not None:
+        return f"the server answered {status}. Try again later"
+    return f"{getattr(error, 'strerror', None) or 'there is no connection, or it broke off'}. Try again"
+
+
+def _status(error: BaseException | None) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
 
 
 class _Download:
@@ -88,7 +109,8 @@ class _Download:
             raise MimnError(f"{quoted(self.name)} has no {CONFIG}, so it is no transformers model.")
         folder = config.parent
         read_config(folder, self.name)
-        self._fetch(PREPROCESSING)
+        for file in PROCESSOR_FILES:
+            self._fetch(file)
         if not (self._fetch(WEIGHTS) or (self._fetch(INDEX) and all(map(self._fetch, weight_files(folder))))):
             raise MimnError(f"The encoder {quoted(self.name)} {NO_SAFETENSORS}")
         return folder
@@ -101,6 +123,10 @@ class _Download:
             return Path(hf_hub_download(self.name, file, tqdm_class=self._bar_class()))
         except errors.RemoteEntryNotFoundError:
             return None
+        except errors.LocalEntryNotFoundError as error:
+            if file != CONFIG and _status(error.__cause__) == 404:  # from a mirror without the Hub's codes
+                return None
+            raise
 
     def _advance(self, n_bytes: float) -> None:
         if not self.is_wanted:

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from mimn_engine.data.readers.reading import damage_reported
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import in_chunks
 
-CONFIG, PREPROCESSING = "config.json", "preprocessor_config.json"
+CONFIG = "config.json"
+# An image processor's settings, as transformers saves them alone, and with a tokenizer's (CLIP and SigLIP).
+PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 NO_SAFETENSORS = "has no weights as safetensors. Other formats can run code, and are not opened."
 
@@ -33,8 +35,14 @@ CONVOLUTIONAL = {
 _CONVOLUTIONAL_PATCH = 16  # pixels between the places of the third stage
 # Settings with which transformers would fetch code, or open other files than the checked ones.
 _UNSAFE = ("auto_map", "implementation", "quantization", "kernel_config", "_weights", "_name_or_path")
-_IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 _MOST_HEADER_BYTES, _CHUNK_BYTES = 100_000_000, 1 << 24
+
+
+class ColourScale(NamedTuple):
+    """The network sees `(colour - mean) / spread`, for red, green and blue from 0 to 1."""
+
+    mean: tuple[float, ...]
+    spread: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -43,16 +51,11 @@ class ModelFiles:
     architecture: str
     config: str  # as JSON
     patch: int  # pixels
-    mean: tuple[float, ...]
-    spread: tuple[float, ...]
     fingerprint: str  # of the weights
 
-    @property
-    def identity(self) -> str:
-        """What a trained model remembers: the weights, and the scale of colours that goes with them."""
-        return hashlib.sha256(
-            self.fingerprint.encode() + np.array([self.mean, self.spread], "<f4").tobytes()
-        ).hexdigest()
+    def identity(self, colours: ColourScale) -> str:
+        """What a trained model remembers: the weights, and the scale of colours that they were given."""
+        return hashlib.sha256(self.fingerprint.encode() + np.array(colours, "<f4").tobytes()).hexdigest()
 
     @classmethod
     def read(cls, folder: Path, name: str) -> "ModelFiles":
@@ -60,16 +63,13 @@ class ModelFiles:
             architecture, config = read_config(folder, name)
             is_convolutional = architecture in CONVOLUTIONAL.values()
             patch = _CONVOLUTIONAL_PATCH if is_convolutional else int(config.get("patch_size", 16))
-            colours = _IMAGENET | _json(folder / PREPROCESSING)
-            mean, spread = (tuple(np.broadcast_to(colours[key], 3).astype(float)) for key in _IMAGENET)
-            is_scale = all(abs(each) <= 255 for each in mean) and all(1e-6 < each <= 255 for each in spread)
-            if not (0 < patch <= 64 and is_scale):
-                raise ValueError("its patch size or colour scale makes no sense")
+            if not 0 < patch <= 64:
+                raise ValueError("its patch size makes no sense")
             files = [folder / file for file in weight_files(folder)]
             if not all(file.is_file() for file in files):
                 raise MimnError(f"The encoder {quoted(name)} {NO_SAFETENSORS}")
             stamps = tuple((file, file.stat().st_size, file.stat().st_mtime_ns) for file in files)
-            return cls(folder, architecture, json.dumps(config), patch, mean, spread, _fingerprint(stamps))
+            return cls(folder, architecture, json.dumps(config), patch, _fingerprint(stamps))
 
 
 def read_config(folder: Path, name: str) -> tuple[str, dict[str, Any]]:

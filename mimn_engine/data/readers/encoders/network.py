@@ -3,6 +3,7 @@
 import json
 import math
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,18 @@ import transformers
 from PIL import Image
 from torch.nn import functional
 
-from mimn_engine.data.readers.encoders.model_files import CONVOLUTIONAL, ModelFiles
+from mimn_engine.data.readers.encoders.model_files import CONVOLUTIONAL, ColourScale, ModelFiles
 
 _UNUSED_PARTS = ("pooler", "head", "mask_token", "layernorm", "post_layernorm")
 
 
 def encode(
-    files: ModelFiles, depths: tuple[float, ...], image: np.ndarray, grid: tuple[int, int], patches: int
+    files: ModelFiles,
+    colours: ColourScale,
+    depths: tuple[float, ...],
+    image: np.ndarray,
+    grid: tuple[int, int],
+    patches: int,
 ) -> np.ndarray:
     """Tiles × features, row by row. A tile is `patches` patches wide and high.
 
@@ -28,8 +34,8 @@ def encode(
     resized = Image.fromarray(image).resize(
         (across * files.patch, down * files.patch), Image.Resampling.BICUBIC
     )
-    colours = ((np.asarray(resized) / 255 - files.mean) / files.spread).astype(np.float32)
-    pixels = torch.from_numpy(colours).permute(2, 0, 1)[None].contiguous()
+    scaled = ((np.asarray(resized) / 255 - colours.mean) / colours.spread).astype(np.float32)
+    pixels = torch.from_numpy(scaled).permute(2, 0, 1)[None].contiguous()
     parts = []
     for state in _hidden_states(model, pixels, layers):
         # Class and register tokens come before those of the patches.
@@ -39,6 +45,19 @@ def encode(
         places = functional.layer_norm(places, places.shape[-1:])  # a few tokens are far longer than the rest
         parts.append(functional.adaptive_avg_pool2d(places.permute(2, 0, 1), grid))
     return torch.cat(parts).flatten(1).T.contiguous().half().numpy()
+
+
+def processor_settings(folder: Path) -> dict[str, Any]:
+    """The settings of the model's image processor, from whichever file transformers keeps them in.
+
+    `AutoImageProcessor` starts with the same call, but needs torchvision for some models, such as DINOv3.
+    """
+    try:
+        return transformers.ImageProcessingMixin.get_image_processor_dict(folder, local_files_only=True)[0]
+    except OSError as error:
+        if isinstance(error.__context__, ValueError) or error.errno:  # a file is no JSON, or is unreadable
+            raise
+        return {}  # the files hold no image processor
 
 
 def best_device() -> str:

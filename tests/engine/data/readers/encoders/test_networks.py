@@ -1,5 +1,6 @@
 """With the pictures extra: the Hub's client, each architecture, and the real default model."""
 
+import json
 import os
 
 import numpy as np
@@ -10,7 +11,13 @@ from PIL import Image, ImageDraw
 from mimn_engine import MIMNClassifier, MimnError, TrainedModel, load
 from mimn_engine.data.options import DEFAULT_ENCODER
 from mimn_engine.data.readers.encoders import encoder, worker
-from mimn_engine.data.readers.encoders.model_files import CONVOLUTIONAL, TRANSFORMERS, ModelFiles
+from mimn_engine.data.readers.encoders.colour_scale import IMAGENET, stated_colour_scale
+from mimn_engine.data.readers.encoders.model_files import (
+    CONVOLUTIONAL,
+    PROCESSOR_FILES,
+    TRANSFORMERS,
+    ModelFiles,
+)
 from mimn_engine.extras import has_extra
 from mimn_engine.progress import Cancelled, watching
 from tests.data_files import write_pictures
@@ -55,12 +62,14 @@ def random_model(kind, folder, **saving):
     return folder
 
 
-def test_a_download_takes_safetensors_only_and_happens_once(hub, pictures):
-    folder = write_model(hub.folder / "some/one")
+@pytest.mark.parametrize("gives_codes", [True, False], ids=["the Hub", "a plain mirror"])
+def test_a_download_takes_safetensors_only_and_happens_once(hub, pictures, gives_codes):
+    folder, hub.gives_codes = write_model(hub.folder / "some/one"), gives_codes
+    (folder / "preprocessor_config.json").write_text("{}")
     for name in ("pytorch_model.bin", "modeling.py"):
         (folder / name).write_text("never fetched")
     load(pictures, encoder="some/one")
-    assert set(hub.asked) == {"config.json", "preprocessor_config.json", "model.safetensors"}
+    assert set(hub.asked) == {"config.json", *PROCESSOR_FILES, "model.safetensors"}
     hub.asked.clear()
     load(pictures, encoder="some/one")
     assert not hub.asked
@@ -75,6 +84,83 @@ def test_what_the_hub_cannot_give_is_explained(hub, pictures):
     (write_model(hub.folder / "some/pickle") / "model.safetensors").unlink()
     with pytest.raises(MimnError, match="no weights as safetensors"):
         load(pictures, encoder="some/pickle")
+
+
+@pytest.mark.parametrize(
+    ("refusal", "message"),
+    [
+        ((401, "GatedRepo"), "is gated.*hf auth login"),
+        ((403, "GatedRepo"), "is gated"),
+        ((401, "RepoNotFound"), "no such model"),
+        ((404, None), "no such model"),
+        ((400, None), "the server answered 400"),
+    ],
+)
+def test_a_refusal_is_named(hub, pictures, refusal, message):
+    hub.refusal = refusal
+    with pytest.raises(MimnError, match=message):
+        load(pictures, encoder="some/one")
+
+
+def test_offline_mode_is_named_and_opens_earlier_downloads(hub, pictures, monkeypatch):
+    for name in ("some/one", "some/other"):
+        write_model(hub.folder / name)
+    load(pictures, encoder="some/one")
+    hub.asked.clear()
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert len(load(pictures, encoder="some/one").bags) == 2
+    with pytest.raises(MimnError, match=r"offline mode is on\. Unset HF_HUB_OFFLINE"):
+        load(pictures, encoder="some/other")
+    assert not hub.asked
+
+
+@pytest.mark.parametrize("file", PROCESSOR_FILES)
+def test_an_earlier_download_is_completed_only_if_it_lacks_the_colours(hub, file):
+    from huggingface_hub import hf_hub_download
+
+    (write_model(hub.folder / "some/one") / file).write_text("{}")
+    for each in ("config.json", "model.safetensors"):
+        hf_hub_download("some/one", each)
+    assert encoder.hub.find_locally("some/one") is None
+    hf_hub_download("some/one", file)
+    assert (encoder.hub.find_locally("some/one") / file).exists()
+
+
+@pytest.mark.parametrize("kind", ["CLIP", "Siglip"])
+def test_colours_are_those_of_the_processor_that_transformers_saved(kind, tmp_path):
+    import transformers
+    from tokenizers import Tokenizer, models
+
+    own = getattr(transformers, f"{kind}ImageProcessor")()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE()))
+    getattr(transformers, f"{kind}Processor")(own, tokenizer).save_pretrained(tmp_path / "with text")
+    own.save_pretrained(tmp_path / "alone")
+    assert not (tmp_path / "with text/preprocessor_config.json").exists()
+    grey = own(Image.new("RGB", (8, 8), (51, 51, 51)), return_tensors="np").pixel_values[0, :, 0, 0]
+    for folder in ("with text", "alone"):
+        mean, spread = stated_colour_scale(tmp_path / folder, kind)
+        np.testing.assert_allclose((0.2 - np.array(mean)) / spread, grey, atol=1e-6)
+
+
+def test_colours_need_no_torchvision_and_damaged_ones_are_refused(tmp_path):
+    settings = {"image_processor_type": "DINOv3ViTImageProcessor", "image_mean": 0.25, "image_std": 0.5}
+    (file := tmp_path / "processor_config.json").write_text(json.dumps({"image_processor": settings}))
+    assert stated_colour_scale(tmp_path, "it") == ((0.25,) * 3, (0.5,) * 3)
+    file.write_text('{"processor_class": "CLIPProcessor"}')
+    assert stated_colour_scale(tmp_path, "it") is None
+    file.write_text('{"image_processor": {')
+    with pytest.raises(MimnError, match="Get it again"):
+        stated_colour_scale(tmp_path, "it")
+
+
+def test_the_network_sees_the_stated_colours(tmp_path, pictures):
+    before = load(pictures, encoder=(folder := random_model("clip", tmp_path / "clip")), tiles=2)
+    found = []
+    for mean, spread in (IMAGENET, (0.5, 0.5)):
+        settings = {"image_processor": {"image_mean": mean, "image_std": spread}}
+        (folder / "processor_config.json").write_text(json.dumps(settings))
+        found.append(load(pictures, encoder=folder, tiles=2).bags.instances)
+    assert [np.allclose(each, before.bags.instances, atol=0.01) for each in found] == [True, False]
 
 
 def test_a_hanging_download_can_be_cancelled(hub, pictures):
@@ -96,11 +182,11 @@ def test_a_spot_changes_its_own_tile_most(kind, tmp_path):
 
     files = ModelFiles.read(random_model(kind, tmp_path), kind)
     plain = np.random.default_rng(0).integers(100, 156, (90, 150, 3), np.uint8)
-    before = encode(files, (0.5, 0.75), plain, (3, 5), 4).astype(float)
+    before = encode(files, IMAGENET, (0.5, 0.75), plain, (3, 5), 4).astype(float)
     for down, across in ((0, 0), (1, 3), (2, 4)):
         spotted = plain.copy()
         spotted[30 * down + 5 : 30 * down + 25, 30 * across + 5 : 30 * across + 25] = 255, 0, 0
-        change = np.square(encode(files, (0.5, 0.75), spotted, (3, 5), 4) - before).sum(axis=1)
+        change = np.square(encode(files, IMAGENET, (0.5, 0.75), spotted, (3, 5), 4) - before).sum(axis=1)
         assert change.argmax() == 5 * down + across
 
 
@@ -121,6 +207,7 @@ def test_a_gpu_that_fails_gives_way_to_the_cpu(tmp_path, monkeypatch):
 
     arguments = (
         ModelFiles.read(random_model("vit", tmp_path), ""),
+        IMAGENET,
         (0.5,),
         np.ones((8, 8, 3), np.uint8),
         (2, 2),

@@ -15,13 +15,17 @@ from mimn_engine import MimnError, TrainedModel, load, load_model, make_method, 
 from mimn_engine.cli import main
 from mimn_engine.data.options import DEFAULT_ENCODER
 from mimn_engine.data.readers.encoders import cache, encoder
-from mimn_engine.data.readers.encoders.model_files import CONFIG, INDEX, PREPROCESSING, ModelFiles
+from mimn_engine.data.readers.encoders.colour_scale import IMAGENET, stated_colour_scale
+from mimn_engine.data.readers.encoders.model_files import CONFIG, INDEX, PROCESSOR_FILES, ModelFiles
 from mimn_engine.data.source import Source
 from mimn_engine.extras import how_to_add
 from mimn_engine.progress import Cancelled, watching
 from tests.data_files import write_pictures
 from tests.encoders import write_model
 from tests.mutation import MUTATIONS, damaged, edited
+
+PREPROCESSING = PROCESSOR_FILES[0]
+HALVES = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3}
 
 
 @pytest.fixture
@@ -101,6 +105,65 @@ def test_a_model_knows_its_weights_wherever_they_are(pictures, network, tmp_path
             model.predict(load(pictures, **options))
 
 
+def with_settings(folder, **settings):
+    (write_model(folder) / PREPROCESSING).write_text(json.dumps(settings))
+    return folder
+
+
+def about_colours(data):
+    return " ".join(notice for notice in data.notices if "ImageNet" in notice)
+
+
+@pytest.mark.parametrize(
+    ("settings", "mean", "spread"),
+    [
+        (HALVES | {"do_normalize": True, "rescale_factor": 1 / 255}, 0.5, 0.5),
+        (HALVES | {"do_normalize": False}, 0, 1),
+        ({"image_mean": 51, "image_std": 102, "do_rescale": False}, 0.2, 0.4),
+        ({"image_mean": 1, "image_std": 1, "rescale_factor": 2 / 255}, 0.5, 0.5),
+    ],
+)
+def test_colours_are_scaled_as_the_encoder_states(network, tmp_path, settings, mean, spread):
+    for _ in range(2):
+        assert stated_colour_scale(with_settings(tmp_path, **settings), "it") == ((mean,) * 3, (spread,) * 3)
+    assert network.settings_read == 1
+
+
+def test_imagenets_colours_come_with_a_notice_and_other_colours_with_other_features(
+    pictures, network, tmp_path
+):
+    for folder in (write_model(tmp_path / "bare"), with_settings(tmp_path / "model", size=224)):
+        assert "states no mean" in about_colours(unstated := load(pictures, encoder=folder))
+    stated = load(pictures, encoder=with_settings(tmp_path / "model", **HALVES))
+    assert not about_colours(stated) and stated.checksum() != unstated.checksum() and network.encoded == 12
+
+
+def test_a_model_keeps_imagenets_colours_and_refuses_any_other_change(pictures, network, tmp_path):
+    folder = write_model(tmp_path / "model")
+    model = saved_model(train := load(pictures, encoder=folder), tmp_path)
+    aligned = model.align(own := load(pictures, encoder=with_settings(folder, **HALVES)))
+    assert aligned.checksum() == train.checksum() and "Train it again" in about_colours(aligned)
+    model = saved_model(own, tmp_path)
+    assert not about_colours(model.align(load(pictures)))
+    with_settings(folder, image_mean=0.5, image_std=0.25)
+    with pytest.raises(MimnError, match="colour settings of the encoder"):
+        model.predict(load(pictures))
+
+
+@pytest.mark.parametrize(
+    ("settings", "identity", "key"),
+    [({}, "4cb035b57f03", "b73c29e89f86"), (HALVES, "4974b8b38aef", "546dcd7bcc78")],
+)
+def test_saved_work_knows_an_encoder_and_its_features_as_in_the_first_release(
+    network, tmp_path, settings, identity, key
+):
+    files = ModelFiles.read(with_settings(tmp_path, **settings), "it")
+    colours = stated_colour_scale(tmp_path, "it") or IMAGENET
+    assert files.identity(colours).startswith(identity)
+    picture = np.zeros((4, 4, 3), np.uint8), (2, 2)
+    assert encoder.Encoder(files, colours, (0.5,), 448)._key(*picture).startswith(key)
+
+
 def test_what_was_saved_before_encoders_keeps_the_twelve_features(pictures, network, tmp_path):
     plain = load(pictures)
     model = saved_model(replace(plain, recipe={"tiles": 8, "pages": "all"}), tmp_path)
@@ -165,7 +228,8 @@ def test_pictures_are_read_without_a_cache(pictures, network, tmp_path):
         ("config.json", '{"model_type": "vit", "patch_size": 0}', "damaged"),
         ("model.safetensors", None, "no weights as safetensors"),
         ("model.safetensors", "x" * 50, "damaged"),
-        ("preprocessor_config.json", '{"image_std": [1, 2]}', "damaged"),
+        ("preprocessor_config.json", '{"image_mean": 0, "image_std": [1, 2]}', "damaged"),
+        ("preprocessor_config.json", '{"image_mean": 0, "image_std": 0}', "damaged"),
     ],
 )
 def test_a_folder_that_is_no_encoder_is_refused(pictures, network, tmp_path, file, content, message):
@@ -214,7 +278,7 @@ def test_a_damaged_cache_never_changes_the_features(pictures, network, tmp_path)
 
 
 @pytest.mark.parametrize("name", [CONFIG, PREPROCESSING, INDEX, "part.safetensors"])
-def test_a_damaged_folder_is_read_or_refused(tmp_path, name):
+def test_a_damaged_folder_is_read_or_refused(network, tmp_path, name):
     write_model(tmp_path, vision_config={"patch_size": 14, "hidden_size": 8})
     (tmp_path / "model.safetensors").rename(tmp_path / "part.safetensors")
     (tmp_path / INDEX).write_text(json.dumps({"weight_map": {"w": "part.safetensors"}}))
@@ -227,5 +291,6 @@ def test_a_damaged_folder_is_read_or_refused(tmp_path, name):
         (tmp_path / name).write_bytes(whole if seed % 2 else damaged(content, rng))
         with contextlib.suppress(MimnError):
             files = ModelFiles.read(tmp_path, "damaged")
-            assert files.identity and files.patch > 0
-            assert np.isfinite(np.float32([files.mean, files.spread])).all(), seed
+            colours = stated_colour_scale(tmp_path, "damaged") or IMAGENET
+            assert files.identity(colours) and files.patch > 0
+            assert np.isfinite(np.float32(colours)).all(), seed
