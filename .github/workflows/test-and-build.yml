@@ -19,14 +19,19 @@ jobs:
       fail-fast: false
       matrix:
         # A Linux build runs only on systems at least as new as its builder.
-        os: [ubuntu-22.04, windows-latest, macos-latest]
+        os: [ubuntu-24.04, windows-latest, macos-latest]
+        # The oldest Python builds the app. The newest only runs the tests.
+        python: ["3.11"]
+        builds: [true]
+        include:
+          - { os: ubuntu-24.04, python: "3.14", builds: false }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
       - name: Install Qt's libraries and a screen
         if: runner.os == 'Linux'
         run: |
@@ -39,13 +44,13 @@ jobs:
       - name: Test
         run: python -m pytest -n auto
       - name: Build the standalone app
-        if: ${{ !cancelled() }}
+        if: ${{ !cancelled() && matrix.builds }}
         run: python standalone/build.py
       - name: Check the standalone app
         id: check
-        if: ${{ !cancelled() }}
+        if: ${{ !cancelled() && matrix.builds }}
         run: ${{ env.ON_SCREEN }} python -m standalone.check dist/mimn-explorer-*
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() && steps.check.outcome == 'success' }}
         with:
           name: mimn-explorer-${{ runner.os }}
