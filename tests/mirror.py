@@ -45,7 +45,7 @@ class Mirror(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.asked.append(name := self.path.removeprefix("/benchmarks/"))
+        self.server.asked.append(name := self.path.removeprefix("/"))
         if self.server.refusals:
             status, headers = self.server.refusals.pop(0)
             self.send_response(status)

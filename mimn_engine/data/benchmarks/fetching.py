@@ -66,8 +66,7 @@ def find_benchmark(name: str) -> Benchmark:
 def download(benchmark: Benchmark) -> Path:
     """The benchmark's file. One that is there already, with the right checksum, needs no network."""
     path, mirror = benchmark.path, os.environ.get(MIRROR_VARIABLE)
-    # A mirror is a copy of the cache folder.
-    url = f"{mirror.rstrip('/')}/{path.parent.name}/{path.name}" if mirror else benchmark.url
+    url = f"{mirror.rstrip('/')}/{path.name}" if mirror else benchmark.url
     pooch.get_logger().setLevel("WARNING")  # it would print over the progress bar
     downloader: Any = partial(_transfer, benchmark)
     try:
@@ -92,7 +91,11 @@ def _transfer(benchmark: Benchmark, url: str, target: str, _: object) -> None:
     with requests.Session() as session, Path(target).open("wb") as file:
         for scheme in ("http://", "https://"):
             session.mount(scheme, HTTPAdapter(max_retries=retry))
-        with session.get(url, stream=True, timeout=_PATIENCE_SECONDS) as response:
+        get = partial(session.get, stream=True, timeout=_PATIENCE_SECONDS)
+        if (response := get(url)).status_code == 404 and url != benchmark.url:
+            # The mirror serves the whole cache folder, and not the sets' own folder within it.
+            response = get(f"{url.rpartition('/')[0]}/{benchmark.path.parent.name}/{benchmark.path.name}")
+        with response:
             response.raise_for_status()
             for chunk in response.iter_content(_CHUNK_BYTES):
                 file.write(chunk)

@@ -41,8 +41,8 @@ def test_a_failed_download_leaves_nothing(mirror, served, cause):
     mirror.files = served
     with pytest.raises(MimnError, match=cause) as raised:
         fetch_benchmark("musk1")
-    assert f"MIMN_MIRROR names ({os.environ['MIMN_MIRROR']}/benchmarks/musk1.data)" in str(raised.value)
-    assert mirror.asked == ["musk1.data"]
+    assert f"MIMN_MIRROR names ({os.environ['MIMN_MIRROR']}/musk1.data)" in str(raised.value)
+    assert mirror.asked == ["musk1.data"] + ["benchmarks/musk1.data"] * (not served)
     assert not list(BENCHMARKS["musk1"].path.parent.iterdir())
 
 
@@ -76,7 +76,7 @@ def test_the_wait_for_a_busy_server_can_be_cancelled(mirror):
 def test_an_error_names_no_password_and_no_mirror_that_is_not_set(mirror, monkeypatch):
     address = os.environ["MIMN_MIRROR"]
     monkeypatch.setenv("MIMN_MIRROR", address.replace("//", "//lab:secret@"))
-    with pytest.raises(MimnError, match=re.escape(f"({address}/benchmarks/musk1.data)")):
+    with pytest.raises(MimnError, match=re.escape(f"({address}/musk1.data)")):
         fetch_benchmark("musk1")
     monkeypatch.setattr(type(BENCHMARKS["musk1"]), "url", f"{address}/musk1")
     monkeypatch.delenv("MIMN_MIRROR")
@@ -137,7 +137,7 @@ def test_offline_it_says_where_to_put_the_file_and_then_opens_it(mirror, monkeyp
 
 def test_without_a_mirror_of_their_own_tests_open_no_connection(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address: pytest.fail(f"looked up {address}"))
-    with pytest.raises(MimnError, match=r"offline/benchmarks.* no address of the form http"):
+    with pytest.raises(MimnError, match=r"offline/musk1.* no address of the form http"):
         fetch_benchmark("musk1")
     with pytest.raises(MimnError, match="The benchmarks are: musk1"):
         fetch_benchmark("musk3")
