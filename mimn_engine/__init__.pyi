@@ -15,6 +15,7 @@ from .dissimilarity.distances import bag_distances as bag_distances
 from .errors import MimnError as MimnError
 from .evaluation.comparison import compare as compare
 from .evaluation.rerun import load_comparison as load_comparison
+from .evaluation.stability import painted_shares as painted_shares
 from .evaluation.tuning import tune as tune
 from .markov.estimator import MIMNClassifier as MIMNClassifier
 from .methods import make_method as make_method

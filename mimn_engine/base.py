@@ -24,6 +24,10 @@ from mimn_engine.settings import MethodSettings
 
 T = TypeVar("T", bound=type)
 
+NO_INSTANCE_DECIDES = (
+    "This looks like a distribution problem: the whole bag tells, and no one instance decides. "
+    "Painted instances are only typical of positive bags."
+)
 _POSITIVE_CLASS = """\
 positive_class : one of two labels, or None; default None
     The label whose bags hold positive instances. None takes the one that `load` would."""
@@ -135,6 +139,10 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         """The method's own part of `summary`."""
         return ""
 
+    def caveat(self) -> str:
+        """What the viewer of its painted instances must know, if anything."""
+        return ""
+
     def automatic_values(self) -> dict[str, Any]:
         """What the fit took for each setting that was left automatic; `VARIES` where the classes differ."""
         used = [model._values_used() for model in self.per_class_ or [self]]
@@ -236,6 +244,10 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
             return best_of_classes([model.predict_all(embedded) for model in self.per_class_], embedded)
         foretell(f"Predicting {len(embedded):,} bags", self.seconds_to_predict(embedded))
         return self._infer(embedded)
+
+    def infer_alone(self, embedded: Bags) -> Prediction:
+        """`infer`, with scores that depend on each instance's own features and not on its bag's verdict."""
+        return self.infer(embedded)
 
     def predict_all(self, bags: Any) -> Prediction:
         """Bag decisions, instance scores and instance labels in one pass."""

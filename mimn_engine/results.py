@@ -9,7 +9,7 @@ from mimn_engine.errors import MimnError
 from mimn_engine.schema import saved
 
 
-@saved("snapshot")
+@saved("snapshot", version=2)
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """One step of an optimizer. `model.at(snapshot)` is the model as it stood then."""
@@ -20,6 +20,7 @@ class Snapshot:
     penalty: float = 0.0
     label_changes: int | None = None  # instance labels changed since the last step, where that is tracked
     stop_reason: str | None = None  # a short sentence, on the last snapshot only
+    stage: str = ""  # what the fit is doing, if it has several stages
 
     @property
     def loss(self) -> float:

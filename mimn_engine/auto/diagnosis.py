@@ -1,12 +1,12 @@
 """Concept or distribution? Take away the instances that look like the concept, and see what is left."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from mimn_engine.auto.blend import mean_auc
 from mimn_engine.auto.kernel_bank import KernelBank
-from mimn_engine.auto.members import KERNEL_MEMBERS, MARKOV_MEMBERS, MemberResult
+from mimn_engine.auto.members import DEFAULT_PAINTER, KERNEL_MEMBERS, MARKOV_MEMBERS, MemberResult
 from mimn_engine.auto.ridge import fit_ridge
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.splits import Split
@@ -17,6 +17,7 @@ _STANDARD_ERRORS = 3.75  # above chance; on noise, the best of the members passe
 _CONCEPT_BELOW, _DISTRIBUTION_ABOVE = 0.45, 0.75  # the share of the lead over chance that is left
 _RATIO_AS_GOOD = 0.9  # RMIMN's lead over chance, as a share of MIMN's
 _TIE = 0.005  # of AUC
+_NEARLY_RIGHT = 0.98
 _NAMED_MEMBERS = 3
 _FINDINGS = {
     "concept": "It looks like a concept problem, in which a few instances decide",
@@ -41,7 +42,7 @@ def diagnose(
         return "unclear", "These bags show too little signal to tell a concept from a distribution problem."
     if np.median(bags.sizes) < 2:
         return "unclear", "Most bags hold one instance, so a concept and a distribution are the same thing."
-    finder, by_ratio = (_best_network(aucs, [potential]) for potential in ("mimn", "rmimn"))
+    finder, by_ratio = (_best_network(aucs, potential) for potential in ("mimn", "rmimn"))
     ratio = f"asking whether half of a bag is positive gives an AUC of {aucs[by_ratio]:.2f}"
     if aucs[by_ratio] >= best - 2 * _TIE:
         return "distribution", f"{_FINDINGS['distribution']}: {ratio}."
@@ -54,20 +55,15 @@ def diagnose(
     return kind, f"{_FINDINGS[kind]}: {removal}."
 
 
-def best_painter(aucs: Mapping[str, float], kind: str) -> str:
-    """The best of the networks that must account for every positive instance. Max pooling needs only one."""
-    potentials = ["rmimn", "mimn"] if kind == "distribution" else ["mimn", "rmimn"]
-    return _best_network(aucs, potentials, "attention")
+def best_painter(aucs: Mapping[str, float], rule: str | None) -> str:
+    """The default network, whose `rule` is given, unless negative bags hold positives, as a ratio allows."""
+    by_ratio = _best_network(aucs, "rmimn")
+    return by_ratio if rule == "many" and aucs[by_ratio] >= _NEARLY_RIGHT else DEFAULT_PAINTER
 
 
-def _best_network(aucs: Mapping[str, float], potentials: Sequence[str], *others: str) -> str:
-    """Of those with these potentials, and the others. Near ties go to the earlier one, then to linear."""
-    names = [
-        name
-        for potential in potentials
-        for name, settings in MARKOV_MEMBERS.items()
-        if name in aucs and settings["potential"] == potential
-    ] + list(others)
+def _best_network(aucs: Mapping[str, float], potential: str) -> str:
+    """Of those with this potential. Near ties go to the linear one."""
+    names = [name for name, each in MARKOV_MEMBERS.items() if name in aucs and each["potential"] == potential]
     best = max(aucs[name] for name in names)
     return next(name for name in names if aucs[name] >= best - _TIE)
 

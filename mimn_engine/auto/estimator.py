@@ -8,14 +8,15 @@ import numpy as np
 from mimn_engine.auto import diagnosis, refitted
 from mimn_engine.auto.blend import Blend, mean_auc
 from mimn_engine.auto.kernel_bank import KernelBank
-from mimn_engine.auto.members import KERNEL_MEMBERS, TITLES, MemberResult
+from mimn_engine.auto.members import DEFAULT_PAINTER, KERNEL_MEMBERS, TITLES, MemberResult
 from mimn_engine.auto.ridge import Ridge, fit_ridge
 from mimn_engine.auto.sampling import bags_to_validate, inner_folds
-from mimn_engine.base import BagClassifier, estimator, learned
+from mimn_engine.base import NO_INSTANCE_DECIDES, BagClassifier, estimator, learned
 from mimn_engine.classic.extra_trees import Forest, bag_statistics
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.splits import Split, with_copies_grouped
+from mimn_engine.markov.estimator import MIMNClassifier
 from mimn_engine.numerics.chunks import bag_batches
 from mimn_engine.numerics.decisions import prediction_from
 from mimn_engine.progress import stage
@@ -77,16 +78,26 @@ class AutoClassifier(BagClassifier):
         }
         with stage(0.8, "Concept or distribution?"):
             self.problem_kind_, finding = diagnosis.diagnose(sample, known, folds, aucs, instance_scores, rng)
-        self.painter_ = diagnosis.best_painter(aucs, self.problem_kind_) if folds else names[0]
-        with stage(0.9, "Training on all bags"):
+        with stage(0.85, "Training on all bags"):
+            default = MIMNClassifier(scaling="none", calibration="none", random_state=seed)
+            default.fit(bags, labels, self._groups)
+            self.painter_ = diagnosis.best_painter(aucs, default.rule_) if folds else DEFAULT_PAINTER
             used = [name for name in names if name == self.painter_ or name in self.blend_.weights]
             self.networks_ = {name: refitted.fit_network(name, bags, labels, seed) for name in used}
+            self.networks_.setdefault(self.painter_, default)
         self._drop_unused()
         choice = diagnosis.describe_choice(self.members_, len(folds))
         self.summary_ = " ".join([choice, finding, *self._remarks(bags)])
 
     def _findings(self) -> str:
         return self.summary_
+
+    def caveat(self) -> str:
+        return NO_INSTANCE_DECIDES if "rmimn" in self.painter_ else self.networks_[self.painter_].caveat()
+
+    def infer_alone(self, embedded: Bags) -> Prediction:
+        painter = self.networks_[self.painter_]
+        return painter.infer_alone(painter.embed(embedded))
 
     def _remarks(self, bags: Bags) -> Iterator[str]:
         yield f"Instances are labelled by {TITLES[self.painter_]}."

@@ -27,7 +27,8 @@ KERNEL_MEMBERS = {
     "ranks": KernelMember("ranked bag statistics", "ranks", 1.0),
 }
 
-# The simplest come first, and win ties for labelling the instances.
+DEFAULT_PAINTER = "mimn-default"  # which labels the instances, and has no part in the blend
+# The simplest come first, and win ties.
 MARKOV_MEMBERS: dict[str, dict[str, Any]] = {
     "mimn": {"potential": "mimn", "kernel": "linear"},
     "rmimn": {"potential": "rmimn", "kernel": "linear"},
@@ -50,6 +51,7 @@ TITLES = {name: member.title for name, member in KERNEL_MEMBERS.items()} | {
     "rmimn-rbf": "RMIMN with an RBF kernel",
     "attention": "an attention network",
     "attention-max": "a max-pooling network",
+    DEFAULT_PAINTER: "the default Markov network",
 }
 
 

@@ -22,6 +22,7 @@ from mimn_engine.evaluation.exports import (
     summary_rows,
 )
 from mimn_engine.evaluation.figures import FIGURE_SUFFIXES, save_curves
+from mimn_engine.evaluation.instance_export import export_instance_predictions
 from mimn_engine.evaluation.journal import Journal, default_folder
 from mimn_engine.evaluation.presets import PRESET_TITLES, find_preset
 from mimn_engine.evaluation.presets.preset import Preset
@@ -95,6 +96,7 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     )  # fmt: skip
     table.add_argument("--summary", metavar="FILE", help="Write a CSV with a row for each cell.")
     table.add_argument("--predictions", metavar="FILE", help="Write a CSV of every out-of-fold prediction.")
+    table.add_argument("--instances", metavar="FILE", help="Likewise for every instance.")
     table.add_argument("--plot", metavar="FILE", help="Draw the curves of thesis-figure-3: PNG, SVG or PDF.")
     add_workers(parser)
     parser.add_argument(
@@ -107,10 +109,11 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 def run(args: argparse.Namespace) -> int:
     args.data = [*(args.named or {}).values(), *args.data]  # so that the flags for reading reach them too
     inputs = [*input_paths(args), *filter(None, [args.rerun, args.open])]
-    check_outputs([*args.out, args.summary, args.predictions, args.plot], inputs)
+    check_outputs([*args.out, args.summary, args.predictions, args.instances, args.plot], inputs)
     outputs = [(path, SUFFIXES) for path in args.out] + [
         (args.summary, (".csv",)),
         (args.predictions, (".csv",)),
+        (args.instances, (".csv",)),
         (args.plot, FIGURE_SUFFIXES),
     ]
     for path, suffixes in outputs:
@@ -246,6 +249,9 @@ def _write(table: ResultTable, args: argparse.Namespace) -> None:
         export(table, path)
     if args.summary:
         export_summary(table, args.summary)
+    if args.instances:
+        with progress_bar(args, "Writing the instances"):
+            export_instance_predictions(table, args.instances)
     if args.predictions:
         export_predictions(table, args.predictions)
     if args.plot:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from mimn_engine.data.names import distinct
 from mimn_engine.data.source import Opened, Source
 from mimn_engine.data.splits import with_copies_grouped
 from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.common_scale import train_on_common_scale
 from mimn_engine.evaluation.entries import Entry
-from mimn_engine.evaluation.folds import FoldResult
+from mimn_engine.evaluation.folds import FoldResult, Trainer
 from mimn_engine.evaluation.protocols import Plan, Protocol
 from mimn_engine.evaluation.statistics import Estimate, PairedTest, corrected_t_test
 from mimn_engine.evaluation.versions import versions
@@ -96,6 +97,12 @@ class Cell:
     def error(self) -> str | None:
         """One failed fold fails the cell: the mean of the others would flatter the method."""
         return self.column.error or next((fold.error for fold in self.folds if fold and fold.error), None)
+
+    @property
+    def trainer(self) -> Trainer:
+        """For any of its folds. Those that are scored together need one scale."""
+        train = partial(self.entry.train, random_state=self.column.protocol.random_state)
+        return partial(train_on_common_scale, train) if self.column.plan.pooled else train
 
     @property
     def n_done(self) -> int:

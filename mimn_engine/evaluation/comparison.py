@@ -3,17 +3,15 @@
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mimn_engine.data.source import Data, open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell, columns_of
-from mimn_engine.evaluation.common_scale import train_on_common_scale
 from mimn_engine.evaluation.estimator_entry import as_entry
 from mimn_engine.evaluation.exports import export, export_predictions
-from mimn_engine.evaluation.folds import Trainer
+from mimn_engine.evaluation.instance_export import export_instance_predictions
 from mimn_engine.evaluation.journal import Journal
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.results import Results
@@ -75,7 +73,7 @@ class Comparison(Results):
             )
         tasks = (
             Task((number, index), cell.entry.catalogued, self.columns.index(cell.column), split,
-                 self._trainer(cell))
+                 cell.trainer)
             for number, cell in enumerate(cells)
             for index, split in enumerate(cell.column.splits)
             if cell.folds[index] is None and not cell.error
@@ -103,10 +101,6 @@ class Comparison(Results):
                 yield cell, index
                 report(1 - sum(left.values()) / total, f"{cell.name} on {cell.column.name}")
 
-    def _trainer(self, cell: Cell) -> Trainer:
-        train = partial(cell.entry.train, random_state=self.protocol.random_state)
-        return partial(train_on_common_scale, train) if cell.column.plan.pooled else train
-
     def run(
         self, n_jobs: int | None = 1, scheduler: str | None = None, resume: str | Path | None = None
     ) -> "Comparison":
@@ -128,6 +122,10 @@ class Comparison(Results):
     def export_predictions(self, path: str | Path) -> None:
         """Write as CSV what each method said of each bag, in the folds that did not train on it."""
         export_predictions(self.table(), path)
+
+    def export_instance_predictions(self, path: str | Path) -> None:
+        """Likewise for each instance, from the methods that label them."""
+        export_instance_predictions(self.table(), path)
 
     def __repr__(self) -> str:
         return repr(self.table())

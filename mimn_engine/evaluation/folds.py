@@ -29,6 +29,8 @@ class FoldResult:
     error: str | None = None
     chosen_labels: np.ndarray | None = None  # as in `Prediction`
     versions: dict[str, str] | None = None  # of the libraries, if it was read from a recorded run
+    # The test instances' scores and labels. No file keeps them, as they are many.
+    instances: tuple[np.ndarray, np.ndarray] | None = None
 
     @property
     def has_predictions(self) -> bool:
@@ -74,4 +76,7 @@ def run_fold(dataset: Dataset, split: Split, train: Trainer) -> FoldResult:
         )
     decision = prediction.ranking_scores.astype(np.float64)
     roc = sampled_roc(test.required_labels(), decision)
-    return FoldResult(settings, values, decision, roc, chosen_labels=prediction.chosen_labels)
+    instances = None
+    if prediction.instance_scores is not None and prediction.instance_labels is not None:
+        instances = prediction.instance_scores.astype(np.float32), prediction.instance_labels.astype(np.int16)
+    return FoldResult(settings, values, decision, roc, None, prediction.chosen_labels, instances=instances)

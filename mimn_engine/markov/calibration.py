@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from mimn_engine.numerics.calibration import platt_scaling
+from mimn_engine.numerics.measures import leading_measure
 from mimn_engine.schema import saved
 
 _SLOPES = (0.01, 100.0)  # positive, so that probabilities keep the order of the decisions
@@ -30,9 +31,10 @@ class Calibration:
     def fit(cls, decisions: np.ndarray, labels: np.ndarray, are_balanced: bool) -> "Calibration":
         """`decisions` is models × bags. Unless they `are_balanced`, they know the classes' shares already."""
         counts = np.bincount(labels)
-        needs_offsets = are_balanced and counts.min() < counts.max()
-        offsets = np.log(counts / counts.max()) * needs_offsets
-        return cls(*platt_scaling(_sides(decisions).mT, labels, offsets, _SLOPES, needs_offsets))
+        offsets = np.log(counts / counts.max()) * are_balanced
+        # Where the classes are about even, their shares say more than an offset fitted to a few bags would.
+        is_uneven = are_balanced and leading_measure(counts) != "accuracy"
+        return cls(*platt_scaling(_sides(decisions).mT, labels, offsets, _SLOPES, learn_offsets=is_uneven))
 
     @property
     def thresholds(self) -> np.ndarray:

@@ -28,8 +28,9 @@ def choose(
         given,
         kernel="linear" if given.kernel == "auto" else given.kernel,
         init="bags" if given.init == "auto" else given.init,
+        cardinality="both" if given.tries_both else given.cardinality,
     )
-    plainest = problem = Problem(bags, labels, groups, settings, zero)
+    plainest = problem = Problem(bags, labels, groups, settings, zero, shows_start=given.init == "auto")
     if given.init == "auto" and settings.kernel == "linear" and np.median(bags.sizes) >= _FEWEST_FOR_RARE:
         with stage(None, "Looking for rare instances"):
             to_beat, rare = _auc(plainest.rehearsed, labels) + _LEAD, plainest.starting_from("rare")
@@ -43,29 +44,38 @@ def choose(
 def _straight_or_curved(line: Problem, settings: MarkovSettings) -> tuple[Problem, str]:
     with stage(None, "Trying a straight boundary"):
         straight = _auc(line.rehearsed, line.labels)
+        if straight + _lead_over(line, straight) < 1:
+            straight = _best_auc(line)
     if straight + _lead_over(line, straight) >= 1:
         return line, f"Chose a straight boundary: inside the training bags its AUC is {straight:.2f} already."
     with stage(None, "Trying a curved boundary"):
         chosen, bags = _affordable(line)
         labels, groups = line.labels[chosen], None if line.groups is None else line.groups[chosen]
         settings = replace(settings, kernel=_CURVED, width=1.0)
-        curve = Problem(bags, labels, groups, settings, line.zero)
-        straight, curved = _auc(line.rehearsed[:, chosen], labels), _auc(curve.rehearsed, labels)
+        curve = Problem(bags, labels, groups, settings, line.zero, line.shows_start)
+        straight, curved = _best_auc(line, chosen), _best_auc(curve)
     evidence = "inside the training bags its AUC is {:.2f}, against {:.2f} for a {} one."
     if curved <= straight + _lead_over(line, straight):
         return line, "Chose a straight boundary: " + evidence.format(straight, curved, "curved")
     if bags is not line.bags:
-        curve = Problem(line.bags, line.labels, line.groups, settings, line.zero)
+        curve = Problem(line.bags, line.labels, line.groups, settings, line.zero, line.shows_start)
     return curve, "Chose a curved boundary (soft RBF): " + evidence.format(curved, straight, "straight")
 
 
 def _lead_over(line: Problem, straight: float) -> float:
     """By how much a curve must beat a line that has this AUC."""
-    if straight >= _NEARLY_RIGHT:  # it has found the concept, and labels instances best
-        return 2 * _LEAD
+    if straight >= _NEARLY_RIGHT:  # it has found the concept, and a lone network labels best with a line
+        is_lone = not (line.settings.tries_both and line.network.has_few_bags) or line.settings.init == "rare"
+        return 2 * _LEAD if is_lone else _LEAD / 2
     # With few bags per feature a tie is mostly noise, and a mediocre line is seldom the better on new bags.
     is_doubtful = line.network.has_few_bags and line.settings.init != "rare"
     return -_LEAD if is_doubtful and len(line.labels) >= _FEWEST_TO_JUDGE else _LEAD
+
+
+def _best_auc(problem: Problem, chosen: np.ndarray | slice = np.s_[:]) -> float:
+    """On these bags, of the better of the networks that the fit may train."""
+    variants = [problem, problem.held] if problem.settings.tries_both else [problem]
+    return max(_auc(each.rehearsed[:, chosen], problem.labels[chosen]) for each in variants)
 
 
 def _auc(decisions: np.ndarray, labels: np.ndarray) -> float:

@@ -23,6 +23,14 @@ _ROWS_PER_FEATURE, _SCATTER_WORK = 50, 25_000_000_000  # of each class; the work
 _POWER_STEPS = 40
 
 
+def mean_difference(objective: Objective) -> np.ndarray:
+    """From the negative bags' mean to the positive bags'. It cannot overfit, which suits sparse words."""
+    totals = np.bincount(objective.labels, objective.costs)
+    means = objective.network.means
+    direction = (objective.signs * objective.costs / totals[objective.labels]).astype(means.dtype) @ means
+    return direction / (np.abs(direction).max() or 1)
+
+
 def ridge_directions(objective: Objective) -> Iterator[np.ndarray]:
     """A fit to the bags' means; then, as a mean dilutes a few positive instances, to the best of them."""
     network, bags = objective.network, objective.network.bags

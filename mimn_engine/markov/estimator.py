@@ -8,26 +8,28 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from mimn_engine.base import BagClassifier, best_of_classes, estimator, learned
+from mimn_engine.base import NO_INSTANCE_DECIDES, BagClassifier, best_of_classes, estimator, learned
 from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
 from mimn_engine.markov.calibration import Calibration
 from mimn_engine.markov.choices import choose
-from mimn_engine.markov.explanation import BagExplanation, explain, tying_score
+from mimn_engine.markov.explanation import BagExplanation, tying_score
 from mimn_engine.markov.feature_map import FeatureMap
-from mimn_engine.markov.formula import as_text
+from mimn_engine.markov.formula import COMBINED_LINES, RULES, Rule, as_text, description
 from mimn_engine.markov.inference import Network
 from mimn_engine.markov.landscape import Landscape, landscapes
+from mimn_engine.markov.parts import Parts
 from mimn_engine.markov.potentials import Potential
 from mimn_engine.markov.problem import objective_of
 from mimn_engine.markov.settings import MarkovSettings
+from mimn_engine.markov.stages import Stages
 from mimn_engine.numerics.scaled_view import scaled_view
 from mimn_engine.numerics.threads import blas_for
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.schema import saved
 
 
-@saved("method/mimn", version=2)
+@saved("method/mimn", version=3)
 @estimator
 class MIMNClassifier(MarkovSettings, BagClassifier):
     """Scores each instance, and judges a bag by its best labelling under a cardinality potential.
@@ -35,8 +37,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     Every instance has a score and a hidden label. A bag's decision is the total of its best labelling as a
     positive bag, less that of its best as a negative one; the potential says how many positive instances
     each may hold. Training lowers a hinge loss on those decisions, so it needs bag labels alone, and
-    `predict_instances` gives the hidden labels. `kernel_` is the kernel that the fit used, and `summary()`
-    says why.
+    `predict_instances` gives the hidden labels. `kernel_` is the kernel that the fit used, `rule_` whether
+    "one" instance makes a bag positive, "many" add up or "both" count, and `summary()` says why.
 
     >>> from mimn_engine import make_gaussian_bags
     >>> data = make_gaussian_bags(layout="simple")
@@ -55,6 +57,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     C_: float = learned()
     weights_: np.ndarray = learned()
     calibration_: Calibration = learned()
+    rule_: Rule | None = learned()  # what was found to make a bag positive under MIMN
+    follows_verdicts_: bool = learned()  # whether a bag's scores are shifted where its verdict overrules them
 
     def _fit_steps(self, bags: Bags, labels: np.ndarray) -> Iterator[Snapshot]:
         if self.potential == "gmimn" and not self.solver.learns_counts:
@@ -70,10 +74,14 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         self.chosen_ = {name: getattr(problem.settings, name) for name in ("init", "max_iter")}
         self.chosen_["batch_size"] = self.batch_size_for(len(bags))
         self.calibration_ = Calibration.unfitted(len(self.classes_))
-        for snapshot in problem.steps():
-            if snapshot.stop_reason and self.calibration != "none":
-                decisions = problem.new_decisions(snapshot.weights)
-                self.calibration_ = Calibration.fit(decisions, labels, self.class_weight == "balanced")
+        self.rule_, self.follows_verdicts_ = None, self.tries_both
+        stages = Stages(problem, calibrates=self.calibration != "none")
+        for snapshot in stages.steps():
+            if snapshot.stop_reason:
+                self.rule_ = stages.rule
+                if stages.new_decisions is not None:
+                    are_balanced = self.class_weight == "balanced"
+                    self.calibration_ = Calibration.fit(stages.new_decisions, labels, are_balanced)
             yield snapshot
 
     def _settings(self, kernel: str) -> MarkovSettings:
@@ -91,17 +99,26 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     def infer_under(self, embedded: Bags, verdicts: np.ndarray | None) -> Prediction:
         """With instance labels that agree with these bag labels, or else with its own."""
-        network = Network(embedded, self.potential_)
-        if len(self.weights_) == 1:
-            return network.infer(self.weights_[0]).prediction(verdicts)
-        predictions = [
-            network.infer(weights).prediction(None if verdicts is None else verdicts == k)
-            for k, weights in enumerate(self.weights_)
-        ]
+        return self._joined(
+            self._parts.predictions(embedded, verdicts, self.follows_verdicts_), embedded, verdicts
+        )
+
+    def infer_alone(self, embedded: Bags) -> Prediction:
+        return self._joined(self._parts.predictions(embedded, None, False), embedded, None)
+
+    def _joined(
+        self, predictions: list[Prediction], embedded: Bags, verdicts: np.ndarray | None
+    ) -> Prediction:
+        if len(predictions) == 1:
+            return predictions[0]
         joined = best_of_classes(predictions, embedded, verdicts)
         if self.calibration == "none":
             return joined
         return replace(joined, probabilities=self.calibration_.probabilities(joined.decision.T))
+
+    @property
+    def _parts(self) -> Parts:
+        return Parts.of(self.weights_, self.potential_, len(self.classes_))
 
     @available_if(lambda self: self.calibration != "none")
     def predict_proba(self, bags: Any) -> np.ndarray:
@@ -126,16 +143,16 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     def objective(self, embedded: Bags, labels: np.ndarray) -> tuple[float, float]:
         """The hinge and penalty terms of J on bags from `embed`, with labels that are 1 for positive."""
         objective = objective_of(Network(embedded, self.potential_), labels, self, self.C_)
-        point = objective.at(self._only_weights)
-        return point.hinge, point.penalty
+        penalty = float(objective.penalty(self._only_weights))
+        return objective.hinge(self.infer_alone(embedded).decision), penalty
 
     def explain_bag(self, instances: np.ndarray, k: int | None = None) -> BagExplanation:
         """Why one bag (instances × original features) gets its label; of more classes, `k` or the rest."""
-        network = Network(self.embed([instances]), self.potential_)
-        if k is not None and (len(self.weights_) == 1 or k not in range(len(self.weights_))):
+        if k is None:
+            _ = self._only_weights  # which refuses more classes
+        elif len(self.classes_) == 2 or k not in range(len(self.classes_)):
             raise MimnError(f"k is an index into classes_, for more than two classes; {k!r} is not one here.")
-        weights = self._only_weights if k is None else self.weights_[k]
-        return explain(network.scores(weights), self.potential_, network.cardinality_weights(weights))
+        return self._parts.explain(self.embed([instances]), k or 0, self.follows_verdicts_)
 
     def loss_landscape(
         self, embedded: Bags, labels: np.ndarray, paths: Sequence[np.ndarray]
@@ -146,34 +163,56 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     def path_of(self, snapshots: Sequence[Snapshot]) -> np.ndarray | None:
         """`coef_` at each step of a run on the same bags. None if its weights are of another kind."""
-        if snapshots[0].weights.shape != self.weights_.shape:
+        if any(snapshot.weights.shape != self.weights_.shape for snapshot in snapshots):
             return None
         return np.array([self.at(snapshot).coef_ for snapshot in snapshots])
 
+    @property
+    def has_two_networks(self) -> bool:
+        """Whether the fit has gone on to a second network, and so has no one loss that it lowers."""
+        return self._parts.whole_bag is not None
+
     def bag_threshold(self, k: int = 0) -> float | None:
-        return tying_score(self.potential_, self.cardinality_weights_.reshape(len(self.weights_), 2, -1)[k])
+        if self.follows_verdicts_:
+            return None
+        return tying_score(self.potential_, self.weights_[k, -2 * self.potential_.n_bins :].reshape(2, -1))
+
+    def description(self) -> str:
+        return description(vars(self), getattr(self, "rule_", None) or self.foreseen_rule)
+
+    def caveat(self) -> str:
+        is_distribution = self.rule_ == "many" and self.has_two_networks
+        return NO_INSTANCE_DECIDES if is_distribution else ""
 
     def formula(self) -> str:
         """The score, potential and loss as plain text."""
         return "\n".join(f"{title}:  {as_text(line)}" for title, line in self.formula_lines())
 
     def formula_lines(self) -> list[tuple[str, str]]:
-        return self._settings(getattr(self, "kernel_", self.kernel)).formula_lines()
+        lines = self._settings(getattr(self, "kernel_", self.kernel)).formula_lines()
+        return lines + COMBINED_LINES if hasattr(self, "weights_") and self.has_two_networks else lines
 
     def _findings(self) -> str:
-        return self.summary_
+        return (
+            f"{self.summary_} {RULES[self.rule_]}".strip()
+            if self.has_two_networks and self.rule_
+            else self.summary_
+        )
 
     def _values_used(self) -> dict[str, Any]:
         used = super()._values_used() | {"C": self.C_, "kernel": self.kernel_}
         landmarks = 0 if self.feature_map_ is None else len(self.feature_map_.landmarks)
-        return used | {"cardinality": self.count_treatment, "n_landmarks": landmarks}
+        return used | {
+            "cardinality": "both" if self.tries_both else self.count_treatment,
+            "n_landmarks": landmarks,
+        }
 
     def penalty_terms(self) -> tuple[float, float]:
         return self.squared_norm_, self.C_
 
     @property
     def _only_weights(self) -> np.ndarray:
-        if len(self.weights_) > 1:
+        if len(self.classes_) > 2:
             raise MimnError(
                 f"This needs a model of two classes, not {len(self.classes_)}. Choose a positive class."
             )
@@ -186,12 +225,12 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     def cardinality_weights_(self) -> np.ndarray:
         """Bag label (negative, positive) × bin. With more than two classes, one such table per class."""
         n_bins = self.potential_.n_bins
-        return self._per_class(self.weights_[:, -2 * n_bins :].reshape(-1, 2, n_bins))
+        return self._per_class(self._parts.instance[:, -2 * n_bins :].reshape(-1, 2, n_bins))
 
     @property
     def squared_norm_(self) -> float:
         """‖w‖², summed over the classes: it puts runs with different penalties on one objective."""
-        return float(np.square(self.weights_[:, : -1 - 2 * self.potential_.n_bins]).sum())
+        return float(np.square(self._parts.instance[:, : -1 - 2 * self.potential_.n_bins]).sum())
 
     @property
     def coef_(self) -> np.ndarray:
@@ -200,12 +239,12 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
             raise AttributeError(
                 f"Only kernel='linear' has coef_ and intercept_; this fit has {self.kernel_!r}."
             )
-        return self._per_class(self.weights_[:, : self.n_features_in_] * self.scaling_.factor)
+        return self._per_class(self._parts.instance[:, : self.n_features_in_] * self.scaling_.factor)
 
     @property
     def intercept_(self) -> Any:
         shift = self.coef_ @ self.scaling_.centre
-        return self._per_class(self.weights_[:, self.n_features_in_]) - shift
+        return self._per_class(self._parts.instance[:, self.n_features_in_]) - shift
 
     def with_boundary(self, coef: np.ndarray, intercept: float) -> Self:
         """A copy whose instances score `x @ coef + intercept`. Features constant in training stay ignored."""
@@ -218,5 +257,6 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         weights[: len(coef)] = np.divide(coef, factor, out=np.zeros_like(coef), where=factor != 0)
         weights[len(coef)] = intercept + coef @ self.scaling_.centre
         model = copy.copy(self)
-        model.weights_, model.stop_reason_ = weights[None], "The boundary was set by hand."
+        model.weights_ = np.vstack([weights, np.zeros_like(self.weights_[1:])])  # its instances alone decide
+        model.stop_reason_ = "The boundary was set by hand."
         return model

@@ -29,6 +29,7 @@ class BagExplanation:
     order: np.ndarray  # the instance behind each of `scores`
     factor: float  # for the bag's size
     count_weights: np.ndarray  # the potential's part of `totals`
+    has_whole_bag: bool  # whether the positive label's also holds what the bag as a whole adds
 
     def labelling(self, bag_label: int, forced: Mapping[int, bool] | None = None) -> Labelling:
         """The best one under this bag label, but with the labels of some instances `forced`."""
@@ -48,7 +49,14 @@ class BagExplanation:
         return np.append(self.order[np.clip([0, best - 1, best], 0, len(self.order) - 1)], self.order)
 
 
-def explain(instance_scores: np.ndarray, potential: Potential, cardinality: np.ndarray) -> BagExplanation:
+def explain(
+    instance_scores: np.ndarray,
+    potential: Potential,
+    cardinality: np.ndarray,
+    shift: float = 0.0,
+    has_whole_bag: bool = False,
+) -> BagExplanation:
+    """`shift` is in the scores already. With `has_whole_bag`, the count weights hold its decision."""
     sizes = np.array([len(instance_scores)])
     order, factor = _highest_first(instance_scores), float(potential.factors(sizes)[0])
     scores = instance_scores[order].astype(np.float64) * factor
@@ -59,7 +67,12 @@ def explain(instance_scores: np.ndarray, potential: Potential, cardinality: np.n
     totals = np.append(0, np.cumsum(scores)) + weights
     negative, positive = totals.argmax(axis=1).tolist()
     decision = float(totals[1, positive] - totals[0, negative])
-    if cardinality.any() or potential.n_bins > 1:
+    if shift:
+        moved = "raised it" if shift > 0 else "lowered them"
+        why = f"that is after the whole bag {moved} by {abs(shift):.2g}"
+    elif has_whole_bag:
+        why = f"the whole bag adds {cardinality[1, 0] - cardinality[0, 0]:+.2g}".replace("-", "−")
+    elif cardinality.any() or potential.n_bins > 1:
         why = (
             f"with the count weights its best positive labelling totals {totals[1, positive]:.3g} against "
             f"{totals[0, negative]:.3g} for the best negative one"
@@ -68,7 +81,16 @@ def explain(instance_scores: np.ndarray, potential: Potential, cardinality: np.n
         why = f"a positive bag needs at least {low[1, 0]:,}"
     sentence = f"{'Positive' if decision > 0 else 'Negative'}: {_tally(scores)} above zero, and {why}."
     return BagExplanation(
-        scores, totals, (negative, positive), decision, sentence, instance_scores, order, factor, weights
+        scores,
+        totals,
+        (negative, positive),
+        decision,
+        sentence,
+        instance_scores,
+        order,
+        factor,
+        weights,
+        has_whole_bag or bool(shift),
     )
 
 

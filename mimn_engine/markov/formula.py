@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 _FACTORS = {"none": "", "sqrt": r"\sqrt{m_0/m}\,", "size": r"(m_0/m)\,"}
 _KERNELS = {
@@ -19,14 +19,30 @@ _AS_TEXT = {
 }  # fmt: skip
 
 
-def description(chosen: Mapping[str, Any]) -> str:
-    """What is learned and what is given, in a sentence."""
-    rule = {
-        "mimn": "One positive instance makes a bag positive.",
+# What makes a bag positive under MIMN: one instance, the whole bag, or each in part.
+Rule = Literal["one", "both", "many"]
+RULES: dict[Rule | None, str] = {
+    "one": "One positive instance makes a bag positive.",
+    "both": "Positive instances count, and so does the whole bag.",
+    "many": "Many instances add up to make a bag positive.",
+    None: "It also learns whether one instance makes a bag positive, or many add up.",
+}
+
+COMBINED_LINES = [
+    ("Two networks", "One was trained with restrained count weights, and one with held ones"),
+    ("Blend", "$w$ blends theirs, and $b$ puts $s_i = 0$ where instances stand out from negative bags"),
+    ("Whole bag", "Unless one instance decides, a multiple of the first network's $D$ is added to $D$"),
+]
+
+
+def description(chosen: Mapping[str, Any], rule: Rule | None) -> str:
+    """What is learned and what is given, in a sentence. `rule` is None until a fit has found it."""
+    rules = {
+        "mimn": RULES[rule],
         "rmimn": f"A share ρ = {chosen['rho']:g} of positives, which you set, makes a bag positive.",
         "gmimn": "It also learns which shares of positives make a bag positive.",
     }
-    return f"Learns a score for each instance. {rule[chosen['potential']]}"
+    return f"Learns a score for each instance. {rules[chosen['potential']]}"
 
 
 def formula(chosen: Mapping[str, Any]) -> list[tuple[str, str]]:

@@ -16,7 +16,6 @@ from mimn_engine.markov.ranking import Layout, Ranking, SortedRanking
 from mimn_engine.markov.small_bags import BlockRanking, Blocks, are_many_and_small
 from mimn_engine.numerics.scaled_view import weighted_rows
 from mimn_engine.numerics.whitening import Whitening
-from mimn_engine.results import Prediction
 
 _SAMPLE = 1000
 _BAGS_PER_WEIGHT = 10
@@ -39,12 +38,6 @@ class Inference:
     def instance_labels(self, bag_labels: np.ndarray) -> np.ndarray:
         return self.ranking.top(given(bag_labels, self.counts))
 
-    def prediction(self, bag_labels: np.ndarray | None = None) -> Prediction:
-        """With instance labels given these bag labels, or else given the predicted ones."""
-        decision = self.decision
-        labels = self.instance_labels(decision > 0 if bag_labels is None else bag_labels)
-        return Prediction(decision, self.ranking.scores, labels.astype(np.int64))
-
 
 def given(bag_labels: np.ndarray, per_label: np.ndarray) -> np.ndarray:
     """From an array of bag label × bag, each bag's entry for its label."""
@@ -65,6 +58,12 @@ class Network:
         simple = (self.low <= 1) & ((self.high == 0) | (self.high == sizes))
         self._rank = Ranking if simple.all() else SortedRanking
         self._blocks = Blocks(bags, potential) if are_many_and_small(sizes) else None
+
+    def under(self, potential: Potential) -> "Network":
+        """The same bags under another potential, with all that has been worked out about their features."""
+        other = Network(self.bags, potential)
+        vars(other).update({name: value for name, value in vars(self).items() if name not in vars(other)})
+        return other
 
     @cached_property
     def variances(self) -> np.ndarray:

@@ -67,6 +67,9 @@ class Objective:
         hinge = float(self.costs @ np.maximum(shortfalls, 0))
         return Point(weights, inference, shortfalls, hinge, float(self.penalty(weights)))
 
+    def hinge(self, decisions: np.ndarray) -> float:
+        return float(self.costs @ np.maximum(1 - self.signs * decisions, 0))
+
     def penalty(self, weights: np.ndarray) -> Any:
         """Of one vector of weights, or of each row."""
         return weights**2 @ self.curvatures / 2 + np.abs(weights) @ self.slopes

@@ -1,6 +1,6 @@
 """The cardinality potentials. Each is a list of allowed count ranges, and this is its only definition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,10 @@ class Potential:
     @property
     def n_bins(self) -> int:
         return self.kappa if self.name == "gmimn" else 1
+
+    def unnormalised(self) -> "Potential":
+        """For when one instance decides, which it does alike in a bag of any size."""
+        return replace(self, size_power=0.0)
 
     def ranges(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The lowest and highest count, each as bag label × bin × bag. An empty bin has low > high.

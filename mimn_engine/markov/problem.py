@@ -2,9 +2,9 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice, tee
+from itertools import dropwhile, islice, tee
 
 import numpy as np
 
@@ -26,8 +26,29 @@ _QUICK_WORK = 2_000_000_000  # values × iterations × classes of a quick run, w
 _PASSES_PER_REFIT = 10  # over the data, in an iteration that solves a whole SVM
 
 
+@dataclass(frozen=True, eq=False)
+class Rehearsal:
+    """A run that stands in for the real one, to show how that would treat new bags."""
+
+    weights: np.ndarray  # a row for each objective
+    decisions: np.ndarray  # objectives × all the bags
+    judged: np.ndarray  # the bags for which it speaks
+    hidden: np.ndarray  # those that it did not learn from: the same, or none
+
+
+def judged_decisions(rehearsals: list[Rehearsal]) -> np.ndarray:
+    """Objectives × bags, each from the rehearsal that speaks for it."""
+    decisions = np.empty_like(rehearsals[0].decisions)
+    for each in rehearsals:
+        decisions[:, each.judged] = each.decisions[:, each.judged]
+    return decisions
+
+
 class Problem:
-    """`settings` has no automatic kernel or start. `zero` is where scaling has put the all-zero instance."""
+    """`settings` has no automatic kernel or start. `zero` is where scaling has put the all-zero instance.
+
+    With `shows_start`, the run's first snapshots are the search for its start.
+    """
 
     def __init__(
         self,
@@ -36,7 +57,9 @@ class Problem:
         groups: np.ndarray | None,
         settings: MarkovSettings,
         zero: np.ndarray,
+        shows_start: bool = False,
     ) -> None:
+        self.shows_start = shows_start
         self.bags, self.labels, self.groups, self.zero = bags, labels, groups, zero
         typical_size = float(np.exp(np.log(bags.sizes).mean()))
         self.potential = Potential(
@@ -55,7 +78,7 @@ class Problem:
         brief = settings.init in ("bags", "rare") and settings.solver.descends and self.network.has_few_bags
         self._begun: Iterator[Snapshot] | None = None
         self._at_limit = (
-            f"Stopped after {_SHORT_RUN} iterations, as more would fit noise."
+            f"Reached the limit of {_SHORT_RUN} iterations for few bags."
             if brief and not settings.max_iter
             else ""
         )
@@ -65,24 +88,47 @@ class Problem:
 
     def steps(self) -> Iterator[Snapshot]:
         """The run itself. If the rehearsal was its beginning, that is not done again."""
-        return self._begun or train(self.objectives, self.settings, self._at_limit)
+        return self._begun or train(self.objectives, self.settings, self._at_limit, self.shows_start)
 
     def starting_from(self, init: str) -> "Problem":
+        return self._variant(replace(self.settings, init=init))
+
+    @cached_property
+    def held(self) -> "Problem":
+        """The same features with the count weights held at zero, so that one instance makes a bag."""
+        other = self._variant(replace(self.settings, cardinality="held"))
+        other.potential, other.shows_start = self.potential.unnormalised(), False
+        other.network = self.network.under(other.potential)
+        other.objectives = [
+            objective_of(other.network, objective.labels, other.settings, self.C)
+            for objective in self.objectives
+        ]
+        return other
+
+    def _variant(self, settings: MarkovSettings) -> "Problem":
         other = copy.copy(self)
-        other.settings = replace(self.settings, init=init)
-        vars(other).pop("rehearsed", None)
-        other._begun = None
+        other.settings, other._begun = settings, None
+        for cached in ("rehearsals", "held"):
+            vars(other).pop(cached, None)
         return other
 
     def new_decisions(self, weights: np.ndarray) -> np.ndarray:
         """Models × bags: about what the trained `weights` would decide if the training bags were new."""
         if self.settings.calibration == "full":
-            return self._left_out(self.settings, _FULL_FOLDS)
-        return self.rehearsed if self.network.has_few_bags else self._decisions(weights)
+            return judged_decisions(self.full_rehearsals())
+        return self.rehearsed if self.network.has_few_bags else self.decisions(weights)
+
+    @property
+    def rehearsed(self) -> np.ndarray:
+        """The same before training."""
+        return judged_decisions(self.rehearsals)
+
+    def full_rehearsals(self) -> list[Rehearsal]:
+        return self._left_out(self.settings, _FULL_FOLDS)
 
     @cached_property
-    def rehearsed(self) -> np.ndarray:
-        """The same before training, from short runs on the same objective."""
+    def rehearsals(self) -> list[Rehearsal]:
+        """Short runs on the same objective, which between them judge every bag."""
         settings, work = self.settings, self.network.bags.instances.size * len(self.objectives)
         work *= 1 if settings.solver.minimises else _PASSES_PER_REFIT
         # A rare class is fitted too closely long after the bags as a whole have become ample.
@@ -103,24 +149,25 @@ class Problem:
             and (settings.init, settings.max_iter) == (init, _LONG_RUN)
         ):
             self._begun, beginning = tee(self.steps())
-            return self._decisions(min(islice(beginning, quick.max_iter), key=lambda step: step.loss).weights)
-        return self._trained_decisions(self.objectives, quick)
+            descent = islice(dropwhile(lambda step: step.stage, beginning), quick.max_iter)
+            last = min(descent, key=lambda step: step.loss)
+        else:
+            *_, last = train(self.objectives, quick)
+        every = np.arange(len(self.labels))
+        return [Rehearsal(last.weights, self.decisions(last.weights), every, every[:0])]
 
-    def _left_out(self, settings: MarkovSettings, n_folds: int) -> np.ndarray:
-        labels, decisions = self.labels, np.empty((len(self.objectives), len(self.labels)))
+    def _left_out(self, settings: MarkovSettings, n_folds: int) -> list[Rehearsal]:
+        labels, rehearsals = self.labels, []
         for seen, unseen in stratified_folds(labels, n_folds, self.groups, self.settings.random_state):
             if len(unseen):
                 # A class of one bag, or of one patient, cannot be left out.
                 hidden = unseen if len(np.unique(labels[seen])) > labels.max() else unseen[:0]
-                objectives = [objective.without(hidden) for objective in self.objectives]
-                decisions[:, unseen] = self._trained_decisions(objectives, settings)[:, unseen]
-        return decisions
+                *_, last = train([objective.without(hidden) for objective in self.objectives], settings)
+                rehearsals.append(Rehearsal(last.weights, self.decisions(last.weights), unseen, hidden))
+        return rehearsals
 
-    def _trained_decisions(self, objectives: list[Objective], settings: MarkovSettings) -> np.ndarray:
-        *_, last = train(objectives, settings)
-        return self._decisions(last.weights)
-
-    def _decisions(self, weights: np.ndarray) -> np.ndarray:
+    def decisions(self, weights: np.ndarray) -> np.ndarray:
+        """Models × bags."""
         return np.array([self.network.infer(row).decision for row in weights])
 
 

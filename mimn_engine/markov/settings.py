@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
-from mimn_engine.markov.formula import description, formula
+from mimn_engine.markov.formula import Rule, description, formula
 from mimn_engine.markov.optimizer_abilities import OPTIMIZERS, Optimizer, needing
 from mimn_engine.parameters import VARIES, Choice, Integer, Real
 from mimn_engine.settings import MethodSettings
@@ -142,10 +142,14 @@ class MarkovSettings(MethodSettings):
     cardinality: Annotated[
         str,
         Choice(
-            "Count weights", "Free cardinality weights trade against the intercept, which can leave bags "
-            "right and instances wrong. Automatic holds them for RMIMN and restrains the others. GMIMN "
-            "cannot do without them, so holding only restrains it.",
-            {"auto": "Automatic", "held": "Held at zero", "restrained": "Restrained", "free": "Free"},
+            "Count weights", "Held at zero, one instance makes a bag; otherwise many can add up, which can "
+            "leave bags right and instances wrong. Try both combines two such MIMNs where one is not enough, "
+            "and paints what stands out from the negative bags. Automatic does that from the automatic "
+            "start, holds them for RMIMN, and else restrains them. GMIMN cannot do without them.",
+            {
+                "auto": "Automatic", "both": "Try both", "held": "Held at zero", "restrained": "Restrained",
+                "free": "Free",
+            },
             short_titles={"held": "Held"},
             advanced=True, when=needing("cardinality"),
         ),
@@ -209,11 +213,22 @@ class MarkovSettings(MethodSettings):
         return self.solver.norm or self.penalty
 
     @property
+    def tries_both(self) -> bool:
+        """Whether the fit may go on from a network with restrained count weights to one with held ones."""
+        is_wanted = self.cardinality == "both" or (self.cardinality, self.init) == ("auto", "auto")
+        # Unweighted, a network may call every bag negative, which leaves nothing to combine.
+        is_possible = (self.potential, self.class_weight) == (
+            "mimn",
+            "balanced",
+        ) and self.solver.learns_counts
+        return is_wanted and is_possible
+
+    @property
     def count_treatment(self) -> str:
         """What becomes of the cardinality weights. GMIMN is nothing without them."""
         if not self.solver.learns_counts:
             return "held"
-        if self.cardinality == "auto":  # under RMIMN any learned weight blurs what ρ means
+        if self.cardinality in ("auto", "both"):  # under RMIMN any learned weight blurs what ρ means
             return "held" if self.potential == "rmimn" else "restrained"
         return "restrained" if (self.potential, self.cardinality) == ("gmimn", "held") else self.cardinality
 
@@ -228,5 +243,10 @@ class MarkovSettings(MethodSettings):
         in_force = {"penalty": self.norm, "cardinality": self.count_treatment}
         return formula(vars(self) | in_force | {"minimises": self.solver.minimises})
 
+    @property
+    def foreseen_rule(self) -> Rule | None:
+        """What makes a bag positive under MIMN, where that is known before the fit."""
+        return "one" if self.count_treatment == "held" else None
+
     def description(self) -> str:
-        return description(vars(self))
+        return description(vars(self), self.foreseen_rule)

@@ -4,11 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mimn_engine.markov.directions import close_ridge_direction, rare_directions, ridge_directions
-from mimn_engine.markov.objective import Objective, Point
+from mimn_engine.markov.directions import (
+    close_ridge_direction,
+    mean_difference,
+    rare_directions,
+    ridge_directions,
+)
+from mimn_engine.markov.objective import Objective
 from mimn_engine.markov.ranking import SortedRanking
 from mimn_engine.markov.settings import MarkovSettings
-from mimn_engine.numerics.decisions import best_threshold
+from mimn_engine.numerics.decisions import best_threshold, excess_above
 from mimn_engine.numerics.sampling import evenly
 from mimn_engine.progress import report
 
@@ -17,30 +22,42 @@ _SHORTENING = 0.1
 _MULTIPLES = 2.0 ** np.arange(-2, 5)
 _POOLED_SAMPLE = 20_000
 _FEWEST_FOR_DENSITY = 100  # instances in the median bag
-_BINS, _SPAN = 200, (-2, 8)  # of the scores, in standard deviations from their mean
-_POOLED_MULTIPLES = 2.0 ** np.arange(-10, 5, 0.5)
+FINE_MULTIPLES = 2.0 ** np.arange(-10, 5, 0.5)
 
 
-def first_point(
+def ways_to_start(
     objective: Objective, settings: MarkovSettings, rng: np.random.Generator, is_restart: bool
-) -> Point:
-    """From the data: the cut with the lowest J, along any of the start's directions."""
+) -> Iterator[tuple[str, np.ndarray]]:
+    """After each of the start's directions, its name and the cut with the lowest J so far.
+
+    The last weights are those to start from.
+    """
     if is_restart or settings.init == "random":
-        return random_start(objective, rng)
-    if settings.init == "rare":
-        directions = rare_directions(objective)
-    elif settings.init == "bags" and settings.kernel != "linear":
-        directions = iter([close_ridge_direction(objective)])
-    else:
-        directions = ridge_directions(objective)
-    cuts = (cut for each in directions for cut in _cuts_along(objective, each, settings.init))
-    weights = min(cuts, key=lambda cut: cut[0])[1]
+        yield "", random_start(objective, rng)
+        return
     # With few bags, a well-fitted direction is better than what descent would turn it into.
-    kept_whole = settings.init != "data" and objective.network.has_few_bags
-    return objective.at(weights if kept_whole else _SHORTENING * weights)
+    length = 1 if settings.init != "data" and objective.network.has_few_bags else _SHORTENING
+    best = np.inf, np.empty(0)
+    for name, direction in _directions(objective, settings):
+        best = min(best, *_cuts_along(objective, direction, settings.init), key=lambda cut: cut[0])
+        yield name, length * best[1]
 
 
-def random_start(objective: Objective, rng: np.random.Generator) -> Point:
+def _directions(objective: Objective, settings: MarkovSettings) -> Iterator[tuple[str, np.ndarray]]:
+    if settings.init == "rare":
+        names = ["Looking for rare instances.", "Looking for what varies most inside the positive bags."]
+        yield from zip(names, rare_directions(objective), strict=False)
+        return
+    if settings.tries_both:
+        yield "Trying the difference between the classes' means.", mean_difference(objective)
+    if settings.init == "bags" and settings.kernel != "linear":
+        yield "Fitting the bags' means.", close_ridge_direction(objective)
+    else:
+        names = ["Fitting the bags' means.", "Fitting each positive bag's best instance."]
+        yield from zip(names, ridge_directions(objective), strict=True)
+
+
+def random_start(objective: Objective, rng: np.random.Generator) -> np.ndarray:
     """A random direction through the middle of the instances, scaled so that decisions are about ±1."""
     weights = np.zeros(objective.network.n_weights)
     weights[: objective.n_features] = rng.standard_normal(objective.n_features)
@@ -49,7 +66,7 @@ def random_start(objective: Objective, rng: np.random.Generator) -> Point:
     decisions = objective.network.infer(weights).decision
     size, spread = np.abs(decisions).mean(), scores.std(dtype=np.float64) or 1
     # Where both labels allow a bag's best count, its decision is mere rounding.
-    return objective.at(weights / (size if size > 1e-6 * spread else spread))
+    return weights / (size if size > 1e-6 * spread else spread)
 
 
 def _cuts_along(objective: Objective, direction: np.ndarray, init: str) -> Iterator[tuple[float, np.ndarray]]:
@@ -70,7 +87,10 @@ def _cuts_along(objective: Objective, direction: np.ndarray, init: str) -> Itera
             network.cardinality_weights(weights)[:] = -lean.clip(0), lean.clip(None, 0)
             bias -= float(lean[0]) if first_bin == 0 else 0
         weights[: len(direction) + 1] = *(direction / spread), bias
-        yield _best_multiple(objective, weights, network.infer(weights, scores + bias).decision, _MULTIPLES)
+        loss, multiple = best_multiple(
+            objective, weights, network.infer(weights, scores + bias).decision, _MULTIPLES
+        )
+        yield loss, multiple * weights
     if init == "bags" and objective.can_pool:
         yield _with_count_weight(objective, direction / spread, scores, _separating_cut(objective, scores))
     if init != "data" and objective.can_pool and np.median(network.bags.sizes) >= _FEWEST_FOR_DENSITY:
@@ -87,13 +107,9 @@ def _separating_cut(objective: Objective, scores: np.ndarray) -> float:
 def _even_odds_cut(objective: Objective, scores: np.ndarray) -> float:
     """Where positive bags' instances get twice as dense as negative bags', so that half are no background."""
     bags, counted, mean = objective.network.bags, objective.costs > 0, float(scores.mean())
-    centred = (scores - mean).clip(*_SPAN)
-    (background, edges), (mixed, _) = (
-        np.histogram(centred[bags.spread(counted & (objective.labels == label))], _BINS, _SPAN)
-        for label in (0, 1)
-    )
-    excess = mixed / max(mixed.sum(), 1) - 2 * background / max(background.sum(), 1)
-    return mean + float(edges[excess[::-1].cumsum()[::-1].argmax()])
+    negative, positive = (scores[bags.spread(counted & (objective.labels == k))] - mean for k in (0, 1))
+    cuts, excess = excess_above(positive, negative)
+    return mean + float(cuts[excess.argmax()])
 
 
 def _with_count_weight(
@@ -105,13 +121,14 @@ def _with_count_weight(
     weights[: len(direction) + 1] = *direction, -cut
     decisions = network.infer(weights, scores - cut).decision
     weights[-2] = threshold = best_threshold(decisions[counted], objective.labels[counted])
-    return _best_multiple(objective, weights, decisions - threshold, _POOLED_MULTIPLES)
+    loss, multiple = best_multiple(objective, weights, decisions - threshold, FINE_MULTIPLES)
+    return loss, multiple * weights
 
 
-def _best_multiple(
+def best_multiple(
     objective: Objective, weights: np.ndarray, decisions: np.ndarray, multiples: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """Decisions are proportional to the weights, so trying a multiple of them needs no inference."""
+) -> tuple[float, float]:
+    """The lowest J, and the multiple of the weights that has it. Decisions are proportional to them."""
     losses = np.maximum(1 - np.outer(multiples, objective.signs * decisions), 0) @ objective.costs
     losses += objective.penalty(multiples[:, None] * weights)
-    return losses.min(), multiples[losses.argmin()] * weights
+    return losses.min(), multiples[losses.argmin()]

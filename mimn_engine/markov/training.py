@@ -8,20 +8,23 @@ import numpy as np
 
 from mimn_engine.markov.objective import Objective, Point
 from mimn_engine.markov.settings import MarkovSettings
-from mimn_engine.markov.starts import first_point
+from mimn_engine.markov.starts import ways_to_start
 from mimn_engine.progress import report
 from mimn_engine.results import Snapshot
 
 
-def train(objectives: list[Objective], settings: MarkovSettings, at_limit: str = "") -> Iterator[Snapshot]:
+def train(
+    objectives: list[Objective], settings: MarkovSettings, at_limit: str = "", shows_start: bool = False
+) -> Iterator[Snapshot]:
     """Snapshots whose weights have one row per objective, and whose losses are the objectives' sum.
 
-    `at_limit` is the stop reason at `max_iter`, if the user did not set that.
+    `at_limit` is the stop reason at `max_iter`, if the user did not set that. With `shows_start`, the search
+    for a start comes first, from weights that know nothing; only those snapshots name a stage.
     """
     at_limit = at_limit or f"Reached the limit of {settings.max_iter:,} iterations."
     seeds = np.random.default_rng(settings.random_state).spawn(len(objectives))
     runs = [
-        _best_of_runs(objective, settings, rng, at_limit)
+        _best_of_runs(objective, settings, rng, at_limit, shows_start)
         for objective, rng in zip(objectives, seeds, strict=True)
     ]
     latest = [next(run) for run in runs]
@@ -37,6 +40,7 @@ def train(objectives: list[Objective], settings: MarkovSettings, at_limit: str =
             sum(snapshot.penalty for snapshot in latest),
             sum(changes) if changes else None,
             stop_reason,
+            latest[0].stage,
         )
         if stop_reason:
             return
@@ -54,14 +58,16 @@ def _joined(reasons: list[str]) -> str:
 
 
 def _best_of_runs(
-    objective: Objective, settings: MarkovSettings, rng: np.random.Generator, at_limit: str
+    objective: Objective, settings: MarkovSettings, rng: np.random.Generator, at_limit: str, shows_start: bool
 ) -> Iterator[Snapshot]:
     ends: list[Snapshot] = []
     for run in range(settings.restarts + 1):
-        steps = _run(
-            objective, first_point(objective, settings, rng, is_restart=run > 0), settings, rng, at_limit
-        )
-        for snapshot in steps:
+        stage, weights = "Nothing is learned yet.", np.zeros(objective.network.n_weights)
+        for found in ways_to_start(objective, settings, rng, is_restart=run > 0):
+            if shows_start and run == 0:
+                yield replace(objective.at(weights).snapshot(0), stage=stage)
+            stage, weights = found
+        for snapshot in _run(objective, objective.at(weights), settings, rng, at_limit):
             report()
             if snapshot.stop_reason and settings.restarts:
                 ends.append(snapshot)

@@ -33,3 +33,16 @@ def platt_scaling(
             loss, np.append(np.ones(n_terms), offsets), jac=True, method="L-BFGS-B", bounds=bounds
         ).x
     return best[:n_terms], best[n_terms:]
+
+
+def even_odds_point(decisions: np.ndarray, labels: np.ndarray) -> float:
+    """Where a sigmoid of the decisions gives two equally common classes the same chance.
+
+    On few bags it is steadier than the best cut.
+    """
+    unit = float(np.median(np.abs(decisions))) or 1.0
+    squashed, priors = np.arcsinh(decisions / unit), np.log(np.bincount(labels))
+    terms = np.column_stack([np.zeros(len(labels)), squashed])[None]
+    (slope,), offsets = platt_scaling(terms, labels, priors, (0.01, None), learn_offsets=True)
+    point = np.diff(priors - offsets)[0] / slope
+    return unit * float(np.sinh(np.clip(point, squashed.min(), squashed.max())))

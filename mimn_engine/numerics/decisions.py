@@ -5,6 +5,9 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.results import Prediction
 
+_FOR_RARITY = 1.5  # added to the ratio of densities, as the positive bags' share falls from a half to 0
+_BINS, _SPAN = 200, (-2, 8)  # of the scores, in standard deviations from their mean
+
 
 def best_threshold(scores: np.ndarray, labels: np.ndarray) -> float:
     """The cut, halfway between two scores, with the best balanced accuracy.
@@ -61,3 +64,49 @@ def prediction_from(class_scores: np.ndarray) -> Prediction:
     return Prediction(
         class_scores[:, 0] if class_scores.shape[1] == 1 else class_scores[:, 1] - class_scores[:, 0]
     )
+
+
+def excess_above(
+    positive: np.ndarray, negative: np.ndarray, ratio: float = 2
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cuts, and how well each picks out what stands out from the negative bags' instances.
+
+    The two arrays are the scores, in standard deviations, of positive and of negative bags' instances. The
+    excess peaks where the first get `ratio` times as dense as the second. At 2, half are no background.
+    """
+    (mixed, edges), (background, _) = (
+        np.histogram(scores.clip(*_SPAN), _BINS, _SPAN) for scores in (positive, negative)
+    )
+    excess = mixed / max(mixed.sum(), 1) - ratio * background / max(background.sum(), 1)
+    return edges[:-1], excess[::-1].cumsum()[::-1]
+
+
+def standing_out_cut(bags: Bags, scores: np.ndarray, labels: np.ndarray) -> float:
+    """The score above which instances stand out from what the negative bags hold."""
+    mean, spread = float(scores.mean(dtype=np.float64)), float(scores.std(dtype=np.float64)) or 1.0
+    standard, in_positive = (scores - mean) / spread, bags.spread(labels == 1)
+    # The rarer the positive bags, the more of those that are taken for one are not, so the more it takes.
+    ratio = 2 + _FOR_RARITY * max(0, 1 - 2 * labels.mean())
+    cuts, excess = excess_above(standard[in_positive], standard[~in_positive], ratio)
+    best = np.flatnonzero(excess == excess.max())
+    return mean + spread * float(cuts[best[len(best) // 2]])  # the middle of an empty gap
+
+
+def following_verdicts(
+    bags: Bags, scores: np.ndarray, verdicts: np.ndarray, decisions: np.ndarray
+) -> np.ndarray:
+    """The scores, moved so that a bag has some above 0 exactly if its verdict is positive.
+
+    Most bags need no change. Otherwise a negative bag's are all lowered, and a positive bag's best one is
+    raised, until the best is as far across 0 as it was before it, or as the bag's decision is if that is less.
+    Their order within a bag stays.
+    """
+    maxima = bag_maxima(bags, scores)
+    lowered, raised = (maxima > 0) & ~verdicts, (maxima <= 0) & verdicts
+    if not (lowered.any() or raised.any()):
+        return scores
+    leads = np.minimum(np.abs(decisions), np.abs(maxima)).clip(1e-30)
+    moved = scores - bags.spread(np.where(lowered, maxima + leads, 0).astype(scores.dtype))
+    if raised.any():
+        moved[best_instances(bags, scores)[raised]] = leads[raised]
+    return moved

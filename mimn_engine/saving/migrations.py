@@ -131,3 +131,19 @@ def _concept_as_last_step(fields: Fields) -> Fields:
 @migration("alternating-svm", to_version=2)
 def _svm_as_last_step(fields: Fields) -> Fields:
     return _as_last_step(fields, "svm_")
+
+
+@migration("snapshot", to_version=2)
+def _name_no_stage(fields: Fields) -> Fields:
+    return fields | {"stage": ""}
+
+
+def with_one_network(settings: Fields) -> Fields:
+    """A Markov network's settings, where automatic count weights would now try two networks."""
+    in_force = tuple(settings.get(name) for name in ("potential", "init", "cardinality"))
+    return settings | {"cardinality": "restrained"} if in_force == ("mimn", "auto", "auto") else settings
+
+
+@migration("method/mimn", to_version=3)
+def _keep_to_one_network(fields: Fields) -> Fields:
+    return with_one_network(fields) | {"rule_": None, "follows_verdicts_": False}

@@ -15,6 +15,7 @@ from mimn_engine.data.source import Source
 from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.exports import export, export_predictions, export_summary
+from mimn_engine.evaluation.instance_export import export_instance_predictions
 from mimn_engine.evaluation.rerun import RecordedRun
 from mimn_engine.evaluation.table import ResultTable
 from mimn_engine.numerics.measures import FOLD_MEASURES
@@ -34,6 +35,7 @@ _FORMATS: dict[str, tuple[str, Callable[[ResultTable, str], None]]] = {
     "CSV, a row for each fold (*.csv)": ("csv", export),
     "CSV, a row for each cell (*.csv)": ("csv", export_summary),
     "CSV, out-of-fold predictions (*.csv)": ("csv", export_predictions),
+    "CSV, out-of-fold instance predictions (*.csv)": ("csv", export_instance_predictions),
     "JSON, to reopen or repeat the run (*.json)": ("json", export),
 }
 

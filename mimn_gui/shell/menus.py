@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QMenu
 
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.saving.trained_model import MODEL_SUFFIX
-from mimn_gui.explore.state.cross_validation import can_cross_validate
 from mimn_gui.explore.state.look import DETAILS, DIAGRAMS
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.panes import LETTERS
@@ -255,7 +254,7 @@ class Menus(QObject):
             "Cross-&validate",
             "X",
             lambda: self._model.cross_validate(not self._model.look.current.cross_validated),
-            lambda: can_cross_validate(self._model.current_run),
+            lambda: (run := self._model.current_run) and run.can_refit,
         )
         self._add_exploring(menu, "T&une…", "Ctrl+T", self._window.tune)
         sweep = self._explorer.sweep

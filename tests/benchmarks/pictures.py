@@ -16,7 +16,7 @@ from mimn_engine.data.options import BUILTIN, DEFAULT_ENCODER
 from tests.benchmarks.timing import Row, main
 from tests.public_data import public_file
 
-SEEDS = [int(word) for word in sys.argv[1:]] or [10, 11, 12]  # the encoder's settings were chosen on 0 and 1
+SEEDS = (10, 11, 12)  # the encoder's settings were chosen on 0 and 1
 SETS = {"magnetic_tiles": ("defect", "92"), "colon.zip": ("positive", "96")}
 
 
@@ -30,10 +30,10 @@ def on_the_defect(data, bag):
     return np.array([mask[top:bottom, left:right].any() for left, top, right, bottom in edges])
 
 
-def cross_validated(data):
+def cross_validated(data, seeds):
     """Each fold's AUC, each held-out positive bag with its top tile, and the time of a fit."""
     aucs, tops, start = [], [], time.perf_counter()
-    for seed in SEEDS:
+    for seed in seeds:
         for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(
             data.labels, data.labels
         ):
@@ -46,7 +46,7 @@ def cross_validated(data):
     return aucs, tops, (time.perf_counter() - start) / len(aucs)
 
 
-def run():
+def run(seeds=SEEDS):
     for name, (positive, target) in SETS.items():
         for encoder in (BUILTIN, DEFAULT_ENCODER):
             what, is_judged = f"{name}, {encoder}", encoder != BUILTIN
@@ -54,7 +54,7 @@ def run():
                 start = time.perf_counter()
                 data = load(public_file(f"pictures/{name}"), encoder=encoder, positive_class=positive)
                 yield Row(f"{what}: {reading}", time.perf_counter() - start)
-            aucs, tops, fit_seconds = cross_validated(data)
+            aucs, tops, fit_seconds = cross_validated(data, seeds)
             yield Row(f"{what}: a fit", fit_seconds)
             yield Row(f"{what}: AUC", 100 * np.mean(aucs), "%", target=target * is_judged)
             if name == "magnetic_tiles":
@@ -68,4 +68,4 @@ def run():
 
 
 if __name__ == "__main__":
-    main(run)
+    main(lambda: run([int(word) for word in sys.argv[1:]] or SEEDS))

@@ -32,7 +32,6 @@ from mimn_engine.data.readers.encoders import encoder
 from mimn_engine.data.source import Source
 from mimn_engine.methods import METHODS
 from mimn_gui.explore.panels.pane import Pane
-from mimn_gui.explore.state.cross_validation import can_cross_validate
 from mimn_gui.explore.state.data import DataChoice, loading_job
 from mimn_gui.explore.state.look import AXES, DIAGRAMS, DISTANCE_VIEWS
 from mimn_gui.explore.state.run import ModelChoice, training_steps
@@ -453,7 +452,7 @@ class Walker:
         if shown.frame is not None:
             assert model.playback.index == app.transport.scrubber.value()
             assert shown.frame.request.index == min(model.playback.index, len(shown.run.steps) - 1)
-            assert shown.cross_validated == (shown.look.cross_validated and can_cross_validate(shown.run))
+            assert shown.cross_validated == (shown.look.cross_validated and shown.run.can_refit)
             self._check_step(shown, canvas)
             bags = np.array([shown.selected]) if shown.cross_validated else shown.data.parts["all"].bags
             if shown.frame.judge is not None:

@@ -41,4 +41,7 @@ def hint(shown: Shown, at_end: bool) -> str:
             if unlabelled
             else "A bag is a set of instances with one label. Press Train."
         )
-    return shown.run.outcome if at_end and shown.run.finished and shown.run.steps else TOOLS["select"][1]
+    if at_end and shown.run.finished and shown.run.steps:
+        return shown.run.outcome
+    snapshot = shown.run.steps[shown.frame.request.index].snapshot if shown.frame else None
+    return snapshot.stage if snapshot and snapshot.stage else TOOLS["select"][1]

@@ -203,8 +203,12 @@ class ModelPanel(QWidget):
         return self._explorer.model
 
     def _show_chosen(self) -> None:
-        run = self._model.shown.run
-        self.form.show_chosen(run.automatic_values if run and run.latest else {})
+        shown, choice, controls = self._model.shown, self._model.choice, self._explorer.controls
+        self.form.show_chosen(shown.run.automatic_values if shown.run and shown.run.latest else {})
+        method = choice.abilities
+        about = shown.description if shown.model == choice else method.describe(choice.settings)
+        self.about.setText(about if controls is None or "method" in controls else f"{method.title}. {about}")
+        self.about.setVisible(choice.method != DEFAULT_METHOD or controls is not None)
 
     def _draw_panes(self) -> None:
         panes = self._explorer.panes
@@ -235,9 +239,6 @@ class ModelPanel(QWidget):
         self.method.show_value(choice.method)
         self.method.setToolTip(method.help)
         self.method.setVisible(controls is None or "method" in controls)
-        about = method.describe(choice.settings)
-        self.about.setText(about if controls is None or "method" in controls else f"{method.title}. {about}")
-        self.about.setVisible(choice.method != DEFAULT_METHOD or controls is not None)
         self.tune_button.setVisible(controls is None)
         self._show_chosen()
         self._form_of = self._model, choice.method

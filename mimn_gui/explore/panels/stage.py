@@ -71,6 +71,8 @@ class Stage(QFrame):
             ),
             "info",
         )
+        self.caveat = label(role="muted", wrap=True)
+        self.caveat.hide()
         self.note.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.progress = Progress()
         self.progress.setMaximumWidth(110)
@@ -94,7 +96,7 @@ class Stage(QFrame):
         )
         status = row(self.status, self.first_lesson, self.progress, self.unmark, grow=0)
         above = (choosers, extras, self.banner, self.classes)
-        footer = column(self.hidden_truth, status, spacing=4)
+        footer = column(self.hidden_truth, self.caveat, status, spacing=4)
         self.setLayout(column(*above, self.grid, footer, margin=8, spacing=4, grow=len(above)))
         self._follower = Follower(
             self,
@@ -158,6 +160,11 @@ class Stage(QFrame):
         self._show_note("; ".join(canvas.note for canvas in visible if canvas.note), shown)
         hidden = shown.look.truth_hidden and shown.data.dataset.truth is not None
         self.hidden_truth.setVisible(hidden and shown.look.colour in ("truth", "errors"))
+        caveat = shown.caveat if shown.colour in ("inferred", "given", "score", "sure") else ""
+        if explorer.panes.several and caveat:
+            caveat = f"{explorer.panes.letter(self._model)}: {caveat}"
+        self.caveat.setText(caveat)
+        self.caveat.setVisible(bool(caveat))
         self._show_status()
 
     def _show_note(self, text: str, shown: Shown) -> None:
@@ -220,7 +227,7 @@ class Stage(QFrame):
 
 _COLOUR_HELP = (
     "What the colours mean (C). Inferred labels are given the predicted bag label, as in prediction; "
-    "training infers them given the true one."
+    "training infers them given the true one. How sure refits the model on resampled training bags."
 )
 
 

@@ -5,17 +5,19 @@ from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF
 from PySide6.QtWidgets import QWidget
 
 from mimn_engine.numerics.measures import MEASURES
-from mimn_gui.explore.state.cross_validation import can_cross_validate
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.playback import SPEEDS
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
 from mimn_gui.kit.fields import Slider
 from mimn_gui.kit.follow import Follower
-from mimn_gui.kit.widgets import Chooser, Line, button, column, label, row, tool_button
+from mimn_gui.kit.widgets import Chooser, Line, button, column, framed, label, row, tool_button
 
-_WIDEST_SCORES = "95% CI 0.00–0.00 · accuracy 0.00, majority 0.00 · AUC 0.00  "
-_WIDEST_PAINTING = "top right 0.00 (chance 0.00) · AUC 0.00  "
+_WIDEST_SCORES = {
+    "accuracy": "A · Accuracy: cross-validated 0.00 (0,000 of 0,000)   ",
+    "balanced_accuracy": "95% CI 0.00–0.00 · accuracy 0.00, majority 0.00 · AUC 0.00  ",
+}
+_WIDEST_PAINTING = "top is true 0.00 (chance 0.00) · AUC 0.00  "
 
 # Each icon is polygons on a 12 × 12 grid. Fonts differ too much in these signs to rely on them.
 _BAR = [(0, 1), (2.5, 1), (2.5, 11), (0, 11)]
@@ -59,6 +61,7 @@ class Transport(QWidget):
         self.painting, self.more_painting = Line(role="strong"), Line(role="muted")
         for line in (self.scores, self.more_scores, self.painting, self.more_painting):
             line.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._painting_box = framed(column(self.painting, self.more_painting, spacing=0))
         self.cross_validate = button(
             "Cross-validate",
             "Train these settings on each of up to ten folds, and paint every bag from the one that did not "
@@ -81,7 +84,7 @@ class Transport(QWidget):
             self.scrubber,
             self.position,
             self.speed,
-            column(self.painting, self.more_painting, spacing=0),
+            self._painting_box,
             column(self.scores, self.more_scores, spacing=0),
             self.cross_validate,
         )
@@ -132,12 +135,19 @@ class Transport(QWidget):
             (self.painting, self.more_painting), _instance_scores(model.shown), strict=True
         ):
             line.setText(text)
-            line.setVisible(model.shown.truth is not None)
+        self._painting_box.setVisible(model.shown.truth is not None)
+        self._fit_scores(model.shown.data.leading_measure)
         wanted = model.look.current.cross_validated
         self.cross_validate.setChecked(wanted)
         self.cross_validate.setVisible(
-            any(map(can_cross_validate, runs)) and (wanted or self._explorer.controls is None)
+            any(run and run.can_refit for run in runs) and (wanted or self._explorer.controls is None)
         )
+
+    def _fit_scores(self, leading_measure: str) -> None:
+        """To the widest text that they may get, so that the scrubber holds still during a playback."""
+        width = self.more_scores.fontMetrics().horizontalAdvance(_WIDEST_SCORES[leading_measure])
+        for line in (self.scores, self.more_scores):
+            line.setMaximumWidth(width)
 
     def _restyle(self) -> None:
         self._styled = colours = theme.current()
@@ -149,11 +159,7 @@ class Transport(QWidget):
         self.play.setIconSize(size)
         self.play.setFixedWidth(round(100 * colours.scale))
         self.more_scores.ensurePolished()
-        width = self.more_scores.fontMetrics().horizontalAdvance
-        for line in (self.scores, self.more_scores):
-            line.setMaximumWidth(width(_WIDEST_SCORES))
-        for line in (self.painting, self.more_painting):
-            line.setMaximumWidth(width(_WIDEST_PAINTING))
+        self._painting_box.setMaximumWidth(self.more_scores.fontMetrics().horizontalAdvance(_WIDEST_PAINTING))
         self.scrubber.setMinimumWidth(round(50 * colours.scale))
         self.position.setFixedSize(round(66 * colours.scale), self.reset.sizeHint().height())
 
@@ -186,5 +192,5 @@ def _instance_scores(shown: Shown) -> tuple[str, str]:
     headline = f"Instance F1 {scores.instance_f1:.2f} (copying {scores.baseline('instance_f1'):.2f})"
     if scores.top_instance is None:
         return headline, ""
-    top = f"top right {scores.top_instance:.2f} (chance {scores.baseline('top_instance'):.2f})"
+    top = f"top is true {scores.top_instance:.2f} (chance {scores.baseline('top_instance'):.2f})"
     return headline, f"{top} · AUC {scores.auc_within_bags:.2f}"

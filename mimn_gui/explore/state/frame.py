@@ -74,6 +74,7 @@ class Frame:
     line_loss: tuple[float, float] | None = None  # hinge and penalty of the dragged boundary
     given: Prediction | None = None  # with instance labels given the true bag labels
     shading: Shading | None = None
+    past_own_boundary: np.ndarray | None = None  # per instance, where there is shading: by its place alone
     explanation: Any = None  # of the selected bag, where `explains_bags` or its network is wanted
     score_plane: Plane | None = None
     bag_plane: BagPlane | None = None
@@ -134,6 +135,10 @@ def _frame(request: FrameRequest, previous: Frame | None) -> Frame:
     one_score = frame.focused.decision.ndim == 1
     if one_score and request.window and (frame.shading is None or frame.shading.window != request.window):
         frame = replace(frame, shading=_shade(frame, request.window, previous.shading if previous else None))
+    if frame.shading is not None and frame.past_own_boundary is None:
+        frame = replace(
+            frame, past_own_boundary=_scores_of(frame.model, run.latest.embedded, request.focus) > 0
+        )
     if one_score and "slopes" in wanted and frame.slopes is None and not hasattr(frame.model, "coef_"):
         frame = replace(frame, slopes=_slopes(frame, previous.slopes if previous else None))
     explained = _contributions(frame, scores, previous) if "contributions" in wanted else None
@@ -185,7 +190,7 @@ def _score_range(scores: np.ndarray | None) -> float:
 
 
 def _scores_of(model: Any, embedded: Bags, focus: int | None) -> np.ndarray:
-    scores = in_focus(model.infer(embedded), focus).instance_scores
+    scores = in_focus(model.infer_alone(embedded), focus).instance_scores
     assert scores is not None
     return scores
 

@@ -25,6 +25,7 @@ COLOURS = {
     "inferred": "Inferred label",
     "given": "Inferred, given bag label",
     "score": "Score",
+    "sure": "How sure",
     "attention": "Attention",
     "predicted": "Predicted bag label",
     "truth": "True label",

@@ -9,13 +9,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from mimn_engine.numerics.matrix_cache import CACHE
 from mimn_engine.saving.trained_model import TrainedModel
-from mimn_gui.explore.state.cross_validation import CrossValidation
 from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.data_state import DataState
 from mimn_gui.explore.state.frame import Frame, FrameRequest, Line, Window, make_frame
 from mimn_gui.explore.state.look_state import LookState
 from mimn_gui.explore.state.next_job import needs_refit, next_frame
 from mimn_gui.explore.state.playback import Playback
+from mimn_gui.explore.state.refits import Refits, cross_validated, resampled
 from mimn_gui.explore.state.run import Fitted, ModelChoice, Run, Step, recorded_steps, training_steps
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.state.training import Training
@@ -40,7 +40,8 @@ class ModelState(QObject):
         self.lent: dict[str, Any] = {}  # settings that are for the opening data alone
         self.pacer = Pacer(self)
         self.details_changed = self.pacer.passed  # `shown_changed`, but slower while much data is played
-        self.validation = CrossValidation(self)
+        self.validation = Refits(self, "unseen", cross_validated)
+        self.resampling = Refits(self, "painted_shares", resampled)
         self._frame: Frame | None = None
         self._requested: FrameRequest | None = None
         self._line: Line | None = None
@@ -53,8 +54,10 @@ class ModelState(QObject):
         self.training.ended.connect(self._publish)
         self.validation.ended.connect(self._show_last_step)
         self.validation.runner.failed.connect(lambda: self.cross_validate(False))
-        for failed in (self.training.failed, self.framer.failed, self.validation.runner.failed):
-            failed.connect(self._job_failed)
+        self.resampling.ended.connect(self._publish)
+        self.resampling.runner.failed.connect(self._stop_resampling)
+        for job in (self.training, self.framer, self.validation.runner, self.resampling.runner):
+            job.failed.connect(self._job_failed)
         look.changed.connect(self._look_changed)
         data.changed.connect(self._data_changed)
         data.opened.connect(self._stop_following)
@@ -83,7 +86,8 @@ class ModelState(QObject):
 
     @property
     def busy(self) -> bool:
-        return self.data.loader.busy or self.trainer.busy or self.validation.runner.busy
+        runners = (self.data.loader, self.trainer, self.validation.runner, self.resampling.runner)
+        return any(runner.busy for runner in runners)
 
     @property
     def following(self) -> bool:
@@ -187,6 +191,7 @@ class ModelState(QObject):
         self._changed = False
         if self.busy:
             self.cross_validate(False)
+            self._stop_resampling()
         self.training.stop()
         self._leave_round()
 
@@ -195,6 +200,10 @@ class ModelState(QObject):
         self.framer.cancel()
         self._frame = self._requested = None
         self._stop_following()
+
+    def _stop_resampling(self) -> None:
+        if self.look.current.colour == "sure":
+            self.look.change(colour="inferred")
 
     def _trained_on(self) -> Data | None:
         return self.run.data if self.run and not self.run.applied else None
@@ -297,8 +306,10 @@ class ModelState(QObject):
             self._publish()
 
     def _publish(self) -> None:
-        wanted = self.look.current.cross_validated and not self.following
-        self.validation.follow(self.current_run if wanted else None)
+        look, run = self.look.current, None if self.following else self.current_run
+        self.validation.follow(run if look.cross_validated else None)
+        is_sure_wanted = look.colour == "sure" and not look.cross_validated
+        self.resampling.follow(run if is_sure_wanted and self.choice.abilities.labels_instances else None)
         self._request_frame()
         if not self.following:
             self._show(self.current_run)

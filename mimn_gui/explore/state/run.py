@@ -15,6 +15,7 @@ from mimn_engine.methods import DEFAULT_METHOD, Method, find_method, make_method
 from mimn_engine.parameters import Choice, parameters_of
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction, Snapshot
+from mimn_engine.saving.migrations import with_one_network
 from mimn_engine.saving.trained_model import TrainedModel
 from mimn_engine.schema import Fields, migration, saved
 from mimn_gui.explore.state.data import Data
@@ -124,8 +125,9 @@ class ModelChoice:
 
 
 @migration("model-choice", to_version=2)
-def _know_of_no_tuning(fields: Fields) -> Fields:
-    return fields | {"tuned": None}
+def _keep_to_one_untuned_network(fields: Fields) -> Fields:
+    settings = with_one_network(fields["settings"]) if fields["method"] == "mimn" else fields["settings"]
+    return fields | {"tuned": None, "settings": settings}
 
 
 @saved("step")
@@ -163,6 +165,7 @@ class Run:
     known_unsaved: bool | None = None  # overrides the guess in `unsaved`
     trained: TrainedModel | None = None
     unseen: "OutOfFold | None" = None  # once these settings have been cross-validated
+    painted_shares: np.ndarray | None = None  # per instance, once they have been refitted on resampled bags
 
     @classmethod
     def of(cls, model: TrainedModel, data: Data, applied: bool) -> "Run":
@@ -198,6 +201,10 @@ class Run:
         if self.known_unsaved is not None:
             return self.known_unsaved
         return bool(self.steps) and (self.data.choice.is_file or self.steps[-1].seconds > _COSTLY_SECONDS)
+
+    @property
+    def can_refit(self) -> bool:
+        return not self.applied and self.data.dataset.labels is not None
 
     @property
     def tested_part(self) -> str:

@@ -102,6 +102,28 @@ class Shown:
         return self.frame is not None and self.frame.request.unseen is not None
 
     @property
+    def past_the_boundary(self) -> np.ndarray | None:
+        """Per instance, whether it lies past the view's boundary, if that has one."""
+        if self.frame is None or self.scores is None:
+            return None
+        if self.view == "bags" or (self.has_scatter and self.axes == "score"):
+            return self.scores > 0
+        return self.frame.past_own_boundary if self.has_scatter else None
+
+    @property
+    def caveat(self) -> str:
+        """What the finished model says of its own painting."""
+        run = self.run
+        return run.model_at(-1).caveat() if run and run.finished and self.scores is not None else ""
+
+    @property
+    def description(self) -> str:
+        """Of the model as it was fitted, or else as it is set."""
+        run = self.run
+        fitted = run.model_at(-1).description() if run and run.finished and run.latest else ""
+        return fitted or self.model.abilities.describe(self.model.settings)
+
+    @property
     def truth(self) -> np.ndarray | None:
         return None if self.look.truth_hidden else self.data.dataset.truth
 
@@ -115,6 +137,7 @@ class Shown:
             "inferred": instances,
             "given": instances and given,
             "score": instances,
+            "sure": instances and self.run is not None and self.run.can_refit and not self.cross_validated,
             "attention": self.frame is not None and self.frame.focused.attention is not None,
             "predicted": trained,
             "truth": self.truth is not None,

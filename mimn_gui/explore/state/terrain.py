@@ -36,6 +36,8 @@ def why_no_landscape(shown: Shown) -> str:
         return f"{shown.model.abilities.title} has no loss over a plane of weights."
     if not hasattr(shown.frame.model, "coef_"):
         return "This boundary is curved, so it has more than two weights. Choose the linear kernel."
+    if getattr(shown.run.model_at(-1), "has_two_networks", False):
+        return "This fit trained two networks, each with its own loss. Set Count weights to Restrained."
     return "" if shown.run.has_curve else "This model was trained earlier, so it took no path on these bags."
 
 

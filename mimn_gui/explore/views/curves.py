@@ -147,10 +147,10 @@ class Curves(QFrame):
                 run.data.parts["train"].rows
             )
             shares.append((LegendEntry("labels changed", colours.series[2]), x, changes))
-        if shown.frame and (scores := shown.frame.test or shown.frame.train):
+        scores = (shown.frame.test or shown.frame.train) if shown.frame else None
+        if scores and shown.data.leading_measure != "accuracy":  # or else it lies near the plot's foot
             majority = np.full(2, scores.baseline("accuracy"))
-            name = "majority" if majority[0] > 0.5 else ""  # at 0.5 it lies along the foot of the plot
-            shares.append((LegendEntry(name, colours.muted, "dash"), np.array(x_range), majority))
+            shares.append((LegendEntry("majority", colours.muted, "dash"), np.array(x_range), majority))
         lowest = np.nanmin(np.concatenate([y for _, _, y in shares] + [[0.5]]))
         self.accuracy.plot.show_series(shares, x_range, (np.floor(10 * lowest) / 10, 1))
         self.loss.plot.set_axis_labels(x_label)

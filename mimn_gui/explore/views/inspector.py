@@ -171,12 +171,12 @@ def _sentence(shown: Shown, rows: slice) -> str:
 
 
 def _probability(shown: Shown) -> str:
-    """Of the selected bag, where the classes' shares put the cut elsewhere than at a half."""
+    """Of the selected bag, where the classes' shares put the cut well away from a half."""
     frame = shown.frame
     assert frame is not None
     request, model = frame.request, frame.judge
     is_calibrated = request.finished and request.index == len(request.run.steps) - 1 and not request.line
-    if not (is_calibrated and hasattr(model, "predict_proba")) or model.threshold_ == 0.5:
+    if not (is_calibrated and hasattr(model, "predict_proba")) or abs(model.threshold_ - 0.5) < 0.05:
         return ""
     chance = model.calibration_.probabilities(np.array([[frame.explanation.decision]]))[0, 1]
     return f" Probability {chance:.2f}; positive above {model.threshold_:.2f}."

@@ -94,6 +94,7 @@ def content_of(shown: Shown, room: int, side: int | None, forced: Mapping[int, b
         count = f"{labels[-1]:,.0f} on" if labels[-1] else "0"
         nodes.append(Node(None, f"{others:,} more", 0, "", labels[-1] / others, count, terms[-1]))
     sentence = "" if plain else f"{factor:.3g} is the factor for a bag of {len(scores):,}. "
+    sentence += "C₊ includes what the whole bag adds. " * explanation.has_whole_bag
     sentence += "Click a label to flip it, or the other box."
     sentence = _price(totals[side], decimals) if forced else sentence
     headings = "label\nhᵢ", "adds\n" + f"{factor:.3g} " * (not plain) + "hᵢsᵢ"

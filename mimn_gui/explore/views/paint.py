@@ -141,7 +141,12 @@ def _instance_paint(shown: Shown) -> Paint:
             frame.given.instance_labels,
             qualifier="given the true bag label",
         )
-    if colour in ("inferred", "given"):
+    if colour == "sure" and shown.run is not None and shown.run.painted_shares is not None:
+        shares, name = shown.run.painted_shares - 0.5, "positive in refits"
+        styles, ends = _score_styles(colours), ("never", "always")
+        paint = Paint("How often instances are painted positive", styles, shares, ramp_ends=ends)
+        return replace(paint, to_codes=lambda values: _levels(values, 0.5), score_name=name)
+    if colour in ("inferred", "given", "sure"):
         given = "given the predicted bag label"
         if shown.focus is not None:
             rest, own = _two_labels("inferred")
@@ -153,7 +158,9 @@ def _instance_paint(shown: Shown) -> Paint:
         if shown.many_classes:
             classes = _class_labels(shown)
             return Paint("Instance labels", classes, inferred, qualifier=given, n_classes=len(classes) - 1)
-        return Paint("Instance labels", _two_labels("inferred"), inferred, qualifier=given)
+        return _with_overruled(
+            Paint("Instance labels", _two_labels("inferred"), inferred, qualifier=given), shown
+        )
     if colour == "score":
         scores, span, name = frame.focused.instance_scores, frame.score_range, shown.score_name
         styles, ends = _score_styles(colours), (f"−{span:g}", f"+{span:g}")
@@ -176,6 +183,16 @@ def _instance_paint(shown: Shown) -> Paint:
         errors = (claimed != shown.truth).view(np.uint8) << claimed
         return _where_known(Paint("Errors in the instance labels", styles, errors), shown.truth)
     return _bag_paint(shown, colour)
+
+
+def _with_overruled(paint: Paint, shown: Shown) -> Paint:
+    """Instances that lie past a drawn boundary, but are not labelled positive, get a paler colour."""
+    past = shown.past_the_boundary
+    if past is None or not (overruled := past & (paint.values == 0)).any():
+        return paint
+    colours = theme.current()
+    pale = Style("overruled by its bag", colours.tint(colours.positive, 0.5), "o", brightness=_DIM)
+    return replace(paint, styles=(*paint.styles, pale), values=paint.values + 2 * overruled.view(np.uint8))
 
 
 def _where_known(paint: Paint, truth: np.ndarray) -> Paint:

@@ -127,10 +127,12 @@ def test_the_blend_ignores_noise_and_shares_among_equals():
     assert "wrong" not in weights
 
 
-def test_attention_paints_when_it_leads_but_max_pooling_never_does():
-    aucs = {"mimn": 0.9, "rmimn": 0.8, "attention": 0.903, "attention-max": 0.99}
-    assert diagnosis.best_painter(aucs, "concept") == "mimn"
-    assert diagnosis.best_painter(aucs | {"attention": 0.95}, "concept") == "attention"
+@pytest.mark.parametrize(("rule", "painter"), [("mimn", "mimn-default"), ("rmimn", "rmimn")])
+def test_the_default_network_paints_unless_negative_bags_hold_positives(rule, painter):
+    data, new = (make_gaussian_bags(rule=rule, n_bags=100, random_state=seed) for seed in (0, 1))
+    model = make_method("auto").fit(data.bags, data.labels)
+    assert model.painter_ == painter and bool(model.caveat()) == (rule == "rmimn")
+    assert f1_score(new.truth, model.predict_all(new.bags).instance_labels) > 0.93
 
 
 @pytest.mark.parametrize("counts", [[40, 40], [30, 30, 30]])

@@ -162,7 +162,7 @@ def test_the_formula_follows_the_settings():
 @pytest.mark.parametrize("lead", [-0.7, 0.4])
 def test_a_typical_bag_at_the_bag_threshold_is_a_tie(potential, lead):
     data = make_gaussian_bags(n_bags=20, bag_size=7)
-    model = MIMNClassifier(potential=potential, kernel="linear", max_iter=2).fit(data.bags, data.labels)
+    model = MIMNClassifier(potential, kernel="linear", init="bags", max_iter=2).fit(data.bags, data.labels)
     model.weights_ = np.array([[1, 0, 0, 0, lead]])
     level = model.with_boundary(np.zeros(2), model.bag_threshold())
     assert level.decision_function(data.bags[:1]) == pytest.approx([0], abs=1e-9)

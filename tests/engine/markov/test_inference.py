@@ -111,8 +111,8 @@ def test_very_many_small_bags_are_inferred_as_fewer_are(potential, mixed):
     assert type(found.ranking) is not type(expected.ranking)
     for name in ("totals", "counts", "bins"):
         np.testing.assert_array_equal(getattr(found, name)[:, -500:], getattr(expected, name))
-    labels = expected.prediction().instance_labels
-    np.testing.assert_array_equal(found.prediction().instance_labels[-len(labels) :], labels)
+    labels = expected.instance_labels(expected.decision > 0)
+    np.testing.assert_array_equal(found.instance_labels(found.decision > 0)[-len(labels) :], labels)
     pulls = np.append(np.zeros(len(sizes) - 500), rng.normal(size=500))
     np.testing.assert_allclose(
         whole.decision_gradient(found, pulls), part.decision_gradient(expected, pulls[-500:]), atol=1e-3

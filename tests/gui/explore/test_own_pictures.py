@@ -23,7 +23,7 @@ def test_a_page_of_large_pictures_is_drawn_smaller_with_each_pixel_in_its_tile(t
 def test_scores_are_a_heat_map_over_the_whole_picture(app, tmp_path):
     write_pictures(tmp_path / "all", per_class=4)  # a tumour is the top left quarter
     app.open(tmp_path / "all")
-    app.train()
+    app.train(cardinality="restrained")
     app.look.change(view="slide", colour="score", selected=7)
     app.settle()
     view = app.window.findChild(OneSlide)

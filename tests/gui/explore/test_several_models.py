@@ -117,7 +117,7 @@ def test_one_playback_steps_them_all_and_short_runs_wait_at_their_end(app, model
     app.menu("Add Model")
     app.set(app.model_panel, max_iter=3)
     assert app.stage.pane.title.text() == "C: MIMN, Iterations 3"
-    for index, expected in ((2, [2, 0, 2]), (7, [7, 0, 3])):
+    for index, expected in ((2, [2, 0, 2]), (9, [9, 0, 6])):
         app.transport.scrubber.setValue(index)
         app.settle()
         assert [model.shown.frame.request.index for model in app.explorer.models] == expected

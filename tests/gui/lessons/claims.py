@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mimn_gui.explore.state.cross_validation import _cross_validate
 from mimn_gui.explore.state.data import loading_job
 from mimn_gui.explore.state.frame import FrameRequest, make_frame
 from mimn_gui.explore.state.look import Look
+from mimn_gui.explore.state.refits import cross_validated
 from mimn_gui.explore.state.run import ModelChoice, Run, training_steps
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.state.sweep import outcomes, sliders, trials
@@ -62,7 +62,7 @@ class Played:
 
     def at(self, step, line=None):
         look, every = self.scene.look, self.data.parts["all"]
-        unseen = _cross_validate(self.run) if look.cross_validated else None
+        unseen = cross_validated(self.run) if look.cross_validated else None
         request = FrameRequest(self.run, step, line, look.selected, None, frozenset(), every, True)
         return make_frame(replace(request, unseen=unseen), None)
 

@@ -58,10 +58,10 @@ def why(molecules, hidden, slides, means, where):
     picked = where.claimed & where.bags.spread(where.data.held_out)
     yield {
         "says where": where.f1 > 0.7,
-        "held-out slides nearly all the patches that it picks lie on the tumours": where.data.held_out[
+        "held-out slides most of the patches that it picks lie on the tumours": where.data.held_out[
             where.on_show
         ].all()
-        and where.truth[picked].mean() > 0.9,
+        and where.truth[picked].mean() > 0.8,
         "The rest of the course": TOLD,
     }
 
@@ -242,7 +242,7 @@ def contamination(mixed, counts, strict, right):
         ),
         "takes one positive point as proof": takes_its_best_instance(held),
         "as proof, and gets {}": held.accuracy,
-        "By default it learns them": learned.settings["cardinality"] == "auto"
+        "When it learns them": learned.settings["cardinality"] == "restrained"
         and learned.model.cardinality_weights_.any(),
         "(B), and gets {}": learned.accuracy,
         "labels more points wrongly": learned.f1 < held.f1 - 0.05,
@@ -342,11 +342,13 @@ def digits(bags, sevens, mistake, eights):
     yield {
         "An {} is harder": eights.options["digit"],
         "is harder": eights.accuracy < sevens.accuracy,
-        "Most bags still come out right": eights.accuracy > 0.8,
+        "lets instances add up (A) gets most bags right": eights.model.rule_ == "many"
+        and eights.accuracy > 0.8,
         "many digits that are no {}": eights.options["digit"],
-        "it outlines many digits": (eights.claimed & ~eights.truth)[eights.data.parts["test"].rows].sum()
+        "but outlines many digits": (eights.claimed & ~eights.truth)[eights.data.parts["test"].rows].sum()
         > 15,
         "does not prove that the instances are right": eights.f1 < 0.7,
+        "The default (B) outlines only what stands out": eights.panes[1].f1 > eights.f1 + 0.1,
     }
 
 
