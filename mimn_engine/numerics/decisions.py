@@ -98,7 +98,7 @@ def following_verdicts(
     """The scores, moved so that a bag has some above 0 exactly if its verdict is positive.
 
     Most bags need no change. Otherwise a negative bag's are all lowered, and a positive bag's best one is
-    raised, until the best is as far across 0 as it was before it, or as the bag's decision is if that is less.
+    raised. The best then lies as far on the other side of 0, or as far as the bag's decision if that is less.
     Their order within a bag stays.
     """
     maxima = bag_maxima(bags, scores)

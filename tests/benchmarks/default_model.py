@@ -33,7 +33,7 @@ def measured(model, train, test):
     model.fit(train.bags, train.labels, train.groups)
     scores = evaluate(test, model.predict_all(test.bags))
     loss = log_loss(test.labels, model.predict_proba(test.bags), labels=model.classes_)
-    values = {"AUC": scores.auc, "accuracy": scores.accuracy, "instance AUC": scores.instance_auc}
+    values = {"AUC": scores.auc, "accuracy": scores.accuracy, "AUC within bags": scores.auc_within_bags}
     values = {name: 100 * value for name, value in values.items() if value is not None}
     return values | {"log loss": loss, "curved": 100 * (model.kernel_ != "linear")}
 

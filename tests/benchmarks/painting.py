@@ -43,6 +43,12 @@ def by_abmil(train, test):
     return Prediction(logits, attention, (above & test.bags.spread(logits > 0)).astype(int))
 
 
+def _mean(values):
+    """Of those that are defined."""
+    known = [value for value in values if value is not None]
+    return np.mean(known) if known else np.nan
+
+
 def cross_validated(predict, data, seeds):
     """The means over 3-fold cross-validation with each seed."""
     data = with_copies_grouped(data)
@@ -52,11 +58,7 @@ def cross_validated(predict, data, seeds):
         for each in stratified_folds(data.labels, 3, data.groups, seed)
     ]
     values = [evaluate(test, predict(train, test)).values() for train, test in folds]
-    return {
-        name: np.nanmean(np.array([each[name] for each in values], float))
-        for name in values[0]
-        if name in SHOWN
-    }
+    return {name: _mean([each[name] for each in values]) for name in values[0] if name in SHOWN}
 
 
 def rows_of(name, sets, target="", worst_target="", rivals=(), **settings):
