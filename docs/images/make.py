@@ -29,7 +29,7 @@ def readme(app: Driver) -> None:
     window = app.window
     app.data.open(DataChoice(Source("musk1")))  # as File > Open Benchmark does; it is downloaded once
     app.settle()
-    app.train(init="random")  # the automatic start leaves little learning to watch
+    app.train()
     app.choose(app.transport.speed, "1")
     gif = FOLDER / "training.gif"
     window.exporting.recorder.record(window, lambda frames: write_gif(gif, frames, 0.09), window.width())
