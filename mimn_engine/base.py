@@ -12,6 +12,8 @@ from sklearn.exceptions import NotFittedError
 from mimn_engine.data.bags import Bags, stacked
 from mimn_engine.data.classes import expected_positive
 from mimn_engine.data.copies import name_signatures, signatures
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.marks import check_marks, count_marks, flat_marks
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.durations import foretell
 from mimn_engine.numerics.gaps import filled, filled_for_training
@@ -21,6 +23,7 @@ from mimn_engine.progress import report
 from mimn_engine.results import Beliefs, Prediction, Region, Snapshot
 from mimn_engine.schema import Fields, declared_fields, saved
 from mimn_engine.settings import MethodSettings
+from mimn_engine.teaching.questions import questions
 
 T = TypeVar("T", bound=type)
 
@@ -51,7 +54,7 @@ def estimator(cls: T) -> T:
     return cls
 
 
-@saved("classifier", version=3)
+@saved("classifier", version=4)
 class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier whose samples are bags.
 
@@ -62,10 +65,13 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
 
     # False: more than two classes are handled here, each against the rest. True: `_fit` gets 0 … k − 1.
     handles_many_classes: ClassVar[bool] = False
+    # Whether its fit reads `_marks`, which are None or one for each instance (see `data.marks`).
+    learns_from_marks: ClassVar[bool] = False
 
     classes_: np.ndarray
     positive_index_: int | None
     n_features_in_: int
+    n_marks_: int  # the marked instances that it learned from
     gap_values_: np.ndarray | None  # what stands in for each feature where it is missing
     training_signatures_: np.ndarray | None  # by which it knows the bags that it was fitted on
     group_signatures_: np.ndarray | None  # and their groups, if those had names
@@ -163,16 +169,24 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         """‖w‖² and C, with which runs under different penalties can be put on one objective."""
         return None
 
-    def fit(self, bags: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, bags: Any, y: Any, groups: Any = None, instance_labels: Any = None) -> Self:
         """Learn from a sequence of 2-D arrays (instances × features) and one label per bag.
 
         A method that cross-validates inside its fit keeps the bags of each group (patient) together.
+        `instance_labels` are marks: for each bag an array of 1, 0, or -1 for no mark.
         """
-        for _ in self.fit_steps(bags, y, groups):
+        for _ in self.fit_steps(bags, y, groups, instance_labels):
             pass
         return self
 
-    def fit_steps(self, bags: Any, y: Any, groups: Any = None) -> Iterator[Snapshot]:
+    def fit_arguments(self, data: Dataset) -> dict[str, Any]:
+        """For `fit` and `fit_steps`: the data's groups, and its marks if this method learns from marks."""
+        marks = {"instance_labels": data.instance_marks} if self.learns_from_marks and data.n_marks else {}
+        return {"groups": data.groups} | marks
+
+    def fit_steps(
+        self, bags: Any, y: Any, groups: Any = None, instance_labels: Any = None
+    ) -> Iterator[Snapshot]:
         """Fit one snapshot at a time. A method without steps yields nothing."""
         for name, parameter in parameters_of(type(self)).items():
             parameter.check(getattr(self, name))
@@ -181,6 +195,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         self._groups = None if groups is None else np.asarray(groups)
         if self._groups is not None and (self._groups.shape != labels.shape or None in self._groups.tolist()):
             raise MimnError(f"groups needs one value for each of the {len(bags):,} bags.")
+        self._marks = self._checked_marks(instance_labels, bags, labels)
         foretell(f"Training on {len(bags):,} bags", self.seconds_to_fit(bags))
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
@@ -189,7 +204,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         is_named = self._groups is not None and self._groups.dtype.kind in "UO"
         self.group_signatures_ = np.unique(name_signatures(np.asarray(groups))) if is_named else None
         self.scaling_ = Scaling.within(fences, bags, self._scaling_kind(), self._seeks_nearness())
-        self.per_class_ = None
+        self.per_class_, self.n_marks_ = None, count_marks(self._marks)
         self.chosen_, self.loss_curve_ = {}, []
         self.n_iter_, self.stop_reason_ = 0, "Fitted in one step."
         bags = self._scaled(bags)
@@ -205,6 +220,34 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
             report()
             yield snapshot
         self.is_fitted_ = True
+
+    def _checked_marks(self, instance_labels: Any, bags: Bags, labels: np.ndarray) -> np.ndarray | None:
+        if (marks := flat_marks(instance_labels, bags)) is not None:
+            self._require_marks_ability()
+            check_marks(marks, bags, labels)
+        return marks
+
+    def _require_marks_ability(self) -> None:
+        if not self.learns_from_marks:
+            raise MimnError(
+                f"{type(self).__name__} cannot learn from marked instances. Use a method such as 'mimn'."
+            )
+
+    def suggest_instances(
+        self, bags: Any, y: Any, n: int = 10, instance_labels: Any = None
+    ) -> list[tuple[int, int]]:
+        """Up to `n` (bag, instance) pairs of these training bags that are worth marking next, best first.
+
+        They are unmarked instances of positive bags, since a negative bag's label answers for all of its own.
+        """
+        self._require_marks_ability()
+        embedded = self.embed(bags)
+        labels = _encode_labels(y, len(embedded), self.positive_class)[1]
+        marks = self._checked_marks(instance_labels, embedded, labels)
+        scores = self.infer_alone(embedded).required_instances()[0]
+        rows = questions(embedded, labels, marks, scores, n)
+        owners = embedded.offsets.searchsorted(rows, "right") - 1
+        return list(zip(owners.tolist(), (rows - embedded.starts[owners]).tolist(), strict=True))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "is_fitted_")

@@ -39,6 +39,7 @@ class Method:
     loss_terms: tuple[str, ...] = ()  # the names of a snapshot's `data_loss` and `penalty`, if it has both
     explains_bags: bool = False  # of two classes: its estimator has `explain_bag` and `infer_given`
     weighs_instances: bool = False  # its predictions have `attention` and `own_scores`
+    learns_from_marks: bool = False  # its `fit` takes `instance_labels`, and it has `suggest_instances`
     compares_bags: bool = False  # by the dissimilarity that its `metric` names
     # A class of the settings that loads without scikit-learn. Its members are what the properties below ask.
     settings_location: str = ""
@@ -111,7 +112,7 @@ METHODS = {
             "mimn", "Markov network", _MARKOV, "markov.estimator:MIMNClassifier",
             "Learns a score for each instance, and judges a bag by how many instances are positive.",
             labels_instances=True, has_loss_curve=True, loss_terms=("hinge", "penalty"), explains_bags=True,
-            settings_location="markov.settings:MarkovSettings",
+            learns_from_marks=True, settings_location="markov.settings:MarkovSettings",
         ),
         Method(
             "apr", "Axis-parallel rectangle", _CONCEPT, "classic.apr:APRClassifier",
@@ -178,7 +179,7 @@ METHODS = {
             "attention", "Attention network", "Neural networks", "neural.estimator:AttentionClassifier",
             "A small neural network that scores each instance, and learns how much weight to give it.",
             labels_instances=True, has_loss_curve=True, loss_name="cross-entropy", weighs_instances=True,
-            settings_location="neural.settings:AttentionSettings",
+            learns_from_marks=True, settings_location="neural.settings:AttentionSettings",
         ),
         Method(
             "nearest-bags", "Nearest bags (k-NND)", _DISTANCE,
@@ -237,7 +238,7 @@ METHODS = {
         Method(
             "auto", "Automatic", "Automatic", "auto.estimator:AutoClassifier",
             "Blends the families by cross-validation inside the training bags, and says what it found.",
-            labels_instances=True,
+            labels_instances=True, learns_from_marks=True,
         ),
     )
 }  # fmt: skip
@@ -277,6 +278,7 @@ def register_method(
     METHODS[name] = Method(
         name, title or name, "Your own", estimator, about,
         labels_instances=labels_instances, has_loss_curve=has_loss_curve,
+        learns_from_marks=estimator.learns_from_marks,
     )  # fmt: skip
 
 

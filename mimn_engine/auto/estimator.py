@@ -34,6 +34,7 @@ class AutoClassifier(BagClassifier):
     """
 
     handles_many_classes: ClassVar[bool] = True
+    learns_from_marks: ClassVar[bool] = True
 
     bank_: KernelBank = learned()
     ridges_: dict[str, Ridge] = learned()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.bags import Bags, check_values, stacked
+from mimn_engine.data.marks import check_marks, count_marks, flat_marks
 from mimn_engine.errors import MimnError
 from mimn_engine.outputs import pass_on_protection
 from mimn_engine.schema import saved
@@ -46,7 +47,7 @@ class Pictures:
         return bool(boxes.min() >= 0 and (ends <= [image.shape[1::-1] for image in images]).all())
 
 
-@saved("dataset", version=4)
+@saved("dataset", version=5)
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Bags with all that is known about them, as `load` and the generators give it.
@@ -63,6 +64,8 @@ class Dataset:
         Per bag, its patient or other group. No split divides a group.
     truth, instance_ids, coordinates
         Per instance: its true 0/1 label, or -1 where unknown; its id; and its x and y on the slide.
+    marks
+        Per instance: 1 or 0 where the user has marked it for models to learn from, else -1. See `with_marks`.
     patch_sizes
         Per bag, the side of its patches in the units of `coordinates`; NaN where the source states none.
     pictures
@@ -90,6 +93,7 @@ class Dataset:
     split: np.ndarray | None = None
     recipe: dict[str, Any] | None = None
     patch_sizes: np.ndarray | None = None
+    marks: np.ndarray | None = None
     # Given this data and a model's feature names and recipe, reads the same bags as that model's were read.
     _reread: Callable[["Dataset", tuple[str, ...], dict[str, Any]], "Dataset"] | None = None
     # Encoded features round otherwise on each machine. By their digest, that of what they were made from.
@@ -102,6 +106,23 @@ class Dataset:
     def instance_labels(self) -> list[np.ndarray] | None:
         """The true labels as one array per bag, as in `truth`."""
         return None if self.truth is None else self.bags.split(self.truth)
+
+    @property
+    def instance_marks(self) -> list[np.ndarray] | None:
+        """The marks as one array per bag, as `fit` takes them for `instance_labels`."""
+        return None if self.marks is None else self.bags.split(self.marks)
+
+    @property
+    def n_marks(self) -> int:
+        return count_marks(self.marks)
+
+    def with_marks(self, marks: np.ndarray | None) -> "Dataset":
+        """With one mark per instance, as in `truth`. A mark that contradicts its bag's label is an error."""
+        marked = replace(self, marks=None if marks is None else np.asarray(marks))
+        marked._check_shapes(self.bags)
+        if (flat := flat_marks(marked.instance_marks, self.bags)) is not None:
+            check_marks(flat, self.bags, self.required_labels(), self.bag_ids)
+        return replace(self, marks=flat)
 
     @property
     def truth_or_nan(self) -> np.ndarray | None:
@@ -153,14 +174,14 @@ class Dataset:
         n, rows = len(bags), bags.n_instances
         shapes = {
             "bag_ids": (n,), "groups": (n,), "patch_sizes": (n,), "feature_names": (bags.n_features,),
-            "truth": (rows,), "instance_ids": (rows,), "coordinates": (rows, 2),
+            "truth": (rows,), "marks": (rows,), "instance_ids": (rows,), "coordinates": (rows, 2),
         }  # fmt: skip
         for name, shape in shapes.items():
             if (values := getattr(self, name)) is None:
                 continue
             if (np.shape(values) if isinstance(values, np.ndarray) else (len(values), *shape[1:])) != shape:
                 raise MimnError(f"A Dataset's {name} must have the shape {shape}, to go with its bags.")
-        for name in ("truth", "coordinates"):
+        for name in ("truth", "marks", "coordinates"):
             values = np.asarray(0 if (given := getattr(self, name)) is None else given)
             if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
                 raise MimnError(f"A Dataset's {name} must be numbers.")
@@ -184,6 +205,7 @@ class Dataset:
             "split": chosen,
             "patch_sizes": chosen,
             "truth": rows,
+            "marks": rows,
             "instance_ids": rows,
             "coordinates": rows,
         }
@@ -205,7 +227,9 @@ class Dataset:
     def with_instances(self, kept: np.ndarray) -> "Dataset":
         """Only the instances of this mask. A bag goes with its last one."""
         sizes = np.add.reduceat(kept, self.bags.starts, dtype=np.int64)
-        per_instance = {name: getattr(self, name) for name in ("truth", "instance_ids", "coordinates")}
+        per_instance = {
+            name: getattr(self, name) for name in ("truth", "marks", "instance_ids", "coordinates")
+        }
         fields = {name: values[kept] for name, values in per_instance.items() if values is not None}
         if self.pictures is not None:
             fields["pictures"] = self.pictures.at(kept)

@@ -30,7 +30,7 @@ def fit_method(
 ) -> tuple["BagClassifier", dict[str, Any]]:
     """A `folds.Trainer`, once its first two arguments are bound."""
     model = make_method(method, **settings)
-    return model.fit(data.bags, data.required_labels(), groups=data.groups), dict(settings)
+    return model.fit(data.bags, data.required_labels(), **model.fit_arguments(data)), dict(settings)
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,6 +49,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     """
 
     handles_many_classes: ClassVar[bool] = True
+    learns_from_marks: ClassVar[bool] = True
 
     kernel_: str = learned()
     summary_: str = learned()

@@ -32,6 +32,7 @@ class AttentionClassifier(AttentionSettings, BagClassifier):
     """
 
     handles_many_classes: ClassVar[bool] = True
+    learns_from_marks: ClassVar[bool] = True
 
     weights_: Layers = learned()
 

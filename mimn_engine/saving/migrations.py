@@ -57,6 +57,11 @@ def _know_no_choices(fields: Fields) -> Fields:
     return fields | {"chosen_": {}}
 
 
+@migration("classifier", to_version=4)
+def _count_no_marks(fields: Fields) -> Fields:
+    return fields | {"n_marks_": 0}
+
+
 @migration("trained-model", to_version=2)
 def _keep_reading_of_pictures(fields: Fields) -> Fields:
     return fields | {"recipe": FORMAT_1_RECIPE}
@@ -81,6 +86,11 @@ def _tell_of_thumbnail_boxes(fields: Fields) -> Fields:
         "pixels. For boxes to crop by, open the picture files again."
     )
     return fields | {"notices": (notice, *fields["notices"])}  # the last one may end in a command
+
+
+@migration("dataset", to_version=5)
+def _add_no_marks(fields: Fields) -> Fields:
+    return fields | {"marks": None}
 
 
 @migration("pictures", to_version=2)

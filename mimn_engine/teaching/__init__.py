@@ -1,0 +1,1 @@
+"""Learning from marked instances, and choosing which to ask about."""
