@@ -6,6 +6,7 @@ from .data.generators import make_assumption_test as make_assumption_test
 from .data.generators import make_concept_or_distribution as make_concept_or_distribution
 from .data.generators import make_digit_bags as make_digit_bags
 from .data.generators import make_gaussian_bags as make_gaussian_bags
+from .data.generators import make_inked_tumours as make_inked_tumours
 from .data.generators import make_noisy_images as make_noisy_images
 from .data.generators import make_slides as make_slides
 from .data.loading import load as load

@@ -9,6 +9,7 @@ from mimn_engine.data.generators.assumption import make_assumption_test
 from mimn_engine.data.generators.digits import make_digit_bags
 from mimn_engine.data.generators.gaussian import make_gaussian_bags
 from mimn_engine.data.generators.images import make_noisy_images
+from mimn_engine.data.generators.ink import make_inked_tumours
 from mimn_engine.data.generators.slides import make_slides
 from mimn_engine.data.generators.spices import make_concept_or_distribution
 from mimn_engine.parameters import Parameter, parameters_of
@@ -39,4 +40,5 @@ GENERATORS = {
     "slides": Generator("Whole slides", make_slides),
     "digits": Generator("Handwritten digits", make_digit_bags),
     "assumption": Generator("Assumption test", make_assumption_test),
+    "ink": Generator("Tumours and ink", make_inked_tumours),
 }
