@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, ClassVar, Literal, Self, TypeVar, dataclass_transform
 
 import numpy as np
@@ -13,8 +14,9 @@ from mimn_engine.data.bags import Bags, stacked
 from mimn_engine.data.classes import expected_positive
 from mimn_engine.data.copies import name_signatures, signatures
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.marks import check_marks, count_marks, flat_marks
+from mimn_engine.data.marks import NEEDS_TWO_CLASSES, check_marks, count_marks, flat_marks
 from mimn_engine.errors import MimnError
+from mimn_engine.numerics.decisions import standing_out_cut
 from mimn_engine.numerics.durations import foretell
 from mimn_engine.numerics.gaps import filled, filled_for_training
 from mimn_engine.numerics.scaling import Scaling
@@ -23,6 +25,7 @@ from mimn_engine.progress import report
 from mimn_engine.results import Beliefs, Prediction, Region, Snapshot
 from mimn_engine.schema import Fields, declared_fields, saved
 from mimn_engine.settings import MethodSettings
+from mimn_engine.teaching.opinion import Opinion
 from mimn_engine.teaching.questions import questions
 
 T = TypeVar("T", bound=type)
@@ -65,7 +68,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
 
     # False: more than two classes are handled here, each against the rest. True: `_fit` gets 0 … k − 1.
     handles_many_classes: ClassVar[bool] = False
-    # Whether its fit reads `_marks`, which are None or one for each instance (see `data.marks`).
+    # Whether it has `_teaching_steps`.
     learns_from_marks: ClassVar[bool] = False
 
     classes_: np.ndarray
@@ -99,6 +102,16 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         """Set up all else that `_infer` needs, then yield snapshots; the last is the finished model."""
         self._fit(bags, labels)
         yield from ()
+
+    def _teaching_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
+        """Go on from the finished `_fit_steps`, with a mark or -1 for each instance."""
+        raise NotImplementedError
+
+    def _painting_scores(self, embedded: Bags, labels: np.ndarray) -> np.ndarray:
+        """The instances' own scores, moved to be above 0 where they stand out from the negative bags."""
+        found = self.infer_alone(embedded)
+        scores = found.required_instances()[0] if found.own_scores is None else found.own_scores[0]
+        return scores - standing_out_cut(embedded, scores, labels)
 
     def _seeks_nearness(self) -> bool:
         """Whether an instance scores by how near it is to some point (see `scaling.Polar`)."""
@@ -195,7 +208,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         self._groups = None if groups is None else np.asarray(groups)
         if self._groups is not None and (self._groups.shape != labels.shape or None in self._groups.tolist()):
             raise MimnError(f"groups needs one value for each of the {len(bags):,} bags.")
-        self._marks = self._checked_marks(instance_labels, bags, labels)
+        marks = self._checked_marks(instance_labels, bags, labels)
         foretell(f"Training on {len(bags):,} bags", self.seconds_to_fit(bags))
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
@@ -204,7 +217,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         is_named = self._groups is not None and self._groups.dtype.kind in "UO"
         self.group_signatures_ = np.unique(name_signatures(np.asarray(groups))) if is_named else None
         self.scaling_ = Scaling.within(fences, bags, self._scaling_kind(), self._seeks_nearness())
-        self.per_class_, self.n_marks_ = None, count_marks(self._marks)
+        self.per_class_, self.n_marks_ = None, 0
         self.chosen_, self.loss_curve_ = {}, []
         self.n_iter_, self.stop_reason_ = 0, "Fitted in one step."
         bags = self._scaled(bags)
@@ -212,7 +225,33 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
             self.per_class_ = [self._fit_against_rest(bags, labels, k) for k in range(len(classes))]
             self.is_fitted_ = True
             return
-        for snapshot in self._fit_steps(bags, labels):
+        for snapshot in self._recorded(self._fit_steps(bags, labels)):
+            yield snapshot if marks is None else replace(snapshot, stop_reason=None)
+        if marks is not None:
+            yield from self._taught_steps(bags, labels, marks)
+
+    def teach_steps(self, bags: Any, y: Any, instance_labels: Any) -> Iterator[Snapshot]:
+        """The steps that marks add to a fit without them on the same bags. This is quicker than a new fit."""
+        self._require_marks_ability()
+        scaled, labels, marks = self._training_again(bags, y, instance_labels)
+        if self.n_marks_:
+            raise MimnError("This model has learned from marks already. Teach a copy of one that has not.")
+        self.loss_curve_ = list(self.loss_curve_)  # which a copy shares
+        return iter(()) if marks is None else self._taught_steps(scaled, labels, marks)
+
+    def _taught_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
+        self.n_marks_, first = count_marks(marks), self.n_iter_ + 1
+        return self._recorded(
+            replace(
+                step,
+                iteration=first + step.iteration,
+                stage="Learning from the marks." * (not step.stop_reason),
+            )
+            for step in self._teaching_steps(bags, labels, marks)
+        )
+
+    def _recorded(self, snapshots: Iterator[Snapshot]) -> Iterator[Snapshot]:
+        for snapshot in snapshots:
             self.weights_, self.n_iter_ = snapshot.weights, snapshot.iteration
             self.loss_curve_.append(snapshot.loss)
             self.stop_reason_ = snapshot.stop_reason or "Stopped before the end."
@@ -241,13 +280,23 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         They are unmarked instances of positive bags, since a negative bag's label answers for all of its own.
         """
         self._require_marks_ability()
-        embedded = self.embed(bags)
-        labels = _encode_labels(y, len(embedded), self.positive_class)[1]
-        marks = self._checked_marks(instance_labels, embedded, labels)
-        scores = self.infer_alone(embedded).required_instances()[0]
-        rows = questions(embedded, labels, marks, scores, n)
-        owners = embedded.offsets.searchsorted(rows, "right") - 1
-        return list(zip(owners.tolist(), (rows - embedded.starts[owners]).tolist(), strict=True))
+        if not isinstance(n, int | np.integer) or n < 0:
+            raise MimnError(f"n is how many instances to suggest; got {n!r}.")
+        scaled, labels, marks = self._training_again(bags, y, instance_labels)
+        opinion = Opinion(scaled, labels, marks, self._painting_scores(self._embed(scaled), labels))
+        rows = np.fromiter(islice(questions(opinion), n), np.intp)
+        owners = scaled.offsets.searchsorted(rows, "right") - 1
+        return list(zip(owners.tolist(), (rows - scaled.starts[owners]).tolist(), strict=True))
+
+    def _training_again(
+        self, bags: Any, y: Any, instance_labels: Any
+    ) -> tuple[Bags, np.ndarray, np.ndarray | None]:
+        """The scaled bags, their labels and their marks, as the fit saw them."""
+        scaled = self._checked_and_scaled(bags)
+        if self.positive_index_ is None:
+            raise MimnError(NEEDS_TWO_CLASSES)
+        labels = _encode_labels(y, len(scaled), self.classes_.tolist()[self.positive_index_])[1]
+        return scaled, labels, self._checked_marks(instance_labels, scaled, labels)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "is_fitted_")
@@ -265,6 +314,10 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
 
     def embed(self, bags: Any) -> Bags:
         """Check, scale and map bags, once for any number of `infer` calls at any snapshot."""
+        bags = self._checked_and_scaled(bags)
+        return bags if self.per_class_ else self._embed(bags)
+
+    def _checked_and_scaled(self, bags: Any) -> Bags:
         if not self.__sklearn_is_fitted__():
             raise UntrainedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         bags = filled(bags, self.gap_values_)
@@ -273,8 +326,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
                 f"These bags have {bags.n_features} features, but the model was trained on "
                 f"{self.n_features_in_}. Give it the same features in the same order."
             )
-        bags = self._scaled(bags)
-        return bags if self.per_class_ else self._embed(bags)
+        return self._scaled(bags)
 
     def was_fitted_on(self, bags: Any) -> np.ndarray | None:
         """Per bag, whether it or an exact copy was a training bag. None for a model from format 1."""

@@ -1,5 +1,6 @@
 """The automatic method."""
 
+import copy
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -20,7 +21,7 @@ from mimn_engine.markov.estimator import MIMNClassifier
 from mimn_engine.numerics.chunks import bag_batches
 from mimn_engine.numerics.decisions import prediction_from
 from mimn_engine.progress import stage
-from mimn_engine.results import Prediction
+from mimn_engine.results import Prediction, Snapshot
 
 _BATCH_BAGS = 1000
 
@@ -80,8 +81,7 @@ class AutoClassifier(BagClassifier):
         with stage(0.8, "Concept or distribution?"):
             self.problem_kind_, finding = diagnosis.diagnose(sample, known, folds, aucs, instance_scores, rng)
         with stage(0.85, "Training on all bags"):
-            default = MIMNClassifier(scaling="none", calibration="none", random_state=seed)
-            default.fit(bags, labels, self._groups)
+            default = self._default_network().fit(bags, labels, self._groups)
             self.painter_ = diagnosis.best_painter(aucs, default.rule_) if folds else DEFAULT_PAINTER
             used = [name for name in names if name == self.painter_ or name in self.blend_.weights]
             self.networks_ = {name: refitted.fit_network(name, bags, labels, seed) for name in used}
@@ -89,6 +89,26 @@ class AutoClassifier(BagClassifier):
         self._drop_unused()
         choice = diagnosis.describe_choice(self.members_, len(folds))
         self.summary_ = " ".join([choice, finding, *self._remarks(bags)])
+
+    def _default_network(self) -> MIMNClassifier:
+        seed = int(np.random.default_rng(self.random_state).integers(2**30))
+        return MIMNClassifier(scaling="none", calibration="none", random_state=seed)
+
+    def _teaching_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
+        """The default network learns from the marks, and paints."""
+        known = self.networks_.get(DEFAULT_PAINTER)
+        painter = copy.copy(known) or self._default_network().fit(
+            bags, labels, getattr(self, "_groups", None)
+        )
+        for _ in painter.teach_steps(bags, labels, bags.split(marks)):
+            pass
+        self.summary_ = self.summary_.replace(_painted_by(self.painter_), _painted_by(DEFAULT_PAINTER))
+        self.networks_, self.painter_ = self.networks_ | {DEFAULT_PAINTER: painter}, DEFAULT_PAINTER
+        yield from ()
+
+    def _painting_scores(self, embedded: Bags, labels: np.ndarray) -> np.ndarray:
+        painter = self.networks_[self.painter_]
+        return painter._painting_scores(painter.embed(embedded), labels)
 
     def _findings(self) -> str:
         return self.summary_
@@ -101,7 +121,7 @@ class AutoClassifier(BagClassifier):
         return painter.infer_alone(painter.embed(embedded))
 
     def _remarks(self, bags: Bags) -> Iterator[str]:
-        yield f"Instances are labelled by {TITLES[self.painter_]}."
+        yield _painted_by(self.painter_)
         if (used := len(self.bank_.prototypes)) < len(bags):
             yield f"The networks learn from all {len(bags):,} bags, and the rest from {used:,}."
         if bags.sizes.max() > self.bank_.limit:
@@ -140,3 +160,7 @@ class AutoClassifier(BagClassifier):
             table = bag_statistics(bags)
             scores["extra-trees"] = np.mean([forest.class_shares(table) for forest in self.forests_], axis=0)
         return scores
+
+
+def _painted_by(name: str) -> str:
+    return f"Instances are labelled by {TITLES[name]}."

@@ -9,6 +9,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
 
 NO_MARK = -1
+NEEDS_TWO_CLASSES = "Marks need two classes. Choose a positive class."
 
 
 def count_marks(marks: np.ndarray | None) -> int:
@@ -46,7 +47,7 @@ def flat_marks(instance_labels: Any, bags: Bags) -> np.ndarray | None:
 def check_marks(marks: np.ndarray, bags: Bags, labels: np.ndarray, bag_ids: Sequence[str] = ()) -> None:
     """Refuse marks that contradict their bag's label, which is 1 if it is positive."""
     if labels.max() > 1:
-        raise MimnError("Marks need two classes. Choose a positive class.")
+        raise MimnError(NEEDS_TWO_CLASSES)
     contradictions = {
         "is negative, so none of its instances can be marked positive": (labels == 0)
         & np.logical_or.reduceat(marks == 1, bags.starts),

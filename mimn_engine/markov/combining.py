@@ -69,13 +69,13 @@ def combine(
         network = problem.network  # or the sum over a huge bag would drown the other part
     weights[-2] = even_odds_point(by_instances(rehearsed, network), labels)
     own, whole = network.infer(weights).decision, problem.network.infer(restrained).decision
-    weight = _WHOLE_BAG_WEIGHTS[rule] * _width(own)
-    decisions = own + weight / _width(whole) * whole
+    weight = _WHOLE_BAG_WEIGHTS[rule] * width(own)
+    decisions = own + weight / width(whole) * whole
     multiple = best_multiple(objective, weights, decisions, FINE_MULTIPLES)[1]
     refitted = rehearsed if refits == pairs else blend.unseen(refits)
     return Combination(
         multiple * weights,
-        multiple * weight / _width(whole) * restrained,
+        multiple * weight / width(whole) * restrained,
         objective.hinge(multiple * decisions),
         float(objective.penalty(multiple * weights)),
         multiple * (by_instances(refitted, network) + weight * refitted.whole_bags),
@@ -140,7 +140,7 @@ class _Blend:
                 scores[rows[chunk]] = _scores(bags.instances[rows[chunk]], members)
             correlations.append(np.cov(_scores(self._sample, members).T, bias=True))
             decisions = restrained.decisions[self._k]
-            whole_bags[restrained.judged] = decisions[restrained.judged] / _width(decisions)
+            whole_bags[restrained.judged] = decisions[restrained.judged] / width(decisions)
         return _Unseen(scores, whole_bags, np.array(all_members), all_rows, correlations)
 
     def _standardised(self, directions: np.ndarray) -> np.ndarray:
@@ -160,7 +160,7 @@ def _spread(values: np.ndarray) -> float:
     return spread if spread > 1e-6 * np.abs(values).max() else 1.0
 
 
-def _width(decisions: np.ndarray) -> float:
+def width(decisions: np.ndarray) -> float:
     """Their scale, which neither a few huge bags nor one answer for all bags can make extreme."""
     low, middle, high = np.quantile(decisions, [0.1, 0.5, 0.9])
     return float(max(high - low, abs(middle) / 2)) or 1.0

@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from mimn_engine.base import NO_INSTANCE_DECIDES, BagClassifier, best_of_classes, estimator, learned
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 from mimn_engine.markov.calibration import Calibration
 from mimn_engine.markov.choices import choose
@@ -23,10 +24,12 @@ from mimn_engine.markov.potentials import Potential
 from mimn_engine.markov.problem import objective_of
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.stages import Stages
+from mimn_engine.markov.teaching import taught
 from mimn_engine.numerics.scaled_view import scaled_view
 from mimn_engine.numerics.threads import blas_for
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.schema import saved
+from mimn_engine.teaching.opinion import Opinion
 
 
 @saved("method/mimn", version=3)
@@ -84,6 +87,20 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
                     are_balanced = self.class_weight == "balanced"
                     self.calibration_ = Calibration.fit(stages.new_decisions, labels, are_balanced)
             yield snapshot
+
+    def _teaching_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
+        embedded = bags if self.feature_map_ is None else self.feature_map_.for_training(bags)
+        with blas_for(bags.instances.size):
+            opinion = Opinion(bags, labels, marks, self._painting_scores(embedded, labels))
+            weights = taught(self._parts, embedded, labels, opinion)
+        last = Snapshot(0, weights, 0.0, stop_reason=f"Learned from {counted(self.n_marks_, 'mark')}.")
+        hinge, penalty = self.at(last).objective(embedded, labels)
+        yield replace(last, data_loss=hinge, penalty=penalty)
+
+    def _painting_scores(self, embedded: Bags, labels: np.ndarray) -> np.ndarray:
+        if self.follows_verdicts_ or self._parts.untaught:
+            return self.infer_alone(embedded).required_instances()[0]
+        return super()._painting_scores(embedded, labels)
 
     def _settings(self, kernel: str) -> MarkovSettings:
         given = {field.name: getattr(self, field.name) for field in fields(MarkovSettings)}
@@ -171,10 +188,10 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     @property
     def has_two_networks(self) -> bool:
         """Whether the fit has gone on to a second network, and so has no one loss that it lowers."""
-        return self._parts.whole_bag is not None
+        return len(self.weights_) > len(self._parts.instance)
 
     def bag_threshold(self, k: int = 0) -> float | None:
-        if self.follows_verdicts_:
+        if self.follows_verdicts_ or self._parts.untaught:
             return None
         return tying_score(self.potential_, self.weights_[k, -2 * self.potential_.n_bins :].reshape(2, -1))
 

@@ -20,23 +20,30 @@ class Parts:
     instance: np.ndarray
     whole_bag: np.ndarray | None
     potential: Potential  # as it was trained
+    untaught: "Parts | None" = None  # after marks: the parts from before them, whose decision is added
 
     @classmethod
     def of(cls, weights: np.ndarray, potential: Potential, n_classes: int) -> "Parts":
         """From the weights of a snapshot."""
         count = n_classes if n_classes > 2 else 1
+        if len(weights) > 2 * count:
+            return cls(weights[:1], None, potential, cls(weights[1:2], weights[2:], potential))
         return cls(weights[:count], weights[count:] if len(weights) > count else None, potential)
+
+    def behind(self, taught: np.ndarray, share: float) -> np.ndarray:
+        """The weights of a snapshot in which `taught` paints, and this share of its own decision is added."""
+        own = (
+            [0 * self.instance, self.instance] if self.whole_bag is None else [self.instance, self.whole_bag]
+        )
+        return np.vstack([taught, *(share * rows for rows in own)])
 
     def has_whole_bag(self, k: int) -> bool:
         return self.whole_bag is not None and bool(self.whole_bag[k].any())
 
     def instance_potential(self, k: int) -> Potential:
-        """A second network that decides alone does so by one instance, whatever the bag's size."""
-        return (
-            self.potential
-            if self.whole_bag is None or self.has_whole_bag(k)
-            else self.potential.unnormalised()
-        )
+        """A taught network, or a second one that decides alone, goes by one instance at any bag size."""
+        is_alone = self.untaught is not None or not (self.whole_bag is None or self.has_whole_bag(k))
+        return self.potential.unnormalised() if is_alone else self.potential
 
     def predictions(self, bags: Bags, verdicts: np.ndarray | None, shifted: bool) -> list[Prediction]:
         """For each row, with instance labels given the `verdicts`, which are classes, or else its own.
@@ -50,6 +57,8 @@ class Parts:
         decisions = np.array([each.decision for each in inferences])
         for k, weights in enumerate(() if self.whole_bag is None else self.whole_bag):
             decisions[k] += networks[k].infer(weights).decision if weights.any() else 0
+        if self.untaught is not None:
+            decisions += self.untaught.predictions(bags, None, False)[0].decision
         predictions = []
         for k, is_positive in enumerate(_against_the_rest(decisions, verdicts, shifted)):
             scores, decision = inferences[k].ranking.scores, decisions[k]
@@ -65,9 +74,10 @@ class Parts:
         found, own_scores = self.predictions(bag, None, shifted)[k], network.scores(weights)
         scores, count_weights = found.required_instances()[0], network.cardinality_weights(weights).copy()
         shift = float(scores.max() - own_scores.max())
-        if shift or self.has_whole_bag(k):
+        has_more = self.has_whole_bag(k) or self.untaught is not None
+        if shift or has_more:
             count_weights[1] += found.decision - network.infer(weights, scores).decision
-        return explain(scores, network.potential, count_weights, shift, self.has_whole_bag(k))
+        return explain(scores, network.potential, count_weights, shift, has_more)
 
 
 def _against_the_rest(decisions: np.ndarray, verdicts: np.ndarray | None, only_winners: bool) -> np.ndarray:

@@ -17,6 +17,7 @@ from mimn_engine.numerics.decisions import bag_maxima
 from mimn_engine.numerics.scaled_view import scaled_view
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.schema import saved
+from mimn_engine.teaching.opinion import Opinion
 
 
 @saved("method/attention")
@@ -41,6 +42,11 @@ class AttentionClassifier(AttentionSettings, BagClassifier):
         self.chosen_ = {"epochs": epochs, "batch_size": batch_size}
         return train(bags, labels, self, epochs, batch_size)
 
+    def _teaching_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
+        """From the start again, since hidden units that serve a wrong concept may have lost the right one."""
+        opinion = Opinion(bags, labels, marks, self._painting_scores(bags, labels))
+        return train(bags, labels, self, *schedule(labels, self), opinion)
+
     def _scaled(self, bags: Bags) -> Bags:
         return scaled_view(bags, self.scaling_)
 
@@ -62,8 +68,8 @@ class AttentionClassifier(AttentionSettings, BagClassifier):
         decision = (logits if has_many else logits[:, 0]).astype(np.float64)
         verdicts = Prediction(decision).labels if verdicts is None else verdicts
         cells = np.arange(embedded.n_instances), embedded.spread(verdicts * has_many)
-        # An instance that gets no weight is free to score a little above 0, so a label asks for more.
-        cuts = np.minimum(np.maximum(logits, 0) / 2, bag_maxima(embedded, scores))
+        # Untaught, an instance that gets no weight is free to score a little above 0, so a label asks more.
+        cuts = np.minimum(np.maximum(logits, 0) / 2 * (not self.n_marks_), bag_maxima(embedded, scores))
         labels = (scores >= embedded.spread(cuts))[cells] * embedded.spread(verdicts + has_many)
         by_class = tuple(painted.T.astype(np.float64, "C")) if has_many else None
         prediction = Prediction(decision, painted[cells].astype(np.float64), labels, class_scores=by_class)

@@ -4,15 +4,20 @@ import numpy as np
 from scipy.special import expit
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.marks import NO_MARK
 from mimn_engine.neural.layers import Layers, backward, forward
 from mimn_engine.neural.pooling import pool
 from mimn_engine.numerics.class_weights import balanced_weights
 from mimn_engine.progress import report
+from mimn_engine.teaching.opinion import Opinion
 
 _WHOLE_BAG, _SHARE_SEEN = 256, 1 / 8  # instances; of a larger bag a step sees that many, or this share
 _BATCH_VALUES = 1 << 23  # instances × (features + activations) in a step
 _FEWEST_SEEN = 16
 _PREPARED_VALUES = 1 << 23  # up to so many are prepared once, and not in every step
+
+
+_TAUGHT_ROWS, _TAUGHT_WEIGHT, _MARK_WEIGHT = 256, 3.0, 5.0
 
 
 class Objective:
@@ -48,6 +53,27 @@ class Objective:
         by_bids = by_scores * (seen.scores - batch.spread(logits))
         backward(self._weights, seen, kept, by_scores, by_bids, self._slopes)
         return np.logaddexp(0, np.where(targets, -logits, logits)).sum(axis=1)
+
+    def add_instances(self, opinion: Opinion, rng: np.random.Generator) -> None:
+        """Add to `gradient` that of the cross-entropy between some instances' scores and their chances."""
+        sample, targets = opinion.sample, opinion.targets
+        costs = sample.weights * np.where(sample.marks == NO_MARK, 1, _MARK_WEIGHT)
+        # Half of them are likely positive ones, however rare those are.
+        odds = costs / costs.sum() + costs * targets / (costs @ targets + 1e-30)
+        drawn = rng.choice(len(odds), _TAUGHT_ROWS, p=odds / odds.sum())
+        seen = forward(self._weights, self._inputs(sample.rows[drawn]))
+        pulls = np.sqrt((costs / odds)[drawn, None])
+        by_scores = (expit(seen.scores) - targets[drawn, None]) * (_TAUGHT_WEIGHT * pulls / pulls.sum())
+        slopes, kept = np.empty_like(self.gradient), np.ones_like(seen.hidden)
+        backward(
+            self._weights,
+            seen,
+            kept,
+            by_scores.astype(slopes.dtype),
+            0 * seen.bids,
+            self._layers.parts(slopes),
+        )
+        self.gradient += slopes
 
     def _inputs(self, rows: np.ndarray) -> np.ndarray:
         if self._all_inputs is None:

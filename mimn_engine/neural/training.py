@@ -13,6 +13,7 @@ from mimn_engine.neural.settings import AttentionSettings
 from mimn_engine.numerics.threads import blas_for
 from mimn_engine.progress import report
 from mimn_engine.results import Snapshot
+from mimn_engine.teaching.opinion import Opinion
 
 _BATCH_BAGS = (16, 128)
 _FEWEST_EPOCHS, _FEWEST_STEPS = 10, 150
@@ -33,9 +34,17 @@ def schedule(labels: np.ndarray, settings: AttentionSettings) -> tuple[int, int]
 
 
 def train(
-    bags: Bags, labels: np.ndarray, settings: AttentionSettings, epochs: int, batch_size: int
+    bags: Bags,
+    labels: np.ndarray,
+    settings: AttentionSettings,
+    epochs: int,
+    batch_size: int,
+    opinion: Opinion | None = None,
 ) -> Iterator[Snapshot]:
-    """A bounded number of snapshots. Their loss is the mean of each bag's loss when it was last met."""
+    """A bounded number of snapshots. Their loss is the mean of each bag's loss when it was last met.
+
+    With an `opinion`, the instances' own scores are trained too.
+    """
     rng = np.random.default_rng(settings.random_state)
     n_gates = max(4, settings.n_hidden // 4) if settings.pooling == "gated" else 0
     layers = Layers.initial(bags.n_features, settings.n_hidden, n_gates, _n_outputs(labels), rng)
@@ -61,6 +70,8 @@ def train(
         kept = (rng.random((len(chosen), settings.n_hidden)) >= settings.dropout) / (1 - settings.dropout)
         with blas_for(bags.instances.size):  # as in a fold, since training magnifies threads' rounding
             losses[chosen] = objective.at(chosen, kept.astype(np.float32), rng)
+            if opinion is not None:
+                objective.add_instances(opinion, rng)
         mean += (1 - _MEMORIES[0]) * (objective.gradient - mean)
         power += (1 - _MEMORIES[1]) * (np.square(objective.gradient) - power)
         unbiased = math.sqrt(1 - _MEMORIES[1] ** step) / (1 - _MEMORIES[0] ** step)

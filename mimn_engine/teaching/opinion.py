@@ -1,0 +1,89 @@
+"""How likely each instance is positive, from a model's scores and the marks: a Gaussian process.
+
+Its mean is the model's score. A mark moves the instances that are like it: in all their features, in what
+positive bags hold more of, or in their score. So a few marks can overturn a whole kind of instance.
+"""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.special import expit
+
+from mimn_engine.data.bags import Bags
+from mimn_engine.data.marks import NO_MARK
+from mimn_engine.numerics.pairwise import quick_squared_distances
+from mimn_engine.numerics.sampling import by_class_in_turn
+from mimn_engine.progress import report
+from mimn_engine.teaching.excess import excess_places, novelty
+from mimn_engine.teaching.sample import Sample
+
+_SOFT_LIMIT = 2.0  # of features and scores, in standard deviations
+_TRUST = 1.5  # log odds for each standard deviation of the score
+# Prior variances of the log odds: of a shift, of the score's slope, and of each kind of likeness.
+_SHIFT, _SLOPE, _LIKENESS = 1.0, 0.5, 6.0
+_FEATURE_GAMMA, _PLACE_GAMMA = 0.4, 0.6
+_SHARPNESS = 2.0  # a mark is surer than one draw from the logistic model
+_MOST_MARKS = 400  # that are spread to other instances; the rest speak for themselves alone
+_NEWTON_STEPS, _LEAST_CURVATURE = 12, 0.02
+
+
+class Opinion:
+    """Of the open instances of `sample`, given scaled bags and scores that are above 0 where painted."""
+
+    def __init__(self, bags: Bags, labels: np.ndarray, marks: np.ndarray | None, scores: np.ndarray) -> None:
+        self.sample = sample = Sample.of(bags, labels, marks, scores)
+        self._marks = sample.marks[: sample.n_open]
+        points = np.tanh(bags.instances[sample.rows] / _SOFT_LIMIT, dtype=np.float32)
+        places = excess_places(points, sample)
+        self.novelty, self._places = novelty(places, sample), places[: sample.n_open]
+        self._points = points[: sample.n_open] - points[: sample.n_open].mean(axis=0)
+        self._points /= np.sqrt(self._points.var(axis=0).sum()) or 1
+        unit = _SOFT_LIMIT * (float(scores.std(dtype=np.float64)) or 1)
+        self._scores = _SOFT_LIMIT * np.tanh(scores[sample.rows[: sample.n_open]] / unit, dtype=np.float64)
+        self.log_odds = _TRUST * self._scores + self.novelty - 0.5
+        self._explained = np.empty((sample.n_open, 0))  # its square is what marks took off the covariance
+        report()
+        if len(marked := np.flatnonzero(self._marks != NO_MARK)):
+            rng = np.random.default_rng(0)
+            self._learn(marked[by_class_in_turn(self._marks[marked].astype(np.intp), _MOST_MARKS, rng)])
+
+    @property
+    def chances(self) -> np.ndarray:
+        """That each open instance is positive."""
+        guessed = expit(_SHARPNESS * self.log_odds)
+        return np.where(self._marks == NO_MARK, guessed, self._marks)
+
+    @property
+    def targets(self) -> np.ndarray:
+        """`chances` for the whole sample."""
+        return np.pad(self.chances, (0, len(self.sample.rows) - self.sample.n_open))
+
+    @property
+    def variances(self) -> np.ndarray:
+        prior = _SHIFT + _SLOPE * np.square(self._scores) + 2 * _LIKENESS
+        return (prior - np.square(self._explained).sum(axis=1)).clip(0)
+
+    def covariances(self, chosen: np.ndarray) -> np.ndarray:
+        """Open instances × those chosen among them."""
+        by_features = np.exp(-_FEATURE_GAMMA * quick_squared_distances(self._points, self._points[chosen]))
+        by_places = np.exp(-_PLACE_GAMMA * quick_squared_distances(self._places, self._places[chosen]))
+        prior = _SHIFT + _SLOPE * np.outer(self._scores, self._scores[chosen])
+        return prior + _LIKENESS * (by_features + by_places) - self._explained @ self._explained[chosen].T
+
+    def expect_answer(self, index: int) -> None:
+        """Lower the variances as a mark on this instance would, whichever it is."""
+        column = self.covariances(np.array([index]))
+        self._explained = np.hstack([self._explained, column / np.sqrt(abs(column[index]) + 1)])
+
+    def _learn(self, marked: np.ndarray) -> None:
+        """By Laplace's approximation."""
+        covariances = self.covariances(marked)
+        among, prior = covariances[marked], self.log_odds[marked]
+        moved = np.zeros(len(marked))
+        for _ in range(_NEWTON_STEPS):
+            chances = expit(prior + moved)
+            noise = 1 / (chances * (1 - chances)).clip(_LEAST_CURVATURE)
+            factor = cho_factor(among + np.diag(noise), lower=True)
+            pulls = cho_solve(factor, moved + noise * (self._marks[marked] - chances))
+            moved = among @ pulls
+        self.log_odds = self.log_odds + covariances @ pulls
+        self._explained = solve_triangular(factor[0], covariances.T, lower=True).T
