@@ -19,14 +19,17 @@ from mimn_engine.numerics.whitening import scatter
 from mimn_engine.teaching.opinion import Opinion
 
 _MARK_WEIGHT = 5.0  # beside 1 for an instance whose label is guessed
-_PENALTY = 2.0  # in units of the instances' total variance
+_PENALTY = 1.0  # in units of the instances' total variance
+_RECALL = 2.0  # β² of the F measure: chances are thin in their tail, and new bags score lower
+_LEAST_SAY = 0.15  # of the taught network in a bag's decision, beside at most 1 for the untaught ones
 
 
 def taught(parts: Parts, bags: Bags, labels: np.ndarray, opinion: Opinion) -> np.ndarray:
     """The weights of a snapshot, from the untaught parts of a model of two classes and its embedded bags."""
     before = parts.predictions(bags, None, shifted=False)[0]
     sample, targets = opinion.sample, opinion.targets
-    costs = sample.weights * np.where(sample.marks == NO_MARK, 1, _MARK_WEIGHT)
+    # Not by the sample's weights, which would only add noise where it leaves easy instances out.
+    costs = np.where(sample.marks == NO_MARK, 1, _MARK_WEIGHT)
     network = Network(bags, parts.potential.unnormalised())
     weights = np.zeros(network.n_weights)
     weights[: bags.n_features + 1], left_out = _ridge(bags.instances[sample.rows], targets, costs)
@@ -43,11 +46,8 @@ def taught(parts: Parts, bags: Bags, labels: np.ndarray, opinion: Opinion) -> np
     trust = 2 * in_positive @ (painted * targets) / (in_positive @ (painted + targets) or 1)
     # The decisions keep their scale, and with it their calibration.
     multiple = width(before.decision) / width(network.infer(weights, scores).decision)
-    share = trust / (trust + _SAY)
+    share = trust / (trust + _LEAST_SAY)
     return parts.behind(weights * multiple * (1 - share), share)
-
-
-_SAY = 0.5
 
 
 def _ridge(points: np.ndarray, targets: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -76,9 +76,9 @@ def _ridge(points: np.ndarray, targets: np.ndarray, costs: np.ndarray) -> tuple[
 
 
 def _best_cut(scores: np.ndarray, chances: np.ndarray, weights: np.ndarray) -> float:
-    """Halfway between two scores, where painting those above it has the best F1 that can be expected."""
+    """Halfway between two scores, where painting those above it has the best expected F measure."""
     order = np.argsort(-scores)
     order = order[weights[order] > 0]
     hits = np.cumsum((weights * chances)[order])
-    last = int(np.argmax(hits / (weights[order].cumsum() + hits[-1])))
+    last = int(np.argmax(hits / (weights[order].cumsum() + _RECALL * hits[-1])))
     return float(scores[order[last : last + 2]].mean())
