@@ -18,6 +18,9 @@ from .evaluation.comparison import compare as compare
 from .evaluation.rerun import load_comparison as load_comparison
 from .evaluation.stability import painted_shares as painted_shares
 from .evaluation.tuning import tune as tune
+from .mark_tables import load_marks as load_marks
+from .mark_tables import marks_from_truth as marks_from_truth
+from .mark_tables import save_marks as save_marks
 from .markov.estimator import MIMNClassifier as MIMNClassifier
 from .methods import make_method as make_method
 from .methods import method_names as method_names

@@ -52,14 +52,9 @@ def bag_table(
     return table
 
 
-def instance_table(
-    dataset: Dataset, prediction: Prediction, class_names: Sequence[str], trained_on: np.ndarray | None = None
-) -> Columns:
-    """A row for each instance. One that has no id is numbered from 1 within its bag."""
-    scores, labels = prediction.required_instances()
-    bags = dataset.bags
-    _check_length("instances", len(scores), bags.n_instances)
-    ids = dataset.instance_ids
+def instance_keys(dataset: Dataset) -> Columns:
+    """The columns that name and place each instance. One that has no id is numbered from 1 within its bag."""
+    bags, ids = dataset.bags, dataset.instance_ids
     table = {
         "bag": bags.spread(_text(dataset.bag_ids)),
         "instance": np.arange(1, bags.n_instances + 1) - bags.spread(bags.starts) if ids is None else ids,
@@ -70,6 +65,17 @@ def instance_table(
             table["patch_size"] = bags.spread(dataset.patch_sizes)
     elif dataset.pictures is not None:
         table |= _box_columns(dataset.pictures, are_scaled="tiles" in (dataset.recipe or {}))
+    return table
+
+
+def instance_table(
+    dataset: Dataset, prediction: Prediction, class_names: Sequence[str], trained_on: np.ndarray | None = None
+) -> Columns:
+    """A row for each instance."""
+    scores, labels = prediction.required_instances()
+    bags = dataset.bags
+    _check_length("instances", len(scores), bags.n_instances)
+    table = instance_keys(dataset)
     labels = labels.astype(np.int64)
     table["predicted_label"] = (
         labels if len(class_names) == 2 else _text(["background", *class_names])[labels]

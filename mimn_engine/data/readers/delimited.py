@@ -32,7 +32,7 @@ def read_delimited(path: Path, reading: Reading, keep_spelling: bool = False) ->
     reading.applicable |= {"header", "separator", "decimal"}
     with open_text(path, reading) as file:
         lines = _head(file)
-        layout = find_layout(lines, reading.options)
+        layout = find_layout(lines, reading.options, holds_ids=keep_spelling)
         if layout.skipped:
             rows = listed(str(line + 1) for line in layout.skipped)
             reading.notices.append(f"Skipped as a title or units above the data: row {rows}.")

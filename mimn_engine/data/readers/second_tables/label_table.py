@@ -29,7 +29,7 @@ class LabelTable:
         self.path = Path(source).expanduser() if isinstance(source, str | Path) else None
         self.name = self.path.name if self.path else f"the {holds} table"
         with errors_named(self.name):
-            self.table = _stacked(_read(self.path or source, reading.options.encoding, holds))
+            self.table = _stacked(read_second_table(self.path or source, reading.options.encoding, holds))
 
     @property
     def is_named_for_labels(self) -> bool:
@@ -89,7 +89,8 @@ def _looks_like_ids(column: Column) -> bool:
     return Sharing([column.spellings[code] for code in column.codes.tolist()], None).are_no_classes
 
 
-def _read(source: Any, encoding: str | None, holds: str) -> RawTable:
+def read_second_table(source: Any, encoding: str | None, holds: str) -> RawTable:
+    """With every cell as it is written."""
     if isinstance(source, Mapping | pd.Series):
         source = pd.Series(source).rename(holds).rename_axis("bag").reset_index()
     if isinstance(source, pd.DataFrame):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -44,6 +45,29 @@ def match_beginnings(bag_ids: list[str], names: list[str]) -> np.ndarray:
         for stop in (*(end.start() for end in _PART_END.finditer(name)), len(name)):
             codes[at] = known.get(name[:stop], codes[at])
     return codes
+
+
+class IdIndex:
+    """Finds the ids that a name may mean: exactly, or else as loosely as `match_names` does."""
+
+    def __init__(self, ids: Sequence[str]) -> None:
+        self._ids = ids
+        self._places: dict[Callable[[str], str], dict[str, list[int]]] = {}
+
+    def find(self, name: str) -> list[int]:
+        for simplified in (str, _as_typed, _file_stem, _in_its_folder, _bare_name):
+            if simplified not in self._places:
+                places = self._places[simplified] = {}
+                for at, each in enumerate(self._ids):
+                    places.setdefault(simplified(each), []).append(at)
+            if found := self._places[simplified].get(simplified(name)):
+                return found
+        return []
+
+
+def _as_typed(name: str) -> str:
+    """Without outer spaces, or the decimal that a whole number gains in a column with gaps."""
+    return re.sub(r"^(\d+)[.,]0$", r"\1", unicodedata.normalize("NFKC", name).strip())
 
 
 def _unambiguous(names: dict[int, str]) -> dict[str, int]:

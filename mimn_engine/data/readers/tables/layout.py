@@ -43,7 +43,8 @@ class _Row:
         return self.cells[0].startswith(_COMMENT_MARKS)
 
 
-def find_layout(lines: list[str], options: LoadOptions) -> Layout:
+def find_layout(lines: list[str], options: LoadOptions, holds_ids: bool = False) -> Layout:
+    """In a table that `holds_ids`, a whole row below the header is data even if it starts as `#12` does."""
     separator = SEPARATORS[options.separator] if options.separator else _find_separator(lines)
     rows = _without_repeated_header(_split(lines, separator))
     if not rows:
@@ -55,6 +56,9 @@ def find_layout(lines: list[str], options: LoadOptions) -> Layout:
         row.cells += [""] * (width - len(row.cells))
     profile = _Profile(rows, sample, width, separator)
     header, start = profile.header_and_start(None if options.header is None else options.header == "yes")
+    if holds_ids and header is not None:
+        below = range(rows.index(header) + 1, start)
+        start = next((at for at in below if rows[at].is_comment and rows[at].length == header.length), start)
     names = None if header is None else _names(header, sample, separator, width)
     width = max(width, len(names or ()))
     skipped = [row.line for row in rows[:start] if row is not header and not row.is_comment]

@@ -1,0 +1,64 @@
+"""Marks as tables under the user's own ids, and marks from the data's own instance labels."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.marks import NO_MARK
+from mimn_engine.data.origins import ORIGINS
+from mimn_engine.errors import MimnError
+from mimn_engine.predictions import instance_keys
+
+
+def save_marks(data: Dataset, path: str | Path) -> None:
+    """Write a CSV with a row for each marked instance, which `load_marks` reads."""
+    from mimn_engine.data.readers.second_tables.mark_table import mark_columns  # pandas is slow to import
+    from mimn_engine.data.writing import write_csv
+
+    if not data.n_marks:
+        raise MimnError("There are no marks to save. Mark an instance first.")
+    if Path(path).suffix.lower() != ".csv":
+        raise MimnError(f"Marks are saved as CSV, so end {Path(path).name} in .csv.")
+    write_csv(path, mark_columns(data, instance_keys(data)))
+
+
+def load_marks(data: Dataset, path: str | Path) -> Dataset:
+    """The data with the marks of a .csv or .xlsx table, in place of any that it had.
+
+    The table has the columns `bag`, `instance` and `mark`. Instances are named as in exported predictions:
+    by their ids, or else by their numbers from 1 within the bag, or by `x` and `y`, or by `left` and `top`.
+    A mark is 1 or 0, yes or no, or a class's name. An empty cell is no mark.
+    """
+    from mimn_engine.data.readers.reading import errors_named
+    from mimn_engine.data.readers.second_tables.mark_table import read_marks  # pandas is slow to import
+
+    _require_two_classes(data)
+    path = Path(path).expanduser()
+    with errors_named(path.name):
+        return _marked(data, read_marks(path, data, instance_keys(data)))
+
+
+def marks_from_truth(data: Dataset) -> Dataset:
+    """The data with each of its known instance labels as a mark, in place of any marks that it had."""
+    _require_two_classes(data)
+    name = data.name or "The data"
+    if data.truth is None or (truth := np.asarray(data.truth)).max() < 0:
+        raise MimnError(f"{name} has no instance labels to use as marks. Give a table of marks instead.")
+    try:
+        return _marked(data, np.where(truth < 0, NO_MARK, truth > 0))
+    except MimnError as error:
+        raise MimnError(f"The instance labels of {name} cannot be used as marks. {error}") from error
+
+
+def _require_two_classes(data: Dataset) -> None:
+    data.required_labels()
+    if len(data.class_names) > 2:
+        raise MimnError("Marks need two classes. Choose a positive class.")
+
+
+def _marked(data: Dataset, marks: np.ndarray) -> Dataset:
+    marked = data.with_marks(marks)
+    if data in ORIGINS:  # a recorded run holds the marks itself, and reads the rest from there
+        ORIGINS[marked] = ORIGINS[data]
+    return marked
