@@ -85,6 +85,8 @@ def test_a_workbook(tmp_path):
     [
         (CLEAN + "C,1,1\n", {}, "marks.csv: Row 6, column 'bag': the data has no bag 'C'"),
         (CLEAN + "B,0,0\n", {}, "Row 6: bag 'B' has no instance with instance '0'.*numbered from 1 to 2"),
+        ("bag,instance,mark\n,1,0\nB,1,0\n", {"bag_ids": ["0", "B", "C"]}, "no bag ''"),
+        (CLEAN.replace("007", "old/7"), {"bag_ids": ["new/7", "B", "Ü"]}, "no bag 'old/7'"),
         (CLEAN + "B,,0\n", {}, "Row 6 has a mark, but names no instance"),
         (CLEAN + "7,1,0\n", {}, "Rows 2 and 6 give one instance of bag '007' opposite marks"),
         (CLEAN + "B,1,1\n", {}, "Bag B is negative"),

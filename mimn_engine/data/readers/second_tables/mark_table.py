@@ -53,11 +53,12 @@ def read_marks(path: Path, data: Dataset, keys: Keys) -> np.ndarray:
     if not marked:
         raise MimnError(f"It holds no marks: {mark_column} is empty. Fill in 1 or 0 for some instances.")
     finder = _InstanceFinder(table, data, {_POSITION: _positions(data), **keys})
-    marks, rows_of = np.full(data.bags.n_instances, NO_MARK, np.int8), {}
+    marks = np.full(data.bags.n_instances, NO_MARK, np.int8)
+    first_rows: dict[int, int] = {}
     for row, bag in zip(marked, _bags(bag_column, marked, data), strict=True):
         report(row / table.n_rows, "Reading the marks")
         instance = finder.find(row, bag)
-        if given[first := rows_of.setdefault(instance, row)] != given[row]:
+        if given[first := first_rows.setdefault(instance, row)] != given[row]:
             raise MimnError(
                 f"Rows {table.row_number(first)} and {table.row_number(row)} give one instance of bag "
                 f"{quoted(data.bag_ids[bag])} opposite marks. Remove one of them."

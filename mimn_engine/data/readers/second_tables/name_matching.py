@@ -55,14 +55,19 @@ class IdIndex:
         self._places: dict[Callable[[str], str], dict[str, list[int]]] = {}
 
     def find(self, name: str) -> list[int]:
-        for simplified in (str, _as_typed, _file_stem, _in_its_folder, _bare_name):
+        for simplified in (str, _as_typed, _file_stem, _in_its_folder, _bare_name) if name else (str,):
             if simplified not in self._places:
                 places = self._places[simplified] = {}
                 for at, each in enumerate(self._ids):
                     places.setdefault(simplified(each), []).append(at)
             if found := self._places[simplified].get(simplified(name)):
-                return found
+                is_elsewhere = simplified is _bare_name and _has_folder(name)
+                return [at for at in found if not (is_elsewhere and _has_folder(self._ids[at]))]
         return []
+
+
+def _has_folder(name: str) -> bool:
+    return "/" in _file_stem(name)
 
 
 def _as_typed(name: str) -> str:
