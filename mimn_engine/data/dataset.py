@@ -1,7 +1,7 @@
 """Bags together with everything known about them."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -116,6 +116,15 @@ class Dataset:
     def n_marks(self) -> int:
         return count_marks(self.marks)
 
+    def count_marks_in(self, parts: Iterable[np.ndarray]) -> int:
+        """The marks of the bags whose indices are in any of these parts."""
+        if self.marks is None:
+            return 0
+        is_chosen = np.zeros(len(self.bags), bool)
+        for part in parts:
+            is_chosen[part] = True
+        return count_marks(self.marks[self.bags.spread(is_chosen)])
+
     def with_marks(self, marks: np.ndarray | None) -> "Dataset":
         """With one mark per instance, as in `truth`. A mark that contradicts its bag's label is an error."""
         marked = replace(self, marks=None if marks is None else np.asarray(marks))
@@ -168,7 +177,11 @@ class Dataset:
         if split is not None and split.shape != (len(bags),):
             raise MimnError('A Dataset\'s split needs one text per bag, such as "train" or "test".')
         is_same = bags is self.bags and labels is self.labels and split is self.split
-        return self if is_same else replace(self, bags=bags, labels=labels, split=split)
+        result = self if is_same else replace(self, bags=bags, labels=labels, split=split)
+        if self.marks is None:
+            return result
+        marked = result.with_marks(self.marks)
+        return result if isinstance(self.marks, np.ndarray) else marked
 
     def _check_shapes(self, bags: Bags) -> None:
         n, rows = len(bags), bags.n_instances
@@ -237,7 +250,7 @@ class Dataset:
         return replace(self, bags=bags, **fields).subset(np.flatnonzero(sizes))
 
     def checksum(self) -> str:
-        """SHA-256 of the features, the bag boundaries and the labels."""
+        """SHA-256 of the features, the bag boundaries and the labels, but not of the marks."""
         digest = hashlib.sha256(np.ascontiguousarray(self.bags.instances).data)
         if origin := (self._made_from or {}).get(digest.digest()):
             digest = hashlib.sha256(origin)

@@ -6,6 +6,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.marks import NO_MARK
 from mimn_engine.errors import MimnError
 
 MAX_EDITED_INSTANCES = 200_000  # every step keeps a copy
@@ -57,6 +58,9 @@ def add_bag(dataset: Dataset, points: np.ndarray, label: int) -> Dataset:
         split=None,
         truth=None,
         instance_ids=None,
+        marks=None
+        if dataset.marks is None
+        else np.pad(dataset.marks, (0, len(points)), constant_values=NO_MARK),
     )
 
 
@@ -72,13 +76,30 @@ def remove_instances(dataset: Dataset, rows: np.ndarray) -> Dataset:
     kept[rows] = False
     if not kept.any():
         raise MimnError("The last point stays. Draw another bag before you erase it.")
-    return dataset.with_instances(kept)
+    return _without_contradictions(dataset.with_instances(kept))
 
 
 def flip_label(dataset: Dataset, bag: int) -> Dataset:
     labels = dataset.required_labels().copy()
     labels[bag] = 1 - labels[bag]
-    return replace(dataset, labels=labels)
+    return _without_contradictions(replace(dataset, labels=labels))
+
+
+def _without_contradictions(dataset: Dataset) -> Dataset:
+    """An edit wins over the marks that it makes impossible."""
+    if (marks := dataset.marks) is None:
+        return dataset
+    bags, is_positive = dataset.bags, dataset.required_labels() == 1
+    lacks_witness = is_positive & np.logical_and.reduceat(marks == 0, bags.starts)
+    return _unmarked(dataset, bags.spread(lacks_witness) | (bags.spread(~is_positive) & (marks == 1)))
+
+
+def _unmarked(dataset: Dataset, rows: np.ndarray) -> Dataset:
+    if dataset.marks is None:
+        return dataset
+    marks = dataset.marks.copy()
+    marks[rows] = NO_MARK
+    return dataset.with_marks(marks)
 
 
 def paint_pixels(dataset: Dataset, rows: np.ndarray, positive: bool) -> Dataset:
@@ -94,4 +115,5 @@ def paint_pixels(dataset: Dataset, rows: np.ndarray, positive: bool) -> Dataset:
     if truth is not None:
         truth[rows] = positive
     pictures = replace(dataset.pictures, images=images)
-    return replace(dataset, bags=dataset.bags.with_instances(instances), truth=truth, pictures=pictures)
+    painted = replace(dataset, bags=dataset.bags.with_instances(instances), truth=truth, pictures=pictures)
+    return _unmarked(painted, rows)

@@ -137,12 +137,15 @@ class _Origin:
         except MimnError:
             return dataset
         found = wanted._bags_of(dataset)
-        notices = (
+        notices: tuple[str, ...] = (
             *dataset.notices,
             *found.notices,
             "The data was read again, in the way that the model's was.",
         )
-        return replace(found, notices=tuple(dict.fromkeys(notices)))
+        marks = dataset.marks if _has_same_instances(dataset, found) else None
+        if dataset.n_marks and marks is None:
+            notices += ("The marks are left out, since its instances are now others.",)
+        return replace(found, notices=tuple(dict.fromkeys(notices)), marks=marks)
 
     def _bags_of(self, dataset: Dataset) -> Dataset:
         whole = read(self.path, Reading(self.options, model_features=self.features, model_recipe=self.recipe))
@@ -154,6 +157,12 @@ class _Origin:
                 f"Read as the model's data was, {self.path.name} gives other bags. Name its bag column."
             )
         return whole.subset(np.array([place[name] for name in dataset.bag_ids]))
+
+
+def _has_same_instances(first: Dataset, second: Dataset) -> bool:
+    """Of two readings of one file."""
+    ours, theirs = (np.empty(0) if each.pictures is None else each.pictures.boxes for each in (first, second))
+    return np.array_equal(first.bags.offsets, second.bags.offsets) and np.array_equal(ours, theirs)
 
 
 def _read_any(path: Path, reading: Reading, depth: int = 0) -> Dataset:

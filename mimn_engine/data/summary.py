@@ -26,6 +26,7 @@ class Summary:
     positive_bags: int | None
     positive_instances: int | None  # None unless the true instance labels are known
     labelled_instances: int | None
+    marks: int
     split: dict[str, int] | None  # the bags in each part or fold that the source gives
     groups: int | None
     has_coordinates: bool
@@ -87,6 +88,7 @@ def summarize(dataset: Dataset) -> Summary:
         positive_bags=counts[1] if len(counts) == 2 else None,
         positive_instances=None if dataset.truth is None else int(np.count_nonzero(dataset.truth > 0)),
         labelled_instances=None if dataset.truth is None else int(np.count_nonzero(dataset.truth >= 0)),
+        marks=dataset.n_marks,
         split=None if dataset.split is None else dict(Counter(dataset.split.tolist())),
         groups=None if dataset.groups is None else len(np.unique(dataset.groups)),
         has_coordinates=dataset.coordinates is not None,

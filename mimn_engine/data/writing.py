@@ -34,7 +34,10 @@ def write_csv(path: str | Path, columns: Mapping[str, Sequence | np.ndarray]) ->
 
 
 def save_dataset(dataset: Dataset, path: str | Path) -> None:
-    """Write .csv (one row per instance) or .npz, such that `load` gives the data set back."""
+    """Write .csv (one row per instance) or .npz, such that `load` gives the data set back.
+
+    Marks are left to `save_marks`, so that no one who opens the file trains on them unasked.
+    """
     writer = {".csv": _save_csv, ".npz": _save_npz}.get(Path(path).suffix.lower())
     if writer is None:
         raise MimnError(f"A data set is saved as .csv or .npz, so end {Path(path).name} in one of those.")

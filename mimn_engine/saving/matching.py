@@ -110,6 +110,9 @@ def match_classes(dataset: Dataset, wanted: tuple[str, ...], mapping: Mapping[st
     if dataset.truth is not None and len(wanted) == 2 and targets != present:
         reason = "The true instance labels are left out, since the model has another positive class."
         matched = _noted(replace(matched, truth=None), reason)
+    if dataset.n_marks and (len(wanted) > 2 or targets != present):
+        reason = "The marks are left out, since the model has another positive class."
+        matched = _noted(replace(matched, marks=None), reason)
     return matched
 
 

@@ -89,6 +89,11 @@ class TrainedModel:
         has_probabilities = hasattr(self.estimator, "predict_proba")
         return getattr(self.estimator, "threshold_", None) if has_probabilities else None
 
+    @property
+    def n_marks(self) -> int:
+        """The marked instances that it learned from."""
+        return self.estimator.n_marks_
+
     def evaluate(self, dataset: Dataset, classes: Mapping[str, str] | None = None) -> Scores:
         """Accuracy, AUC and the other measures on labelled bags. It warns if it was trained on any."""
         dataset.required_labels()
@@ -168,6 +173,8 @@ class TrainedModel:
         estimator.predict(bags), estimator.regions(), estimator.bag_threshold(), self.probabilities(bags)
         if not isinstance(estimator.beliefs(), Beliefs | None):
             raise ValueError("its witnesses are no instances")
+        if self.n_marks < 0:
+            raise ValueError("its count of marks is negative")
         if not isinstance(estimator.stop_reason_, str):
             raise ValueError("it does not say why its fit stopped")
 
