@@ -8,6 +8,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.marks import NO_MARK
 from mimn_engine.data.origins import ORIGINS
 from mimn_engine.errors import MimnError
+from mimn_engine.methods import METHODS, find_method
 from mimn_engine.predictions import instance_keys
 
 
@@ -49,6 +50,14 @@ def marks_from_truth(data: Dataset) -> Dataset:
         return _marked(data, np.where(truth < 0, NO_MARK, truth > 0))
     except MimnError as error:
         raise MimnError(f"The instance labels of {name} cannot be used as marks. {error}") from error
+
+
+def require_marks_ability(method: str) -> None:
+    if not find_method(method).learns_from_marks:
+        able = ", ".join(name for name, each in METHODS.items() if each.learns_from_marks)
+        raise MimnError(
+            f"{method} cannot learn from marked instances. Leave them out, or use one of: {able}."
+        )
 
 
 def _require_two_classes(data: Dataset) -> None:

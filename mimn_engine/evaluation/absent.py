@@ -10,6 +10,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.estimator_entry import EstimatorEntry
+from mimn_engine.evaluation.recorded_marks import RecordedMarks
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -17,10 +18,13 @@ class AbsentData(Dataset):
     """It has the bags' names and labels, so that results can be read. Nothing can be trained on it."""
 
     recorded_checksum: str
+    recorded_marks: RecordedMarks
     reason: str
 
     @classmethod
-    def of(cls, name: str, bags: dict[str, Any], checksum: str, reason: str) -> "AbsentData":
+    def of(
+        cls, name: str, bags: dict[str, Any], checksum: str, marks: RecordedMarks, reason: str
+    ) -> "AbsentData":
         count = len(bags["ids"])
         return cls(
             Bags.from_sizes(np.arange(count, dtype=float)[:, None], np.ones(count, np.int64)),
@@ -30,6 +34,7 @@ class AbsentData(Dataset):
             name,
             notices=(reason,),
             recorded_checksum=checksum,
+            recorded_marks=marks,
             reason=reason,
         )
 
@@ -46,6 +51,7 @@ class AbsentEntry(Entry):
 
     recorded: dict[str, Any]  # as `as_dict` gave it
     reason: str
+    took_marks: bool = False
 
     refittable = False
 
@@ -55,6 +61,10 @@ class AbsentEntry(Entry):
     @property
     def catalogued(self) -> None:
         return None
+
+    @property
+    def learns_from_marks(self) -> bool:
+        return self.took_marks
 
     @property
     def title(self) -> str:

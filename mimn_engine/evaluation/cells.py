@@ -13,10 +13,12 @@ from mimn_engine.data.names import distinct
 from mimn_engine.data.source import Opened, Source
 from mimn_engine.data.splits import with_copies_grouped
 from mimn_engine.errors import MimnError
+from mimn_engine.evaluation.absent import AbsentData
 from mimn_engine.evaluation.common_scale import train_on_common_scale
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.folds import FoldResult, Trainer
 from mimn_engine.evaluation.protocols import Plan, Protocol
+from mimn_engine.evaluation.recorded_marks import marks_per_bag, recorded_marks
 from mimn_engine.evaluation.statistics import Estimate, PairedTest, corrected_t_test
 from mimn_engine.evaluation.versions import versions
 from mimn_engine.numerics.measures import FOLD_MEASURES, MEASURES, Scores, bag_baselines, baseline_key, score
@@ -46,6 +48,20 @@ class Column:
         except MimnError as error:
             self.plan, self.error = Plan([], [], str(protocol), 1), str(error)
         self.splits = self.plan.splits
+        self.marks = dataset.recorded_marks if isinstance(dataset, AbsentData) else recorded_marks(dataset)
+        self.marks_per_bag = marks_per_bag(self.marks, len(dataset.bags))
+
+    @cached_property
+    def n_marks(self) -> int:
+        """The marks in the bags that any split trains on."""
+        is_trained_on = np.zeros(len(self.marks_per_bag), bool)
+        for train, _ in self.splits:
+            is_trained_on[train] = True
+        return int(self.marks_per_bag[is_trained_on].sum())
+
+    @cached_property
+    def marks_checksum(self) -> str:
+        return _digest(json.dumps(self.marks).encode())
 
     @cached_property
     def test_to_train(self) -> float:
@@ -63,7 +79,7 @@ class Column:
 
     @cached_property
     def key(self) -> str:
-        """Of all in the data that a result depends on."""
+        """Of all in the data that a result depends on, except the marks, which only some methods use."""
         known = (self.dataset.groups, self.dataset.truth, self.dataset.split)
         codes = (b"" if each is None else np.unique(each, return_inverse=True)[1].tobytes() for each in known)
         return _digest(self.checksum.encode(), self.folds_checksum.encode(), *codes)
@@ -91,7 +107,16 @@ class Cell:
     def key(self) -> str:
         """Cells with equal keys have equal results."""
         described = [self.column.key, self.entry.as_dict(self.column.protocol.random_state), versions()]
-        return _digest(json.dumps(described).encode())
+        marks = [self.column.marks_checksum] if self.n_marks else []
+        return _digest(json.dumps(described + marks).encode())
+
+    @property
+    def n_marks(self) -> int:
+        """The marks that its folds learn from, each from those of its own training bags."""
+        return self.column.n_marks if self.column.marks and self.entry.learns_from_marks else 0
+
+    def n_marks_in_fold(self, split: int) -> int:
+        return int(self.column.marks_per_bag[self.column.splits[split][0]].sum()) if self.n_marks else 0
 
     @property
     def error(self) -> str | None:

@@ -50,6 +50,11 @@ class Entry:
         return self.catalogued is not None and self.catalogued.is_built_in
 
     @property
+    def learns_from_marks(self) -> bool:
+        """Otherwise it is trained without the marks that the data has."""
+        return find_method(self.method).learns_from_marks
+
+    @property
     def grid(self) -> dict[str, tuple[Any, ...]]:
         return {} if self.tune is None else self.tune.grid(self.method, self.settings)
 

@@ -32,6 +32,10 @@ class EstimatorEntry(Entry):
         return None
 
     @property
+    def learns_from_marks(self) -> bool:
+        return _takes_marks(self.estimator)
+
+    @property
     def title(self) -> str:
         return self.name or self.method
 
@@ -44,9 +48,13 @@ class EstimatorEntry(Entry):
             for name, value in model.get_params().items()
             if value is None and name.split("__")[-1] == "random_state"
         }
-        groups = {"groups": data.groups} if data.groups is not None and _takes_groups(model) else {}
+        known: dict[str, Any] = {}
+        if data.groups is not None and _takes_groups(model):
+            known["groups"] = data.groups
+        if data.n_marks and self.learns_from_marks:
+            known["instance_labels"] = data.bags.split(np.array(data.marks))
         bags, gap_values, _ = filled_for_training(data.bags)
-        model.set_params(**seeds).fit(_own_copies(bags), data.required_labels(), **groups)
+        model.set_params(**seeds).fit(_own_copies(bags), data.required_labels(), **known)
         return _Scored(model, gap_values), seeds
 
     def as_dict(self, random_state: int) -> dict[str, Any]:
@@ -95,6 +103,15 @@ def _takes_groups(model: Any) -> bool:
     splitter = getattr(model, "cv", None)  # a search passes them on to it
     wanted = hasattr(splitter, "split") and get_routing_for_object(splitter).consumes("split", ["groups"])
     return bool(wanted) or has_fit_parameter(model, "groups")
+
+
+def _takes_marks(model: Any) -> bool:
+    """A pipeline does not, since its steps may drop or reorder instances."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    if hasattr(model, "param_grid") or hasattr(model, "param_distributions"):
+        return _takes_marks(model.estimator)  # a search gives each fit those of its own bags
+    return getattr(model, "learns_from_marks", has_fit_parameter(model, "instance_labels"))
 
 
 def as_entry(given: Any) -> Entry:

@@ -19,6 +19,7 @@ from mimn_engine.outputs import write_text
 from mimn_engine.predictions import HELD_OUT, bag_table
 
 SUFFIXES = (".csv", ".md", ".tex", ".json")
+MARKS_HEADING = "training_marks"
 
 
 def check_suffix(path: str | Path, allowed: tuple[str, ...] = SUFFIXES) -> str:
@@ -66,9 +67,17 @@ def _prediction_rows(cell: Cell) -> Iterator[dict[str, Any]]:
             yield (
                 about
                 | {"fold": plan.names[index]}
+                | marks_column(cell, index)
                 | dict(zip(columns, values, strict=True))
                 | {"part": HELD_OUT}
             )
+
+
+def marks_column(cell: Cell, split: int | None = None) -> dict[str, int]:
+    """How many marks a cell or one of its folds learns from. Data without marks has no such column."""
+    if not cell.column.marks:
+        return {}
+    return {MARKS_HEADING: cell.n_marks if split is None else cell.n_marks_in_fold(split)}
 
 
 def write_rows(path: str | Path, rows: list[dict[str, Any]]) -> None:
@@ -95,6 +104,7 @@ def summary_rows(table: ResultTable) -> list[dict[str, Any]]:
         if comparison.preset:
             row[f"published_{comparison.preset.measure}"] = cell.published and cell.published.mean
         row |= {"baseline": baseline and baseline.name, "error": cell.error, "settings": cell.entry.as_text()}
+        row |= marks_column(cell)
         rows.append(row | _provenance(cell, versions) | {"folds_sha256": cell.column.folds_checksum})
     return rows
 
@@ -111,6 +121,7 @@ def _fold_rows(cell: Cell, versions: str) -> Iterator[dict[str, Any]]:
             "error": result.error if result else cell.column.error or "not run",
             "method_name": cell.entry.method,
             "settings": result and in_words(result.settings),
+            **marks_column(cell, index),
             **_provenance(cell, versions),
             "test_bags_from_0": " ".join(map(str, cell.column.splits[index][1])) if cell.folds else None,
         }

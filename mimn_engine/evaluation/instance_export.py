@@ -8,6 +8,7 @@ import numpy as np
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.absent import AbsentData
 from mimn_engine.evaluation.cells import Cell
+from mimn_engine.evaluation.exports import marks_column
 from mimn_engine.evaluation.table import ResultTable
 from mimn_engine.evaluation.tasks import Task, run_task
 from mimn_engine.predictions import Columns, instance_table
@@ -41,6 +42,7 @@ def _tables(cell: Cell) -> Iterator[Columns]:
         columns = instance_table(dataset.subset(test), found, dataset.class_names, np.zeros(len(test), bool))
         repeat = index // plan.per_repeat + 1
         about = {"data": cell.column.name, "method": cell.name, "repeat": repeat, "fold": plan.names[index]}
+        about |= marks_column(cell, index)
         yield {name: np.full(len(instances[0]), value, object) for name, value in about.items()} | columns
 
 

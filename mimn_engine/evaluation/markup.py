@@ -44,6 +44,8 @@ def how_to_repeat(comparison: Results) -> list[str]:
         lines.append(f"{name}: {entry.method} with {in_words(described['settings'])}{tuned}")
     for column in comparison.columns:
         lines.append(f"{column.name}: SHA-256 {column.checksum}")
+        if column.marks:
+            lines.append(f"{column.name}: marks' SHA-256 {column.marks_checksum}")
         lines += [
             f"{column.name}, {name}, test bags counted from 0: {' '.join(map(str, test))}"
             for name, (_, test) in zip(column.plan.names, column.splits, strict=True)

@@ -21,6 +21,7 @@ class OutOfFold:
     fold_of: np.ndarray  # per bag
     models: list[Any]  # per fold, each on its own scale; None where there are no instance scores to explain
     units: list[Units]  # per fold: what its model's scores were divided by
+    n_marks: int = 0  # that the folds learned from, each from those of its own training bags
 
 
 def out_of_fold(dataset: Dataset, entry: Entry, random_state: int = 0) -> OutOfFold:
@@ -61,7 +62,8 @@ def out_of_fold(dataset: Dataset, entry: Entry, random_state: int = 0) -> OutOfF
         attention,
         own_scores,
     )
-    return OutOfFold(prediction, fold_of, models, relative)
+    n_marks = dataset.count_marks_in(train for train, _ in splits) if entry.learns_from_marks else 0
+    return OutOfFold(prediction, fold_of, models, relative, n_marks)
 
 
 def _splits_that_test_all(dataset: Dataset, random_state: int) -> list[Split]:

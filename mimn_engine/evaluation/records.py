@@ -9,17 +9,19 @@ from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.results import Results
 
 RECORD_KIND = "MIMN Explorer comparison"
+RECORD_FORMAT = 2  # the first had no marks, and stated no format
 
 
 def setup_of(comparison: Results) -> dict[str, Any]:
     seed = comparison.protocol.random_state
     return {
         "kind": RECORD_KIND,
+        "format": RECORD_FORMAT,
         "versions": comparison.versions,
         "protocol": asdict(comparison.protocol),
         "preset": comparison.preset and comparison.preset.name,
         "methods": [
-            {"name": name} | entry.as_dict(seed)
+            {"name": name, "learns_from_marks": entry.learns_from_marks} | entry.as_dict(seed)
             for entry, name in zip(comparison.entries, comparison.row_names, strict=True)
         ],
         "data": [
@@ -28,6 +30,7 @@ def setup_of(comparison: Results) -> dict[str, Any]:
                 "source": column.source and asdict(column.source.absolute()),
                 "sha256": column.checksum,
                 "folds_sha256": column.folds_checksum,
+                "marks": column.marks,
             }
             for column in comparison.columns
         ],
@@ -62,7 +65,13 @@ def _bags(column: Column) -> dict[str, Any]:
 
 def _results(cell: Cell) -> dict[str, Any]:
     folds = [fold and _fold(fold) for fold in cell.folds]
-    return {"data": cell.column.name, "method": cell.name, "error": cell.error, "folds": folds}
+    return {
+        "data": cell.column.name,
+        "method": cell.name,
+        "error": cell.error,
+        "marks": cell.n_marks,
+        "folds": folds,
+    }
 
 
 def _fold(fold: FoldResult) -> dict[str, Any]:

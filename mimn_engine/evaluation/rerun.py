@@ -22,7 +22,8 @@ from mimn_engine.evaluation.folds import FOLD_VALUES, FoldResult
 from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.presets.oracle import InstanceOracle
 from mimn_engine.evaluation.protocols import Plan, Protocol
-from mimn_engine.evaluation.records import RECORD_KIND
+from mimn_engine.evaluation.recorded_marks import with_recorded_marks
+from mimn_engine.evaluation.records import RECORD_FORMAT, RECORD_KIND
 from mimn_engine.evaluation.search import Search
 from mimn_engine.evaluation.separate_test import WithTestSet
 from mimn_engine.evaluation.versions import versions
@@ -98,7 +99,9 @@ class RecordedRun:
             record = json.loads(self.text)
             if record["kind"] != RECORD_KIND:
                 raise ValueError("it is of another kind")
-            yield record
+            if record.get("format", 1) > RECORD_FORMAT:
+                raise MimnError(f"{self.path.name} was saved by a newer MIMN Explorer. Upgrade to open it.")
+            yield record if "format" in record else _with_no_marks(record)
         except MimnError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -116,7 +119,9 @@ class RecordedRun:
             except MimnError as error:
                 if "test_bags" not in record:
                     raise
-                dataset = AbsentData.of(name, _bags(record, name), data["sha256"], str(error))
+                dataset = AbsentData.of(name, _bags(record, name), data["sha256"], data["marks"], str(error))
+            else:
+                dataset = with_recorded_marks(dataset, data["marks"])
             if READ_AS_BEFORE in dataset.notices:
                 notices.append(f"{name}: {READ_AS_BEFORE}")
             is_absent = isinstance(dataset, AbsentData)
@@ -158,6 +163,14 @@ class RecordedRun:
         )
 
 
+def _with_no_marks(record: dict[str, Any]) -> dict[str, Any]:
+    """A record of the first format, in today's."""
+    return record | {
+        "data": [data | {"marks": []} for data in record["data"]],
+        "methods": [row | {"learns_from_marks": False} for row in record["methods"]],
+    }
+
+
 def _obstacles(comparison: Comparison) -> list[str]:
     """Why some of its rows or columns cannot be run again."""
     parts = (*comparison.entries, *(column.dataset for column in comparison.columns))
@@ -181,8 +194,9 @@ def _entry(row: dict[str, Any]) -> Entry:
             problem = f"was run with another version of the method {method!r}, so it cannot be rerun: {error}"
     recorded = {key: row[key] for key in ("kind", "method", "settings", "tune")}
     entry = AbsentEntry(
-        method, settings, tune=search, name=name, recorded=recorded, reason=f"The row {name} {problem}"
-    )
+        method, settings, tune=search, name=name, recorded=recorded, reason=f"The row {name} {problem}",
+        took_marks=bool(row["learns_from_marks"]),
+    )  # fmt: skip
     entry.as_text()  # a damaged row must fail now, and not when a table is drawn
     return entry
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from mimn_engine.data.names import distinct
+from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell, Column
 from mimn_engine.evaluation.entries import Entry
@@ -59,6 +60,34 @@ class Results:
         if len(columns) == 1:
             return next(iter(columns))
         return " and ".join(f"{text} ({', '.join(names)})" for text, names in columns.items())
+
+    @property
+    def has_marks(self) -> bool:
+        """Whether any of its data has marks, be they used or not."""
+        return any(column.marks for column in self.columns)
+
+    @property
+    def n_marks(self) -> int:
+        """The marks that its results rest on, over all data sets."""
+        return sum(max(cell.n_marks for cell in column) for column in zip(*self.rows, strict=True))
+
+    @property
+    def marks_note(self) -> str:
+        """Which rows learn from how many marks, in sentences; empty if the data has none."""
+        if not self.has_marks:
+            return ""
+        if not any(column.n_marks for column in self.columns):
+            return "No marks are used, since none is in a training bag."
+        pairs = list(zip(self.row_names, self.entries, strict=True))
+        unable = "; ".join(name for name, entry in pairs if not entry.learns_from_marks)
+        if not self.n_marks:
+            return "No marks are used, since none of these methods can learn from them."
+        counts = ", ".join(
+            counted(column.n_marks, "marked instance") + f" on {column.name}" * (len(self.columns) > 1)
+            for column in self.columns
+        )
+        note = f"With {counts}; each fit has only those of its training bags."
+        return note + (f" Without marks, which they cannot learn from: {unable}." if unable else "")
 
     def copy(self) -> Self:
         """With the folds so far, which then go their own way."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.generators import GENERATORS
+from mimn_engine.data.marks import count_marks
 from mimn_engine.data.source import Source
 from mimn_engine.methods import find_method
 from mimn_engine.parameters import Parameter
@@ -33,8 +34,13 @@ def python_script(
     test_share: float,
     split_seed: int,
     test_indices: Sequence[int] | np.ndarray | None = None,
+    marks: np.ndarray | None = None,
 ) -> str:
-    """A script that opens the data, trains and prints the scores. `test_indices` replace the random split."""
+    """A script that opens the data, trains and prints the scores.
+
+    `test_indices` replace the random split. `marks` are the whole data's, as in `Dataset`.
+    """
+    marking = _marking(marks) if find_method(method).learns_from_marks else []
     if source.is_generated:
         generator = GENERATORS[source.location]
         opener, arguments = generator.make.__name__, _changed(generator.parameters, source.options)
@@ -53,18 +59,34 @@ def python_script(
         ]
     lines = [
         '"""Made by MIMN Explorer. Run it with the Python in which mimn-explorer is installed."""\n',
-        *([] if test_indices is None else ["import numpy as np\n"]),
+        *(["import numpy as np\n"] if marking or test_indices is not None else []),
         f"from mimn_engine import {', '.join(sorted(names))}",
         "" if test_indices is None else "from mimn_engine.data.splits import split_around\n",
         _call(f"data = {opener}", arguments),
+        *marking,
         *split,
         "training = data.subset(train)\n",
         _call("model = make_method", [_literal(method), *_changed(find_method(method).parameters, settings)]),
-        "model.fit(training.bags, training.labels, groups=training.groups)",
+        "model.fit(training.bags, training.labels, **model.fit_arguments(training))",
+        *(['print("Marks learned from:", model.n_marks_)'] if marking else []),
         "print(model.stop_reason_)\n",
         _REPORT,
     ]
     return "\n".join(lines)
+
+
+def _marking(marks: np.ndarray | None) -> list[str]:
+    if not count_marks(marks):
+        return []
+    return [
+        "marks = np.full(data.bags.n_instances, -1)",
+        *(
+            _call("marks.put", [_literal(rows), str(mark)], reflow=True)
+            for mark in (1, 0)
+            if (rows := np.flatnonzero(marks == mark).tolist())
+        ),
+        "data = data.with_marks(marks)",
+    ]
 
 
 def _changed(parameters: Mapping[str, Parameter], settings: Mapping[str, Any]) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.marks import NO_MARK
 from mimn_engine.data.names import distinct
 from mimn_engine.data.source import Data, Opened, Source, open_data
 from mimn_engine.data.splits import TEST, TRAIN, bags_to_test, untested_bags
@@ -70,6 +71,9 @@ def _joined(train: Dataset, test: Dataset) -> Dataset:
     if train.pictures is not None and test.pictures is not None:
         pictures = train.pictures.followed_by(test.pictures)
     patch_sizes = np.concatenate([train.patch_sizes_or_nan, test.patch_sizes_or_nan])
+    marks = None  # the test set's own are of no use, since it is never trained on
+    if train.marks is not None:
+        marks = np.pad(train.marks, (0, test.bags.n_instances), constant_values=NO_MARK)
     split = np.full(len(train.bags), TRAIN) if train.split is None else train.split
     return replace(
         train,
@@ -80,6 +84,7 @@ def _joined(train: Dataset, test: Dataset) -> Dataset:
         bag_ids=bag_ids,
         groups=groups,
         pictures=pictures,
+        marks=marks,
         patch_sizes=None if np.isnan(patch_sizes).all() else patch_sizes,
         split=np.concatenate([split, np.full(len(test.bags), TEST)]),
         notices=(*train.notices, *(f"Test set: {text}" for text in test.notices)),

@@ -22,7 +22,8 @@ def painted_shares(
     """For each instance of `bags`, the share of refits that paint it positive.
 
     Each refit has `model`'s settings, a seed of its own, and a random three quarters of the `training` bags,
-    with groups kept whole. With more than two classes, an instance painted as any class counts.
+    with their marks and with groups kept whole.
+    With more than two classes, an instance painted as any class counts.
 
     Returns one array per bag, of numbers from 0 to 1.
     """
@@ -38,6 +39,6 @@ def painted_shares(
             # Drawn without replacement, since a bag's copy would spoil the folds inside a fit.
             part = training.subset(random_holdout(labels, training.groups, _LEFT_OUT, rng)[0])
             refit = clone(model).set_params(random_state=seed, positive_class=None)
-            refit.fit(part.bags, part.labels, part.groups)
+            refit.fit(part.bags, part.labels, **refit.fit_arguments(part))
             counts += refit.predict_all(bags).required_instances()[1] > 0
     return bags.split(counts / n_refits)

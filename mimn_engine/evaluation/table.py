@@ -150,6 +150,8 @@ class ResultTable:
         else:
             is_holdout = comparison.protocol.kind == "holdout"
             text += f": mean ± {'standard deviation over splits' if is_holdout else SPREADS[self.spread]}."
+        if comparison.has_marks:
+            text += f" {comparison.marks_note}"
         text += self._trivial_scores()
         if self.baseline is not None and any(field.test for field in fields):
             text += (

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import open_data
 from mimn_engine.data.splits import bags_to_train, untested_bags, with_copies_grouped
+from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.folds import FoldResult, fold_seconds
 from mimn_engine.evaluation.protocols import Protocol
@@ -16,6 +17,7 @@ from mimn_engine.evaluation.search import USUAL_FOLDS, Search, Wanted, shown
 from mimn_engine.evaluation.statistics import Curve, Estimate
 from mimn_engine.evaluation.tasks import Task, Workers
 from mimn_engine.evaluation.workers import start_workers
+from mimn_engine.mark_tables import require_marks_ability
 from mimn_engine.methods import DEFAULT_METHOD, find_method, make_method
 from mimn_engine.numerics.measures import MEASURES, baseline_key
 from mimn_engine.parameters import check_settings, parameters_of
@@ -66,6 +68,10 @@ class Tuning:
         self.plan = Protocol(kind, search.folds or USUAL_FOLDS, random_state=random_state).plan(data)
         self.splits = self.plan.splits[search.chosen_folds(len(self.plan.splits))]
         self.measure = search.measure_for(data.required_labels())
+        # Those that its folds learn from, each from those of its own training bags.
+        self.n_marks = 0
+        if find_method(method).learns_from_marks:
+            self.n_marks = data.count_marks_in(train for train, _ in self.splits)
         self.trials: list[Trial] = []
         self.best: Trial | None = None
         self._by_values: dict[tuple[Any, ...], Trial] = {}
@@ -187,7 +193,8 @@ class Tuning:
         if not (self.best and estimate):
             return f"Tuning of {self.method}, not finished"
         figures = f"{MEASURES[self.measure].title} {estimate.percent()}{self.baseline_note}"
-        return f"Best: {in_words(self.best.values)} ({figures})"
+        marks = f", with {counted(self.n_marks, 'mark')}" if self.n_marks else ""
+        return f"Best: {in_words(self.best.values)} ({figures}){marks}"
 
 
 def seeded(settings: Mapping[str, Any], random_state: int) -> dict[str, Any]:
@@ -219,6 +226,8 @@ def tune(
     1
     """
     check_settings(parameters_of(Search), search, "tune")
-    return Tuning(open_data(data)[1], method, settings or {}, Search(parameters, **search), random_state).run(
-        n_jobs, scheduler
-    )
+    dataset = open_data(data)[1]
+    if dataset.n_marks:
+        require_marks_ability(method)
+    tuning = Tuning(dataset, method, settings or {}, Search(parameters, **search), random_state)
+    return tuning.run(n_jobs, scheduler)
