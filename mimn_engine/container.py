@@ -63,6 +63,15 @@ def open_container(path: str | Path, kind: str) -> Iterator[tuple[Any, ArrayRead
         ) from error
 
 
+def is_container(path: str | Path) -> bool:
+    """Whether it is a saved model, workspace or lesson, whatever its name."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _DOCUMENT in archive.namelist()
+    except (OSError, ValueError, RuntimeError, zipfile.BadZipFile):
+        return False
+
+
 def _read_array(archive: zipfile.ZipFile, place: int) -> np.ndarray:
     with archive.open(f"{place}.npy") as member:
         array = np.lib.format.read_array(member, allow_pickle=False)

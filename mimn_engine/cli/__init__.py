@@ -19,7 +19,7 @@ from mimn_engine import consent
 from mimn_engine.errors import MimnError
 
 COMMANDS = {
-    "info": "Describe a data set.",
+    "info": "Describe a data set or a saved model.",
     "benchmarks": "List the public data sets, or download some.",
     "run": "Train on some of the bags and score the model on the rest.",
     "train": "Train on all but the data's own test bags, and save the model.",

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 
 from mimn_engine.cli.experiment_flags import add_declared, add_workers, given
 from mimn_engine.cli.inputs import Pairs, add_inputs, input_paths, sources_of
+from mimn_engine.cli.marks import add_marks, asks_for_marks
 from mimn_engine.cli.output import check_outputs, notice, print_json, progress_bar
 from mimn_engine.cli.separate_test import add_test_set, open_study
 from mimn_engine.data.splits import given_splits
@@ -76,6 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     what.add_argument("--rerun", metavar="FILE", help="Repeat the run that was exported as this JSON file.")
     what.add_argument("--open", metavar="FILE", help="Show such a run's results, and run only what it lacks.")
     add_test_set(what)
+    add_marks(parser)
     add_declared(
         parser.add_argument_group("the protocol (a preset has its own defaults)"), Protocol, _PROTOCOL_FLAGS
     )
@@ -155,11 +157,13 @@ def _set_up(args: argparse.Namespace) -> Comparison:
                 given(args, Protocol),
                 args.seed,
                 args.test,
+                asks_for_marks(args),
                 args.rerun and args.open,
             ]
         ):
             raise MimnError(
-                "--rerun and --open each take the data, methods and protocol from a file. Leave those out."
+                "--rerun and --open each take the data, marks, methods and protocol from a file. "
+                "Leave those out."
             )
         with progress_bar(args, "Reading"):
             comparison, notices = read_setup(args.rerun) if args.rerun else read_results(args.open)
@@ -171,6 +175,10 @@ def _set_up(args: argparse.Namespace) -> Comparison:
         raise MimnError("--as and --rows are for a preset. Name one with --preset.")
     if preset is None and not args.data:
         raise MimnError("There is no data. Name files or generators, as in 'mimn compare gaussian'.")
+    if preset and asks_for_marks(args):
+        raise MimnError("A preset's published figures rest on no marks. Name the rows with -m instead.")
+    if args.marks is not None and len(args.data) > 1:
+        raise MimnError("--marks names the instances of one data set. Compare on each in turn.")
     entries = [Entry.parse(text, **search) for text in args.methods or (() if preset else STARTING_METHODS)]
     if preset:
         entries = [*_preset_rows(preset, args.rows, search), *entries]

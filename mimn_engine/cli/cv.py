@@ -5,11 +5,13 @@ from typing import Any
 
 from mimn_engine.cli.experiment_flags import add_declared, add_workers, given
 from mimn_engine.cli.inputs import add_inputs, flag_of, input_paths, method_settings, open_data
+from mimn_engine.cli.marks import add_marks, asks_for_marks, check_method_takes_marks, with_given_marks
 from mimn_engine.cli.output import check_outputs, print_fields, print_json, print_table, progress_bar
 from mimn_engine.cli.reports import data_field
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.exports import check_suffix, write_rows
+from mimn_engine.evaluation.exports import MARKS_HEADING, check_suffix, write_rows
 from mimn_engine.evaluation.figures import FIGURE_SUFFIXES, save_curves
 from mimn_engine.evaluation.folds import FOLD_VALUES
 from mimn_engine.evaluation.search import Search, parse_values, shown, usual_names
@@ -38,11 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     )
     parser.add_argument("--out", metavar="FILE", help="Write every trial as CSV.")
     add_workers(parser)
+    add_marks(parser)
     add_inputs(parser, argv, method=True)
 
 
 def run(args: argparse.Namespace) -> int:
     settings, options = method_settings(args), given(args, Search)
+    check_method_takes_marks(args)
     search = Search(_wanted(args, settings, options.get("values", "usual")), **options)
     if not search.grid(args.method, settings) and args.plot:
         raise MimnError("Nothing is tuned, so there is nothing to plot. Name a setting with --tune.")
@@ -50,21 +54,24 @@ def run(args: argparse.Namespace) -> int:
     for path, suffixes in ((args.out, (".csv",)), (args.plot, FIGURE_SUFFIXES)):
         if path:
             check_suffix(path, suffixes)
-    dataset = open_data(args)
+    dataset = with_given_marks(args, open_data(args))
     check_outputs([args.out, args.plot], [])  # a folder's files are known only now
     tuning = Tuning(dataset, args.method, settings, search, args.seed)
     with progress_bar(args, "Cross-validating"):
         tuning.run(args.jobs, args.scheduler)
-    rows = [_row(trial) for trial in tuning.trials]
+    marks = {MARKS_HEADING: tuning.n_marks} if asks_for_marks(args) else {}
+    rows = [_row(trial) | marks for trial in tuning.trials]
     if args.json:
-        print_json({"measure": tuning.measure, "best_settings": tuning.best_settings, "trials": rows})
+        best = {"measure": tuning.measure, "best_settings": tuning.best_settings}
+        print_json(best | {"marks": tuning.n_marks, "trials": rows})
     else:
         _print(tuning, dataset)
     if args.out:
         write_rows(args.out, rows)
     if args.plot:
         panels = {tuning.parameters[name].label: [tuning.curve(name)] for name in tuning.grid}
-        save_curves(args.plot, panels, MEASURES[tuning.measure].title)
+        with_marks = f", with {counted(tuning.n_marks, 'mark')}" if tuning.n_marks else ""
+        save_curves(args.plot, panels, MEASURES[tuning.measure].title + with_marks)
     return 0
 
 
@@ -97,7 +104,10 @@ def _print(tuning: Tuning, dataset: Dataset) -> None:
     if search.only_fold is not None:
         folds = f"{tuning.plan.names[search.only_fold - 1]} of {folds}"
     folds += "; mean ± standard deviation, in %" if len(tuning.splits) > 1 else "; in %"
-    print_fields([data_field(dataset), ("Method", tuning.method), ("Scored on", folds)])
+    fields = [data_field(dataset), ("Method", tuning.method), ("Scored on", folds)]
+    if dataset.n_marks:
+        fields.append(("Marks", f"{tuning.n_marks:,} used; each fit has only those of its training bags"))
+    print_fields(fields)
     measures = [name for name in dict.fromkeys([tuning.measure, *MEASURES]) if best.estimate(name)]
     rows = [["", *(MEASURES[measure].title for measure in measures)]]
     for trial in tuning.trials:

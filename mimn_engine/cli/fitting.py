@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.cli.inputs import flag_of
-from mimn_engine.cli.output import progress_bar
+from mimn_engine.cli.output import notice, progress_bar
+from mimn_engine.cli.reports import marks_fields
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
@@ -28,6 +29,7 @@ class Fit:
             "method": self.model.method,
             "settings": self._settings(),
             "class_names": self.model.class_names,
+            "marks": self.model.n_marks,
             "fit_seconds": self.seconds,
             "iterations": estimator.n_iter_,
             "loss_curve": estimator.loss_curve_,
@@ -50,6 +52,7 @@ class Fit:
         fields = [
             ("Method", method.title + (f" ({', '.join(shown)})" if shown else "")),
             ("Fit", f"{', '.join(effort)}\n{estimator.stop_reason_}"),
+            *marks_fields(self.model.n_marks),
         ]
         if isinstance(threshold := self.model.threshold, float):
             fields.append(("Predicts", f"{self.model.class_names[1]} above a probability of {threshold:.2g}"))
@@ -70,7 +73,12 @@ def training_part(dataset: Dataset, train: np.ndarray) -> Dataset:
         raise MimnError(
             f"The split of {dataset.name} leaves no bag to train on. Mend it, or pass --given-split none."
         )
-    return dataset.subset(train)
+    training = dataset.subset(train)
+    if unused := dataset.n_marks - training.n_marks:
+        notice(
+            f"Not used, being outside the training bags: {unused:,} of {counted(dataset.n_marks, 'mark')}."
+        )
+    return training
 
 
 def fit(args: argparse.Namespace, settings: dict[str, Any], dataset: Dataset) -> Fit:
@@ -79,7 +87,7 @@ def fit(args: argparse.Namespace, settings: dict[str, Any], dataset: Dataset) ->
     most_steps = getattr(estimator, "max_iter", None)
     start = time.perf_counter()
     with progress_bar(args, "Training") as show:
-        for step in estimator.fit_steps(dataset.bags, labels, groups=dataset.groups):
+        for step in estimator.fit_steps(dataset.bags, labels, **estimator.fit_arguments(dataset)):
             fraction = step.iteration / most_steps if most_steps else None
             show(fraction, f"iteration {step.iteration}, loss {step.loss:.4g}")
     return Fit(TrainedModel.of(estimator, dataset), time.perf_counter() - start)

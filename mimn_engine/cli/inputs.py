@@ -110,7 +110,8 @@ def sources_of(args: argparse.Namespace) -> list[Source]:
 def input_paths(args: argparse.Namespace) -> list[str]:
     """The files and folders that the data is read from."""
     files = [location for location in _locations(args) if not Source.named(location).is_generated]
-    return [*files, *table_paths(_given(args, "file")).values()]
+    marks = filter(None, [getattr(args, "marks", None)])
+    return [*files, *table_paths(_given(args, "file")).values(), *marks]
 
 
 def open_data(

@@ -7,6 +7,8 @@ import numpy as np
 
 from mimn_engine.cli.inputs import add_inputs, input_paths, open_data, sources_of
 from mimn_engine.cli.output import check_outputs, notice, print_fields, print_json, print_table, progress_bar
+from mimn_engine.cli.reports import marks_fields
+from mimn_engine.data.summary import counted
 from mimn_engine.heat_maps import export_heat_maps
 from mimn_engine.predictions import bag_table, export_bag_predictions, export_instance_predictions
 from mimn_engine.saving.trained_model import load_model
@@ -56,13 +58,18 @@ def run(args: argparse.Namespace) -> int:
     rows = zip(*(column.tolist() for column in table.values()), strict=True)
     if args.json:
         about = {"model": args.model, "method": model.method, "class_names": model.class_names}
-        print_json(about | {"bags": [dict(zip(table, row, strict=True)) for row in rows]})
+        bags = [dict(zip(table, row, strict=True)) for row in rows]
+        print_json(about | {"marks": model.n_marks, "bags": bags})
     elif args.output:
         counts = np.bincount(prediction.labels, minlength=len(model.class_names))
         found = ", ".join(f"{name}: {count:,}" for name, count in zip(model.class_names, counts, strict=True))
         written = filter(None, [args.output, args.instances, args.heat_maps])
-        print_fields([("Predicted", found), *(("Wrote", path) for path in written)])
+        print_fields(
+            [("Predicted", found), *marks_fields(model.n_marks), *(("Wrote", path) for path in written)]
+        )
     else:
+        if model.n_marks:
+            notice(f"The model learned from {counted(model.n_marks, 'marked instance')}.")
         print_table([list(table), *([_shown(value) for value in row] for row in rows)])
     return 0
 

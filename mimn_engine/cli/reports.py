@@ -4,14 +4,20 @@ from collections.abc import Mapping, Sequence
 
 from mimn_engine.cli.output import print_table
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.summary import summarize
+from mimn_engine.data.summary import counted, summarize
 from mimn_engine.numerics.measures import MEASURES, Scores
 
 _LARGEST_CONFUSION = 8  # classes; a wider table would wrap, and --json has it whole
 
 
 def data_field(dataset: Dataset) -> tuple[str, str]:
-    return "Data", "\n".join([dataset.name, *summarize(dataset).lines()])
+    marks = [counted(dataset.n_marks, "marked instance")] if dataset.n_marks else []
+    return "Data", "\n".join([dataset.name, *summarize(dataset).lines(), *marks])
+
+
+def marks_fields(n_marks: int) -> list[tuple[str, str]]:
+    """For a model that learned from so many."""
+    return [("Marks", f"Learned from {counted(n_marks, 'marked instance')}")] if n_marks else []
 
 
 def print_scores(columns: Mapping[str, Scores], class_names: Sequence[str]) -> None:

@@ -4,6 +4,7 @@ import argparse
 
 from mimn_engine.cli.fitting import fit, training_part
 from mimn_engine.cli.inputs import add_inputs, method_settings, sources_of
+from mimn_engine.cli.marks import add_marks, check_method_takes_marks
 from mimn_engine.cli.output import notice, print_fields, print_json, progress_bar
 from mimn_engine.cli.reports import data_field, print_scores
 from mimn_engine.cli.separate_test import add_test_set, open_study
@@ -19,11 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         help="The share of each class to hold out, unless the data has its own test part. Default: 0.25.",
     )  # fmt: skip
     add_test_set(parser)
+    add_marks(parser)
     add_inputs(parser, argv, method=True)
 
 
 def run(args: argparse.Namespace) -> int:
     settings = method_settings(args)  # first: a wrong setting should not wait for a large file
+    check_method_takes_marks(args)
     _, dataset = open_study(args, sources_of(args)[0])
     train, test = holdout_split(dataset, args.test_share, args.seed)
     training = training_part(dataset, train)

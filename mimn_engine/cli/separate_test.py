@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mimn_engine.cli.inputs import open_data
+from mimn_engine.cli.marks import with_given_marks
 from mimn_engine.cli.output import notice, progress_bar
 from mimn_engine.data.source import Opened, Source
 from mimn_engine.errors import MimnError
@@ -19,10 +20,10 @@ def add_test_set(parser: Any) -> None:
 
 
 def open_study(args: argparse.Namespace, source: Source) -> Opened:
-    """The data, with any separate test set as its test part."""
+    """The data with its marks, and with any separate test set as its test part."""
     if args.test is None and args.test_labels is not None:
         raise MimnError("--test-labels is for a separate test set. Name one with --test.")
-    dataset = open_data(args, source)
+    dataset = with_given_marks(args, open_data(args, source))
     if args.test is None:
         return source, dataset
     options = (source.options if source.is_path else {}) | (

@@ -6,7 +6,7 @@ import numpy as np
 
 from mimn_engine.cli.inputs import Pairs, add_inputs, open_data
 from mimn_engine.cli.output import notice, print_fields, print_json, progress_bar
-from mimn_engine.cli.reports import data_field, print_scores
+from mimn_engine.cli.reports import data_field, marks_fields, print_scores
 from mimn_engine.data.splits import bags_to_test
 from mimn_engine.data.summary import summarize
 from mimn_engine.methods import find_method
@@ -48,12 +48,14 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         about = {"model": args.model, "method": model.method, "class_names": model.class_names}
         outcome = {
+            "marks": model.n_marks,
             "test": scores.as_dict(),
             "trained_on": None if seen is None else seen.sum(),
             "held_out": unseen and unseen.as_dict(),
         }
         print_json({"data": summarize(dataset).as_dict()} | about | outcome)
     else:
-        print_fields([data_field(dataset), ("Model", f"{args.model}: {find_method(model.method).title}")])
+        title = f"{args.model}: {find_method(model.method).title}"
+        print_fields([data_field(dataset), ("Model", title), *marks_fields(model.n_marks)])
         print_scores(columns, model.class_names)
     return 0

@@ -4,6 +4,7 @@ import argparse
 
 from mimn_engine.cli.fitting import fit, training_part
 from mimn_engine.cli.inputs import add_inputs, input_paths, method_settings, open_data
+from mimn_engine.cli.marks import add_marks, check_method_takes_marks, with_given_marks
 from mimn_engine.cli.output import check_outputs, notice, print_fields, print_json, progress_bar
 from mimn_engine.cli.reports import data_field, print_scores
 from mimn_engine.data.splits import bags_to_train
@@ -21,13 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         metavar="MODEL",
         help=f"The file to write, such as model{MODEL_SUFFIX}.",
     )
+    add_marks(parser)
     add_inputs(parser, argv, method=True)
 
 
 def run(args: argparse.Namespace) -> int:
     settings = method_settings(args)  # first: a wrong setting should not wait for a large file
+    check_method_takes_marks(args)
     check_outputs([args.output], input_paths(args))
-    dataset = open_data(args)
+    dataset = with_given_marks(args, open_data(args))
     check_outputs([args.output], [])  # a folder's files are known only now
     training = training_part(dataset, bags_to_train(dataset))
     if training is not dataset:
