@@ -48,6 +48,11 @@ def test_true_labels_are_marks_only_on_request(mimn):
     assert json.loads(mimn("run bags.npz --test new.npz --marks-from-truth --json").out)["marks"] == 240
 
 
+def test_marks_mend_the_held_out_instances(mimn):
+    plain, marked = (json.loads(mimn(f"run ink --json {flag}").out) for flag in ("", "--marks-from-truth"))
+    assert plain["test"]["instance_f1"] < 0.5 < 0.9 < marked["test"]["instance_f1"]
+
+
 def test_a_saved_model_keeps_its_count(mimn):
     mimn("train bags.npz --marks marks.csv -o model.mimn")
     assert load_model("model.mimn").n_marks == 20

@@ -58,6 +58,9 @@ class Spy(BagClassifier):
     def _fit(self, bags, labels):
         pass
 
+    def _teaching_steps(self, bags, labels, marks):
+        return iter(())
+
     def _infer(self, embedded):
         zeros = np.zeros(embedded.n_instances)
         return Prediction(np.full(len(embedded), float(self.n_marks_)), zeros, zeros.astype(int))
