@@ -208,7 +208,8 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         self._groups = None if groups is None else np.asarray(groups)
         if self._groups is not None and (self._groups.shape != labels.shape or None in self._groups.tolist()):
             raise MimnError(f"groups needs one value for each of the {len(bags):,} bags.")
-        marks = self._checked_marks(instance_labels, bags, labels)
+        self._marks = marks = self._checked_marks(instance_labels, bags, labels)
+        self._can_resume = self.learns_from_marks
         foretell(f"Training on {len(bags):,} bags", self.seconds_to_fit(bags))
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
@@ -230,12 +231,17 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
         if marks is not None:
             yield from self._taught_steps(bags, labels, marks)
 
+    @property
+    def is_teachable(self) -> bool:
+        """Whether `teach_steps` can go on from this fit, and end as a new fit with the marks would."""
+        return getattr(self, "_can_resume", False) and not self.n_marks_
+
     def teach_steps(self, bags: Any, y: Any, instance_labels: Any) -> Iterator[Snapshot]:
-        """The steps that marks add to a fit without them on the same bags. This is quicker than a new fit."""
+        """The steps that marks add to a fit without them on the same bags, if it `is_teachable`."""
         self._require_marks_ability()
         scaled, labels, marks = self._training_again(bags, y, instance_labels)
-        if self.n_marks_:
-            raise MimnError("This model has learned from marks already. Teach a copy of one that has not.")
+        if not self.is_teachable:
+            raise MimnError("This fit cannot go on with marks. Fit it again with instance_labels.")
         self.loss_curve_ = list(self.loss_curve_)  # which a copy shares
         return iter(()) if marks is None else self._taught_steps(scaled, labels, marks)
 

@@ -1,6 +1,7 @@
 """The automatic method."""
 
 import copy
+from collections import deque
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -96,12 +97,11 @@ class AutoClassifier(BagClassifier):
 
     def _teaching_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
         """The default network learns from the marks, and paints."""
-        known = self.networks_.get(DEFAULT_PAINTER)
-        painter = copy.copy(known) or self._default_network().fit(
-            bags, labels, getattr(self, "_groups", None)
-        )
-        for _ in painter.teach_steps(bags, labels, bags.split(marks)):
-            pass
+        painter = copy.copy(self.networks_.get(DEFAULT_PAINTER))
+        if painter is not None and painter.is_teachable:
+            deque(painter.teach_steps(bags, labels, bags.split(marks)), 0)
+        else:
+            painter = self._default_network().fit(bags, labels, self._groups, bags.split(marks))
         self.summary_ = self.summary_.replace(_painted_by(self.painter_), _painted_by(DEFAULT_PAINTER))
         self.networks_, self.painter_ = self.networks_ | {DEFAULT_PAINTER: painter}, DEFAULT_PAINTER
         yield from ()

@@ -5,15 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.markov.feature_map import FeatureMap
 from mimn_engine.markov.problem import Problem
 from mimn_engine.markov.settings import MarkovSettings
-from mimn_engine.numerics.decisions import prediction_from
+from mimn_engine.numerics.decisions import prediction_from, standing_out_cut
 from mimn_engine.numerics.roc import bag_auc
 from mimn_engine.numerics.sampling import by_class_in_turn, sample_instances
 from mimn_engine.progress import stage
+from mimn_engine.teaching.boundary import Boundary
+from mimn_engine.teaching.opinion import Opinion
 
 _CURVED = "soft-rbf"
 _LEAD = 0.01  # of AUC, by which the less plain must win
+_LEAD_ON_MARKS = 0.1  # likewise, of the instances' F measure
 _NEARLY_RIGHT = 0.96
 _FEWEST_TO_JUDGE = 30  # bags, below which no AUC shows that a line is mediocre
 _FEWEST_FOR_RARE = 20  # instances in the median bag
@@ -21,7 +25,12 @@ _MOST_BAGS, _MOST_INSTANCES, _MOST_VALUES = 4000, 50_000, 30_000_000  # on which
 
 
 def choose(
-    bags: Bags, labels: np.ndarray, groups: np.ndarray | None, given: MarkovSettings, zero: np.ndarray
+    bags: Bags,
+    labels: np.ndarray,
+    groups: np.ndarray | None,
+    given: MarkovSettings,
+    zero: np.ndarray,
+    marks: np.ndarray | None = None,
 ) -> tuple[Problem, str]:
     """The problem to train, and what was chosen for it and why, in words."""
     settings = replace(
@@ -36,6 +45,10 @@ def choose(
             to_beat, rare = _auc(plainest.rehearsed, labels) + _LEAD, plainest.starting_from("rare")
             problem = rare if to_beat < 1 and _auc(rare.rehearsed, labels) > to_beat else plainest
     chosen, sentence = _straight_or_curved(problem, settings) if given.kernel == "auto" else (problem, "")
+    may_curve = given.kernel == "auto" and chosen is problem and not problem.network.has_few_bags
+    if marks is not None and may_curve and _needs_curve(problem, curved := _curved(settings), marks):
+        chosen = Problem(bags, labels, groups, curved, zero, problem.shows_start)
+        sentence = "Chose a curved boundary (soft RBF), as no straight one can follow the marks."
     if chosen is problem is not plainest:
         sentence += " It starts from a few rare instances in each positive bag."
     return chosen, sentence.strip()
@@ -51,7 +64,7 @@ def _straight_or_curved(line: Problem, settings: MarkovSettings) -> tuple[Proble
     with stage(None, "Trying a curved boundary"):
         chosen, bags = _affordable(line)
         labels, groups = line.labels[chosen], None if line.groups is None else line.groups[chosen]
-        settings = replace(settings, kernel=_CURVED, width=1.0)
+        settings = _curved(settings)
         curve = Problem(bags, labels, groups, settings, line.zero, line.shows_start)
         straight, curved = _best_auc(line, chosen), _best_auc(curve)
     evidence = "inside the training bags its AUC is {:.2f}, against {:.2f} for a {} one."
@@ -60,6 +73,21 @@ def _straight_or_curved(line: Problem, settings: MarkovSettings) -> tuple[Proble
     if bags is not line.bags:
         curve = Problem(line.bags, line.labels, line.groups, settings, line.zero, line.shows_start)
     return curve, "Chose a curved boundary (soft RBF): " + evidence.format(curved, straight, "straight")
+
+
+def _curved(settings: MarkovSettings) -> MarkovSettings:
+    return replace(settings, kernel=_CURVED, width=1.0)
+
+
+def _needs_curve(line: Problem, curved: MarkovSettings, marks: np.ndarray) -> bool:
+    """As when the concept lies between the background and what travels with it."""
+    bags, scores = line.bags, line.network.scores(line.rehearsals[0].weights[0])
+    opinion = Opinion(bags, line.labels, marks, scores - standing_out_cut(bags, scores, line.labels))
+    points = bags.instances[opinion.sample.rows]
+    if (to_beat := Boundary.fit(points, opinion).merit + _LEAD_ON_MARKS) >= 1:
+        return False
+    mapped = FeatureMap.fit(bags, curved, line.zero).for_training(Bags.from_sizes(points, [len(points)]))
+    return Boundary.fit(mapped.instances, opinion).merit > to_beat
 
 
 def _lead_over(line: Problem, straight: float) -> float:

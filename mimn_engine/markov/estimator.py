@@ -16,7 +16,7 @@ from mimn_engine.markov.calibration import Calibration
 from mimn_engine.markov.choices import choose
 from mimn_engine.markov.explanation import BagExplanation, tying_score
 from mimn_engine.markov.feature_map import FeatureMap
-from mimn_engine.markov.formula import COMBINED_LINES, RULES, Rule, as_text, description
+from mimn_engine.markov.formula import COMBINED_LINES, RULES, TAUGHT_LINES, Rule, as_text, description
 from mimn_engine.markov.inference import Network
 from mimn_engine.markov.landscape import Landscape, landscapes
 from mimn_engine.markov.parts import Parts
@@ -72,7 +72,10 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
             )
         zero = -self.scaling_.centre * self.scaling_.factor
         with blas_for(bags.instances.size):
-            problem, self.summary_ = choose(bags, labels, self._groups, self._settings(self.kernel), zero)
+            settings = self._settings(self.kernel)
+            problem, self.summary_ = choose(bags, labels, self._groups, settings, zero, self._marks)
+        # Marks may make it choose a curve, and then they change the fit from its first step.
+        self._can_resume = self.kernel != "auto" or bool(problem.feature_map) or problem.network.has_few_bags
         self.kernel_, self.feature_map_ = problem.settings.kernel, problem.feature_map
         self.potential_, self.C_ = problem.potential, problem.C
         self.chosen_ = {name: getattr(problem.settings, name) for name in ("init", "max_iter")}
@@ -199,7 +202,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         return description(vars(self), getattr(self, "rule_", None) or self.foreseen_rule)
 
     def caveat(self) -> str:
-        is_distribution = self.rule_ == "many" and self.has_two_networks
+        is_distribution = self.rule_ == "many" and self.has_two_networks and not self._parts.untaught
         return NO_INSTANCE_DECIDES if is_distribution else ""
 
     def formula(self) -> str:
@@ -208,7 +211,9 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     def formula_lines(self) -> list[tuple[str, str]]:
         lines = self._settings(getattr(self, "kernel_", self.kernel)).formula_lines()
-        return lines + COMBINED_LINES if hasattr(self, "weights_") and self.has_two_networks else lines
+        if not hasattr(self, "weights_") or not self.has_two_networks:
+            return lines
+        return lines + (TAUGHT_LINES if self._parts.untaught else COMBINED_LINES)
 
     def _findings(self) -> str:
         return (

@@ -33,6 +33,10 @@ COMBINED_LINES = [
     ("Blend", "$w$ blends theirs, and $b$ puts $s_i = 0$ where instances stand out from negative bags"),
     ("Whole bag", "Unless one instance decides, a multiple of the first network's $D$ is added to $D$"),
 ]
+TAUGHT_LINES = [
+    ("Marks", "$w$ and $b$ are fitted to each instance's chance of being positive, given the marks"),
+    ("Before them", "The untaught $D$ is added, as far as the marks bear out its painting"),
+]
 
 
 def description(chosen: Mapping[str, Any], rule: Rule | None) -> str:

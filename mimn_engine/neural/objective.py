@@ -4,7 +4,6 @@ import numpy as np
 from scipy.special import expit
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.data.marks import NO_MARK
 from mimn_engine.neural.layers import Layers, backward, forward
 from mimn_engine.neural.pooling import pool
 from mimn_engine.numerics.class_weights import balanced_weights
@@ -17,7 +16,7 @@ _FEWEST_SEEN = 16
 _PREPARED_VALUES = 1 << 23  # up to so many are prepared once, and not in every step
 
 
-_TAUGHT_ROWS, _TAUGHT_WEIGHT, _MARK_WEIGHT = 256, 3.0, 5.0
+_TAUGHT_ROWS, _TAUGHT_WEIGHT = 256, 2.0
 
 
 class Objective:
@@ -57,22 +56,20 @@ class Objective:
     def add_instances(self, opinion: Opinion, rng: np.random.Generator) -> None:
         """Add to `gradient` that of the cross-entropy between some instances' scores and their chances."""
         sample, targets = opinion.sample, opinion.targets
-        costs = sample.weights * np.where(sample.marks == NO_MARK, 1, _MARK_WEIGHT)
+        costs = sample.weights * sample.certainties
         # Half of them are likely positive ones, however rare those are.
         odds = costs / costs.sum() + costs * targets / (costs @ targets + 1e-30)
         drawn = rng.choice(len(odds), _TAUGHT_ROWS, p=odds / odds.sum())
         seen = forward(self._weights, self._inputs(sample.rows[drawn]))
         pulls = np.sqrt((costs / odds)[drawn, None])
-        by_scores = (expit(seen.scores) - targets[drawn, None]) * (_TAUGHT_WEIGHT * pulls / pulls.sum())
+        pulls *= _TAUGHT_WEIGHT / pulls.sum()
         slopes, kept = np.empty_like(self.gradient), np.ones_like(seen.hidden)
-        backward(
-            self._weights,
-            seen,
-            kept,
-            by_scores.astype(slopes.dtype),
-            0 * seen.bids,
-            self._layers.parts(slopes),
+        # Attention must learn them too, or the many negative scores would outvote a bag's positive ones.
+        by_scores, by_bids = (
+            ((expit(values) - targets[drawn, None]) * pulls).astype(slopes.dtype)
+            for values in (seen.scores, seen.bids)
         )
+        backward(self._weights, seen, kept, by_scores, by_bids, self._layers.parts(slopes))
         self.gradient += slopes
 
     def _inputs(self, rows: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ def train(
     n_batches = math.ceil(len(bags) / batch_size)
     n_steps = epochs * n_batches
     every = math.ceil(n_steps / np.clip(_SNAPSHOT_BYTES // weights.nbytes, 1, _SNAPSHOTS))
-    rates = settings.learning_rate * _paces(layers, haste)
+    rates = settings.learning_rate * _paces(layers, haste, _ATTENTION_PACE if opinion is None else 1)
     mean, power = np.zeros((2, len(weights)), np.float32)
     losses = np.full(len(bags), layers.n_outputs * math.log(2))  # exact, since every score starts at 0
 
@@ -88,10 +88,10 @@ def _n_outputs(labels: np.ndarray) -> int:
     return n_classes if n_classes > 2 else 1
 
 
-def _paces(layers: Layers, haste: float) -> np.ndarray:
+def _paces(layers: Layers, haste: float, attention_pace: float) -> np.ndarray:
     """Each weight's share of the learning rate. In the first layer it follows the weights' own size."""
     paces = np.ones_like(layers.vector)
     parts = layers.parts(paces)
     parts.first[:] = layers.soft_limit * min(4, 10 / math.sqrt(layers.n_features))
-    parts.gates[:], parts.bidder[:] = _ATTENTION_PACE, _ATTENTION_PACE * haste
+    parts.gates[:], parts.bidder[:] = attention_pace, attention_pace * haste
     return paces

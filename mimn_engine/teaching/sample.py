@@ -10,6 +10,7 @@ from mimn_engine.numerics.decisions import highest
 
 _WORK = 3_000_000_000  # rows × features², in each of a sample's two parts
 _FEWEST_ROWS, _MOST_ROWS = 1000, 8000
+_MARK_WEIGHT = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,11 @@ class Sample:
             [np.full(len(kept), len(marked) / max(len(kept), 1)), unknown[1], negative[1]]
         )
         return cls(rows, weights, marks[rows], in_positive[rows], len(kept) + len(unknown[0]))
+
+    @property
+    def certainties(self) -> np.ndarray:
+        """How much each one's label counts: more for a mark than for a guess."""
+        return np.where(self.marks == NO_MARK, 1, _MARK_WEIGHT)
 
     @property
     def contrast(self) -> np.ndarray:
