@@ -94,8 +94,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     def _teaching_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
         embedded = bags if self.feature_map_ is None else self.feature_map_.for_training(bags)
         with blas_for(bags.instances.size):
-            opinion = Opinion(bags, labels, marks, self._painting_scores(embedded, labels))
-            weights = taught(self._parts, embedded, labels, opinion)
+            scores = self._painting_scores(embedded, labels)
+            weights = taught(self._parts, embedded, labels, Opinion(bags, labels, marks, scores), scores)
         last = Snapshot(0, weights, 0.0, stop_reason=f"Learned from {counted(self.n_marks_, 'mark')}.")
         hinge, penalty = self.at(last).objective(embedded, labels)
         yield replace(last, data_loss=hinge, penalty=penalty)

@@ -26,7 +26,7 @@ _CANDIDATES = 150
 def questions(opinion: Opinion) -> Iterator[int]:
     """The rows of unmarked instances in positive bags, each chosen as if those before it had been answered.
 
-    Doubtful ones alone would never lead away from a wrong concept. So they take turns with the kinds that only
+    Doubtful ones alone would never lead away from a wrong concept. So they take turns with kinds that only
     positive bags hold and no mark has reached: one that the model paints, or one that it ignores.
     """
     sample, chances = opinion.sample, opinion.chances

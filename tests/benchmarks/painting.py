@@ -101,14 +101,17 @@ def hockey(rivals):
     yield from rows_of("rec.sport.hockey", [public_set("hockey")], "0.80", rivals=rivals)
 
 
-def tiles(rivals):
+def magnetic_tiles():
     data = load(public_file("pictures/magnetic_tiles"), encoder=DEFAULT_ENCODER, positive_class="defect")
     truth = [
         on_the_defect(data, bag) if label else np.zeros(data.bags.sizes[bag])
         for bag, label in enumerate(data.labels)
     ]
-    data = replace(data, truth=np.concatenate(truth).astype(np.int8))
-    yield from rows_of("magnetic tiles", [data], "0.42", rivals=rivals)
+    return replace(data, truth=np.concatenate(truth).astype(np.int8))
+
+
+def tiles(rivals):
+    yield from rows_of("magnetic tiles", [magnetic_tiles()], "0.42", rivals=rivals)
 
 
 def generated(rivals):
