@@ -14,33 +14,36 @@ from mimn_engine.teaching.boundary import Boundary
 from mimn_engine.teaching.opinion import Opinion
 
 _LEAST_SAY = 0.15  # of the taught network in a bag's decision, beside at most 1 for the untaught ones
-_LO, _HI, _TOP = 0.8, 1.0, 0.6
+# The overlaps with the opinion over which the untaught scores come to be kept, and their share then.
+_AGREEING, _KEPT = (0.8, 1.0), (0.0, 0.6)
 
 
 def taught(
     parts: Parts, bags: Bags, labels: np.ndarray, opinion: Opinion, untaught: np.ndarray
 ) -> np.ndarray:
-    """The weights of a snapshot, from the untaught parts of a model of two classes and its embedded bags."""
-    sample, network = opinion.sample, Network(bags, parts.potential.unnormalised())
-    before = parts.predictions(bags, None, shifted=False)[0]
-    painted, in_positive = untaught[sample.rows] > 0, sample.weights * sample.in_positive
-    overlap = 2 * in_positive @ (painted * opinion.targets) / (in_positive @ (painted + opinion.targets) or 1)
-    believed = opinion.targets > 0.5
-    hard = 2 * in_positive @ (painted * believed) / (in_positive @ (1.0 * painted + believed) or 1)
-    boundary = Boundary.fit(bags.instances[sample.rows], opinion)
+    """The weights of a snapshot, from a two-class model's parts, its embedded bags and its painting scores."""
+    network, painted = Network(bags, parts.potential.unnormalised()), untaught[opinion.sample.rows] > 0
+    boundary = Boundary.fit(bags.instances[opinion.sample.rows], opinion)
     weights = np.pad(boundary.weights, (0, 2 * parts.potential.n_bins))
     scores = network.scores(weights)
-    own = parts.instance[0, : bags.n_features + 1].copy()
-    own[-1] += (untaught - network.scores(parts.instance[0])).mean()
-    kept = np.clip((hard - _LO) / (_HI - _LO), 0, _TOP)
-    unit = kept * scores.std() / untaught.std()
-    scores[sample.rows] = boundary.left_out
-    weights *= 1 - kept
-    weights[: len(own)] += unit * own
-    scores = (1 - kept) * scores + unit * untaught
-    network.cardinality_weights(weights)[0] = even_odds_point(network.infer(weights, scores).decision, labels)
+    scores[opinion.sample.rows] = boundary.left_out
 
-    share = overlap / (overlap + _LEAST_SAY)
+    # A fit to guessed labels is noisier than a painting that was right already.
+    kept = float(np.interp(_overlap(opinion, painted, opinion.targets > 0.5), _AGREEING, _KEPT))
+    factor = kept / (1 - kept) * float(scores.std() / (untaught.std() or 1))
+    weights[: bags.n_features + 1] += factor * parts.instance[0, : bags.n_features + 1]
+    weights[bags.n_features] += factor * (untaught - network.scores(parts.instance[0])).mean()
+    scores += factor * untaught
+
+    network.cardinality_weights(weights)[0] = even_odds_point(network.infer(weights, scores).decision, labels)
+    trust = _overlap(opinion, painted, opinion.targets)
+    share, before = trust / (trust + _LEAST_SAY), parts.predictions(bags, None, shifted=False)[0].decision
     # The decisions keep their scale, and with it their calibration.
-    multiple = width(before.decision) / width(network.infer(weights, scores).decision)
+    multiple = width(before) / width(network.infer(weights, scores).decision)
     return parts.behind(weights * multiple * (1 - share), share)
+
+
+def _overlap(opinion: Opinion, painted: np.ndarray, chances: np.ndarray) -> float:
+    """As F1, in the positive bags."""
+    weights = opinion.sample.weights * opinion.sample.in_positive
+    return float(2 * weights @ (painted * chances) / (weights @ painted + weights @ chances or 1))

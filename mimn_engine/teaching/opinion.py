@@ -49,7 +49,8 @@ class Opinion:
     @property
     def chances(self) -> np.ndarray:
         """That each open instance is positive."""
-        guessed = expit(_SHARPNESS * self.log_odds)
+        # Where negative bags hold as many like it, no mark nearby makes it more likely than not.
+        guessed = expit(_SHARPNESS * self.log_odds) * np.minimum(0.5 + 2 * self.novelty, 1)
         return np.where(self._marks == NO_MARK, guessed, self._marks)
 
     @property
