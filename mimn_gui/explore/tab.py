@@ -155,7 +155,7 @@ class ExploreTab(QWidget):
 
     def _show_setup(self) -> None:
         controls = self._explorer.controls
-        self.setup.setVisible(controls is None or bool(set(controls) - {"tools"}))
+        self.setup.setVisible(controls is None or bool(set(controls) - {"tools", "marks"}))
 
     def _share_out(self) -> None:
         """Also when a diagram comes or goes: after a drag, a hidden column's share is out of proportion."""

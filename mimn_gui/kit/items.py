@@ -74,7 +74,7 @@ class Points(FillsView, pg.ScatterPlotItem):
         self.bounds = [None, None]
         self.invalidate()
 
-    def show_marks(
+    def show_markers(
         self, points: np.ndarray, style: Style, size: float, opacity: float = 1, edge: str = ""
     ) -> None:
         self.show_points(points, np.zeros(len(points), np.intp), (style,), size, opacity, edge)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.options import check_recipe
@@ -21,7 +22,7 @@ from mimn_gui.lessons.captions import as_markdown
 from mimn_gui.lessons.goal import Goal
 
 
-@saved("scene", version=5)
+@saved("scene", version=6)
 @dataclass(frozen=True)
 class Scene:
     data: DataChoice
@@ -37,6 +38,7 @@ class Scene:
     others: tuple[ModelChoice, ...] = ()  # in panes after `model`'s
     chosen: int = 0  # the pane whose settings and details are on show
     sweep: SweepChoice | None = None
+    marks: Marks = NO_MARKS
 
     @property
     def models(self) -> tuple[ModelChoice, ...]:
@@ -45,6 +47,7 @@ class Scene:
     def checked(self) -> "Scene":
         METRIC.check(self.look.metric)
         self.look.check()
+        self.marks.check()
         if self.goal is not None:
             self.goal.check()
         if self.sweep is not None:
@@ -122,6 +125,11 @@ def _keep_the_caption_plain(fields: Fields) -> Fields:
 @migration("scene", to_version=5)
 def _show_one_model(fields: Fields) -> Fields:
     return fields | {"others": (), "chosen": 0, "sweep": None}
+
+
+@migration("scene", to_version=6)
+def _have_no_marks(fields: Fields) -> Fields:
+    return fields | {"marks": NO_MARKS}
 
 
 def _may_hold_pictures(path: Path) -> bool:

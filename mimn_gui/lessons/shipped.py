@@ -3,6 +3,9 @@
 import json
 from typing import Any
 
+import numpy as np
+
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.source import Source
 from mimn_engine.methods import DEFAULT_METHOD
 from mimn_gui.explore.state.data import DataChoice
@@ -57,4 +60,11 @@ def _scene(common: dict[str, Any], own: dict[str, Any]) -> Scene:
         others=others,
         chosen=own.get("chosen", 0),
         sweep=SweepChoice(**own["sweep"]) if "sweep" in own else None,
+        marks=_marks(**own["marks"]) if "marks" in own else NO_MARKS,
     )
+
+
+def _marks(positive: list[int], negative: list[int]) -> Marks:
+    """From the rows of each kind."""
+    rows = np.union1d(positive, negative).astype(np.intp)
+    return Marks(rows, np.isin(rows, positive).astype(np.int8))

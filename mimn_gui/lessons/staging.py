@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from mimn_engine.data.generators import GENERATORS
+from mimn_engine.data.summary import counted
 from mimn_engine.parameters import Parameter, parameters_of
 from mimn_gui.explore.state.data import Data, DataChoice
 from mimn_gui.explore.state.explorer import Explorer
@@ -17,6 +18,7 @@ CARRIED_BYTES = 50_000_000
 def stage(explorer: Explorer, scene: Scene) -> None:
     """Once the scene's data has opened."""
     explorer.reset()
+    explorer.marking.restore(scene.marks)
     explorer.panes.arrange(scene.models, scene.chosen)
     if scene.training != "no":
         explorer.panes.train(scene.training)
@@ -44,6 +46,7 @@ def scene_of(explorer: Explorer) -> Scene:
         others=tuple(others),
         chosen=explorer.models.index(explorer.model),
         sweep=explorer.sweep.choice,
+        marks=explorer.data.book.for_saving(explorer.data.current),
     )
 
 
@@ -83,6 +86,8 @@ def in_words(explorer: Explorer, offered: Collection[str] | None) -> tuple[str, 
     for model in explorer.models:
         method, frame = model.choice.abilities, model.shown.frame
         lines.append([method.title, *_settings(method.parameters, model.choice.settings, offered or ())])
+        if count := model.shown.marks_learned:
+            lines[-1].append(counted(count, "mark"))
         if frame and frame.request.line:
             lines[-1].append("boundary dragged by hand")
         elif frame and frame.request.index < len(frame.request.run.steps) - 1:

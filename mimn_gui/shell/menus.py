@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from mimn_engine.data.generators import GENERATORS
+from mimn_engine.data.marks import NO_MARK
 from mimn_engine.saving.trained_model import MODEL_SUFFIX
 from mimn_gui.explore.state.look import DETAILS, DIAGRAMS
 from mimn_gui.explore.state.model_state import ModelState
@@ -41,6 +42,7 @@ class Menus(QObject):
         for title, fill in (
             ("&File", self._file),
             ("&Edit", self._edit),
+            ("&Marks", self._marks),
             ("&Train", self._train),
             ("&Lessons", self._lessons),
             ("&View", self._view),
@@ -52,6 +54,9 @@ class Menus(QObject):
             explorer.panes.shown_changed,
             explorer.sweep.changed,
             explorer.drawing.changed,
+            explorer.marking.changed,
+            explorer.asking.changed,
+            explorer.controls_changed,
             window.lessons.changed,
             explorer.pins.changed,
             window.mode_changed,
@@ -221,9 +226,9 @@ class Menus(QObject):
                 )
 
     def _edit(self, menu: QMenu) -> None:
-        drawing = self._explorer.drawing
-        self._add_exploring(menu, "&Undo", "Ctrl+Z", drawing.undo, lambda: drawing.can_undo)
-        self._add_exploring(menu, "&Redo", "Ctrl+Shift+Z Ctrl+Y", drawing.redo, lambda: drawing.can_redo)
+        explorer, drawing, marking = self._explorer, self._explorer.drawing, self._explorer.marking
+        self._add_exploring(menu, "&Undo", "Ctrl+Z", explorer.undo, lambda: marking.can_undo or drawing.can_undo)
+        self._add_exploring(menu, "&Redo", "Ctrl+Shift+Z Ctrl+Y", explorer.redo, lambda: marking.can_redo or drawing.can_redo)
         menu.addSeparator()
         self._add_exploring(menu, "&New Drawing", "Ctrl+N", drawing.start_blank)
         self._add_exploring(
@@ -236,6 +241,41 @@ class Menus(QObject):
             drawing.delete_selected,
             lambda: "move" in self._model.shown.tools,
         )
+
+    def _marks(self, menu: QMenu) -> None:
+        explorer, files = self._explorer, self._window.mark_files
+        marking, asking, data = explorer.marking, explorer.asking, explorer.data
+
+        def add(text: str, keys: str, do: Callable[[], object], when: Condition = lambda: True) -> None:
+            """Where the data can take no marks, the command says why."""
+
+            def do_or_explain() -> None:
+                why_not = data.current.why_not_markable
+                explorer.report_failure(why_not) if why_not else do()
+
+            offered = lambda: explorer.controls is None or "marks" in explorer.controls  # noqa: E731
+            self._add_exploring(menu, text, keys, do_or_explain, lambda: offered() and when())
+
+        add("Show or Hide the &Brushes", "I", explorer.look.toggle_marking)
+        for text, keys, label in (
+            ("Mark Selection &Positive", "+ =", 1),
+            ("Mark Selection Ne&gative", "-", 0),
+            ("&Unmark Selection", "U", NO_MARK),
+        ):
+            add(text, keys, partial(marking.mark_selection, label), lambda: len(marking.selected_rows))
+        add("&Clear Marks", "", marking.clear, lambda: data.marks)
+        menu.addSeparator()
+        add("&What Should I Look at Next?", "Q", asking.start, lambda: asking.possible and not asking.active)
+        add("&Yes, It Is Positive", "Y", partial(asking.answer, 1), lambda: asking.active)
+        add("&No, It Is Negative", "N", partial(asking.answer, 0), lambda: asking.active)
+        add("&Skip It", "S", asking.skip, lambda: asking.active)
+        menu.addSeparator()
+        add("&Import Marks…", "", files.ask_to_import)
+        add("&Export Marks…", "", files.ask_to_export, lambda: data.marks)
+        self.export.insertAction(self.actions["Python Script"], self.actions["Export Marks"])
+        # In a scene, they would give its goal away.
+        has_truth = lambda: self._model.shown.truth is not None and explorer.controls is None  # noqa: E731
+        add("Use the &True Labels as Marks", "", files.use_truth, has_truth)
 
     def _train(self, menu: QMenu) -> None:
         panes, pins = self._explorer.panes, self._explorer.pins
@@ -258,7 +298,7 @@ class Menus(QObject):
         )
         self._add_exploring(menu, "T&une…", "Ctrl+T", self._window.tune)
         sweep = self._explorer.sweep
-        self._add_exploring(menu, "S&weep a Slider", "S", sweep.toggle, lambda: sweep.choice or sweep.sliders)
+        self._add_exploring(menu, "S&weep a Slider", "S", sweep.toggle, lambda: (sweep.choice or sweep.sliders) and not self._explorer.asking.active)
         menu.addSeparator()
         self._add_exploring(menu, "&Add Model", "A", panes.add, lambda: len(panes.models) < len(LETTERS))
         self._add_exploring(
@@ -319,7 +359,7 @@ class Menus(QObject):
         self._add_exploring(
             menu, "Next Class in &Focus", "K", self._focus_next, lambda: self._model.shown.many_classes
         )
-        self._add_exploring(menu, "&Next Bag", "] N", lambda: self._select_next(1))
+        self._add_exploring(menu, "&Next Bag", "] N", lambda: self._select_next(1), lambda: not self._explorer.asking.active)
         self._add_exploring(menu, "Previous &Bag", "[ B", lambda: self._select_next(-1))
         self._add_exploring(menu, "&Zoom to Fit", "0", window.explore.stage.grid.fit)
         menu.addSeparator()

@@ -7,6 +7,9 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QIcon, QScreen
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar
 
+from mimn_engine.data.dataset import Dataset
+from mimn_gui.explore.state.marks import Marks
+from mimn_gui.explore.mark_files import MarkFiles
 from mimn_engine.errors import MimnError
 from mimn_engine.saving.trained_model import MODEL_SUFFIX
 from mimn_gui.explore.exporting import Exporting
@@ -70,8 +73,10 @@ class Workbench(QMainWindow):
         self.recovery_banner = Banner()  # above both tabs, where no data's notices replace it
         self.recovery = Recovery(self.saving, self.recovery_banner)
         self.exporting = Exporting(self.explorer, self.writer, self)
+        self.mark_files = MarkFiles(self.explorer, self.writer, self)
         self.presenting = False
         self._compare: Any = None
+        self._compared: tuple[Dataset, Marks, Dataset] | None = None
         self._state_before = self.windowState()
         self._build_frame()
         self._connect()
@@ -112,7 +117,8 @@ class Workbench(QMainWindow):
             lambda: self.saving.start_lesson(lambda: self.lessons.start_course(0))
         )
         self.explore.setup.model.tune_requested.connect(self.tune)
-        self.writer.status_changed.connect(self._show_notice)
+        for told in (self.writer.status_changed, self.explorer.marking.set_aside, self.explorer.drawing.marks_lost):
+            told.connect(self._show_notice)
         self.writer.runner.failed.connect(self._write_failed)
         self._notice_timer.timeout.connect(self.notice.clear)
         self.lessons.changed.connect(self._show_editor)
@@ -183,8 +189,9 @@ class Workbench(QMainWindow):
         except MimnError as error:
             self.explorer.report_failure(str(error))
             return
+        marks = model.usable(self.explorer.data.marks)
         dialog = TuneDialog(
-            data.original.subset(data.parts["train"].bags), model.method, model.settings, self
+            marks.on(data.original).subset(data.parts["train"].bags), model.method, model.settings, self
         )
 
         def adopt() -> None:
@@ -252,7 +259,7 @@ class Workbench(QMainWindow):
 
     def escape(self) -> None:
         """Stop whatever is under way; with nothing to stop, end presenting."""
-        idle = self.settled
+        idle = self.settled and not self.explorer.asking.active
         self.explorer.stop()
         for distances in self.explorer.distances_of.values():
             distances.stop()
@@ -265,9 +272,16 @@ class Workbench(QMainWindow):
     def _show_tab(self, index: int) -> None:
         if index == 1:
             data, model = self.explorer.data.current, self.explorer.model.own_choice
-            self.compare_tab().set_current(data.choice.seeded_source, data.original, model.as_entry())
+            self.compare_tab().set_current(data.choice.seeded_source, self._compared_data(), model.as_entry())
         self._pages.setCurrentIndex(index)
         self.mode_changed.emit()
+
+    def _compared_data(self) -> Dataset:
+        """With the marks on the training bags. It stays the same object while nothing changes."""
+        dataset, marks = self.explorer.data.current.original, self.explorer.data.training_marks
+        if self._compared is None or self._compared[:2] != (dataset, marks):
+            self._compared = dataset, marks, marks.on(dataset)
+        return self._compared[2]
 
     def _show_explore(self, cause: object) -> None:
         if cause:

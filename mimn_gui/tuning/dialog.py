@@ -8,6 +8,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QDialog, QGridLayout, QWidget
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.search import Search, shown
 from mimn_engine.evaluation.statistics import Curve, Estimate
@@ -85,9 +86,10 @@ class TuneDialog(QDialog):
         self.use.setDefault(True)
         self._progress, self.verdict = Progress(), Line(role="strong")
         self._plot_grid = QGridLayout()
-        note = label(
+        marks = f"Each fold learns from its own share of their {counted(self._data.n_marks, 'mark')}. "
+        self.note = note = label(
             f"Only the {len(self._data.bags):,} training bags take part, so the held-out score stays honest. "
-            "Bars show one standard deviation over the folds.", "muted", wrap=True,
+            f"{marks * bool(self._data.n_marks)}Bars show one standard deviation over the folds.", "muted", wrap=True,
         )  # fmt: skip
         side = framed(
             column(label("SETTINGS TO TRY", "section"), self.form, self.start, self._progress, STRETCH, note)
@@ -182,7 +184,8 @@ class TuneDialog(QDialog):
         values = ", ".join(
             f"{findings.curves[name].parameter.label} = {shown(value)}" for name, value in best.items()
         )
-        self.verdict.setText(f"Best: {values}  ·  {measure} {estimate.percent()} %{findings.baseline_note}")
+        marks = f"  ·  with {counted(self._data.n_marks, 'mark')}" * bool(self._data.n_marks)
+        self.verdict.setText(f"Best: {values}  ·  {measure} {estimate.percent()} %{findings.baseline_note}{marks}")
 
     def accept(self) -> None:
         if self.findings is not None and self.findings.best is not None:

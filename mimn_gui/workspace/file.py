@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
 from mimn_engine.saving.documents import write_document
@@ -38,7 +39,7 @@ class KeptRun:
     fits: bool  # whether the model is on show, or left over from other data or settings
 
 
-@saved("workspace", version=4)
+@saved("workspace", version=5)
 @dataclass(frozen=True)
 class Workspace:
     scene: Scene
@@ -49,6 +50,7 @@ class Workspace:
     draft: Lesson | None = None
     attempts: dict[str, Attempt] = field(default_factory=dict)  # at the goals of lessons
     left_drawings: list[DataChoice] = field(default_factory=list)  # that other data has replaced
+    left_marks: list[Marks] = field(default_factory=list)  # likewise
     comparison: KeptComparison | None = None
     folder: str = ""  # where it was saved
 
@@ -67,6 +69,8 @@ class Workspace:
             checked_bags(dataset)
         for attempt in self.attempts.values():
             attempt.check()
+        for marks in self.left_marks:
+            marks.check()
         return replace(
             self,
             scene=self.scene.checked(),
@@ -108,6 +112,11 @@ def _keep_a_run_for_each_pane(fields: Fields) -> Fields:
     fields = dict(fields)
     run = {"model": fields.pop("model"), "steps": fields.pop("steps"), "fits": fields.pop("model_fits")}
     return fields | {"runs": [None if run["model"] is None else restore(KeptRun, {}, run)]}
+
+
+@migration("workspace", to_version=5)
+def _leave_no_marks(fields: Fields) -> Fields:
+    return fields | {"left_marks": []}
 
 
 def write_workspace(path: str, workspace: Workspace) -> None:

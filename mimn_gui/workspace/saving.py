@@ -72,6 +72,7 @@ class Saving(QObject):
     def unsaved_work(self) -> list[str]:
         work = {
             "your drawing": self._explorer.drawing.unsaved,
+            "your marks": self._explorer.data.book.unsaved,
             "the scenes of your lesson": self._lessons.draft.unsaved or self._lessons.unrecorded,
             "the goals that you met": self._results.unsaved,
             "the trained model": self._model_unsaved,
@@ -117,6 +118,7 @@ class Saving(QObject):
             mark_comparison_saved()
             if state == self._state():
                 explorer.drawing.unsaved = False
+                explorer.data.book.note_saved()
             draft.kept = lesson
             self._results.unsaved -= set(attempts.values())
             for run in runs:
@@ -180,6 +182,7 @@ class Saving(QObject):
         pinned = [pin.choice for pin in explorer.pins.pins]
         return (
             explorer.data.current.choice,
+            explorer.data.marks,
             explorer.panes.choices,
             [model.run is None for model in explorer.models],
             explorer.sweep.choice,
@@ -201,7 +204,7 @@ class Saving(QObject):
         return lambda: write_workspace(path, replace(workspace, comparison=comparison()))
 
     def _workspace(self) -> Workspace:
-        explorer, data = self._explorer, self._explorer.data.current
+        explorer, data, book = self._explorer, self._explorer.data.current, self._explorer.data.book
         source, scene, draft = data.choice.source, self._lessons.scene, self._lessons.draft.lesson
         # The bags that a lesson carries may be in no file on this machine.
         carried = (
@@ -218,11 +221,12 @@ class Saving(QObject):
             replace(scene_of(explorer), data=fixed_split),
             data.checksum,
             data.original if generated else None,
-            [_kept(run, run.data is data) if run else None for run in self._runs],
+            [_kept(run, run.is_for(data, run.choice, explorer.data.training_marks)) if run else None for run in self._runs],
             pins=list(explorer.pins.pins),
             draft=draft if draft.scenes else None,
             attempts=self._results.attempts,
-            left_drawings=explorer.drawing.left_behind(),
+            left_drawings=list(map(book.written_into, explorer.drawing.left_behind())),
+            left_marks=book.left_behind(data),
         )
 
     def _restore(self, path: str, workspace: Workspace, opened: Callable[[], object]) -> None:
@@ -231,9 +235,12 @@ class Saving(QObject):
         def restore_the_rest(has_data: bool) -> None:
             """All that does not need the data."""
             self._name_workspace("", ())  # so that saving a part cannot replace the whole
+            for model in explorer.models:  # or they would follow the marks
+                model.forget_run()
+            explorer.data.book.start_with([*workspace.left_marks, *([] if has_data else [scene.marks])])
+            explorer.marking.restore(scene.marks if has_data else explorer.data.book.for_saving(explorer.data.current))
             explorer.panes.arrange(scene.models, scene.chosen)
             for model, choice, run in zip(explorer.models, scene.models, runs, strict=True):
-                model.forget_run()
                 if run is not None and run.fits and has_data:
                     model.adopt(run.model, run.steps, choice)
                 elif run is not None:
@@ -263,6 +270,7 @@ class Saving(QObject):
             self._comparing.restore(workspace, Path(path), lambda: None)
             reachable = {
                 "its model is under File > Apply Model and Save Model": any(runs),
+                "its marks come back with their bags": scene.marks,
                 "Undo brings back its drawing": workspace.left_drawings,
                 "its scenes are under Lessons > Edit My Lesson": workspace.draft,
                 "its comparison is in Compare": workspace.comparison,

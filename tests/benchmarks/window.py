@@ -182,7 +182,7 @@ def views(app):
         yield longest_pause(
             app,
             f"lasso half of {size}, and list them",
-            lambda corners=corners: app.look.mark(
+            lambda corners=corners: app.look.select_instances(
                 app.stage.canvas().rows_inside(corners), details="instances"
             ),
         )

@@ -1,6 +1,6 @@
 """What the line under the view says, while there is nothing else to report."""
 
-from mimn_gui.explore.state.look import DISTANCE_VIEWS
+from mimn_gui.explore.state.look import BRUSHES, DISTANCE_VIEWS
 from mimn_gui.explore.state.shown import Shown
 
 TOOLS = {  # name: (title, how to use it)
@@ -20,10 +20,12 @@ TOOLS = {  # name: (title, how to use it)
 
 
 def hint(shown: Shown, at_end: bool) -> str:
-    if shown.tool != "select":
+    if shown.tool not in ("select", *BRUSHES):
         return TOOLS[shown.tool][1]
     if shown.stale:
-        return "The data or the settings have changed since training. Press Train."
+        return f"The data{', the marks' * shown.look.marking} or the settings have changed since training. Press Train."
+    if shown.tool in BRUSHES:
+        return "Click an instance, or drag over several. Scroll to zoom."
     if shown.view in DISTANCE_VIEWS:
         return (
             "Click a cell to link its two bags."

@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
+from mimn_engine.data.summary import counted
 from mimn_engine.numerics.measures import MEASURES
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.look import DISTANCE_VIEWS
@@ -120,6 +121,8 @@ def figures(shown: Shown) -> list[str]:
     leading = shown.data.leading_measure
     name = part.capitalize() + ", balanced" * (leading == "balanced_accuracy")
     texts = [f"{name} {getattr(scores, leading):.2f}"]
+    if shown.marks_learned:
+        texts[0] += f" ({counted(shown.marks_learned, 'mark')})"
     if shown.truth is not None and scores.instance_f1 is not None:
         texts.append(f"inst. F1 {scores.instance_f1:.2f}")
     if scores.auc is not None:

@@ -1,9 +1,10 @@
 """The middle of the window: the chosen view of the data, its controls and tools, and a line of status."""
 
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QLayout, QWidget
 
 from mimn_engine.data.summary import counted
 from mimn_engine.dissimilarity.metrics import METRIC
@@ -30,6 +31,9 @@ from mimn_gui.kit.widgets import (
     tool_button,
 )
 
+if TYPE_CHECKING:
+    from mimn_gui.explore.panels.mark_bar import MarkBar
+
 
 class Stage(QFrame):
     lesson_requested = Signal()
@@ -52,7 +56,7 @@ class Stage(QFrame):
         ).shrinkable(4)
         self.distance = Chooser(METRIC.label, METRIC.help, METRIC.titles, self._choose_metric)
         self.axes, self.classes = AxesControls(look), ClassLegend(look)
-        self.unmark = tool_button("", "Clear the selection", lambda: look.change(marked=None))
+        self.deselect = tool_button("", "Clear the selection", lambda: look.change(selection=None))
         self.tools = {
             name: tool_button(title, f"{title}: {help}", partial(self.choose_tool, name))
             for name, (title, help) in TOOLS.items()
@@ -81,10 +85,15 @@ class Stage(QFrame):
         self.unfold = tool_button("Details", "Show or hide the chosen model's details (Shift+D)", look.fold)
         self.unfold.setCheckable(True)
         self.unfold.hide()
+        self.mark = tool_button("Mark", "Teach the model by marking a few instances (I)", look.toggle_marking)
+        self.mark.setCheckable(True)
+        self.mark.hide()
+        self._mark_box = framed(column())
+        self._mark_box.hide()
         self._hover = self._activity = ""
         self._noted: object = None  # the picture that has had a note
         self._names = label("View", "muted"), label("Colour", "muted")
-        choosers = row(self._names[0], self.view, self._names[1], self.colour, self.part, self.unfold)
+        choosers = row(self._names[0], self.view, self._names[1], self.colour, self.part, self.mark, self.unfold)
         for index, share in ((1, 4), (3, 5), (4, 3)):
             choosers.setStretch(index, share)
         controls = (self.axes, *self.tools.values(), self.distance)
@@ -94,8 +103,8 @@ class Stage(QFrame):
         self.first_lesson = tool_button(
             "Lesson 1 ›", "Start the first lesson", self.lesson_requested.emit, "link"
         )
-        status = row(self.status, self.first_lesson, self.progress, self.unmark, grow=0)
-        above = (choosers, extras, self.banner, self.classes)
+        status = row(self.status, self.first_lesson, self.progress, self.deselect, grow=0)
+        above = (choosers, extras, self._mark_box, self.banner, self.classes)
         footer = column(self.hidden_truth, self.caveat, status, spacing=4)
         self.setLayout(column(*above, self.grid, footer, margin=8, spacing=4, grow=len(above)))
         self._follower = Follower(
@@ -120,6 +129,13 @@ class Stage(QFrame):
     @property
     def pane(self) -> Pane:
         return self.grid.pane(self._model)
+
+    @cached_property
+    def mark_bar(self) -> "MarkBar":
+        from mimn_gui.explore.panels.mark_bar import MarkBar  # not needed for the first paint
+
+        cast(QLayout, self._mark_box.layout()).addWidget(bar := MarkBar(self._explorer))
+        return bar
 
     def canvas(self, view: str | None = None) -> Canvas:
         """The chosen model's canvas of a view, by default of the one on show."""
@@ -153,8 +169,8 @@ class Stage(QFrame):
         crowded = explorer.panes.several and (not folded or explorer.sweep.choice is not None)
         for name in self._names:  # each of these needs the width
             name.setVisible(not (crowded or shown.look.details in DIAGRAMS or explorer.controls))
-        self.unmark.setVisible(shown.marked is not None)
-        self.unmark.setText(_selection(shown))
+        self.deselect.setVisible(shown.selection is not None)
+        self.deselect.setText(_selection(shown))
         for page_button in self.page_buttons:
             page_button.setVisible(main.pages > 1)
         self._show_note("; ".join(canvas.note for canvas in visible if canvas.note), shown)
@@ -184,6 +200,12 @@ class Stage(QFrame):
         for name, tool in self.tools.items():
             wanted[tool] = name in shown.tools and (controls is None or "tools" in controls)
             tool.setChecked(name == shown.tool)
+        offered, marking = self._explorer.offers_marks, shown.look.marking
+        begun = marking or shown.marks or self._model.run is not None  # the first screen stays plain
+        wanted[self.mark], wanted[self._mark_box] = offered and bool(begun), offered and marking
+        self.mark.setChecked(marking)
+        if offered and marking:
+            self.mark_bar.show()
         self.distance.show_value(shown.metric)
         self.axes.show_axes(shown)
         for control in sorted(wanted, key=wanted.__getitem__):  # those that go make room first
@@ -232,6 +254,6 @@ _COLOUR_HELP = (
 
 
 def _selection(shown: Shown) -> str:
-    if shown.marked is None:
+    if shown.selection is None:
         return ""
-    return f"{counted(len(shown.marked.rows), 'instance')} in {counted(len(shown.listed_bags), 'bag')}  ✕"
+    return f"{counted(len(shown.selection.rows), 'instance')} in {counted(len(shown.listed_bags), 'bag')}  ✕"

@@ -4,6 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF
 from PySide6.QtWidgets import QWidget
 
+from mimn_engine.data.summary import counted
 from mimn_engine.numerics.measures import MEASURES
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.playback import SPEEDS
@@ -136,16 +137,17 @@ class Transport(QWidget):
         ):
             line.setText(text)
         self._painting_box.setVisible(model.shown.truth is not None)
-        self._fit_scores(model.shown.data.leading_measure)
+        self._fit_scores(model.shown.data.leading_measure, bool(model.data.training_marks))
         wanted = model.look.current.cross_validated
         self.cross_validate.setChecked(wanted)
         self.cross_validate.setVisible(
             any(run and run.can_refit for run in runs) and (wanted or self._explorer.controls is None)
         )
 
-    def _fit_scores(self, leading_measure: str) -> None:
+    def _fit_scores(self, leading_measure: str, has_marks: bool) -> None:
         """To the widest text that they may get, so that the scrubber holds still during a playback."""
-        width = self.more_scores.fontMetrics().horizontalAdvance(_WIDEST_SCORES[leading_measure])
+        widest = "000 marks" * has_marks + _WIDEST_SCORES[leading_measure]
+        width = self.more_scores.fontMetrics().horizontalAdvance(widest)
         for line in (self.scores, self.more_scores):
             line.setMaximumWidth(width)
 
@@ -170,7 +172,8 @@ def _bag_scores(shown: Shown) -> tuple[str, str]:
         return "", ""
     train, test, leading = shown.frame.train, shown.frame.test, shown.data.leading_measure
     if test is None or shown.frame.interval is None:
-        return ("No bags are held out", f"train {getattr(train, leading):.2f}") if train else ("", "")
+        marks = f" · {counted(shown.marks_learned, 'mark')}" * bool(shown.marks_learned)
+        return ("No bags are held out", f"train {getattr(train, leading):.2f}{marks}") if train else ("", "")
     right, count = int(test.confusion.trace()), int(test.confusion.sum())
     headline = f"{MEASURES[leading].title}: {shown.test_name} {getattr(test, leading):.2f}"
     facts = [
@@ -181,6 +184,7 @@ def _bag_scores(shown: Shown) -> tuple[str, str]:
         headline += f" ({right:,} of {count:,})"
     else:
         facts = [facts[1], f"accuracy {test.accuracy:.2f}, {facts[0]}"]
+    facts = [counted(shown.marks_learned, "mark")] * bool(shown.marks_learned) + facts
     return headline, " · ".join(facts + ([] if test.auc is None else [f"AUC {test.auc:.2f}"]))
 
 

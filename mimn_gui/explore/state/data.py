@@ -105,6 +105,20 @@ class Data:
         return self.original is not self.dataset
 
     @cached_property
+    def content_checksum(self) -> str:
+        """`checksum`, for bags from any source."""
+        return self.checksum or self.original.checksum()
+
+    @property
+    def why_not_markable(self) -> str:
+        """Empty if its instances can be marked."""
+        if self.dataset.labels is None:
+            return "Marks are for training, which needs bags with labels."
+        if len(self.dataset.class_names) > 2:
+            return "Marks need two classes. Choose a Positive class."
+        return "These bags are arranged for the model that was opened. Press Reset first." * self.rearranged
+
+    @cached_property
     def trained_on(self) -> np.ndarray:
         """Per bag."""
         return np.isin(np.arange(len(self.held_out)), self.parts["train"].bags)

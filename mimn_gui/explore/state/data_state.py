@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
 
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.saving.trained_model import TrainedModel
 from mimn_gui.explore.state.data import Data, DataChoice, loading_job
+from mimn_gui.explore.state.mark_book import MarkBook
 from mimn_gui.explore.state.next_job import Load, next_load
 from mimn_gui.explore.state.round import Round
 from mimn_gui.kit.runner import Runner
@@ -22,12 +24,17 @@ class DataState(QObject):
     opened = Signal()  # after `changed`: it is other data, and not the same adjusted
     adjusting = Signal()  # an adjustment has begun to load
     adjusted = Signal()  # `current` has caught up with an adjustment
+    marks_changed = Signal()  # on the same bags
+    training_marks_changed = Signal()  # likewise, and before it
     failed = Signal(str)
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.choice = DataChoice()
         self.current: Data = loading_job(self.choice)()
+        self.book = MarkBook()
+        self.marks: Marks = NO_MARKS  # on `current`
+        self.training_marks = NO_MARKS  # those on its training bags: the only ones that any fit may see
         self.loader, self.round = Runner(self), Round(self)
         self.round.ended.connect(self._catch_up)
         self._trained_on: list[Callable[[], Data | None]] = []
@@ -74,6 +81,20 @@ class DataState(QObject):
         if (data := self.current).rearranged:
             self._load(data.choice, loading_job(data.choice, data.original, data.checksum), then)
 
+    def follow_book(self) -> None:
+        """For after the book's marks have changed."""
+        marks, training_marks = self.marks, self.training_marks
+        self._look_up_marks()
+        if self.training_marks != training_marks:
+            self.training_marks_changed.emit()
+        if self.marks != marks:
+            self.marks_changed.emit()
+
+    def _look_up_marks(self) -> None:
+        data = self.current
+        self.marks = marks = self.book.marks_of(data)
+        self.training_marks = marks.where(data.trained_on[data.owner[marks.rows]]) if marks else NO_MARKS
+
     def _catch_up(self) -> None:
         if not self._behind or self.round.active:
             return
@@ -116,4 +137,5 @@ class DataState(QObject):
 
     def _use(self, data: Data) -> None:
         self.current = data
+        self._look_up_marks()
         self.changed.emit()

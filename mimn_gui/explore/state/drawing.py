@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from mimn_gui.explore.state.marks import without_contradictions
 from mimn_engine.data import editing
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.panes import Panes
@@ -17,6 +19,7 @@ _MOST_UNDOS = 200
 
 class Drawing(QObject):
     changed = Signal()
+    marks_lost = Signal(str)
     failed = Signal(str)
 
     def __init__(self, panes: Panes) -> None:
@@ -54,11 +57,13 @@ class Drawing(QObject):
         if choice != self._data.current.choice and choice is not self._edited:
             return  # other data is on its way
         before = choice.drawing or self._data.current.dataset
+        if choice == self._data.current.choice:  # or else the edit that is on its way carries the marks
+            before = self._data.marks.on(before)
         held_out = (
             np.flatnonzero(self._data.current.held_out) if choice.test_bags is None else choice.test_bags
         )
         try:
-            after = change(before)
+            after = without_contradictions(change(before))
         except MimnError as error:
             self.failed.emit(str(error))
             return
@@ -71,6 +76,8 @@ class Drawing(QObject):
         drawing = replace(after, name="Drawn bags", notices=())
         self._edited = replace(choice, source=None, drawing=drawing, test_bags=test_bags)
         self._go_to(self._edited)
+        if lost := before.n_marks - after.n_marks:
+            self.marks_lost.emit(f"That edit took off {counted(lost, 'mark')}. Edit > Undo takes it back.")
 
     def flip_selected(self) -> None:
         bag = self._panes.shown.selected

@@ -2,6 +2,8 @@
 
 from PySide6.QtCore import QObject, Signal
 
+from mimn_gui.explore.state.asking import Asking
+from mimn_gui.explore.state.marking import Marking
 from mimn_gui.explore.state.data_state import DataState
 from mimn_gui.explore.state.distances import Distances
 from mimn_gui.explore.state.drawing import Drawing
@@ -26,7 +28,8 @@ class Explorer(QObject):
         self.panes = panes = Panes(self.data, self.look)
         self.playback = panes.playback
         self.pins, self.drawing, self.tsne = Pins(panes), Drawing(panes), TsneLayout(panes)
-        self.sweep = Sweep(panes)
+        self.sweep, self.marking = Sweep(panes), Marking(panes)
+        self.asking = Asking(panes, self.marking)
         self.terrain = Terrain(panes, self.pins)
         self.distances_of: dict[ModelState, Distances] = {}
         self._add_distances(self.model)
@@ -35,6 +38,7 @@ class Explorer(QObject):
         self.controls: tuple[str, ...] | None = None  # the only ones on offer, or None for all
         for source in (self.data, panes, self.drawing, self.pins.runner, self.sweep.runner, self.tsne.runner):
             source.failed.connect(self.failed)
+        self.marking.failed.connect(self.failed)
 
     @property
     def models(self) -> list[ModelState]:
@@ -51,8 +55,20 @@ class Explorer(QObject):
 
     @property
     def settled(self) -> bool:
-        behind = any(each.behind for each in (self.tsne, self.terrain, *self.distances_of.values()))
+        behind = any(each.behind for each in (self.tsne, self.terrain, self.asking, *self.distances_of.values()))
         return all(model.settled for model in self.models) and not (behind or self.sweep.runner.busy)
+
+    @property
+    def offers_marks(self) -> bool:
+        """A lesson's scene may keep them from the student, and some data can take none."""
+        return (self.controls is None or "marks" in self.controls) and not self.data.current.why_not_markable
+
+    def undo(self) -> None:
+        """Every edit gives other bags, so the marks made on those on show are newer than the last edit."""
+        self.marking.undo() if self.marking.can_undo else self.drawing.undo()
+
+    def redo(self) -> None:
+        self.marking.redo() if self.marking.can_redo else self.drawing.redo()
 
     def offer_controls(self, controls: tuple[str, ...] | None) -> None:
         self.controls = controls
@@ -63,6 +79,7 @@ class Explorer(QObject):
 
     def stop(self) -> None:
         self.data.stop()
+        self.asking.stop()
         self.tsne.stop()
         self.terrain.stop()
         self.sweep.runner.cancel()
@@ -71,6 +88,7 @@ class Explorer(QObject):
         self.playback.pause()
 
     def reset(self) -> None:
+        self.asking.stop()
         self.data.stop()
         for model in self.models:
             model.forget_run()

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from mimn_engine.schema import saved
+from mimn_engine.data.marks import NO_MARK
+from mimn_engine.schema import Fields, migration, saved
 
 VIEWS = {
     "pictures": "Images",
@@ -43,18 +44,19 @@ DETAILS = {
 # Further values of `details`, each of which takes all the room beside the main view.
 DIAGRAMS = {"network": "Network", "landscape": "Landscape", "formulas": "Formulas"}
 NO_DETAILS = "none"  # the side panels are folded away
+BRUSHES = {"mark_positive": 1, "mark_negative": 0, "unmark": NO_MARK}  # tools, with the mark that each gives
 CLOCKS = {"iterations": "Iterations", "seconds": "Seconds"}
 
 
 @saved("marked")
 @dataclass(frozen=True, eq=False)
-class Marked:
+class Selection:
     """Instances picked out with the lasso or the confusion matrix. Every view fades the others."""
 
     mask: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray, n_instances: int) -> "Marked | None":
+    def of(cls, rows: np.ndarray, n_instances: int) -> "Selection | None":
         mask = np.zeros(n_instances, bool)
         mask[rows] = True
         return cls(mask) if len(rows) else None
@@ -64,7 +66,7 @@ class Marked:
         return np.flatnonzero(self.mask)
 
 
-@saved("look")
+@saved("look", version=2)
 @dataclass(frozen=True)
 class Look:
     """Where a wish cannot be met, `Shown` has what is drawn instead."""
@@ -83,12 +85,20 @@ class Look:
     features: tuple[int, int] = (0, 1)  # for the axes of that name
     focus: int | None = 0  # of more than two classes, the one shown against the rest
     instance: int | None = None  # a row of the selected bag
-    marked: Marked | None = None
+    selection: Selection | None = None
     cross_validated: bool = False
+    marking: bool = False  # the controls for marks are on show
 
     def check(self) -> None:
         """For one from a file."""
         if min(self.selected, self.partner or 0, self.instance or 0, self.focus or 0, *self.features) < 0:
             raise ValueError("its selection is no bag, instance, class or feature")
-        if self.marked and not (self.marked.mask.dtype == bool and self.marked.mask.any()):
+        if self.selection and not (self.selection.mask.dtype == bool and self.selection.mask.any()):
             raise ValueError("its selection holds no instances")
+
+
+@migration("look", to_version=2)
+def _tell_the_selection_from_marks(fields: Fields) -> Fields:
+    fields = dict(fields)
+    selection = fields.pop("marked", None)
+    return fields | {"selection": selection, "marking": False}

@@ -7,9 +7,9 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from mimn_gui.explore.state.data_state import DataState
-from mimn_gui.explore.state.look import NO_DETAILS, Look, Marked
+from mimn_gui.explore.state.look import NO_DETAILS, Look, Selection
 
-_OF_THE_DATA = ("view", "selected", "partner", "tool", "axes", "features", "focus", "cross_validated")
+_OF_THE_DATA = ("view", "selected", "partner", "tool", "axes", "features", "focus", "cross_validated", "marking")
 
 
 class LookState(QObject):
@@ -37,16 +37,19 @@ class LookState(QObject):
         """Fold the details away, or bring them back."""
         self.change(details=Look.details if self.current.details == NO_DETAILS else NO_DETAILS)
 
+    def toggle_marking(self) -> None:
+        self.change(marking=not self.current.marking, tool="select")
+
     def select_instance(self, row: int) -> None:
         self.change(selected=self._bags.bag_of(row), instance=row)
 
-    def mark(self, rows: np.ndarray, **changes: Any) -> None:
+    def select_instances(self, rows: np.ndarray, **changes: Any) -> None:
         """The selected bag becomes one of theirs, so that the details are about what was picked."""
-        marked = Marked.of(rows, self._bags.n_instances)
+        selection = Selection.of(rows, self._bags.n_instances)
         bag = min(self.current.selected, len(self._bags) - 1)
-        if marked and not marked.mask[self._bags.span(bag)].any():
+        if selection and not selection.mask[self._bags.span(bag)].any():
             bag = self._bags.bag_of(rows[0])
-        self.change(marked=marked, selected=bag, instance=None, **changes)
+        self.change(selection=selection, selected=bag, instance=None, **changes)
 
     def restore(self, look: Look) -> None:
         """A saved look, which has no say in whether the true labels are hidden."""
@@ -55,8 +58,8 @@ class LookState(QObject):
     def _forget_instances(self) -> None:
         """Rows mean nothing in other bags. The models hear of the new data next, and publish this with it."""
         if (bags := self._data.current.dataset.bags) is not self._bags:
-            self._bags, self.current = bags, replace(self.current, instance=None, marked=None)
+            self._bags, self.current = bags, replace(self.current, instance=None, selection=None)
             self.hover(None)
 
     def _start_afresh(self) -> None:
-        self.change(**{name: getattr(Look, name) for name in _OF_THE_DATA}, instance=None, marked=None)
+        self.change(**{name: getattr(Look, name) for name in _OF_THE_DATA}, instance=None, selection=None)

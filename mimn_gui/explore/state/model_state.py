@@ -24,6 +24,7 @@ from mimn_gui.kit.runner import Runner
 
 # The more instances, the more of each frame the main view needs, and the longer the side panels wait.
 _PACE_MS = {500_000: 250, 50_000: 125, 5000: 60}
+_MOST_SECONDS_PER_MARK = 10  # a longer fit is too dear to be replaced unasked
 
 
 class ModelState(QObject):
@@ -60,6 +61,8 @@ class ModelState(QObject):
             job.failed.connect(self._job_failed)
         look.changed.connect(self._look_changed)
         data.changed.connect(self._data_changed)
+        data.training_marks_changed.connect(self._follow_marks)
+        data.marks_changed.connect(self._publish)
         data.opened.connect(self._stop_following)
         data.adjusting.connect(self._await_data)
         data.adjusted.connect(self._follow_data)
@@ -73,8 +76,9 @@ class ModelState(QObject):
 
     @property
     def current_run(self) -> Run | None:
-        """The run, if it is for the data on show and the settings as they stand."""
-        return self.run if self.run and self.run.is_for(self.data.current, self.choice) else None
+        """The run, if it is for the data on show, and the settings and marks as they stand."""
+        run, data = self.run, self.data
+        return run if run and run.is_for(data.current, self.choice, data.training_marks) else None
 
     @property
     def own_choice(self) -> ModelChoice:
@@ -130,7 +134,7 @@ class ModelState(QObject):
 
     def train(self, mode: str = "play") -> None:
         """`mode` is the playback's: "play", "start" or "end"."""
-        data, choice = self.data.current, self.choice
+        data, choice, marks = self.data.current, self.choice, self.choice.usable(self.data.training_marks)
         if self.data.loader.busy:
             return
         if data.rearranged:
@@ -149,9 +153,9 @@ class ModelState(QObject):
             CACHE.set(matrices)  # for the job's thread alone
             # Idle threads of BLAS would spin on the core that the other panes need.
             with blas_for(data.dataset.bags.instances.size) if hurried else nullcontext():
-                yield from training_steps(data, choice, hurried)
+                yield from training_steps(data, choice, marks, hurried)
 
-        self._start(Run(data, choice), steps, mode)
+        self._start(Run(data, choice, marks=marks), steps, mode)
 
     def cross_validate(self, wanted: bool) -> None:
         """Paint every bag from the fold that did not see it, until the playback is moved."""
@@ -171,7 +175,7 @@ class ModelState(QObject):
     ) -> None:
         """Show a model that is trained already: on these bags if it has `steps`, or else elsewhere."""
         data, kept = self.data.current, self.training.kept
-        run = Run.of(model, data, applied=steps is None)
+        run = Run.of(model, data, steps is None, self.data.training_marks)
         if kept is not None and kept.trained is model:
             run.known_unsaved = kept.unsaved
         if choice == run.choice:
@@ -245,6 +249,16 @@ class ModelState(QObject):
         else:
             self._follow_change()
 
+    def _follow_marks(self) -> None:
+        """A mark asks for a new fit, even of a model that is too slow to follow a slider."""
+        run, kept = self.run, self.training.kept
+        lacks_only_marks = run and run.is_for(self.data.current, self.choice, run.marks) and not self.current_run
+        is_dear = kept is not None and kept.steps[-1].seconds > _MOST_SECONDS_PER_MARK
+        if lacks_only_marks and not (self.training.quick or is_dear):
+            self.train("end")
+        else:
+            self._follow_change()
+
     def _await_data(self) -> None:
         if self.training.quick and self.run is not None:
             self.data.round.join(self)
@@ -272,6 +286,7 @@ class ModelState(QObject):
             self.data.current,
             self.choice,
             self.run,
+            self.data.training_marks,
             changed=self._changed,
             quick=self.training.quick,
             loading=self.data.loader.busy,
@@ -318,7 +333,7 @@ class ModelState(QObject):
         frame = self._frame if self._frame and self._frame.request.run is run else None
         stale = run is None and self.run is not None
         before, data = self.shown, self.data.current
-        self.shown = Shown(data, self.choice, self.look.current, run, frame, stale)
+        self.shown = Shown(data, self.choice, self.look.current, run, frame, stale, self.data.marks)
         self.shown_changed.emit()
         stepped = (
             frame and before.frame and before.run is run and frame.request.index != before.frame.request.index

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
 
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.schema import Fields, migration, saved
 from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.panes import Panes
@@ -66,6 +67,7 @@ class Pins(QObject):
         self.pins: list[Pin] = []
         self.runner = Runner(self)
         self._panes.data.changed.connect(self.clear)  # a loss on other bags compares with nothing
+        self._panes.data.training_marks_changed.connect(self.clear)
 
     def pin_current(self) -> None:
         run = self._panes.chosen.current_run
@@ -78,8 +80,8 @@ class Pins(QObject):
         self.changed.emit()
 
     def train(self, choices: list[ModelChoice]) -> None:
-        data = self._panes.data.current
-        self.runner.start(lambda: _pinned_runs(data, choices), on_items=self.add)
+        data, marks = self._panes.data.current, self._panes.data.training_marks
+        self.runner.start(lambda: _pinned_runs(data, choices, marks), on_items=self.add)
 
     def clear(self) -> None:
         self.runner.cancel()
@@ -88,8 +90,8 @@ class Pins(QObject):
             self.changed.emit()
 
 
-def _pinned_runs(data: Data, choices: list[ModelChoice]) -> Iterator[Pin]:
+def _pinned_runs(data: Data, choices: list[ModelChoice], marks: Marks) -> Iterator[Pin]:
     for choice in choices:
         run = Run(data, choice)
-        run.extend(list(training_steps(data, choice)))
+        run.extend(list(training_steps(data, choice, marks)))
         yield Pin.of(run)

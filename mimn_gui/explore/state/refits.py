@@ -46,7 +46,7 @@ def cross_validated(run: Run) -> "OutOfFold":
 
     entry = run.choice.as_entry()
     seeded = replace(entry, settings={**entry.settings, "random_state": run.choice.settings["random_state"]})
-    return out_of_fold(run.data.dataset, seeded, run.data.choice.seed)
+    return out_of_fold(run.marks.on(run.data.dataset), seeded, run.data.choice.seed)
 
 
 def resampled(run: Run) -> np.ndarray:
@@ -54,5 +54,5 @@ def resampled(run: Run) -> np.ndarray:
     from mimn_engine.evaluation.stability import painted_shares
 
     data, model = run.data, make_method(run.choice.method, **run.choice.settings)
-    training = data.dataset.subset(data.parts["train"].bags)
+    training = run.marks.on(data.dataset).subset(data.parts["train"].bags)
     return np.concatenate(painted_shares(model, training, data.dataset.bags, random_state=data.choice.seed))

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import DEFAULT_METHOD, Method, find_method, make_method
 from mimn_engine.parameters import Choice, parameters_of
@@ -86,6 +88,10 @@ class ModelChoice:
     def abilities(self) -> Method:
         return find_method(self.method)
 
+    def usable(self, marks: Marks) -> Marks:
+        """A method without the ability ignores them."""
+        return marks if self.abilities.learns_from_marks else NO_MARKS
+
     @property
     def has_straight_boundary(self) -> bool:
         return self.abilities.has_straight_boundary(self.settings)
@@ -157,6 +163,7 @@ class Run:
     data: Data
     choice: ModelChoice
     applied: bool = False  # a model trained elsewhere, to which all the bags are alike
+    marks: Marks = NO_MARKS  # that it learns from
     steps: list[Step] = field(default_factory=list)
     first: Fitted | None = None
     latest: Fitted | None = None
@@ -168,12 +175,14 @@ class Run:
     painted_shares: np.ndarray | None = None  # per instance, once they have been refitted on resampled bags
 
     @classmethod
-    def of(cls, model: TrainedModel, data: Data, applied: bool) -> "Run":
+    def of(cls, model: TrainedModel, data: Data, applied: bool, marks: Marks = NO_MARKS) -> "Run":
         settings = {name: getattr(model.estimator, name) for name in find_method(model.method).parameters}
-        return cls(data, ModelChoice(model.method, settings), applied, known_unsaved=False, trained=model)
+        choice = ModelChoice(model.method, settings)
+        marks = NO_MARKS if applied else choice.usable(marks)
+        return cls(data, choice, applied, marks, known_unsaved=False, trained=model)
 
-    def is_for(self, data: Data, choice: ModelChoice) -> bool:
-        return self.data is data and self.choice == choice
+    def is_for(self, data: Data, choice: ModelChoice, marks: Marks) -> bool:
+        return self.data is data and self.choice == choice and (self.applied or self.marks == choice.usable(marks))
 
     def extend(self, arrived: list[Fitted]) -> None:
         self.steps += [fitted.step for fitted in arrived]
@@ -230,26 +239,26 @@ class Run:
         return f"{self.model_at(-1).stop_reason_} ({self.steps[-1].seconds:.2f} s)"
 
 
-def training_set(data: Data) -> tuple[Bags, np.ndarray, np.ndarray | None]:
-    """The bags, labels and groups to fit."""
+def training_set(data: Data, marks: Marks) -> Dataset:
+    """The bags to fit, with those of these marks that are on them."""
     dataset, train = data.dataset, data.parts["train"].bags
     labels = dataset.required_labels()
     if missing := [name for k, name in enumerate(dataset.class_names) if k not in labels[train]]:
         raise MimnError(
             f"No training bag is of the class “{missing[0]}”. Training needs bags of every class."
         )
-    return dataset.bags[train], labels[train], None if dataset.groups is None else dataset.groups[train]
+    return replace(marks.on(dataset), pictures=None).subset(train)  # a fit has no use for the pictures
 
 
-def training_steps(data: Data, choice: ModelChoice, hurried: bool = False) -> Iterator[Fitted]:
+def training_steps(data: Data, choice: ModelChoice, marks: Marks = NO_MARKS, hurried: bool = False) -> Iterator[Fitted]:
     """Scoring a step can cost more than taking it, so it gets about as much time as the fit, at most.
 
     When `hurried`, ever fewer steps are scored. The first and the last always are.
     """
-    dataset, training = data.dataset, training_set(data)
+    dataset, training = data.dataset, training_set(data, marks)
     model = make_method(choice.method, **choice.settings)
     embedded, spent, scoring, resumed = None, 0.0, 0.0, time.perf_counter()
-    for snapshot in model.fit_steps(*training):
+    for snapshot in model.fit_steps(training.bags, training.labels, **model.fit_arguments(training)):
         spent += time.perf_counter() - resumed
         embedded = embedded or model.embed(dataset.bags)
         now = model.at(snapshot)

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.data import Data, Part
 from mimn_gui.explore.state.frame import Frame, explains_bags
-from mimn_gui.explore.state.look import AXES, COLOURS, DISTANCE_VIEWS, PARTS, VIEWS, Look, Marked
+from mimn_gui.explore.state.look import AXES, BRUSHES, COLOURS, DISTANCE_VIEWS, PARTS, VIEWS, Look, Selection
 from mimn_gui.explore.state.run import ModelChoice, Run
 
 _SIGNS = {("0", "1"), ("-1", "1"), ("-1", "+1")}  # class names that only say negative and positive
@@ -20,7 +21,8 @@ class Shown:
     look: Look
     run: Run | None = None  # for this data and, except while a slider is ahead of it, these settings
     frame: Frame | None = None
-    stale: bool = False  # there is a result, but for other data or settings
+    stale: bool = False  # there is a result, but for other data, settings or marks
+    marks: Marks = NO_MARKS
 
     @cached_property
     def views(self) -> dict[str, str]:
@@ -178,25 +180,25 @@ class Shown:
         return row if row is not None and row < len(owner) and owner[row] == self.selected else None
 
     @property
-    def marked(self) -> Marked | None:
-        marked = self.look.marked
-        return marked if marked and marked.mask.shape == self.data.owner.shape else None
+    def selection(self) -> Selection | None:
+        selection = self.look.selection
+        return selection if selection and selection.mask.shape == self.data.owner.shape else None
 
     @cached_property
     def listed_bags(self) -> np.ndarray:
-        """Those with a marked instance, or else all on show."""
-        if self.marked is None:
+        """Those with a selected instance, or else all on show."""
+        if self.selection is None:
             return self.part.bags
-        return np.flatnonzero(np.logical_or.reduceat(self.marked.mask, self.data.dataset.bags.starts))
+        return np.flatnonzero(np.logical_or.reduceat(self.selection.mask, self.data.dataset.bags.starts))
 
     @property
     def listed_rows(self) -> np.ndarray:
         """Likewise; beside one slide, only that slide's."""
-        rows = (self.marked or self.part).rows
+        rows = (self.selection or self.part).rows
         if self.view != "slide":
             return rows
         own = np.r_[self.data.dataset.bags.span(self.selected)]
-        return own[self.marked.mask[own]] if self.marked else own
+        return own[self.selection.mask[own]] if self.selection else own
 
     def bag_after(self, by: int) -> int:
         """The next listed bag (1) or the previous one (−1), going round at the ends."""
@@ -228,8 +230,18 @@ class Shown:
             return "these bags"
         return "cross-validated" if self.cross_validated else "held-out"
 
+    @property
+    def marks_learned(self) -> int:
+        """How many marks the result on show rests on."""
+        if self.run is None or self.frame is None:
+            return 0
+        return self.frame.model.n_marks_ if self.run.applied else len(self.run.marks)
+
     @cached_property
     def tools(self) -> tuple[str, ...]:
+        """While the user marks, the brushes take the place of the tools that draw."""
+        if self.look.marking and not self.data.why_not_markable:
+            return () if self.view in ("confusion", *DISTANCE_VIEWS) else ("select", "lasso", *BRUSHES)
         if self.view == "pictures" and self.data.paintable:
             return ("select", "paint", "erase", "flip")
         if self.view != "instances" or not self.data.drawable:
@@ -286,6 +298,8 @@ class Shown:
         if prediction and prediction.instance_scores is not None and prediction.instance_labels is not None:
             facts.append(f"score {prediction.instance_scores[row]:+.2f}")
             facts.append(f"inferred {'+' if prediction.instance_labels[row] else '−'}")
+        if (mark := self.marks.label_of(row)) >= 0:
+            facts.append(f"marked {'+' if mark else '−'}" + " but not used" * (not self.data.trained_on[bag]))
         if self.truth is not None and self.truth[row] >= 0:
             facts.append(f"truly {'+' if self.truth[row] else '−'}")
         return f"{', '.join(facts)}  ·  {self.describe_bag(bag)}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import make_method
@@ -42,6 +43,7 @@ class Trial:
     data: DataChoice
     checksum: str
     model: ModelChoice
+    marks: Marks = NO_MARKS
 
 
 Outcome = Scores | str  # or why there are none
@@ -63,18 +65,21 @@ def sliders(data: DataChoice, models: Sequence[ModelChoice]) -> dict[tuple[Side,
     return found
 
 
-def trials(sweep: SweepChoice, values: Sequence[float], data: Data, model: ModelChoice) -> list[Trial]:
-    """What moving the slider to each value would train. A model that lacks the setting stays as it is."""
-    choice = data.full_choice
+def trials(sweep: SweepChoice, values: Sequence[float], data: Data, model: ModelChoice, marks: Marks = NO_MARKS) -> list[Trial]:
+    """What moving the slider to each value would train. A model that lacks the setting stays as it is.
+
+    A slider of the data gives other instances, to which the marks do not apply.
+    """
+    choice, marks = data.full_choice, model.usable(marks)
     if sweep.side == "data":
         source = choice.source
         assert source is not None
         sources = (replace(source, options=source.options | {sweep.name: value}) for value in values)
         return [Trial(replace(choice, source=each, test_bags=None), "", model) for each in sources]
     if not sweep.moves(model):
-        return [Trial(choice, data.checksum, model)] * len(values)
+        return [Trial(choice, data.checksum, model, marks)] * len(values)
     models = (replace(model, settings=model.settings | {sweep.name: value}) for value in values)
-    return [Trial(choice, data.checksum, each) for each in models]
+    return [Trial(choice, data.checksum, each, marks) for each in models]
 
 
 def outcomes(wanted: Sequence[Trial], data: Data) -> Iterator[tuple[Trial, Outcome]]:
@@ -87,17 +92,18 @@ def outcomes(wanted: Sequence[Trial], data: Data) -> Iterator[tuple[Trial, Outco
         try:
             if trial.data != data.full_choice:
                 data = loading_job(trial.data)()
-            yield trial, _held_out_scores(data, trial.model)
+            yield trial, _held_out_scores(data, trial.model, trial.marks)
         except MimnError as error:
             if isinstance(error, Declined):
                 declined[trial.model.method] = str(error)
             yield trial, str(error)
 
 
-def _held_out_scores(data: Data, choice: ModelChoice) -> Outcome:
-    training = training_set(data)
+def _held_out_scores(data: Data, choice: ModelChoice, marks: Marks) -> Outcome:
+    training = training_set(data, marks)
     if not len(data.parts["test"].bags):
         return "No bags are held out. Set Held out, under More."
-    model = make_method(choice.method, **choice.settings).fit(*training)
+    model = make_method(choice.method, **choice.settings)
+    model.fit(training.bags, training.labels, **model.fit_arguments(training))
     held_out = data.dataset.subset(data.parts["test"].bags)
     return evaluate(held_out, model.predict_all(held_out.bags))

@@ -32,7 +32,7 @@ class Sweep(QObject):
         self._known: list[tuple[Trial, Outcome]] = []
         self._started_for: list[list[Trial]] = []
         self.runner.busy_changed.connect(self.changed)
-        for signal in (panes.choice_changed, panes.data.changed):
+        for signal in (panes.choice_changed, panes.data.changed, panes.data.training_marks_changed):
             signal.connect(self._settings_changed)
 
     @property
@@ -83,7 +83,8 @@ class Sweep(QObject):
     def _trials(self) -> list[list[Trial]]:
         if self.choice is None or not (values := self.values):
             return []
-        return [trials(self.choice, values, self._panes.data.current, each) for each in self._panes.choices]
+        data = self._panes.data
+        return [trials(self.choice, values, data.current, each, data.training_marks) for each in self._panes.choices]
 
     def _outcome(self, trial: Trial) -> Outcome | None:
         return next((outcome for known, outcome in self._known if known == trial), None)

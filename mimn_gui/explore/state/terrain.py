@@ -32,6 +32,8 @@ def why_no_landscape(shown: Shown) -> str:
         return "The loss landscape needs two features and two classes."
     if shown.run is None or shown.frame is None:
         return "Training…" if shown.run else "Train a model to see its loss over the plane of its weights."
+    if shown.run.marks:
+        return "The loss landscape is that of the bag labels alone. Clear the marks to see it."
     if not hasattr(shown.frame.model, "loss_landscape"):
         return f"{shown.model.abilities.title} has no loss over a plane of weights."
     if not hasattr(shown.frame.model, "coef_"):

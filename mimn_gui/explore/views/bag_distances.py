@@ -130,7 +130,7 @@ class MapView(_DistanceCanvas):
         shown, colours = self.shown, theme.current()
         self.caption = f"Bags by their {METRIC.titles[shown.metric]} dissimilarities"
         paint = bag_paint(shown, shown.colour)
-        codes = paint.bag_codes(matrix.bags, shown.listed_bags if shown.marked else None)
+        codes = paint.bag_codes(matrix.bags, shown.listed_bags if shown.selection else None)
         rows = np.flatnonzero(np.isin(matrix.bags, shown.part.bags))
         self._rows = rows = rows[np.argsort(matrix.bags[rows])]
         size = 9 if len(rows) < 500 else 6

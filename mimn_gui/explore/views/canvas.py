@@ -1,5 +1,6 @@
 """A plot of the data that can be panned, zoomed, hovered over, clicked and drawn on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,10 @@ from PySide6.QtGui import QMouseEvent
 
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.state.look import BRUSHES
+from mimn_gui.explore.views.mark_brush import MarkBrush
+from mimn_gui.explore.views.mark_layer import MarkLayer, mark_legend
+from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower, PatientFollower
 from mimn_gui.kit.guard import guarded
@@ -27,6 +32,7 @@ class Canvas(Plot):
     noted = Signal()  # `note` has changed: what the picture leaves out or stands for
     refitted = Signal()  # by the user
     pages = 1
+    draws_instances = False
 
     def __init__(self, explorer: Explorer, model: ModelState, caption: str, at_side: bool = False) -> None:
         super().__init__(caption)
@@ -38,6 +44,7 @@ class Canvas(Plot):
         self.view_box = self.plotItem.vb
         self.view_box.setMouseEnabled(True, True)
         self.view_box.disableAutoRange()
+        self.view_box.sigRangeChangedManually.connect(self._moved_by_hand)
         self._pressed_at: QPointF | None = None
         self._using_tool = False
         self._lasso: list[np.ndarray] = []
@@ -54,6 +61,9 @@ class Canvas(Plot):
         )
         self._halo = self.add(Points(), 25)
         self._halo.exported = False
+        self.mark_layer, self._brush = MarkLayer(self), MarkBrush(self, self.row_at, self.rows_inside)
+        self._brought_into_view: int | None = None  # the instance in question
+        explorer.asking.changed.connect(self.follower.invalidate)
         self._halo_follower = Follower(self, self._draw_halo, explorer.look.hover_changed)
 
     def draw(self) -> None:
@@ -78,7 +88,14 @@ class Canvas(Plot):
 
     def place_of(self, row: int) -> np.ndarray:
         """Where the instance is drawn: one point, or none."""
-        return np.empty((0, 2))
+        return self.places_of(np.array([row]))[1]
+
+    def places_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of these rising rows, the indices of those that are drawn, and their points."""
+        return np.empty(0, np.intp), np.empty((0, 2))
+
+    def set_legend(self, entries: Sequence[LegendEntry]) -> None:
+        super().set_legend([*entries, *mark_legend(self.shown)] if entries and self.draws_instances else entries)
 
     def describe_at(self, point: np.ndarray) -> str:
         if (row := self.row_at(point)) is not None:
@@ -113,7 +130,7 @@ class Canvas(Plot):
     def click(self, point: np.ndarray, second: bool) -> None:
         bag = self.bag_at(point)
         if bag is None:
-            self.explorer.look.change(partner=None, instance=None, marked=None)
+            self.explorer.look.change(partner=None, instance=None, selection=None)
         elif second:
             self.explorer.look.change(partner=bag)
         else:
@@ -147,6 +164,9 @@ class Canvas(Plot):
             padding=0,
         )
 
+    def _moved_by_hand(self) -> None:
+        self.moved = True
+
     def _redraw(self) -> None:
         self.shown = self.model_state.shown
         self.viewport().setCursor(
@@ -156,6 +176,8 @@ class Canvas(Plot):
         self.draw()
         self._draw_halo()
         self.drawing = False
+        if self.draws_instances and not self._blank:
+            self._draw_marks()
         self.scene().prepareForPaint()  # left until painting, this asks for a second painting
         self.plotItem.setVisible(not self._blank)
         self.message.setVisible(self._blank)
@@ -167,12 +189,23 @@ class Canvas(Plot):
         """The old picture stays up during a refit, and its rows mean nothing in the new bags."""
         return self.shown.data.dataset.bags is self.explorer.data.current.dataset.bags
 
+    def _draw_marks(self) -> None:
+        row = self.explorer.asking.row if self._shows_current_bags else None
+        question = np.empty((0, 2)) if row is None else self.place_of(row)
+        self.mark_layer.draw(self.shown, *self.places_of(self.shown.marks.rows), question)
+        if len(question) and row != self._brought_into_view:
+            view = np.array(self.view_box.viewRange())
+            if not ((view[:, 0] < question[0]) & (question[0] < view[:, 1])).all():
+                self.moved = True
+                self.view_box.translateBy((question[0] - view.mean(axis=1)).tolist())
+        self._brought_into_view = row if len(question) else None
+
     def _draw_halo(self) -> None:
         row, colours = self.explorer.look.hovered, theme.current()
         known = row is not None and not self._blank and self._shows_current_bags
         places = self.place_of(row) if row is not None and known else np.empty((0, 2))
         if len(places) or len(self._halo.data):
-            self._halo.show_marks(places, Style("", colours.accent), 20, 0.2, colours.text)
+            self._halo.show_markers(places, Style("", colours.accent), 20, 0.2, colours.text)
 
     def _point(self, event: QMouseEvent) -> np.ndarray:
         point = self.point_of(event)
@@ -185,6 +218,8 @@ class Canvas(Plot):
         tool, shifted = self.shown.tool, event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if left and (tool == "lasso" or (tool == "select" and shifted)):
             self._lasso = [self._point(event)]
+        elif left and tool in BRUSHES:
+            self._brush.move_to(self._point(event), self.pixel_size)
         elif left and tool != "select":
             self._using_tool = True
             self.use_tool("press", self._point(event))
@@ -194,6 +229,9 @@ class Canvas(Plot):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._using_tool:
             self.use_tool("drag", self._point(event))
+            return
+        if self._brush.is_down:
+            self._brush.move_to(self._point(event), self.pixel_size)
             return
         if self._lasso:
             self._lasso.append(self._point(event))
@@ -211,6 +249,11 @@ class Canvas(Plot):
             self._using_tool = False
             self.use_tool("release", self._point(event))
             return
+        if self._brush.is_down:
+            rows = self._brush.lift()
+            if self.shown.tool in BRUSHES and self._shows_current_bags:
+                self.explorer.marking.mark(rows, BRUSHES[self.shown.tool])
+            return
         corners, self._lasso = np.array(self._lasso), []
         pressed_at, self._pressed_at = self._pressed_at, None
         if len(corners):
@@ -220,7 +263,7 @@ class Canvas(Plot):
         if not self._shows_current_bags:
             return
         if len(corners) and self.pixels_between(corners, corners[0]).max() > _CLICK_PIXELS:
-            self.explorer.look.mark(self.rows_inside(corners), details="instances")
+            self.explorer.look.select_instances(self.rows_inside(corners), details="instances")
         elif pressed_at is not None and (event.position() - pressed_at).manhattanLength() <= _CLICK_PIXELS:
             self.click(self._point(event), bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
 

@@ -16,6 +16,8 @@ from mimn_gui.kit.items import Points
 
 
 class CloudCanvas(Canvas):
+    draws_instances = True
+
     def __init__(self, explorer: Explorer, model: ModelState, caption: str) -> None:
         super().__init__(explorer, model, caption)
         self.cloud, self.ring = self.add(Cloud(self)), self.add(Points(), 12)
@@ -23,7 +25,6 @@ class CloudCanvas(Canvas):
         self.rows = np.empty(0, np.intp)  # of the instances in the cloud
         self.points = np.empty((0, 2))
         self._placed: Any = None
-        self.view_box.sigRangeChangedManually.connect(self._moved_by_hand)
         self.view_box.sigRangeChanged.connect(self._view_changed)
         self.view_box.sigResized.connect(self.follower.invalidate)
 
@@ -54,9 +55,11 @@ class CloudCanvas(Canvas):
     def depends_on_range(self) -> bool:
         return len(self.points) > MOST_MARKERS or bool(self.note)
 
-    def place_of(self, row: int) -> np.ndarray:
-        drawn = self.plane is not None and row in self.rows[self.rows.searchsorted(row) :][:1]
-        return self.plane.points[row : row + 1] if self.plane and drawn else super().place_of(row)
+    def places_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.plane is None or not len(self.rows):
+            return super().places_of(rows)
+        found = np.flatnonzero(self.rows.take(self.rows.searchsorted(rows), mode="clip") == rows)
+        return found, self.plane.points[rows[found]]
 
     def row_at(self, point: np.ndarray) -> int | None:
         found = self.nearest(self.points, point)
@@ -68,9 +71,6 @@ class CloudCanvas(Canvas):
 
     def rows_inside(self, corners: np.ndarray) -> np.ndarray:
         return self.rows[inside_polygon(corners, self.points)]
-
-    def _moved_by_hand(self) -> None:
-        self.moved = True
 
     def _view_changed(self) -> None:
         if self.depends_on_range() and not self.drawing:

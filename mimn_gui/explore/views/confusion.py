@@ -36,7 +36,7 @@ class Confusion(Canvas):
         self.outline = self.add_curve(1, antialias=False)
         self.counts = np.zeros((0, 0), int)
         self._bags = np.empty(0, np.intp)
-        self._picked: tuple[Any, tuple[int, int]] | None = None  # what a click marked, and the cell
+        self._picked: tuple[Any, tuple[int, int]] | None = None  # what a click selected, and the cell
         for changed in (self.view_box.sigRangeChanged, self.view_box.sigResized):
             changed.connect(self.follower.invalidate)
 
@@ -60,7 +60,7 @@ class Confusion(Canvas):
         ink = rgb([colours.error, colours.accent])[np.eye(count, dtype=int)]
         self.image.setImage(np.dstack([ink, 255 * strength]).astype(np.uint8), autoLevels=False, levels=None)
         self._write(*(1 / self.pixel_size))
-        picked = self._picked[1] if self._picked and self._picked[0] is shown.marked is not None else None
+        picked = self._picked[1] if self._picked and self._picked[0] is shown.selection is not None else None
         boxes = [(picked[1], picked[0], picked[1] + 1, picked[0] + 1)] if picked else []
         show_boxes(self.outline, np.array(boxes).reshape(-1, 4), pen(colours.text, 2))
         right, tested = int(self.counts.trace()), len(self._bags)
@@ -112,5 +112,5 @@ class Confusion(Canvas):
         bags = self._bags[(labels[self._bags] == cell[0]) & (predicted[self._bags] == cell[1])]
         # The predicted class's scores are the ones that say why these bags were taken for it.
         focus = cell[1] if len(bags) and shown.many_classes else look.current.focus
-        look.mark(shown.data.dataset.bags.rows_of(bags), focus=focus)
-        self._picked = (look.current.marked, cell)
+        look.select_instances(shown.data.dataset.bags.rows_of(bags), focus=focus)
+        self._picked = (look.current.selection, cell)

@@ -13,7 +13,7 @@ from mimn_gui.kit.legend import LegendEntry
 
 
 class Gallery(Mosaic):
-    """The highest scoring of the marked instances, or else of all on show."""
+    """The highest scoring of the selected instances, or else of all on show."""
 
     _tiled: Any = None
 

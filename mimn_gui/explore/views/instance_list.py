@@ -19,7 +19,7 @@ _MOST_ROWS = 10_000  # sorting more would hold up the playback
 
 
 class InstanceList(QWidget):
-    """The marked instances or else all on show, the highest score first unless another column is clicked."""
+    """The selected instances or else all on show, the highest score first unless another column is clicked."""
 
     def __init__(self, model: ModelState) -> None:
         super().__init__()
@@ -43,7 +43,7 @@ class InstanceList(QWidget):
         explained = shown.frame.contributions if shown.frame else None
         focused = shown.frame.focused if shown.frame else None
         slide = shown.selected if shown.view == "slide" else None
-        key = (shown.part, shown.marked, slide, focused, shown.truth is None, self.table.sorting)
+        key = (shown.part, shown.selection, slide, focused, shown.truth is None, self.table.sorting)
         if key != self._listed:
             self._listed = key
             self._list(shown)
@@ -71,7 +71,7 @@ class InstanceList(QWidget):
         by, descending = self.table.sorted_column(self._columns)
         values = by.values[rows].astype(np.float64) if len(rows) < len(by.values) else by.values
         self._order = rows[highest(values if descending else np.negative(values, dtype=float), _MOST_ROWS)]
-        which = counted(len(rows), "selected instance" if shown.marked else "instance")
+        which = counted(len(rows), "selected instance" if shown.selection else "instance")
         first = f"The first {_MOST_ROWS:,} of " * (len(rows) > _MOST_ROWS)
         which += " of this bag" * (shown.view == "slide")
         self.title.setText(f"{first}{which}, by {shown.score_name if by.title == 'Score' else by.title}")

@@ -51,7 +51,7 @@ class LandscapePlot(Plot):
         self._draw_paths([(path, colour) for _, path, colour in runs])
         by_hand = shown.frame.line_loss
         style = Style("", colours.error if by_hand else colours.text, "d" if by_hand else "o")
-        self.now.show_marks(shown.frame.model.coef_[None], style, 12, edge=colours.surface)
+        self.now.show_markers(shown.frame.model.coef_[None], style, 12, edge=colours.surface)
         ends = f"{landscape.losses.min():,.2f}", f"{landscape.losses.max():,.0f}"
         drawn = [pin for pin, _, _ in runs]
         legend = [LegendEntry("loss (log scale)", ramp=shades[::9], ends=ends)]

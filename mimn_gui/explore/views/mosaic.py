@@ -11,6 +11,7 @@ from PySide6.QtGui import QFontMetrics
 from mimn_engine.data import editing
 from mimn_engine.numerics.lasso import inside_polygon
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.look import BRUSHES
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas
 from mimn_gui.explore.views.paint import Paint, bag_paint, paint_for
@@ -33,6 +34,8 @@ _HOTTEST = 215  # the opacity of a heat map's top level
 
 
 class Mosaic(Canvas):
+    draws_instances = True
+
     def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__(explorer, model, "Bags")
         self.show_axes(False)
@@ -59,14 +62,16 @@ class Mosaic(Canvas):
     def space(self) -> object:
         return self.sheet and self.sheet.place.shape
 
-    def place_of(self, row: int) -> np.ndarray:
-        if self.sheet is None:
-            return super().place_of(row)
-        boxes = self.sheet.instance_boxes[self.sheet.rows == row]
-        return (boxes[:, :2] + boxes[:, 2:]) / 2
+    def places_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.sheet is None or not len(rows):
+            return super().places_of(rows)
+        drawn = np.isin(self.sheet.rows, rows)
+        boxes = self.sheet.instance_boxes[drawn]
+        return rows.searchsorted(self.sheet.rows[drawn]), (boxes[:, :2] + boxes[:, 2:]) / 2
 
     def fit(self) -> None:
         if self.sheet is not None:
+            self.moved = False
             self.fit_to(
                 np.array([(0, -self.sheet.gap / 2 * _has_titles(self.sheet)), self.sheet.place.shape[::-1]]),
                 0.005,
@@ -86,7 +91,9 @@ class Mosaic(Canvas):
             round(self.view_box.width() / max(1, self.view_box.height()), 1) or 1
         )
         reshaped = before is None or before.place.shape != sheet.place.shape
-        if reshaped or (sheet is not before and shown.tool in ("select", "lasso")):
+        # A new size of the view, as when the marks' controls open, leaves the user's zoom alone.
+        zoomed_in = self.moved and before is not None and np.array_equal(before.bags, sheet.bags)
+        if reshaped or (sheet is not before and not zoomed_in and shown.tool in ("select", "lasso", *BRUSHES)):
             self.fit()
         self.titles.show_labels(self.titles_of(sheet))
         frames = bag_paint(shown, "predicted" if shown.colour == "predicted" else "bag")
@@ -94,7 +101,7 @@ class Mosaic(Canvas):
         self.set_legend(list(dict.fromkeys(legend)))
 
     def bags_on_page(self) -> np.ndarray:
-        """The page that holds the selected bag, of the marked bags or else of all on show."""
+        """The page that holds the selected bag, of the selection's bags or else of all on show."""
         shown, bags = self.shown, self.shown.listed_bags
         self._per_page = bags_per_page(shown.data.dataset, self.of_patches, len(self.explorer.models))
         self.pages = -(-len(bags) // self._per_page)
@@ -251,7 +258,7 @@ class Mosaic(Canvas):
         wrong = np.zeros(len(boxes), bool)
         if shown.frame is not None and labels is not None:
             wrong = shown.frame.prediction.labels[sheet.bags] != labels[sheet.bags]
-        self.mistakes.show_marks(
+        self.mistakes.show_markers(
             boxes[wrong][:, [2, 1]], Style("", colours.error, "x"), 14, edge=colours.surface
         )
         return [LegendEntry("misclassified", colours.error, "x")] * judged

@@ -29,6 +29,7 @@ class OneSlide(Mosaic):
 
     def fit(self) -> None:
         if self.sheet is not None:
+            self.moved = False
             left, top, right, bottom = self.sheet.boxes[0]
             width, height = max(1.0, self.view_box.width()), max(1.0, self.view_box.height())
             side = min(9 * line_height(), width / 2), min(2 * line_height(), height / 2)  # for the texts
@@ -99,7 +100,7 @@ class OneSlide(Mosaic):
         # In a picture, an outline would read as a positive label.
         show_boxes(self.boxes, boxes if self.of_patches else boxes[:0], pen(ink, 2))
         show_segments(self.leaders, starts, ends, pen(ink, 1 if self.of_patches else 1.5))
-        self.dots.show_marks(np.vstack([starts, ends]), Style("", ink), 5)
+        self.dots.show_markers(np.vstack([starts, ends]), Style("", ink), 5)
         texts = []
         for rank, (row, (x, y)) in enumerate(zip(self.top.tolist(), ends.tolist(), strict=True), 1):
             assert shown.scores is not None

@@ -14,7 +14,7 @@ from mimn_gui.kit.legend import LegendEntry
 _SCORE_LEVELS = 16  # on each side of zero
 _DIM = 0.3
 _KEENEST = 4  # times an even share of the attention, where its scale ends
-_MOST_ENLARGED = 200  # marked instances
+_MOST_ENLARGED = 200  # selected instances
 NAMED_CLASSES = 20
 
 
@@ -29,14 +29,14 @@ class Paint:
     qualifier: str = ""  # of the title
     score_name: str = ""
     n_classes: int = 0  # the last styles, if they are the classes that can be put in focus
-    marked: np.ndarray | None = None  # per instance; the others are faded
+    selection: np.ndarray | None = None  # per instance; the others are faded
 
     @cached_property
     def all_styles(self) -> tuple[Style, ...]:
-        """What the codes index: with instances marked, faded copies of the styles come first."""
-        if self.marked is None:
+        """What the codes index: with instances selected, faded copies of the styles come first."""
+        if self.selection is None:
             return self.styles
-        growth = 1.4 if np.count_nonzero(self.marked) <= _MOST_ENLARGED else 1
+        growth = 1.4 if np.count_nonzero(self.selection) <= _MOST_ENLARGED else 1
         own = (replace(style, size=growth * style.size) for style in self.styles)
         return (*_faded(self.styles, theme.current()), *own)
 
@@ -45,12 +45,12 @@ class Paint:
         # Narrow, since fresh memory for millions of them costs more than working them out.
         values = self.values.astype(np.int32)[owner[rows]] if self.per_bag else self.values[rows]
         codes = (self.to_codes(values) if self.to_codes else values).astype(np.int32, copy=False)
-        return codes if self.marked is None else codes + np.int32(len(self.styles)) * self.marked[rows]
+        return codes if self.selection is None else codes + np.int32(len(self.styles)) * self.selection[rows]
 
-    def bag_codes(self, bags: np.ndarray, marked: np.ndarray | None) -> np.ndarray:
-        """Likewise for a colouring of whole bags, given the bags that hold a marked instance."""
+    def bag_codes(self, bags: np.ndarray, selection: np.ndarray | None) -> np.ndarray:
+        """Likewise for a colouring of whole bags, given the bags that hold a selected instance."""
         codes = self.values[bags].astype(np.intp)
-        return codes if marked is None else codes + len(self.styles) * np.isin(bags, marked)
+        return codes if selection is None else codes + len(self.styles) * np.isin(bags, selection)
 
     def legend(self, symbol: str | None = None) -> list[LegendEntry]:
         if self.ramp_ends is not None:
@@ -87,15 +87,15 @@ def mistake_name(shown: Shown) -> str:
 
 def bag_paint(shown: Shown, colour: str) -> Paint:
     """A colouring of whole bags: "predicted", "errors", or else their labels."""
-    return _fading_unmarked(_bag_paint(shown, colour), shown)
+    return _fading_the_rest(_bag_paint(shown, colour), shown)
 
 
 def paint_for(shown: Shown) -> Paint:
-    return _fading_unmarked(_instance_paint(shown), shown)
+    return _fading_the_rest(_instance_paint(shown), shown)
 
 
-def _fading_unmarked(paint: Paint, shown: Shown) -> Paint:
-    return replace(paint, marked=shown.marked.mask) if shown.marked else paint
+def _fading_the_rest(paint: Paint, shown: Shown) -> Paint:
+    return replace(paint, selection=shown.selection.mask) if shown.selection else paint
 
 
 def _bag_paint(shown: Shown, colour: str) -> Paint:

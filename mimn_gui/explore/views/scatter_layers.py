@@ -97,8 +97,8 @@ class BeliefLayer:
             return [LegendEntry(beliefs.name, kept, "ring")]
         before = request.run.model_at(max(0, request.index - 1)).beliefs() or beliefs
         is_new = ~np.isin(beliefs.rows, before.rows)
-        self.kept.show_marks(points[~is_new], Style("", kept), size + 5, 0, kept)
-        self.new.show_marks(points[is_new], Style("", new, "d"), size + 6, 0.2, new)
+        self.kept.show_markers(points[~is_new], Style("", kept), size + 5, 0, kept)
+        self.new.show_markers(points[is_new], Style("", new, "d"), size + 6, 0.2, new)
         return [LegendEntry(beliefs.name, kept, "ring"), LegendEntry("new at this step", new, "d")]
 
 
@@ -119,10 +119,10 @@ class MistakeLayer:
             return []
         colours, bags = theme.current(), shown.data.dataset.bags
         if len(wrong) > _MOST_CROSSES:
-            return [LegendEntry("too many mistakes to mark", symbol="")]
+            return [LegendEntry("too many mistakes to show", symbol="")]
         rows = [bags.starts[bag] + plane.points[bags.span(bag), 0].argmax() for bag in wrong]
         size, edge = (20, colours.surface) if len(rows) < 25 else (11 if len(rows) < 60 else 7, "")
-        self.crosses.show_marks(plane.points[rows], Style("", colours.error, "x"), size, edge=edge)
+        self.crosses.show_markers(plane.points[rows], Style("", colours.error, "x"), size, edge=edge)
         return [LegendEntry(f"bag {mistake_name(shown)}", colours.error, "x")]
 
 

@@ -15,8 +15,8 @@ _STROKE_SPACING_PIXELS = 26
 class ScatterTools:
     def __init__(self, scatter: Canvas) -> None:
         self._scatter, self._model, self._drawing = scatter, scatter.model_state, scatter.explorer.drawing
-        self._trail, self._marks = scatter.add_curve(20), scatter.add(Points(), 21)
-        self._trail.exported = self._marks.exported = False
+        self._trail, self._markers = scatter.add_curve(20), scatter.add(Points(), 21)
+        self._trail.exported = self._markers.exported = False
         self._stroke: list[np.ndarray] = []
         self._erased: set[int] = set()
         self._row: int | None = None
@@ -59,7 +59,7 @@ class ScatterTools:
         colours = theme.current()
         points = np.empty((0, 2)) if self._handles is None else self._handles
         self._trail.setData([], [])
-        self._marks.show_marks(points, Style("", colours.surface), 15, edge=colours.text)
+        self._markers.show_markers(points, Style("", colours.surface), 15, edge=colours.text)
 
     def _draw_bag(self, phase: str, point: np.ndarray, label: int) -> None:
         if phase == "release":
@@ -73,7 +73,7 @@ class ScatterTools:
             self._stroke = [point] if phase == "press" else [*self._stroke, point]
             style = class_styles(self._scatter.shown)[label]
             self._trail.setData(*np.array(self._stroke).T, pen=pen(style.colour, 1))
-            self._marks.show_marks(np.array(self._stroke), style, 11, edge=theme.current().text)
+            self._markers.show_markers(np.array(self._stroke), style, 11, edge=theme.current().text)
 
     def _move(self, phase: str, point: np.ndarray) -> None:
         if phase == "press":
@@ -95,7 +95,7 @@ class ScatterTools:
         elif self._up_to_date and (row := self._scatter.row_at(point)) is not None:
             self._erased.add(row)
             points = self._scatter.shown.data.plane.points[sorted(self._erased)]
-            self._marks.show_marks(points, Style("", theme.current().error, "x"), 16)
+            self._markers.show_markers(points, Style("", theme.current().error, "x"), 16)
 
     @property
     def _up_to_date(self) -> bool:

@@ -40,7 +40,7 @@ class SweepPlot(Plot):
             bulk = len(scores) - index
             line.setData(x, y, pen=pen(style.colour, 1 + 0.5 * max(bulk, 0)), connect="finite")
             line.setVisible(bool(known.any()))
-            marks.show_marks(np.column_stack([x, y])[known], style, 5.5 + 1.5 * max(bulk, 0))
+            marks.show_markers(np.column_stack([x, y])[known], style, 5.5 + 1.5 * max(bulk, 0))
             legend += [LegendEntry(title, style.colour, style.symbol)] * bool(known.any())
         lowest = np.nanmin(np.concatenate([*scores.values(), [0.5]]))
         bottom = math.floor(10 * lowest) / 10

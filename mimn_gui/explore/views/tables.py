@@ -31,7 +31,7 @@ def _bag_columns(shown: Shown, bags: np.ndarray) -> list[Column]:
 
 
 class BagList(ColumnTable):
-    """The marked bags or else all on show, the worst classified first unless another column is clicked."""
+    """The selection's bags or else all on show, the worst classified first unless another column is clicked."""
 
     def __init__(self, model: ModelState) -> None:
         super().__init__("All bags")
@@ -46,7 +46,7 @@ class BagList(ColumnTable):
         shown = self._model.shown
         key = (
             shown.part,
-            shown.marked,
+            shown.selection,
             shown.frame and shown.frame.prediction,
             self.sorting,
             theme.current(),

@@ -160,7 +160,7 @@ def test_a_lasso_selects_in_every_view_until_the_bags_change(slides):
     cut = ranked[np.diff(ranked).argmax() :][:2].mean()
     app.lasso(box_around(scatter, cut, scatter.view_box.viewRange()[0][1]), SHIFT)
     rows = np.flatnonzero(scores > cut)
-    np.testing.assert_array_equal(app.shown.marked.rows, rows)
+    np.testing.assert_array_equal(app.shown.selection.rows, rows)
     listed = cells(app.explore.details.pages["instances"].table)
     assert [row[2] for row in listed] == [f"{score:+.2f}" for score in np.sort(scores[rows])[::-1]]
     assert listed[0][-1] == f"{app.dataset.bags.instances[scores.argmax(), -1]:.4g}"
@@ -169,13 +169,13 @@ def test_a_lasso_selects_in_every_view_until_the_bags_change(slides):
     colours = mosaic.image.image.reshape(-1, 4)[mosaic.sheet.pixel]
     marked = np.isin(mosaic.sheet.rows, rows)
     assert len(np.unique(colours[~marked], axis=0)) == 1 and (colours[marked] != colours[~marked][0]).any()
-    app.click(app.stage.unmark)
+    app.click(app.stage.deselect)
     app.click(app.stage.tools["lasso"])
     left, top, right, bottom = mosaic.frames_of(mosaic.sheet)[3]
     app.lasso([(left, top), (right, top), (right, bottom), (left, bottom)])
-    assert app.shown.listed_bags.tolist() == [3] and len(app.shown.marked.rows) == app.dataset.bags.sizes[3]
+    assert app.shown.listed_bags.tolist() == [3] and len(app.shown.selection.rows) == app.dataset.bags.sizes[3]
     app.set(app.data_panel, seed=5)
-    assert app.shown.marked is None and not app.stage.unmark.isVisible()
+    assert app.shown.selection is None and not app.stage.deselect.isVisible()
 
 
 def test_a_selected_instance_shows_which_features_make_its_score(slides):
@@ -259,14 +259,14 @@ def test_too_few_bags_to_cross_validate_get_the_reason(app):
 
 def test_a_workspace_keeps_the_axes_focus_selection_and_cross_validation(classes, launch, answers, tmp_path):
     look = {"view": "instances", "axes": "features", "features": (4, 2), "focus": 3, "cross_validated": True}
-    classes.look.mark(np.array([30, 31, 200]), **look)
+    classes.look.select_instances(np.array([30, 31, 200]), **look)
     classes.look.select_instance(31)
     answers.append(tmp_path / "kept.mimn-workspace")
     classes.menu("Save Workspace")
     later = launch()
     later.open(tmp_path / "kept.mimn-workspace")
-    assert replace(later.shown.look, marked=None) == replace(classes.shown.look, marked=None)
-    assert later.shown.marked.rows.tolist() == [30, 31, 200] and later.shown.cross_validated
+    assert replace(later.shown.look, selection=None) == replace(classes.shown.look, selection=None)
+    assert later.shown.selection.rows.tolist() == [30, 31, 200] and later.shown.cross_validated
 
 
 @pytest.mark.parametrize(("layout", "straight"), [("simple", True), ("xor", False)])

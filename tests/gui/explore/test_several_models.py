@@ -61,7 +61,7 @@ def test_a_lasso_on_a_picture_of_earlier_bags_selects_nothing(app, models):
     app.data.changed.connect(lambda: app.lasso([(-1, -1), (2, -1), (2, 2), (-1, 2)], settle=False))
     app.look.change(tool="lasso")
     app.set(app.data_panel, n_bags=8)
-    assert app.look.current.marked is None
+    assert app.look.current.selection is None
 
 
 def test_a_setting_or_a_failure_of_one_leaves_the_other_alone(app, models):

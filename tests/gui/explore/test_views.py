@@ -296,7 +296,7 @@ def test_markers_are_drawn_afresh_for_an_enlarged_photograph_and_again_for_the_s
 
     plot = Plot("Marker")
     plot.show_axes(False)
-    plot.add(Points()).show_marks(np.array([[0.5, 0.5]]), Style("", "#000000"), 30)
+    plot.add(Points()).show_markers(np.array([[0.5, 0.5]]), Style("", "#000000"), 30)
     plot.show_range((0, 1), (0, 1))
     box = framed(column(plot))
     box.resize(100, 100)

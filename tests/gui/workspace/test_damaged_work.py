@@ -30,7 +30,7 @@ def files(app, tmp_path):
     app.panes.arrange(models, 1)
     app.train()
     app.menu("Pin This Run")
-    app.look.mark(np.arange(5))
+    app.look.select_instances(np.arange(5))
     scene = replace(recorded(app.explorer), caption="A *goal*", goal=Goal("auc", 0.1), controls=("C",))
     swept = replace(scene, others=(), chosen=0, pinned=(), sweep=SweepChoice("data", "test_share", "auc"))
     lesson = Lesson("Lab", (scene, swept))

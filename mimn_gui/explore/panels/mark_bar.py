@@ -1,0 +1,115 @@
+"""Above the view while the user marks: the brushes, the model's questions, and what becomes of the marks."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtWidgets import QFrame, QLabel
+
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.summary import counted
+from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.look import BRUSHES
+from mimn_gui.kit import theme
+from mimn_gui.kit.follow import Follower
+from mimn_gui.kit.widgets import STRETCH, Line, column, label, named, row, set_role, tool_button
+
+_BUTTONS = {  # by brush: (title, help)
+    "mark_positive": ("+ Positive", "Mark the selection positive (+), or else take up the positive brush"),
+    "mark_negative": ("− Negative", "Mark the selection negative (−), or else take up the negative brush"),
+    "unmark": ("Unmark", "Take the marks off the selection (U), or else take up the brush that does"),
+}
+_TILE_PIXELS = 72
+
+
+class MarkBar(QFrame):
+    def __init__(self, explorer: Explorer) -> None:
+        super().__init__()
+        self.setProperty("role", "info")
+        self._explorer, asking = explorer, explorer.asking
+        self.heading, self.message = label(role="strong"), Line(role="muted")
+        self.brushes = {
+            name: tool_button(title, help, partial(self._use, name)) for name, (title, help) in _BUTTONS.items()
+        }
+        for brush in self.brushes.values():
+            brush.setCheckable(True)
+        self.clear = tool_button("Clear", "Take off all the marks", explorer.marking.clear)
+        self.ask = tool_button("What next?", "What should I look at next? (Q)", asking.start)
+        self.yes = tool_button("Yes (Y)", "Mark it positive (Y)", partial(asking.answer, 1))
+        self.no = tool_button("No (N)", "Mark it negative (N)", partial(asking.answer, 0))
+        self.skip = tool_button("Skip (S)", "Ask about another instance (S)", asking.skip)
+        self.stop = tool_button("Stop", "Stop asking (Esc)", asking.stop)
+        self.tile = named(QLabel(), "The instance in question")
+        self.tile.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._marking = (*self.brushes.values(), self.ask, self.clear)
+        self._answers = (self.yes, self.no, self.skip)
+        for each in (*self._answers, self.stop, self.tile):
+            each.hide()
+        buttons = row(
+            self.heading, *self.brushes.values(), *self._answers, STRETCH, self.ask, self.clear, self.stop, spacing=3
+        )  # fmt: skip
+        self.setLayout(row(self.tile, column(buttons, self.message, spacing=2), margin=4, grow=1))
+        Follower(self, self.draw, explorer.panes.shown_changed, explorer.marking.changed, asking.changed)
+
+    def draw(self) -> None:
+        explorer = self._explorer
+        asking, shown, count = explorer.asking, explorer.model.shown, len(explorer.marking.selected_rows)
+        wanted = dict.fromkeys(self._marking, not asking.active)
+        wanted |= dict.fromkeys((*self._answers, self.stop), asking.active)
+        for control in sorted(wanted, key=wanted.__getitem__):  # those that go make room first
+            control.setVisible(wanted[control])
+        for answer in self._answers:
+            answer.setEnabled(asking.row is not None)
+        for name, brush in self.brushes.items():
+            brush.setChecked(name == shown.tool)
+            brush.setEnabled(bool(count) or name in shown.tools)
+        self.ask.setEnabled(asking.possible)
+        self.clear.setEnabled(bool(explorer.data.marks))
+        if asking.active:
+            self.heading.setText("Is the ringed one positive? ")
+        else:
+            self.heading.setText(f"{count:,} selected: " if count and shown.tool not in BRUSHES else "Brush: ")
+        problem = explorer.marking.refusal or asking.status
+        self.message.setText(problem or self._standing())
+        set_role(self.message, "error" if explorer.marking.refusal else "muted")
+        self._show_tile(explorer.data.current.dataset, asking.row)
+
+    def _use(self, name: str) -> None:
+        marking, look = self._explorer.marking, self._explorer.look
+        if len(marking.selected_rows) and look.current.tool not in BRUSHES:
+            marking.mark_selection(BRUSHES[name])
+        else:
+            look.change(tool="select" if look.current.tool == name else name, selection=None, instance=None)
+        self.draw()  # a click on a button must not leave it checked
+
+    def _standing(self) -> str:
+        """How many marks there are, and which of them the chosen model does without."""
+        data, model = self._explorer.data, self._explorer.model
+        method, count = model.choice.abilities, counted(len(data.marks), "mark")
+        if not method.learns_from_marks:
+            return f"{method.title} cannot learn from marks, and ignores them. The Markov network can."
+        if model.shown.applied:
+            return "A model that was trained earlier ignores new marks. Press Reset, then Train."
+        if unused := len(data.marks) - len(data.training_marks):
+            return f"{count}. Not used, since training must not see held-out bags: {unused:,}, drawn grey."
+        if data.marks:
+            return f"{count}."
+        if self._explorer.asking.active:
+            return "Each answer is a mark, from which the model learns."
+        return "Show the model what you know: choose a brush, then click or drag over instances."
+
+    def _show_tile(self, dataset: Dataset, instance: int | None) -> None:
+        """The view may fade it, or show it as a point."""
+        pictures, side = dataset.pictures, round(_TILE_PIXELS * theme.current().scale)
+        self.tile.setVisible(self._explorer.asking.active and pictures is not None)
+        self.tile.setFixedSize(side, side)
+        if pictures is None or instance is None:
+            self.tile.clear()
+            return
+        left, top, width, height = pictures.boxes[instance].tolist()
+        pixels = np.ascontiguousarray(
+            pictures.images[dataset.bags.bag_of(instance)][top : top + height, left : left + width]
+        )
+        image = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+        self.tile.setPixmap(QPixmap.fromImage(image.scaled(side, side, Qt.AspectRatioMode.KeepAspectRatio)))

@@ -1,0 +1,59 @@
+"""The user's marks and the instance in question, over any view of instances."""
+
+import numpy as np
+from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
+from PySide6.QtGui import QPainterPath
+
+from mimn_engine.numerics.sampling import evenly
+from mimn_gui.explore.state.shown import Shown
+from mimn_gui.kit import theme
+from mimn_gui.kit.items import Points, Style
+from mimn_gui.kit.legend import LegendEntry
+from mimn_gui.kit.plot import Plot
+
+_MOST_DRAWN = 5000
+_MOST_LARGE = 60
+
+
+def _bar(width: float, height: float) -> QPainterPath:
+    path = QPainterPath()
+    path.addRect(-width / 2, -height / 2, width, height)
+    return path
+
+
+# pyqtgraph's own signs are too thin to stand out from the instances.
+Symbols.update(minus=_bar(1, 0.4), plus=_bar(1, 0.36).united(_bar(0.36, 1)))
+
+
+def mark_styles() -> tuple[Style, ...]:
+    """By label, and then the same for held-out bags. Inferred labels have neither these shapes nor this ink."""
+    colours = theme.current()
+    inks = (colours.text, colours.tint(colours.muted, 0.6))
+    return tuple(Style("", ink, symbol) for ink in inks for symbol in ("minus", "plus"))
+
+
+def mark_legend(shown: Shown) -> list[LegendEntry]:
+    """It is there before the first mark, which then does not move the picture."""
+    if not (shown.marks or (shown.look.marking and not shown.data.why_not_markable)):
+        return []
+    ink = theme.current().text
+    return [LegendEntry("marked positive", ink, "plus"), LegendEntry("marked negative", ink, "minus")]
+
+
+class MarkLayer:
+    def __init__(self, plot: Plot) -> None:
+        self.marks, self.question = plot.add(Points(), 14), plot.add(Points(), 15)
+        self.question.exported = False
+
+    def draw(self, shown: Shown, found: np.ndarray, places: np.ndarray, question: np.ndarray) -> None:
+        """`found` are the indices of the marks that have `places` in this view."""
+        colours, marks = theme.current(), shown.marks
+        if len(found) or len(self.marks.data):
+            found, places = evenly(found, _MOST_DRAWN), evenly(places, _MOST_DRAWN)
+            codes = marks.labels[found] + 2 * ~shown.data.trained_on[shown.data.owner[marks.rows[found]]]
+            size = 15 if len(found) <= _MOST_LARGE else 9
+            self.marks.show_points(places, codes, mark_styles(), size, edge=colours.surface)
+        if len(question) or len(self.question.data):
+            rings = tuple(Style("", colours.accent, size=size) for size in (1, 0.94, 0.88))
+            codes = np.tile(np.arange(len(rings)), len(question))
+            self.question.show_points(question.repeat(len(rings), 0), codes, rings, 40, 0.06, colours.accent)
