@@ -6,7 +6,6 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.marks import NO_MARK
 from mimn_engine.errors import MimnError
 
 MAX_EDITED_INSTANCES = 200_000  # every step keeps a copy
@@ -57,7 +56,6 @@ def add_bag(dataset: Dataset, points: np.ndarray, label: int) -> Dataset:
         bag_ids=[*dataset.bag_ids, str(number)],
         split=None,
         truth=None,
-        marks=None if dataset.marks is None else np.pad(dataset.marks, (0, len(points)), constant_values=NO_MARK),
         instance_ids=None,
     )
 

@@ -47,18 +47,22 @@ class Setup:
         return cls(tuple(data), tuple(preset.entries), preset.protocol, preset)
 
     def with_data(self, opened: Opened) -> "Setup":
-        """Data that is there already is not added twice."""
+        """Data that is there already is not added twice, but takes these marks."""
         source, dataset = opened
         dataset.required_labels()
         named = self.preset.recognise(source, dataset) if self.preset else {dataset.name or "Data": opened}
         present = {each.checksum() for name, (_, each) in self.data if name in named}
         data = [
-            *self.data,
+            *((name, _with_marks_of(named.get(name, old), old)) for name, old in self.data),
             *(pair for pair in named.items() if not present or pair[1][1].checksum() not in present),
         ]
         if preset := self.preset:
             data.sort(key=lambda pair: preset.place_of(pair[0]))
         return replace(self, data=tuple(data))
+
+    def has_other_marks_on(self, dataset: Dataset) -> bool:
+        """Whether it holds these very bags, but not with these marks."""
+        return any(each.bags is dataset.bags and _marks_differ(each, dataset) for _, (_, each) in self.data)
 
     @property
     def missing_sets(self) -> list[str]:
@@ -79,6 +83,17 @@ class Setup:
             for each in columns_of(self.data, self.protocol)
         ]
         return Comparison(columns, self.entries, self.preset)
+
+
+def _marks_differ(first: Dataset, second: Dataset) -> bool:
+    if first.marks is None or second.marks is None:
+        return first.n_marks != second.n_marks
+    return not np.array_equal(first.marks, second.marks)
+
+
+def _with_marks_of(new: Opened, old: Opened) -> Opened:
+    is_remarked = _marks_differ(new[1], old[1]) and new[1].checksum() == old[1].checksum()
+    return new if is_remarked else old
 
 
 @dataclass(frozen=True, eq=False)

@@ -116,7 +116,8 @@ class SetupPanel(QWidget):
         self.presets.show_value(setup.preset.name if setup.preset else _OWN)
         data = [
             (
-                f"{name}  ·  {len(dataset.bags):,} bags",
+                f"{name}  ·  {len(dataset.bags):,} bags"
+                + f", {counted(dataset.n_marks, 'mark')}" * bool(dataset.n_marks),
                 "\n".join([_size_of(dataset.bags), *dataset.notices]),
             )
             for name, (_, dataset) in setup.data

@@ -38,6 +38,7 @@ _FORMATS: dict[str, tuple[str, Callable[[ResultTable, str], None]]] = {
     "CSV, out-of-fold instance predictions (*.csv)": ("csv", export_instance_predictions),
     "JSON, to reopen or repeat the run (*.json)": ("json", export),
 }
+_OTHER_MARKS = "The marks in Explore have changed. This table is still for the earlier ones."
 
 
 @guarded
@@ -163,6 +164,11 @@ class CompareTab(QWidget):
         if self._follows_explore and current and current != self._followed:
             self._followed = current
             self.state.start_with(*current)
+        elif current and not self._follows_explore and self.state.setup.has_other_marks_on(current[0][1]):
+            remedy = ("Use the New Marks", partial(self.state.add_data, [current[0]]))
+            self.banner.show_info(_OTHER_MARKS, remedy)
+        elif self.banner.text() == _OTHER_MARKS:
+            self.banner.clear()
 
     def _take_over(self) -> None:
         self._follows_explore = False

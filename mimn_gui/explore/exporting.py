@@ -109,8 +109,7 @@ class Exporting(QObject):
         return run.unseen.prediction if run.unseen and self._explorer.model.shown.cross_validated else None
 
     def dataset(self) -> None:
-        data = self._explorer.data
-        dataset = data.book.for_saving(data.current).on(data.current.original)
+        dataset = self._explorer.data.current.original
 
         def write(path: str) -> None:
             from mimn_engine.data.writing import save_dataset

@@ -14,6 +14,7 @@ from mimn_engine.errors import MimnError
 from mimn_engine.saving.trained_model import TrainedModel, load_model
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.marks import Marks
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.run import ModelChoice, Run
 from mimn_gui.kit import preferences, prompts
@@ -120,6 +121,9 @@ class Opening(QObject):
             )
 
         def train() -> None:
+            had = explorer.data.marks
+            explorer.marking.restore(Marks.of(case.dataset.marks))
+            replaced = had and had != explorer.data.marks
             explorer.model.choose(ModelChoice.of(case.method, **case.settings))
             explorer.model.train("end")
             if explorer.model.run is not None:
@@ -128,6 +132,7 @@ class Opening(QObject):
             explorer.look.change(part="test", colour="errors", details="bags", selected=int(first))
             self._banner.show_info(
                 f"{case.title}. The held-out bags are that fold's, with the misclassified ones listed first."
+                + " So are the marks; Edit > Undo brings back yours." * bool(replaced)
             )
 
         explorer.data.open(choice, train, opened=case.dataset)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.options import check_recipe
@@ -14,6 +13,7 @@ from mimn_engine.parameters import check_settings, parameters_of
 from mimn_engine.schema import Fields, migration, restore, saved
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.look import Look
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.panes import MOST_PANES
 from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.explore.state.sweep import SweepChoice

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.source import Source
 from mimn_engine.methods import DEFAULT_METHOD
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.look import NO_DETAILS, Look
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.explore.state.sweep import SweepChoice
 from mimn_gui.kit.assets import asset

@@ -20,7 +20,7 @@ _GLOSSARY = {
     "Score": "How positive an instance looks to the model. The boundary is where the score is 0.",
     "Inferred label": "An instance's label in the best labelling of its bag. Prediction takes the "
     "best labelling for the predicted bag label, and training for the true one.",
-    "Mark": "A label that you give to one instance. Some methods learn from marks as well as from bag labels.",
+    "Mark": "A label that you give to one instance. Some methods learn from marks as well.",
     "Potential": "The rule that says how many positive instances a positive or a negative bag may hold.",
     "MIMN": "Multiple instance Markov network: a bag is positive if it holds a positive instance.",
     "RMIMN": "Its ratio form: a bag is positive if at least a share ρ of its instances are.",

@@ -227,8 +227,12 @@ class Menus(QObject):
 
     def _edit(self, menu: QMenu) -> None:
         explorer, drawing, marking = self._explorer, self._explorer.drawing, self._explorer.marking
-        self._add_exploring(menu, "&Undo", "Ctrl+Z", explorer.undo, lambda: marking.can_undo or drawing.can_undo)
-        self._add_exploring(menu, "&Redo", "Ctrl+Shift+Z Ctrl+Y", explorer.redo, lambda: marking.can_redo or drawing.can_redo)
+        self._add_exploring(
+            menu, "&Undo", "Ctrl+Z", explorer.undo, lambda: marking.can_undo or drawing.can_undo
+        )
+        self._add_exploring(
+            menu, "&Redo", "Ctrl+Shift+Z Ctrl+Y", explorer.redo, lambda: marking.can_redo or drawing.can_redo
+        )
         menu.addSeparator()
         self._add_exploring(menu, "&New Drawing", "Ctrl+N", drawing.start_blank)
         self._add_exploring(
@@ -298,7 +302,13 @@ class Menus(QObject):
         )
         self._add_exploring(menu, "T&une…", "Ctrl+T", self._window.tune)
         sweep = self._explorer.sweep
-        self._add_exploring(menu, "S&weep a Slider", "S", sweep.toggle, lambda: (sweep.choice or sweep.sliders) and not self._explorer.asking.active)
+        self._add_exploring(
+            menu,
+            "S&weep a Slider",
+            "S",
+            sweep.toggle,
+            lambda: (sweep.choice or sweep.sliders) and not self._explorer.asking.active,
+        )
         menu.addSeparator()
         self._add_exploring(menu, "&Add Model", "A", panes.add, lambda: len(panes.models) < len(LETTERS))
         self._add_exploring(
@@ -359,7 +369,9 @@ class Menus(QObject):
         self._add_exploring(
             menu, "Next Class in &Focus", "K", self._focus_next, lambda: self._model.shown.many_classes
         )
-        self._add_exploring(menu, "&Next Bag", "] N", lambda: self._select_next(1), lambda: not self._explorer.asking.active)
+        self._add_exploring(
+            menu, "&Next Bag", "] N", lambda: self._select_next(1), lambda: not self._explorer.asking.active
+        )
         self._add_exploring(menu, "Previous &Bag", "[ B", lambda: self._select_next(-1))
         self._add_exploring(menu, "&Zoom to Fit", "0", window.explore.stage.grid.fit)
         menu.addSeparator()

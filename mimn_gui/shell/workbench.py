@@ -8,13 +8,13 @@ from PySide6.QtGui import QIcon, QScreen
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar
 
 from mimn_engine.data.dataset import Dataset
-from mimn_gui.explore.state.marks import Marks
-from mimn_gui.explore.mark_files import MarkFiles
 from mimn_engine.errors import MimnError
 from mimn_engine.saving.trained_model import MODEL_SUFFIX
 from mimn_gui.explore.exporting import Exporting
+from mimn_gui.explore.mark_files import MarkFiles
 from mimn_gui.explore.opening import Opening
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.marks import Marks
 from mimn_gui.explore.tab import ExploreTab
 from mimn_gui.kit import preferences, prompts, theme
 from mimn_gui.kit.assets import asset
@@ -117,7 +117,11 @@ class Workbench(QMainWindow):
             lambda: self.saving.start_lesson(lambda: self.lessons.start_course(0))
         )
         self.explore.setup.model.tune_requested.connect(self.tune)
-        for told in (self.writer.status_changed, self.explorer.marking.set_aside, self.explorer.drawing.marks_lost):
+        for told in (
+            self.writer.status_changed,
+            self.explorer.marking.set_aside,
+            self.explorer.drawing.marks_lost,
+        ):
             told.connect(self._show_notice)
         self.writer.runner.failed.connect(self._write_failed)
         self._notice_timer.timeout.connect(self.notice.clear)

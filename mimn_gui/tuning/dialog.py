@@ -89,8 +89,10 @@ class TuneDialog(QDialog):
         marks = f"Each fold learns from its own share of their {counted(self._data.n_marks, 'mark')}. "
         self.note = note = label(
             f"Only the {len(self._data.bags):,} training bags take part, so the held-out score stays honest. "
-            f"{marks * bool(self._data.n_marks)}Bars show one standard deviation over the folds.", "muted", wrap=True,
-        )  # fmt: skip
+            f"{marks * bool(self._data.n_marks)}Bars show one standard deviation over the folds.",
+            "muted",
+            wrap=True,
+        )
         side = framed(
             column(label("SETTINGS TO TRY", "section"), self.form, self.start, self._progress, STRETCH, note)
         )
@@ -185,7 +187,9 @@ class TuneDialog(QDialog):
             f"{findings.curves[name].parameter.label} = {shown(value)}" for name, value in best.items()
         )
         marks = f"  ·  with {counted(self._data.n_marks, 'mark')}" * bool(self._data.n_marks)
-        self.verdict.setText(f"Best: {values}  ·  {measure} {estimate.percent()} %{findings.baseline_note}{marks}")
+        self.verdict.setText(
+            f"Best: {values}  ·  {measure} {estimate.percent()} %{findings.baseline_note}{marks}"
+        )
 
     def accept(self) -> None:
         if self.findings is not None and self.findings.best is not None:

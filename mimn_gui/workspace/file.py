@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
 from mimn_engine.saving.documents import write_document
 from mimn_engine.saving.trained_model import TrainedModel
 from mimn_engine.schema import Fields, migration, restore, saved
 from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.marks import Marks
 from mimn_gui.explore.state.pins import Pin
 from mimn_gui.explore.state.run import Step
 from mimn_gui.kit.documents import read_saved

@@ -170,7 +170,7 @@ class Saving(QObject):
             show_it()
 
         if self._lessons.may_move_on():
-            # Drawings stay within reach of Undo, and the draft and the results are kept.
+            # Drawings and marks stay within reach of Undo, and the draft and the results are kept.
             at_risk = self._model_unsaved or self._workspace_changed or self._recovered
             self.unless_unsaved(start) if at_risk else start()
 
@@ -221,7 +221,10 @@ class Saving(QObject):
             replace(scene_of(explorer), data=fixed_split),
             data.checksum,
             data.original if generated else None,
-            [_kept(run, run.is_for(data, run.choice, explorer.data.training_marks)) if run else None for run in self._runs],
+            [
+                _kept(run, run.is_for(data, run.choice, explorer.data.training_marks)) if run else None
+                for run in self._runs
+            ],
             pins=list(explorer.pins.pins),
             draft=draft if draft.scenes else None,
             attempts=self._results.attempts,
@@ -238,7 +241,9 @@ class Saving(QObject):
             for model in explorer.models:  # or they would follow the marks
                 model.forget_run()
             explorer.data.book.start_with([*workspace.left_marks, *([] if has_data else [scene.marks])])
-            explorer.marking.restore(scene.marks if has_data else explorer.data.book.for_saving(explorer.data.current))
+            explorer.marking.restore(
+                scene.marks if has_data else explorer.data.book.for_saving(explorer.data.current)
+            )
             explorer.panes.arrange(scene.models, scene.chosen)
             for model, choice, run in zip(explorer.models, scene.models, runs, strict=True):
                 if run is not None and run.fits and has_data:

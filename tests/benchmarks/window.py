@@ -211,6 +211,26 @@ def slider(app):
         )
 
 
+def marks(app):
+    """From a mark until the retrained model is painted, with the true labels as the answers."""
+    for what, name in (("default data", "gaussian"), ("tumours and ink", "ink")):
+        generate(app, name)
+        fit(app)
+        app.settle()
+        app.explorer.asking.start()
+        app.settle()
+        paints, waits = Paints(app), []
+        for _ in range(15):
+            before, began = app.shown.run, time.perf_counter()
+            app.explorer.asking.answer(int(app.dataset.truth[app.explorer.asking.row]))
+            app.settle()
+            painted = (at for at, shown in paints.seen if shown.frame and shown.run is not before)
+            waits.append(next(at for at in painted if at > began) - began)
+        app.explorer.asking.stop()
+        app.explorer.marking.clear()
+        yield Row(f"mark to retrained picture: {what} (median)", 1000 * np.median(waits), "ms", target="150")
+
+
 def panes(app):
     """From a slider of the data until the last of four panes is painted with its new model."""
     generate(app, "gaussian")
@@ -443,7 +463,7 @@ def fits(app, models):
 
 
 PARTS = (
-    playback, diagrams, views, slider, panes, large, files, importing, comparing, pictures, lessons,
+    playback, diagrams, views, slider, marks, panes, large, files, importing, comparing, pictures, lessons,
     early_course, late_course, memory, musk, methods, more_methods,
 )  # fmt: skip
 

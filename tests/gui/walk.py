@@ -33,7 +33,8 @@ from mimn_engine.data.source import Source
 from mimn_engine.methods import METHODS
 from mimn_gui.explore.panels.pane import Pane
 from mimn_gui.explore.state.data import DataChoice, loading_job
-from mimn_gui.explore.state.look import AXES, DIAGRAMS, DISTANCE_VIEWS
+from mimn_gui.explore.state.look import AXES, BRUSHES, DIAGRAMS, DISTANCE_VIEWS
+from mimn_gui.explore.state.marks import NO_MARKS
 from mimn_gui.explore.state.run import ModelChoice, training_steps
 from mimn_gui.explore.views.confusion import Confusion
 from mimn_gui.explore.views.landscape import LandscapePlot
@@ -60,6 +61,7 @@ SMALL = {
     "images": {"n_bags": 12, "image_size": 5},
     "slides": {"n_bags": 12, "n_patches": 60, "n_features": 4},
     "spices": {"n_bags": 20},
+    "ink": {"n_bags": 16},
     "digits": {"n_bags": 16},
     "assumption": {"n_bags": 16, "n_features": 4},
 }
@@ -109,6 +111,8 @@ class Walker:
             self.slider: 4,
             self.pointer: 4,
             self.lasso: 1.5,
+            self.mark: 3,
+            self.answer: 2,
             self.view: 3,
             self.diagram: 3,
             self.legend: 1,
@@ -221,6 +225,32 @@ class Walker:
         if (canvas := self.app.stage.canvas()).isVisible():
             corners = [[self.rng.uniform(*axis) for axis in canvas.view_box.viewRange()] for _ in range(5)]
             self.app.lasso(corners, Qt.KeyboardModifier.ShiftModifier, settle=False)
+
+    def mark(self):
+        """With a brush, or by a key on what a lasso caught."""
+        self.window.tabs.setCurrentIndex(0)
+        if self.rng.random() < 0.5:
+            self.app.look.change(marking=True, tool=self.rng.choice(list(BRUSHES)))
+            return self.pointer()
+        self.lasso()
+        wait(5)
+        name = self.rng.choice(["Mark Selection Positive", "Mark Selection Negative", "Unmark Selection"])
+        self.window.menus.actions[name].trigger()
+        return name
+
+    def answer(self):
+        actions, asking = self.window.menus.actions, self.app.explorer.asking
+        actions["What Should I Look at Next?"].trigger()
+        deadline = time.monotonic() + _PATIENCE
+        self.app.until(lambda: asking.row is not None or not asking.active or time.monotonic() > deadline)
+        if asking.row is not None:
+            data = self.app.data
+            assert (
+                data.current.trained_on[data.current.owner[asking.row]] and asking.row not in data.marks.rows
+            )
+            self.checked["question"] += 1
+        actions[name := self.rng.choice(["Yes, It Is Positive", "No, It Is Negative", "Skip It"])].trigger()
+        return name
 
     def view(self):
         shown = self.app.shown
@@ -421,6 +451,19 @@ class Walker:
         if shown.view in DISTANCE_VIEWS and canvas.isVisible():
             assert canvas.matrix is self.app.explorer.distances_of[canvas.model_state].matrix(shown)
 
+    def _check_marks(self, shown, canvas):
+        """They suit these bags, are drawn, and only those of the training bags were learned from."""
+        data, marks = shown.data, self.app.data.marks
+        assert shown.marks == marks
+        marks.check_against(data.dataset)
+        if shown.frame is not None and not shown.applied:
+            learnable = data.trained_on[data.owner[marks.rows]] & shown.model.abilities.learns_from_marks
+            assert shown.run.model_at(-1).n_marks_ == shown.marks_learned == learnable.sum()
+            self.checked["marks"] += bool(learnable.any())
+        if shown.view == "instances" and canvas.plotItem.isVisible() and len(marks) < 5000:
+            expected = canvas.plane.points[np.intersect1d(marks.rows, shown.part.rows), 0]
+            np.testing.assert_array_equal(canvas.mark_layer.marks.data["x"], expected)
+
     def _check_sweep(self, sweep, plot):
         """One drawn point is what the sliders would give."""
         app, choice = self.app, sweep.choice
@@ -432,7 +475,7 @@ class Walker:
         ]
         if drawn:
             (model, value, y), data = self.rng.choice(drawn[:2]), app.data.current
-            settings = dict(model.settings)
+            settings, marks = dict(model.settings), app.data.marks if choice.side == "model" else NO_MARKS
             if choice.side == "data":
                 source = replace(
                     data.choice.source, options=data.choice.source.options | {choice.name: value}
@@ -440,7 +483,7 @@ class Walker:
                 data = loading_job(replace(data.choice, source=source, test_bags=None))()
             elif choice.name in settings:
                 settings[choice.name] = value
-            *_, last = training_steps(data, ModelChoice(model.method, settings))
+            *_, last = training_steps(data, ModelChoice(model.method, settings), marks)
             scores = data.scores(last.model.infer(last.embedded), "test")
             assert getattr(scores, choice.measure) == y
 
@@ -449,6 +492,7 @@ class Walker:
         assert (shown.data, shown.model, shown.look) == (app.data.current, model.choice, app.look.current)
         assert shown.run is model.current_run and (shown.frame is None) == (shown.run is None)
         assert canvas.shown is shown or not canvas.isVisible()
+        self._check_marks(shown, canvas)
         if shown.frame is not None:
             assert model.playback.index == app.transport.scrubber.value()
             assert shown.frame.request.index == min(model.playback.index, len(shown.run.steps) - 1)

@@ -23,7 +23,8 @@ def hint(shown: Shown, at_end: bool) -> str:
     if shown.tool not in ("select", *BRUSHES):
         return TOOLS[shown.tool][1]
     if shown.stale:
-        return f"The data{', the marks' * shown.look.marking} or the settings have changed since training. Press Train."
+        marks = ", the marks" * bool(shown.marks or shown.look.marking)
+        return f"The data{marks} or the settings have changed since training. Press Train."
     if shown.tool in BRUSHES:
         return "Click an instance, or drag over several. Scroll to zoom."
     if shown.view in DISTANCE_VIEWS:

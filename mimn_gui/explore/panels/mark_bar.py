@@ -30,7 +30,8 @@ class MarkBar(QFrame):
         self._explorer, asking = explorer, explorer.asking
         self.heading, self.message = label(role="strong"), Line(role="muted")
         self.brushes = {
-            name: tool_button(title, help, partial(self._use, name)) for name, (title, help) in _BUTTONS.items()
+            name: tool_button(title, help, partial(self._use, name))
+            for name, (title, help) in _BUTTONS.items()
         }
         for brush in self.brushes.values():
             brush.setCheckable(True)
@@ -47,8 +48,15 @@ class MarkBar(QFrame):
         for each in (*self._answers, self.stop, self.tile):
             each.hide()
         buttons = row(
-            self.heading, *self.brushes.values(), *self._answers, STRETCH, self.ask, self.clear, self.stop, spacing=3
-        )  # fmt: skip
+            self.heading,
+            *self.brushes.values(),
+            *self._answers,
+            STRETCH,
+            self.ask,
+            self.clear,
+            self.stop,
+            spacing=3,
+        )
         self.setLayout(row(self.tile, column(buttons, self.message, spacing=2), margin=4, grow=1))
         Follower(self, self.draw, explorer.panes.shown_changed, explorer.marking.changed, asking.changed)
 
@@ -69,7 +77,9 @@ class MarkBar(QFrame):
         if asking.active:
             self.heading.setText("Is the ringed one positive? ")
         else:
-            self.heading.setText(f"{count:,} selected: " if count and shown.tool not in BRUSHES else "Brush: ")
+            self.heading.setText(
+                f"{count:,} selected: " if count and shown.tool not in BRUSHES else "Brush: "
+            )
         problem = explorer.marking.refusal or asking.status
         self.message.setText(problem or self._standing())
         set_role(self.message, "error" if explorer.marking.refusal else "muted")
@@ -92,7 +102,9 @@ class MarkBar(QFrame):
         if model.shown.applied:
             return "A model that was trained earlier ignores new marks. Press Reset, then Train."
         if unused := len(data.marks) - len(data.training_marks):
-            return f"{count}. Not used, since training must not see held-out bags: {unused:,}, drawn grey."
+            return (
+                f"{count}, with {unused:,} on held-out bags. Those are grey, and are never used for training."
+            )
         if data.marks:
             return f"{count}."
         if self._explorer.asking.active:

@@ -93,7 +93,9 @@ class Stage(QFrame):
         self._hover = self._activity = ""
         self._noted: object = None  # the picture that has had a note
         self._names = label("View", "muted"), label("Colour", "muted")
-        choosers = row(self._names[0], self.view, self._names[1], self.colour, self.part, self.mark, self.unfold)
+        choosers = row(
+            self._names[0], self.view, self._names[1], self.colour, self.part, self.mark, self.unfold
+        )
         for index, share in ((1, 4), (3, 5), (4, 3)):
             choosers.setStretch(index, share)
         controls = (self.axes, *self.tools.values(), self.distance)

@@ -86,7 +86,7 @@ class Asking(OnRequest):
             self.stop()
         elif (run, marks) != self._asked_of:
             self._asked_of = run, marks
-            self.runner.start(lambda: _next_question(run, marks, skipped), self._ask, self._fail)
+            self.runner.start(lambda: next_question(run, marks, skipped), self._ask, self._fail)
 
     def _ask(self, row: int | None) -> None:
         if row is None:
@@ -97,7 +97,12 @@ class Asking(OnRequest):
         part = "all" if shown.part_name == "test" else shown.look.part
         self._first = False
         self._panes.look.change(
-            view=view, part=part, selected=int(shown.data.owner[row]), instance=row, selection=None, partner=None
+            view=view,
+            part=part,
+            selected=int(shown.data.owner[row]),
+            instance=row,
+            selection=None,
+            partner=None,
         )
         self.changed.emit()
 
@@ -112,7 +117,7 @@ def _view_for(data: Data, view: str, first: bool) -> str:
     return view if view in ("instances", "bags", "pictures", "patches") else "instances"
 
 
-def _next_question(run: Run, marks: Marks, skipped: Set[int]) -> int | None:
+def next_question(run: Run, marks: Marks, skipped: Set[int]) -> int | None:
     """The row of the best suggestion that has not been skipped."""
     dataset, train = run.data.dataset, run.data.parts["train"].bags
     per_bag = marks.on(dataset).instance_marks

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
 
-from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.saving.trained_model import TrainedModel
 from mimn_gui.explore.state.data import Data, DataChoice, loading_job
 from mimn_gui.explore.state.mark_book import MarkBook
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.next_job import Load, next_load
 from mimn_gui.explore.state.round import Round
 from mimn_gui.kit.runner import Runner

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from mimn_gui.explore.state.marks import without_contradictions
 from mimn_engine.data import editing
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.summary import counted
@@ -63,7 +62,7 @@ class Drawing(QObject):
             np.flatnonzero(self._data.current.held_out) if choice.test_bags is None else choice.test_bags
         )
         try:
-            after = without_contradictions(change(before))
+            after = change(before)
         except MimnError as error:
             self.failed.emit(str(error))
             return

@@ -3,11 +3,11 @@
 from PySide6.QtCore import QObject, Signal
 
 from mimn_gui.explore.state.asking import Asking
-from mimn_gui.explore.state.marking import Marking
 from mimn_gui.explore.state.data_state import DataState
 from mimn_gui.explore.state.distances import Distances
 from mimn_gui.explore.state.drawing import Drawing
 from mimn_gui.explore.state.look_state import LookState
+from mimn_gui.explore.state.marking import Marking
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.panes import Panes
 from mimn_gui.explore.state.pins import Pins
@@ -55,7 +55,9 @@ class Explorer(QObject):
 
     @property
     def settled(self) -> bool:
-        behind = any(each.behind for each in (self.tsne, self.terrain, self.asking, *self.distances_of.values()))
+        behind = any(
+            each.behind for each in (self.tsne, self.terrain, self.asking, *self.distances_of.values())
+        )
         return all(model.settled for model in self.models) and not (behind or self.sweep.runner.busy)
 
     @property

@@ -9,7 +9,17 @@ from PySide6.QtCore import QObject, Signal
 from mimn_gui.explore.state.data_state import DataState
 from mimn_gui.explore.state.look import NO_DETAILS, Look, Selection
 
-_OF_THE_DATA = ("view", "selected", "partner", "tool", "axes", "features", "focus", "cross_validated", "marking")
+_OF_THE_DATA = (
+    "view",
+    "selected",
+    "partner",
+    "tool",
+    "axes",
+    "features",
+    "focus",
+    "cross_validated",
+    "marking",
+)
 
 
 class LookState(QObject):

@@ -41,7 +41,7 @@ class Marking(QObject):
         return np.array([] if shown.instance is None else [shown.instance], np.intp)
 
     def mark(self, rows: np.ndarray, labels: np.ndarray | int) -> bool:
-        """Give these instances 1, 0 or `NO_MARK`, except where a bag's label rules it out. Whether all took."""
+        """Give these instances 1, 0 or `NO_MARK`, where their bags' labels allow. Says whether all did."""
         data = self._data.current
         if not len(rows) or self._data.choice != data.choice:
             return False
@@ -52,7 +52,9 @@ class Marking(QObject):
         after = before.copy()
         after[rows] = labels
         wrong = contradicted_bags(after, data.dataset)
-        refused = wrong[data.owner] & (after != before) & (after == 1 - data.dataset.required_labels()[data.owner])
+        refused = (
+            wrong[data.owner] & (after != before) & (after == 1 - data.dataset.required_labels()[data.owner])
+        )
         after[refused] = before[refused]
         self.refusal = self._refusal(wrong, int(np.count_nonzero(refused)))
         self._write(Marks.of(after))
@@ -80,7 +82,7 @@ class Marking(QObject):
             self._announce()
 
     def restore(self, marks: Marks) -> None:
-        """Those of a saved set-up. If they replace marks that the user has made, Undo brings those back."""
+        """Those of a saved set-up. If they replace other marks, Undo brings those back."""
         data, book = self._data.current, self._data.book
         try:
             if marks and marks.checksum not in ("", data.content_checksum):
@@ -91,8 +93,9 @@ class Marking(QObject):
             marks = NO_MARKS
         if marks != book.for_saving(data):
             page = book.page(data)
-            history = [*page.done, page.marks] if page.done or page.unsaved else []
-            page.marks, page.done, page.undone, page.unsaved = marks, history, [], False
+            history = [*page.done, page.marks] if page.marks or page.done else []
+            page.marks, page.done, page.undone = marks, history, []
+            page.unsaved = False
         self._announce()
 
     def _write(self, marks: Marks) -> None:
@@ -114,15 +117,13 @@ class Marking(QObject):
             return f"{count:,} not marked: that would contradict the labels of {len(bags):,} bags."
         kind, rule = ("positive", "at least one") if positive[0] else ("negative", "no")
         which = f"bag {dataset.bag_ids[bags[0]]} is" if len(bags) == 1 else f"{len(bags):,} bags are"
-        return (
-            f"{counted(count, 'instance')} not marked: {which} {kind}, and such a bag holds {rule} positive instance."
-        )
+        return f"{count:,} not marked: {which} {kind}, and such a bag holds {rule} positive instance."
 
     def _data_changed(self) -> None:
         left, self._page, self.refusal = self._page, self._data.book.find(self._data.current), ""
         is_carried = self._data.current.choice.drawing is not None and self._data.marks
         if left and left is not self._page and left.marks and left.unsaved and not is_carried:
             self.set_aside.emit(
-                f"The bags have changed. Set aside until the old ones are back: {counted(len(left.marks), 'mark')}."
+                f"{counted(len(left.marks), 'mark')} set aside, until the bags that had them are back."
             )
         self.changed.emit()

@@ -61,7 +61,9 @@ class Marks:
     def check(self) -> None:
         """For those from a file."""
         rows, labels = self.rows, self.labels
-        are_lists = rows.ndim == 1 and rows.shape == labels.shape and rows.dtype.kind == labels.dtype.kind == "i"
+        are_lists = (
+            rows.ndim == 1 and rows.shape == labels.shape and rows.dtype.kind == labels.dtype.kind == "i"
+        )
         if not (are_lists and (np.diff(rows, prepend=-1) > 0).all() and np.isin(labels, (0, 1)).all()):
             raise ValueError("its marks are not labels of instances")
 
@@ -75,19 +77,10 @@ NO_MARKS = Marks.of(None)
 
 
 def contradicted_bags(per_instance: np.ndarray, dataset: Dataset) -> np.ndarray:
-    """Per bag, whether it is negative with a positive mark, or positive with every instance marked negative."""
+    """Per bag, whether it is negative with a positive mark, or positive and all marked negative."""
     starts = dataset.bags.starts
     return np.where(
         dataset.required_labels() == 1,
         np.logical_and.reduceat(per_instance == 0, starts),
         np.logical_or.reduceat(per_instance == 1, starts),
     )
-
-
-def without_contradictions(dataset: Dataset) -> Dataset:
-    """For after an edit by hand: a bag loses the marks that its label now rules out."""
-    if dataset.marks is None:
-        return dataset
-    in_doubt = dataset.bags.spread(contradicted_bags(dataset.marks, dataset))
-    ruled_out = in_doubt & (dataset.marks != dataset.bags.spread(dataset.required_labels()))
-    return Marks.of(np.where(ruled_out, NO_MARK, dataset.marks)).on(dataset)

@@ -252,7 +252,9 @@ class ModelState(QObject):
     def _follow_marks(self) -> None:
         """A mark asks for a new fit, even of a model that is too slow to follow a slider."""
         run, kept = self.run, self.training.kept
-        lacks_only_marks = run and run.is_for(self.data.current, self.choice, run.marks) and not self.current_run
+        lacks_only_marks = (
+            run and run.is_for(self.data.current, self.choice, run.marks) and not self.current_run
+        )
         is_dear = kept is not None and kept.steps[-1].seconds > _MOST_SECONDS_PER_MARK
         if lacks_only_marks and not (self.training.quick or is_dear):
             self.train("end")

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from enum import Enum, auto
 
-from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.data import Data, DataChoice
 from mimn_gui.explore.state.frame import FrameRequest, Line, Window
 from mimn_gui.explore.state.look import Look
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.run import ModelChoice, Run
 from mimn_gui.explore.state.shown import Shown
 
@@ -34,7 +34,14 @@ def next_load(
 
 
 def needs_refit(
-    data: Data, wanted: ModelChoice, run: Run | None, marks: Marks = NO_MARKS, *, changed: bool, quick: bool, loading: bool
+    data: Data,
+    wanted: ModelChoice,
+    run: Run | None,
+    marks: Marks = NO_MARKS,
+    *,
+    changed: bool,
+    quick: bool,
+    loading: bool,
 ) -> bool:
     """Only a quick model is trained unasked, and once for each change, so a fit that fails is not retried."""
     return changed and quick and not loading and run is not None and not run.is_for(data, wanted, marks)

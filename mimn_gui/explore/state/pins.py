@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
 
-from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.schema import Fields, migration, saved
 from mimn_gui.explore.state.data import Data
+from mimn_gui.explore.state.marks import Marks
 from mimn_gui.explore.state.panes import Panes
 from mimn_gui.explore.state.run import ModelChoice, Run, Step, training_steps
 from mimn_gui.kit.runner import Runner

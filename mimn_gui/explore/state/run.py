@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
@@ -21,6 +20,7 @@ from mimn_engine.saving.migrations import with_one_network
 from mimn_engine.saving.trained_model import TrainedModel
 from mimn_engine.schema import Fields, migration, saved
 from mimn_gui.explore.state.data import Data
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 
 if TYPE_CHECKING:
     from mimn_engine.base import BagClassifier
@@ -182,7 +182,11 @@ class Run:
         return cls(data, choice, applied, marks, known_unsaved=False, trained=model)
 
     def is_for(self, data: Data, choice: ModelChoice, marks: Marks) -> bool:
-        return self.data is data and self.choice == choice and (self.applied or self.marks == choice.usable(marks))
+        return (
+            self.data is data
+            and self.choice == choice
+            and (self.applied or self.marks == choice.usable(marks))
+        )
 
     def extend(self, arrived: list[Fitted]) -> None:
         self.steps += [fitted.step for fitted in arrived]
@@ -250,7 +254,9 @@ def training_set(data: Data, marks: Marks) -> Dataset:
     return replace(marks.on(dataset), pictures=None).subset(train)  # a fit has no use for the pictures
 
 
-def training_steps(data: Data, choice: ModelChoice, marks: Marks = NO_MARKS, hurried: bool = False) -> Iterator[Fitted]:
+def training_steps(
+    data: Data, choice: ModelChoice, marks: Marks = NO_MARKS, hurried: bool = False
+) -> Iterator[Fitted]:
     """Scoring a step can cost more than taking it, so it gets about as much time as the fit, at most.
 
     When `hurried`, ever fewer steps are scored. The first and the last always are.

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.data import Data, Part
 from mimn_gui.explore.state.frame import Frame, explains_bags
 from mimn_gui.explore.state.look import AXES, BRUSHES, COLOURS, DISTANCE_VIEWS, PARTS, VIEWS, Look, Selection
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.run import ModelChoice, Run
 
 _SIGNS = {("0", "1"), ("-1", "1"), ("-1", "+1")}  # class names that only say negative and positive

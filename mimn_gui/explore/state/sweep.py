@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import make_method
@@ -13,6 +12,7 @@ from mimn_engine.numerics.measures import MEASURES, Scores, evaluate
 from mimn_engine.parameters import Real
 from mimn_engine.schema import saved
 from mimn_gui.explore.state.data import Data, DataChoice, loading_job
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.run import ModelChoice, training_set
 
 Side = Literal["data", "model"]
@@ -65,7 +65,9 @@ def sliders(data: DataChoice, models: Sequence[ModelChoice]) -> dict[tuple[Side,
     return found
 
 
-def trials(sweep: SweepChoice, values: Sequence[float], data: Data, model: ModelChoice, marks: Marks = NO_MARKS) -> list[Trial]:
+def trials(
+    sweep: SweepChoice, values: Sequence[float], data: Data, model: ModelChoice, marks: Marks = NO_MARKS
+) -> list[Trial]:
     """What moving the slider to each value would train. A model that lacks the setting stays as it is.
 
     A slider of the data gives other instances, to which the marks do not apply.

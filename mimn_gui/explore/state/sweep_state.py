@@ -84,7 +84,10 @@ class Sweep(QObject):
         if self.choice is None or not (values := self.values):
             return []
         data = self._panes.data
-        return [trials(self.choice, values, data.current, each, data.training_marks) for each in self._panes.choices]
+        return [
+            trials(self.choice, values, data.current, each, data.training_marks)
+            for each in self._panes.choices
+        ]
 
     def _outcome(self, trial: Trial) -> Outcome | None:
         return next((outcome for known, outcome in self._known if known == trial), None)

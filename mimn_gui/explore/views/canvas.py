@@ -8,15 +8,15 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent
 
 from mimn_gui.explore.state.explorer import Explorer
-from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.look import BRUSHES
+from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.mark_brush import MarkBrush
 from mimn_gui.explore.views.mark_layer import MarkLayer, mark_legend
-from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower, PatientFollower
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.items import Points, Style
+from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import Plot, pen
 from mimn_gui.kit.widgets import column, label
 
@@ -94,8 +94,15 @@ class Canvas(Plot):
         """Of these rising rows, the indices of those that are drawn, and their points."""
         return np.empty(0, np.intp), np.empty((0, 2))
 
+    @property
+    def instance_pixels(self) -> float:
+        """How wide an instance is on screen, where it has a size."""
+        return np.inf
+
     def set_legend(self, entries: Sequence[LegendEntry]) -> None:
-        super().set_legend([*entries, *mark_legend(self.shown)] if entries and self.draws_instances else entries)
+        super().set_legend(
+            [*entries, *mark_legend(self.shown)] if entries and self.draws_instances else entries
+        )
 
     def describe_at(self, point: np.ndarray) -> str:
         if (row := self.row_at(point)) is not None:
@@ -192,7 +199,9 @@ class Canvas(Plot):
     def _draw_marks(self) -> None:
         row = self.explorer.asking.row if self._shows_current_bags else None
         question = np.empty((0, 2)) if row is None else self.place_of(row)
-        self.mark_layer.draw(self.shown, *self.places_of(self.shown.marks.rows), question)
+        self.mark_layer.draw(
+            self.shown, *self.places_of(self.shown.marks.rows), question, self.instance_pixels
+        )
         if len(question) and row != self._brought_into_view:
             view = np.array(self.view_box.viewRange())
             if not ((view[:, 0] < question[0]) & (question[0] < view[:, 1])).all():

@@ -19,7 +19,7 @@ _MOST_ROWS = 10_000  # sorting more would hold up the playback
 
 
 class InstanceList(QWidget):
-    """The selected instances or else all on show, the highest score first unless another column is clicked."""
+    """The selection or else all on show, the highest score first unless another column is clicked."""
 
     def __init__(self, model: ModelState) -> None:
         super().__init__()

@@ -36,7 +36,9 @@ class MarkBrush:
         if self._stroke:
             start = self._stroke[-1]
             along = (point - start) / pixel_size
-            if (length := float(np.hypot(*along))) < _HALF_WIDTH_PIXELS:  # so a shaky click marks one instance
+            if (
+                length := float(np.hypot(*along))
+            ) < _HALF_WIDTH_PIXELS:  # so a shaky click marks one instance
                 return
             side = along[::-1] * (1, -1) * pixel_size * _HALF_WIDTH_PIXELS / length
             band = np.array([start + side, point + side, point - side, start - side])

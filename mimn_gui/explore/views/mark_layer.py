@@ -26,7 +26,7 @@ Symbols.update(minus=_bar(1, 0.4), plus=_bar(1, 0.36).united(_bar(0.36, 1)))
 
 
 def mark_styles() -> tuple[Style, ...]:
-    """By label, and then the same for held-out bags. Inferred labels have neither these shapes nor this ink."""
+    """By label, and then the same for held-out bags. No colouring uses these shapes or this ink."""
     colours = theme.current()
     inks = (colours.text, colours.tint(colours.muted, 0.6))
     return tuple(Style("", ink, symbol) for ink in inks for symbol in ("minus", "plus"))
@@ -45,13 +45,15 @@ class MarkLayer:
         self.marks, self.question = plot.add(Points(), 14), plot.add(Points(), 15)
         self.question.exported = False
 
-    def draw(self, shown: Shown, found: np.ndarray, places: np.ndarray, question: np.ndarray) -> None:
-        """`found` are the indices of the marks that have `places` in this view."""
+    def draw(
+        self, shown: Shown, found: np.ndarray, places: np.ndarray, question: np.ndarray, room: float
+    ) -> None:
+        """`found` are the indices of the marks that have `places` in this view, each with `room` pixels."""
         colours, marks = theme.current(), shown.marks
         if len(found) or len(self.marks.data):
             found, places = evenly(found, _MOST_DRAWN), evenly(places, _MOST_DRAWN)
             codes = marks.labels[found] + 2 * ~shown.data.trained_on[shown.data.owner[marks.rows[found]]]
-            size = 15 if len(found) <= _MOST_LARGE else 9
+            size = round(min(max(8, room), 16 if len(found) <= _MOST_LARGE else 10))
             self.marks.show_points(places, codes, mark_styles(), size, edge=colours.surface)
         if len(question) or len(self.question.data):
             rings = tuple(Style("", colours.accent, size=size) for size in (1, 0.94, 0.88))

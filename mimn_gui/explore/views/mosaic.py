@@ -62,6 +62,12 @@ class Mosaic(Canvas):
     def space(self) -> object:
         return self.sheet and self.sheet.place.shape
 
+    @property
+    def instance_pixels(self) -> float:
+        assert self.sheet is not None
+        left, _, right, _ = self.sheet.instance_boxes[0]
+        return float((right - left) / self.pixel_size[0])
+
     def places_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.sheet is None or not len(rows):
             return super().places_of(rows)
@@ -93,7 +99,9 @@ class Mosaic(Canvas):
         reshaped = before is None or before.place.shape != sheet.place.shape
         # A new size of the view, as when the marks' controls open, leaves the user's zoom alone.
         zoomed_in = self.moved and before is not None and np.array_equal(before.bags, sheet.bags)
-        if reshaped or (sheet is not before and not zoomed_in and shown.tool in ("select", "lasso", *BRUSHES)):
+        if reshaped or (
+            sheet is not before and not zoomed_in and shown.tool in ("select", "lasso", *BRUSHES)
+        ):
             self.fit()
         self.titles.show_labels(self.titles_of(sheet))
         frames = bag_paint(shown, "predicted" if shown.colour == "predicted" else "bag")

@@ -31,7 +31,7 @@ def _bag_columns(shown: Shown, bags: np.ndarray) -> list[Column]:
 
 
 class BagList(ColumnTable):
-    """The selection's bags or else all on show, the worst classified first unless another column is clicked."""
+    """The selection's bags or else all on show, worst classified first unless another column is clicked."""
 
     def __init__(self, model: ModelState) -> None:
         super().__init__("All bags")

@@ -173,7 +173,9 @@ def test_a_lasso_selects_in_every_view_until_the_bags_change(slides):
     app.click(app.stage.tools["lasso"])
     left, top, right, bottom = mosaic.frames_of(mosaic.sheet)[3]
     app.lasso([(left, top), (right, top), (right, bottom), (left, bottom)])
-    assert app.shown.listed_bags.tolist() == [3] and len(app.shown.selection.rows) == app.dataset.bags.sizes[3]
+    assert (
+        app.shown.listed_bags.tolist() == [3] and len(app.shown.selection.rows) == app.dataset.bags.sizes[3]
+    )
     app.set(app.data_panel, seed=5)
     assert app.shown.selection is None and not app.stage.deselect.isVisible()
 

@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from mimn_gui.explore.state.asking import next_question
 from mimn_gui.explore.state.data import loading_job
 from mimn_gui.explore.state.frame import FrameRequest, make_frame
 from mimn_gui.explore.state.look import Look
+from mimn_gui.explore.state.marks import Marks
 from mimn_gui.explore.state.refits import cross_validated
 from mimn_gui.explore.state.run import ModelChoice, Run, training_steps
 from mimn_gui.explore.state.shown import Shown
@@ -34,8 +36,8 @@ class Played:
 
     @cached_property
     def run(self):
-        run = Run(self.data, self.scene.model)
-        run.extend(list(training_steps(self.data, run.choice)))
+        run = Run(self.data, self.scene.model, marks=self.scene.marks)
+        run.extend(list(training_steps(self.data, run.choice, run.marks)))
         return run
 
     @cached_property
@@ -84,6 +86,19 @@ class Played:
     def edited(self, edit, *how):
         assert "tools" in self.scene.controls
         return self._with(data=replace(self.scene.data, source=None, drawing=edit(self.dataset, *how)))
+
+    def marked(self, row, label):
+        assert "marks" in self.scene.controls
+        marks = self.scene.marks.per_instance(self.bags.n_instances)
+        marks[row] = label
+        return self._with(marks=Marks.of(marks))
+
+    def answering(self, count):
+        """After so many of the model's questions, each answered with the true label."""
+        if not count:
+            return self
+        row = next_question(self.run, self.scene.marks, frozenset())
+        return self.marked(row, self.truth[row]).answering(count - 1)
 
     def meets_goal(self, frame=None):
         return Standing(self.scene.goal, self.scene.goal.value_in(frame or self.frame)).met

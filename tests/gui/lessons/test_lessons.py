@@ -71,7 +71,7 @@ def test_every_setting_that_is_not_the_default_is_on_show(name):
         generator = GENERATORS[scene.data.source.location]
         options = generator.defaults | scene.data.source.options | vars(scene.data)
         of_data = generator.parameters | parameters_of(DataChoice)
-        assert set(scene.controls) <= {"tools", "method", *of_data, *chosen.settings}
+        assert set(scene.controls) <= {"tools", "marks", "method", *of_data, *chosen.settings}
         for each, value in unusual(of_data, options):
             assert each.name in scene.controls or f"{each.label} = {value}" in line
         for model in models:
