@@ -120,6 +120,7 @@ class Exporting(QObject):
 
     def script(self) -> None:
         data, model = self._explorer.data.current, self._explorer.model.choice
+        marks = self._explorer.data.training_marks.on(data.dataset).marks
 
         def write(path: str) -> None:
             from mimn_engine.data.source import Source
@@ -135,7 +136,13 @@ class Exporting(QObject):
                 save_dataset(data.dataset, beside)
                 source = Source(str(beside))
             text = python_script(
-                source, model.method, model.changed_settings, choice.test_share, choice.seed, choice.test_bags
+                source,
+                model.method,
+                model.changed_settings,
+                choice.test_share,
+                choice.seed,
+                choice.test_bags,
+                marks,
             )
             write_text(path, text)
 

@@ -121,9 +121,7 @@ class Opening(QObject):
             )
 
         def train() -> None:
-            had = explorer.data.marks
             explorer.marking.restore(Marks.of(case.dataset.marks))
-            replaced = had and had != explorer.data.marks
             explorer.model.choose(ModelChoice.of(case.method, **case.settings))
             explorer.model.train("end")
             if explorer.model.run is not None:
@@ -132,7 +130,6 @@ class Opening(QObject):
             explorer.look.change(part="test", colour="errors", details="bags", selected=int(first))
             self._banner.show_info(
                 f"{case.title}. The held-out bags are that fold's, with the misclassified ones listed first."
-                + " So are the marks; Edit > Undo brings back yours." * bool(replaced)
             )
 
         explorer.data.open(choice, train, opened=case.dataset)

@@ -240,10 +240,11 @@ class Saving(QObject):
             self._name_workspace("", ())  # so that saving a part cannot replace the whole
             for model in explorer.models:  # or they would follow the marks
                 model.forget_run()
-            explorer.data.book.start_with([*workspace.left_marks, *([] if has_data else [scene.marks])])
-            explorer.marking.restore(
-                scene.marks if has_data else explorer.data.book.for_saving(explorer.data.current)
+            explorer.marking.start_with(
+                workspace.left_marks if has_data else [*workspace.left_marks, scene.marks]
             )
+            if has_data:
+                explorer.marking.restore(scene.marks)
             explorer.panes.arrange(scene.models, scene.chosen)
             for model, choice, run in zip(explorer.models, scene.models, runs, strict=True):
                 if run is not None and run.fits and has_data:

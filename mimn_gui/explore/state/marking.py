@@ -1,5 +1,7 @@
 """Marking instances, and what the user is told about it."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
@@ -12,7 +14,7 @@ from mimn_gui.explore.state.panes import Panes
 
 class Marking(QObject):
     changed = Signal()  # the marks, their history or `refusal`
-    set_aside = Signal(str)
+    set_aside = Signal(str)  # a notice
     failed = Signal(str)
 
     def __init__(self, panes: Panes) -> None:
@@ -93,9 +95,17 @@ class Marking(QObject):
             marks = NO_MARKS
         if marks != book.for_saving(data):
             page = book.page(data)
+            if page.marks and page.unsaved:
+                self.set_aside.emit(f"{counted(len(page.marks), 'mark')} set aside, until you press Undo.")
             history = [*page.done, page.marks] if page.marks or page.done else []
             page.marks, page.done, page.undone = marks, history, []
             page.unsaved = False
+        self._announce()
+
+    def start_with(self, kept: Iterable[Marks]) -> None:
+        """For a workspace, whose marks replace all others."""
+        self._data.book.start_with(kept)
+        self.set_aside.emit("")  # those will not come back after all
         self._announce()
 
     def _write(self, marks: Marks) -> None:

@@ -43,7 +43,15 @@ class InstanceList(QWidget):
         explained = shown.frame.contributions if shown.frame else None
         focused = shown.frame.focused if shown.frame else None
         slide = shown.selected if shown.view == "slide" else None
-        key = (shown.part, shown.selection, slide, focused, shown.truth is None, self.table.sorting)
+        key = (
+            shown.part,
+            shown.selection,
+            shown.marks,
+            slide,
+            focused,
+            shown.truth is None,
+            self.table.sorting,
+        )
         if key != self._listed:
             self._listed = key
             self._list(shown)
@@ -91,13 +99,19 @@ def _own_columns(shown: Shown) -> list[Column]:
     ]
     if shown.scores is not None:
         columns.append(Column("Score", shown.scores, "{:+.2f}".format))
+    if shown.marks:
+        columns.append(Column("Mark", shown.marks.per_instance(len(data.owner)), _sign))
     if dataset.labels is not None:
         columns.append(Column("Bag label", dataset.bags.spread(dataset.labels), shown.class_name))
     if shown.truth is not None:
-        columns.append(Column("Truly", shown.truth, lambda label: {0: "−", 1: "+"}.get(int(label), "")))
+        columns.append(Column("Truly", shown.truth, _sign))
     if dataset.coordinates is not None:
         columns += [Column(*each, "{:.7g}".format) for each in zip("xy", dataset.coordinates.T, strict=True)]
     return columns
+
+
+def _sign(label: int) -> str:
+    return {0: "−", 1: "+"}.get(int(label), "")
 
 
 def _why_no_scores(shown: Shown) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtWidgets import QFrame
 
+from mimn_engine.data.summary import counted
 from mimn_engine.numerics.measures import MEASURES, Scores
 from mimn_engine.parameters import Real
 from mimn_gui.explore.state.explorer import Explorer
@@ -127,6 +128,10 @@ class SweepPanel(QFrame):
         counts = sorted({int(each.confusion.sum()) for each in scores})
         bags = f"{counts[0]:,}" + f" to {counts[-1]:,}" * (len(counts) > 1)
         text = f"Each point is one fit, scored on {bags} held-out bags."
+        marks, choice = self._explorer.data.training_marks, self._sweep.choice
+        if choice and any(model.usable(marks) for model in self._explorer.panes.choices):
+            of_other_bags = " Each has new bags, and so no marks."
+            text += of_other_bags if choice.side == "data" else f" With {counted(len(marks), 'mark')}."
         if trivial := [f"{value:.2f}" for each in scores if (value := each.baseline(measure)) is not None]:
             span = " to ".join(dict.fromkeys([min(trivial), max(trivial)]))
             text += f" {MEASURES[measure].baseline.capitalize()}: {span}."

@@ -1,11 +1,13 @@
 """Marks in workspaces, lessons and tables, and in Tune and Compare."""
 
+import runpy
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from mimn_engine import make_inked_tumours, save_dataset
+from mimn_gui.compare.setup import FoldCase
 from mimn_gui.explore.state.marks import Marks
 from mimn_gui.lessons.lesson import Lesson, write_lesson
 from mimn_gui.lessons.staging import scene_of
@@ -48,6 +50,26 @@ def test_a_workspace_keeps_the_marks_that_were_set_aside(app, reopen_and_stage):
     assert not marks_of(reopened)
     reopened.set(reopened.data_panel, spread=0.35)
     assert marks_of(reopened) == marks
+
+
+def test_marks_wait_for_the_file_that_they_were_made_on(launch, answers, tmp_path):
+    app, path, workspace = launch(), tmp_path / "bags.csv", tmp_path / "work.mimn-workspace"
+    save_dataset(make_inked_tumours(n_bags=20), path)
+    app.open(path)
+    mark(app, rows_near(app, INK)[:2], 0)
+    marks = marks_of(app)
+    answers.append(workspace)
+    app.menu("Save Workspace")
+    app.set(app.data_panel, positive_class="negative")
+    assert not marks_of(app)
+    save_dataset(make_inked_tumours(n_bags=20, random_state=1), path)
+    (other := launch()).open(workspace)
+    assert "its marks come back with their bags" in other.window.banner.text()
+    other.open(path)
+    assert not marks_of(other)
+    save_dataset(make_inked_tumours(n_bags=20), path)
+    other.open(path)
+    assert marks_of(other) == marks
 
 
 def test_a_scenes_marks_are_not_put_on_a_changed_file(launch, tmp_path):
@@ -102,6 +124,30 @@ def test_the_true_labels_become_marks_on_request_and_not_while_they_are_hidden(a
     assert not app.window.menus.actions["Use the True Labels as Marks"].isEnabled()
 
 
+def test_an_exported_script_learns_from_the_same_marks(app, answers, tmp_path, capsys):
+    answers.append(tmp_path / "again.py")
+    app.menu("Python Script")
+    runpy.run_path(str(tmp_path / "again.py"))
+    printed = capsys.readouterr().out
+    assert (
+        "Marks learned from: 4" in printed
+        and f"instance_f1: {app.shown.frame.test.instance_f1:.3f}" in printed
+    )
+
+
+def test_a_fold_of_a_comparison_brings_its_own_marks_and_undo_brings_back_the_users(app):
+    marks, source = marks_of(app), app.data.choice.seeded_source
+    settings, bags = app.model.choice.settings, np.arange(40)
+    app.window.opening.show_fold(
+        FoldCase(source, app.dataset, "mimn", settings, bags[8:], bags[:8], bags[:0], "")
+    )
+    app.settle()
+    assert not marks_of(app) and app.shown.frame.model.n_marks_ == 0
+    assert "5 marks set aside" in app.window.notice.text()
+    app.menu("Undo")
+    assert marks_of(app) == marks
+
+
 def test_tune_gets_the_training_bags_marks_and_counts_them(app):
     app.menu("Tune")
     dialog = app.window.findChild(TuneDialog)
@@ -116,7 +162,7 @@ def test_compare_counts_the_training_bags_marks_and_says_when_they_have_changed(
     tab.state.set_protocol("folds", 2)
     app.settle()
     app.click(tab.run_button)
-    assert "4 marks" in tab.panel.data_list.item(0).text() and "4 marks" in tab.caption.text()
+    assert "4 marks" in tab.panel.data_list.item(0).text() and "With 4 marked" in tab.caption.text()
     app.menu("Explore")
     mark(app, rows_near(app, TUMOUR)[2:3], 1)
     app.menu("Compare")
