@@ -91,7 +91,8 @@ class Look:
 
     def check(self) -> None:
         """For one from a file."""
-        if min(self.selected, self.partner or 0, self.instance or 0, self.focus or 0, *self.features) < 0:
+        indices = (self.selected, self.partner, self.instance, self.focus, *self.features)
+        if any(isinstance(index, bool) or (index or 0) < 0 for index in indices):
             raise ValueError("its selection is no bag, instance, class or feature")
         if self.selection and not (self.selection.mask.dtype == bool and self.selection.mask.any()):
             raise ValueError("its selection holds no instances")

@@ -515,6 +515,52 @@ def leak(study, validated, siblings, grouped, chosen):
     }
 
 
+def wrong_reason(inked, fooled, taught, task):
+    def ink(s):
+        return s.bags.instances[:, 1] > 1.4
+
+    tumour, inks = inked.count(inked.truth), inked.count(ink(inked))
+    positive = inked.labels == 1
+    yield {
+        "A pathologist circles": TOLD,
+        "every positive one holds tumour": any_one_decides(inked),
+        "on the right": inked.bags.instances[inked.truth, 0].min() > 1,
+        "more ink, at the top": (inks > tumour)[positive].all(),
+        "No negative bag holds either": not (tumour + inks)[~positive].any(),
+    }
+    clean = fooled.dataset.with_instances(~ink(fooled))
+    yield {
+        "right about every held-out bag": fooled.accuracy == 1,
+        "it has learned the ink": fooled.claimed[ink(fooled)].mean() > 0.9,
+        "paints no tumour": not fooled.claimed[fooled.truth].any(),
+        "it would find nothing": not fooled.model.predict(clean.bags).any(),
+    }
+    marks = taught.scene.marks
+    yes, no = marks.rows[marks.labels == 1], marks.rows[marks.labels == 0]
+    yield {
+        "Bag labels cannot tell the tumour from the ink": np.array_equal(tumour > 0, inks > 0),
+        "You can": TOLD,
+        "one instance of tumour positive, and one of ink": len(marks) == 2
+        and taught.truth[yes].sum() == ink(taught)[no].sum() == 1,
+        "Here we marked": taught.model.n_marks_ == len(marks),
+        "The boundary turns to the tumour": taught.f1 > 0.8 and taught.claimed[ink(taught)].mean() < 0.1,
+        "the bags stay right": taught.accuracy > 0.9,
+    }
+    by_hand, training = task, task.data.trained_on[task.data.owner]
+    for kind in (task.truth, ink(task)):
+        row = np.flatnonzero(kind & training)[0]
+        by_hand = by_hand.marked(row, task.truth[row])
+    yield {
+        "on new bags": task.dataset.checksum() != taught.dataset.checksum(),
+        "Press What next?": task.scene.look.marking,
+        "the cluster on the right": task.bags.instances[task.truth, 0].min() > 1,
+        "A few answers mend the model": task.accuracy == 1
+        and task.f1 < 0.1
+        and task.answering(8).meets_goal(),
+        "choose the instances yourself": by_hand.meets_goal(),
+    }
+
+
 def lab(ring, stuck, mixed, spices, trap):
     def solved(s, **controls):
         return not s.meets_goal() and s.moved(**controls).meets_goal()

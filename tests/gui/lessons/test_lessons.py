@@ -101,3 +101,18 @@ def test_the_window_gives_a_lesson_with_its_settings_and_only_its_controls(app):
     ]
     app.menu("Leave Lesson")
     assert app.data_panel.source.isVisible() and not bar.isVisible()
+
+
+def test_a_student_meets_the_goal_of_the_lesson_on_marks_by_answering(app):
+    lessons, lesson = app.window.lessons, LESSONS["wrong_reason"]
+    lessons.start(lesson, 2)
+    app.settle()
+    assert app.shown.marks_learned == 2 and not app.stage.mark.isVisible()
+    assert not app.window.menus.actions["Clear Marks"].isEnabled()
+    app.menu("Next Scene")
+    assert not (app.shown.marks or lessons.standing.met)
+    assert not app.window.menus.actions["Use the True Labels as Marks"].isEnabled()
+    app.click((bar := app.stage.mark_bar).ask)
+    for _ in range(8):
+        app.click(bar.yes if app.dataset.truth[app.explorer.asking.row] else bar.no)
+    assert lessons.standing.met
