@@ -38,6 +38,7 @@ from mimn_gui.explore.state.marks import NO_MARKS
 from mimn_gui.explore.state.run import ModelChoice, training_steps
 from mimn_gui.explore.views.confusion import Confusion
 from mimn_gui.explore.views.landscape import LandscapePlot
+from mimn_gui.explore.views.mark_layer import MOST_DRAWN
 from mimn_gui.explore.views.network import NetworkPlot
 from mimn_gui.explore.views.paint import paint_for
 from mimn_gui.export import capture
@@ -460,7 +461,7 @@ class Walker:
             learnable = data.trained_on[data.owner[marks.rows]] & shown.model.abilities.learns_from_marks
             assert shown.run.model_at(-1).n_marks_ == shown.marks_learned == learnable.sum()
             self.checked["marks"] += bool(learnable.any())
-        if shown.view == "instances" and canvas.plotItem.isVisible() and len(marks) < 5000:
+        if shown.view == "instances" and canvas.plotItem.isVisible() and len(marks) <= MOST_DRAWN:
             expected = canvas.plane.points[np.intersect1d(marks.rows, shown.part.rows), 0]
             np.testing.assert_array_equal(canvas.mark_layer.marks.data["x"], expected)
 

@@ -102,9 +102,7 @@ class MarkBar(QFrame):
         if model.shown.applied:
             return "A model that was trained earlier ignores new marks. Press Reset, then Train."
         if unused := len(data.marks) - len(data.training_marks):
-            return (
-                f"{count}, with {unused:,} on held-out bags. Those are grey, and are never used for training."
-            )
+            return f"{count}. Never trained on, and grey: {unused:,} on held-out bags."
         if data.marks:
             return f"{count}."
         if self._explorer.asking.active:

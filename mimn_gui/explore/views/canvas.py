@@ -100,9 +100,9 @@ class Canvas(Plot):
         return np.inf
 
     def set_legend(self, entries: Sequence[LegendEntry]) -> None:
-        super().set_legend(
-            [*entries, *mark_legend(self.shown)] if entries and self.draws_instances else entries
-        )
+        if entries and self.draws_instances:
+            entries = [*entries, *mark_legend(self.shown, len(self.places_of(self.shown.marks.rows)[0]))]
+        super().set_legend(entries)
 
     def describe_at(self, point: np.ndarray) -> str:
         if (row := self.row_at(point)) is not None:

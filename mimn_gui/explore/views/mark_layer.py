@@ -4,14 +4,13 @@ import numpy as np
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtGui import QPainterPath
 
-from mimn_engine.numerics.sampling import evenly
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import Points, Style
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import Plot
 
-_MOST_DRAWN = 5000
+MOST_DRAWN = 2000  # more would hide the picture
 _MOST_LARGE = 60
 
 
@@ -32,10 +31,12 @@ def mark_styles() -> tuple[Style, ...]:
     return tuple(Style("", ink, symbol) for ink in inks for symbol in ("minus", "plus"))
 
 
-def mark_legend(shown: Shown) -> list[LegendEntry]:
+def mark_legend(shown: Shown, n_in_view: int) -> list[LegendEntry]:
     """It is there before the first mark, which then does not move the picture."""
     if not (shown.marks or (shown.look.marking and not shown.data.why_not_markable)):
         return []
+    if n_in_view > MOST_DRAWN:
+        return [LegendEntry("too many marks to show", symbol="")]
     ink = theme.current().text
     return [LegendEntry("marked positive", ink, "plus"), LegendEntry("marked negative", ink, "minus")]
 
@@ -51,7 +52,8 @@ class MarkLayer:
         """`found` are the indices of the marks that have `places` in this view, each with `room` pixels."""
         colours, marks = theme.current(), shown.marks
         if len(found) or len(self.marks.data):
-            found, places = evenly(found, _MOST_DRAWN), evenly(places, _MOST_DRAWN)
+            if len(found) > MOST_DRAWN:
+                found, places = found[:0], places[:0]
             codes = marks.labels[found] + 2 * ~shown.data.trained_on[shown.data.owner[marks.rows[found]]]
             size = round(min(max(8, room), 16 if len(found) <= _MOST_LARGE else 10))
             self.marks.show_points(places, codes, mark_styles(), size, edge=colours.surface)

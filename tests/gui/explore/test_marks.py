@@ -238,6 +238,29 @@ def test_answers_to_the_models_questions_mend_the_painting(app):
     )
 
 
+@pytest.mark.parametrize("method", ["attention", "auto"])
+def test_the_other_methods_ask_and_learn_too(app, method, reopen_and_stage):
+    app.train(method)
+    app.click(app.stage.mark_bar.ask)
+    for _ in range(2):
+        app.explorer.asking.answer(int(app.dataset.truth[app.explorer.asking.row]))
+        app.settle()
+    assert app.shown.frame.model.n_marks_ == 2 and app.explorer.asking.row is not None
+    for other in reopen_and_stage():
+        np.testing.assert_allclose(other.shown.scores, app.shown.scores, atol=1e-5)
+
+
+def test_marks_that_would_hide_the_picture_are_not_drawn_and_the_legend_says_so(app):
+    app.set(app.data_panel, n_bags=200)
+    app.menu("Use the True Labels as Marks")
+    canvas = app.stage.canvas()
+    assert (
+        not len(canvas.mark_layer.marks.data) and canvas.legend_entries[-1].text == "too many marks to show"
+    )
+    app.choose(app.stage.part, "test")
+    assert len(canvas.mark_layer.marks.data) == len(app.shown.part.rows)
+
+
 def test_a_question_is_brought_into_view(app):
     canvas = app.stage.canvas()
     canvas.view_box.setRange(xRange=(50, 51), yRange=(50, 51))
