@@ -10,6 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mimn_engine import load, load_comparison, load_model
+from mimn_engine.schema import restore
+from mimn_gui.explore.state.look import Look, Selection
 from mimn_gui.lessons.goal import Goal
 from tests.saved_models.write import answers as answers_of
 
@@ -26,6 +28,7 @@ def test_a_workspace_keeps_its_panes_and_its_comparison(app, study):
     expected = EXPECTED["workspace"]
     app.open(study / "panes.mimn-workspace")
     assert [model.choice.method for model in app.explorer.models] == expected["methods"]
+    assert not (app.data.marks or app.look.current.marking)
     predictions = [model.shown.frame.prediction for model in app.explorer.models]
     assert_allclose([each.decision for each in predictions], expected["decisions"], rtol=1e-4, atol=1e-5)
     assert [each.instance_labels.tolist() for each in predictions] == expected["instance_labels"]
@@ -67,3 +70,9 @@ def test_a_model_of_pictures_reads_and_answers_as_it_did(study):
     for name, values in EXPECTED["model"].items():
         assert_allclose(found[name], values, rtol=1e-4, atol=1e-5, err_msg=name)
     assert np.unique(load(study / "leaves", **model.recipe).bags.sizes).tolist() == [12]
+
+
+def test_what_an_older_look_called_marked_is_its_selection_and_no_marks():
+    selection, newer = Selection.of(np.array([2]), 5), ("selection", "marking")
+    fields = {name: value for name, value in vars(Look()).items() if name not in newer}
+    assert restore(Look, {"look": 1}, fields | {"marked": selection}) == Look(selection=selection)

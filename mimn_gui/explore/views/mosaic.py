@@ -64,7 +64,8 @@ class Mosaic(Canvas):
 
     @property
     def instance_pixels(self) -> float:
-        assert self.sheet is not None
+        if self.sheet is None:
+            return super().instance_pixels
         left, _, right, _ = self.sheet.instance_boxes[0]
         return float((right - left) / self.pixel_size[0])
 
