@@ -457,9 +457,10 @@ class Walker:
         data, marks = shown.data, self.app.data.marks
         assert shown.marks == marks
         marks.check_against(data.dataset)
-        if shown.frame is not None and not shown.applied:
+        if shown.frame is not None and not (shown.applied or shown.run.interrupted):
             learnable = data.trained_on[data.owner[marks.rows]] & shown.model.abilities.learns_from_marks
-            assert shown.run.model_at(-1).n_marks_ == shown.marks_learned == learnable.sum()
+            assert len(shown.run.marks) == learnable.sum() and shown.marks_learned in (0, learnable.sum())
+            assert shown.run.model_at(-1).n_marks_ == learnable.sum() or shown.run.trained
             self.checked["marks"] += bool(learnable.any())
         if shown.view == "instances" and canvas.plotItem.isVisible() and len(marks) <= MOST_DRAWN:
             expected = canvas.plane.points[np.intersect1d(marks.rows, shown.part.rows), 0]

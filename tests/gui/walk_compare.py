@@ -1,5 +1,7 @@
 """The random walk's moves in the Compare tab, and its check of that tab."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mimn_engine import make_method
@@ -88,7 +90,8 @@ def check_compare(walker):
             assert not set(case.train) & set(case.test)
             bags, groups = case.dataset.bags, cell.column.grouped.groups
             model = make_method(case.method, **case.settings)
-            model.fit(bags[case.train], labels[case.train], None if groups is None else groups[case.train])
+            training = replace(case.dataset, groups=groups).subset(case.train)
+            model.fit(training.bags, labels[case.train], **model.fit_arguments(training))
             found = model.predict_all(bags[case.test]).ranking_scores
             np.testing.assert_allclose(cell.folds[split].decision, found, rtol=1e-3, atol=1e-4)
             walker.checked["fold"] += 1

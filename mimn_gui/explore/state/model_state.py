@@ -144,6 +144,9 @@ class ModelState(QObject):
             self.look.change(colour="inferred")
         if mode != "end":  # only a quick refit is cross-validated again unasked
             self.cross_validate(False)
+        kept = self.training.kept
+        has_other_marks = kept and kept.marks != marks and kept.is_for(data, choice, kept.marks)
+        untaught = kept.untaught_fit() if kept and has_other_marks else None
         hurried = self.following and self.training.company > 0
         matrices = self.data.round.matrices if hurried else None
 
@@ -153,9 +156,9 @@ class ModelState(QObject):
             CACHE.set(matrices)  # for the job's thread alone
             # Idle threads of BLAS would spin on the core that the other panes need.
             with blas_for(data.dataset.bags.instances.size) if hurried else nullcontext():
-                yield from training_steps(data, choice, marks, hurried)
+                yield from training_steps(data, choice, marks, hurried, untaught)
 
-        self._start(Run(data, choice, marks=marks), steps, mode)
+        self._start(Run(data, choice, marks=marks, untaught=untaught), steps, mode)
 
     def cross_validate(self, wanted: bool) -> None:
         """Paint every bag from the fold that did not see it, until the playback is moved."""
@@ -255,8 +258,9 @@ class ModelState(QObject):
         lacks_only_marks = (
             run and run.is_for(self.data.current, self.choice, run.marks) and not self.current_run
         )
-        is_dear = kept is not None and kept.steps[-1].seconds > _MOST_SECONDS_PER_MARK
+        is_dear = kept is not None and kept.seconds_per_mark > _MOST_SECONDS_PER_MARK
         if lacks_only_marks and not (self.training.quick or is_dear):
+            self.data.round.join(self)
             self.train("end")
         else:
             self._follow_change()

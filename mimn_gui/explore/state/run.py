@@ -1,5 +1,6 @@
 """One training run: the job that steps the estimator, and the record of its steps."""
 
+import copy
 import math
 import time
 from collections.abc import Iterator, Sequence
@@ -149,6 +150,15 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False)
+class Untaught:
+    """A whole fit from the bags' labels alone. Any marks carry on from it, which spares fitting it again."""
+
+    model: "BagClassifier"
+    embedded: Bags
+    steps: list[Step]
+
+
+@dataclass(frozen=True, eq=False)
 class Fitted:
     """What a job hands over with each step."""
 
@@ -156,6 +166,7 @@ class Fitted:
     embedded: Bags  # all the bags, held-out ones too
     step: Step
     prediction: Prediction | None = None  # if the step was scored
+    untaught: Untaught | None = None  # for a step that learns from marks
 
 
 @dataclass(eq=False)
@@ -164,6 +175,7 @@ class Run:
     choice: ModelChoice
     applied: bool = False  # a model trained elsewhere, to which all the bags are alike
     marks: Marks = NO_MARKS  # that it learns from
+    untaught: Untaught | None = None  # that it carries on from
     steps: list[Step] = field(default_factory=list)
     first: Fitted | None = None
     latest: Fitted | None = None
@@ -191,6 +203,20 @@ class Run:
     def extend(self, arrived: list[Fitted]) -> None:
         self.steps += [fitted.step for fitted in arrived]
         self.first, self.latest = self.first or arrived[0], arrived[-1]
+        self.untaught = self.untaught or self.latest.untaught
+
+    def untaught_fit(self) -> Untaught | None:
+        """For a run with other marks to carry on from."""
+        if self.untaught or self.marks or self.applied or self.latest is None:
+            return self.untaught
+        is_whole = (last := self.steps[-1].snapshot) is None or last.stop_reason
+        return Untaught(self.latest.model, self.latest.embedded, list(self.steps)) if is_whole else None
+
+    @property
+    def seconds_per_mark(self) -> float:
+        """How long the next fit with other marks may be expected to take."""
+        untaught = self.untaught_fit()
+        return self.steps[-1].seconds - (untaught.steps[-1].seconds if untaught else 0)
 
     def model_at(self, index: int) -> "BagClassifier":
         assert self.latest is not None
@@ -255,18 +281,47 @@ def training_set(data: Data, marks: Marks) -> Dataset:
 
 
 def training_steps(
-    data: Data, choice: ModelChoice, marks: Marks = NO_MARKS, hurried: bool = False
+    data: Data,
+    choice: ModelChoice,
+    marks: Marks = NO_MARKS,
+    hurried: bool = False,
+    untaught: Untaught | None = None,
+) -> Iterator[Fitted]:
+    """The fit from the bags' labels, unless it is given as `untaught`, and then the steps that marks add."""
+    training = training_set(data, choice.usable(marks))
+    if untaught is None:
+        model, steps = make_method(choice.method, **choice.settings), []
+        for last in _scored(
+            data, model, model.fit_steps(training.bags, training.labels, training.groups), hurried
+        ):
+            steps.append(last.step)
+            if last.step.snapshot or not training.n_marks:  # a method that fits in one go has one step
+                yield last
+        untaught = Untaught(model, last.embedded, steps)
+    elif untaught.steps[0].snapshot or not training.n_marks:
+        yield from (Fitted(untaught.model, untaught.embedded, step) for step in untaught.steps)
+    if training.n_marks:
+        model = copy.copy(untaught.model)
+        snapshots = model.teach_steps(training.bags, training.labels, training.instance_marks)
+        yield from _scored(data, model, snapshots, hurried, untaught)
+
+
+def _scored(
+    data: Data,
+    model: "BagClassifier",
+    snapshots: Iterator[Snapshot],
+    hurried: bool,
+    untaught: Untaught | None = None,
 ) -> Iterator[Fitted]:
     """Scoring a step can cost more than taking it, so it gets about as much time as the fit, at most.
 
     When `hurried`, ever fewer steps are scored. The first and the last always are.
     """
-    dataset, training = data.dataset, training_set(data, marks)
-    model = make_method(choice.method, **choice.settings)
-    embedded, spent, scoring, resumed = None, 0.0, 0.0, time.perf_counter()
-    for snapshot in model.fit_steps(training.bags, training.labels, **model.fit_arguments(training)):
+    embedded, spent = (untaught.embedded, untaught.steps[-1].seconds) if untaught else (None, 0.0)
+    step, scoring, resumed = None, spent, time.perf_counter()
+    for snapshot in snapshots:
         spent += time.perf_counter() - resumed
-        embedded = embedded or model.embed(dataset.bags)
+        embedded = embedded or model.embed(data.dataset.bags)
         now = model.at(snapshot)
         squared_norm, _ = now.penalty_terms() or (0.0, None)
         count, began = snapshot.iteration, time.perf_counter()
@@ -274,10 +329,10 @@ def training_steps(
         prediction = now.infer(embedded) if due or snapshot.stop_reason else None
         step = Step(snapshot, spent, *_accuracies(data, prediction), squared_norm)
         scoring += time.perf_counter() - began
-        yield Fitted(model, embedded, step, prediction)
+        yield Fitted(model, embedded, step, prediction, untaught)
         resumed = time.perf_counter()
-    if embedded is None:
-        yield _in_one_step(data, model, time.perf_counter() - resumed)
+    if step is None:
+        yield replace(_in_one_step(data, model, spent + time.perf_counter() - resumed), untaught=untaught)
 
 
 def recorded_steps(data: Data, model: "BagClassifier", steps: list[Step]) -> Iterator[Fitted]:

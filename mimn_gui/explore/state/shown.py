@@ -233,9 +233,13 @@ class Shown:
     @property
     def marks_learned(self) -> int:
         """How many marks the result on show rests on."""
-        if self.run is None or self.frame is None:
+        if (frame := self.frame) is None:
             return 0
-        return self.frame.model.n_marks_ if self.run.applied else len(self.run.marks)
+        if frame.request.unseen is not None:
+            return frame.request.unseen.n_marks
+        run = frame.request.run
+        is_untaught = run.untaught and run.has_curve and frame.request.index < len(run.untaught.steps)
+        return 0 if is_untaught else frame.model.n_marks_
 
     @cached_property
     def tools(self) -> tuple[str, ...]:

@@ -56,6 +56,7 @@ class Training(QObject):
 
         def ended(seconds: float) -> None:
             self._earlier, run.finished = None, True
+            seconds = max(seconds, run.steps[-1].seconds)  # with the steps that it took over from another run
             self.quick = run.trained is None and seconds < LIVE_SECONDS * (1 if refit else 1 + self.company)
             self.playback.grow(self, len(run.steps), False)
             self.ended.emit()

@@ -1,10 +1,13 @@
 """Marking instances in the real window, and the model's questions."""
 
+from inspect import signature
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from mimn_engine import make_method
 from mimn_engine.base import BagClassifier
 from mimn_engine.data.source import Source
 from mimn_gui.explore.state.data import DataChoice
@@ -139,7 +142,7 @@ def test_many_classes_say_why_they_take_no_marks(app, tmp_path):
 
 
 def test_a_dear_fit_is_not_replaced_unasked_and_does_not_look_current(app, monkeypatch):
-    monkeypatch.setattr("mimn_gui.explore.state.model_state._MOST_SECONDS_PER_MARK", 0)
+    monkeypatch.setattr("mimn_gui.explore.state.model_state._MOST_SECONDS_PER_MARK", -1)
     app.model.training.quick, run = False, app.shown.run
     mark(app, rows_near(app, TUMOUR)[:1], 1)
     assert app.shown.stale and app.shown.frame is None and "the marks" in app.stage.status.text()
@@ -147,15 +150,44 @@ def test_a_dear_fit_is_not_replaced_unasked_and_does_not_look_current(app, monke
     assert app.shown.run is run
 
 
+@pytest.mark.parametrize("method", ["mimn", "attention", "auto"])
+def test_marks_carry_on_from_the_fit_without_them_to_the_model_that_python_gives(app, method, monkeypatch):
+    app.train(method)
+    before, model = app.shown.scores, make_method(method)
+    with monkeypatch.context() as patch:
+        patch.delattr(BagClassifier, "fit_steps")  # so a new fit would fail
+        app.model.training.quick = False
+        mark(app, rows_near(app, INK)[:2], 0)
+        mark(app, rows_near(app, TUMOUR)[:2], 1)
+        taught, marks = app.shown.scores, app.data.marks
+        assert app.shown.marks_learned == 4
+        if method != "auto":
+            app.transport.scrubber.setValue(0)
+            app.settle()
+            assert app.shown.marks_learned == 0
+        app.menu("Clear Marks")
+        np.testing.assert_array_equal(app.shown.scores, before)
+    training = marks.on(app.dataset).subset(app.data.current.parts["train"].bags)
+    model.fit(training.bags, training.labels, **model.fit_arguments(training))
+    np.testing.assert_allclose(taught, model.predict_all(app.dataset.bags).instance_scores, atol=1e-5)
+
+
 def test_no_fit_sees_a_mark_on_a_held_out_bag(app, monkeypatch):
-    seen, fit_steps = set(), BagClassifier.fit_steps
+    seen = set()
 
-    def watched(self, bags, y, groups=None, instance_labels=None):
-        for bag, marks in zip(bags, instance_labels or (), strict=False):
-            seen.update(map(tuple, bag[np.asarray(marks) >= 0].tolist()))
-        return fit_steps(self, bags, y, groups, instance_labels)
+    def watch(name):
+        method = getattr(BagClassifier, name)
 
-    monkeypatch.setattr(BagClassifier, "fit_steps", watched)
+        def watched(*arguments, **named):
+            given = signature(method).bind(*arguments, **named).arguments
+            for bag, marks in zip(given["bags"], given.get("instance_labels") or (), strict=False):
+                seen.update(map(tuple, bag[np.asarray(marks) >= 0].tolist()))
+            return method(*arguments, **named)
+
+        monkeypatch.setattr(BagClassifier, name, watched)
+
+    watch("fit_steps")
+    watch("teach_steps")
     run, hidden, known = app.shown.run, rows_near(app, INK, "test")[:3], rows_near(app, INK)[:12:3]
     mark(app, hidden, 0)
     assert app.shown.run is run and "3 on held-out bags" in app.stage.mark_bar.message.text()

@@ -35,8 +35,19 @@ def test_a_workspace_and_a_scene_keep_the_marks_and_their_result(app, reopen_and
     assert not app.window.saving.unsaved_work()
 
 
+def test_a_reopened_model_learns_from_its_first_marks(launch, answers, tmp_path):
+    first, second = inked(launch()), launch()
+    answers.append(tmp_path / "plain.mimn-workspace")
+    first.menu("Save Workspace")
+    second.open(tmp_path / "plain.mimn-workspace")
+    for each in (first, second):
+        mark(each, rows_near(each, TUMOUR)[:2], 1)
+    assert second.shown.marks_learned == 2
+    np.testing.assert_allclose(second.shown.scores, first.shown.scores, atol=1e-5)
+
+
 def test_a_result_from_before_the_last_mark_is_not_current_when_reopened(app, reopen_and_stage, monkeypatch):
-    monkeypatch.setattr("mimn_gui.explore.state.model_state._MOST_SECONDS_PER_MARK", 0)
+    monkeypatch.setattr("mimn_gui.explore.state.model_state._MOST_SECONDS_PER_MARK", -1)
     app.model.training.quick = False
     mark(app, rows_near(app, TUMOUR)[2:3], 1)
     reopened, _ = reopen_and_stage()
