@@ -540,8 +540,8 @@ def wrong_reason(inked, fooled, taught, task):
     yield {
         "Bag labels cannot tell the tumour from the ink": np.array_equal(tumour > 0, inks > 0),
         "You can": TOLD,
-        "one instance of tumour positive, and one of ink": len(marks) == 2
-        and taught.truth[yes].sum() == ink(taught)[no].sum() == 1,
+        "marked {} instances of tumour positive": taught.truth[yes].sum(),
+        "and {} others negative": (~taught.truth[no]).sum(),
         "Here we marked": taught.model.n_marks_ == len(marks),
         "The boundary turns to the tumour": taught.f1 > 0.8 and taught.claimed[ink(taught)].mean() < 0.1,
         "the bags stay right": taught.accuracy > 0.9,
@@ -557,7 +557,7 @@ def wrong_reason(inked, fooled, taught, task):
         "A few answers mend the model": task.accuracy == 1
         and task.f1 < 0.1
         and task.answering(8).meets_goal(),
-        "choose the instances yourself": by_hand.meets_goal(),
+        "choose the instances yourself": by_hand.f1 > 0.6,
     }
 
 

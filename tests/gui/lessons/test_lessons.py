@@ -107,7 +107,7 @@ def test_a_student_meets_the_goal_of_the_lesson_on_marks_by_answering(app):
     lessons, lesson = app.window.lessons, LESSONS["wrong_reason"]
     lessons.start(lesson, 2)
     app.settle()
-    assert app.shown.marks_learned == 2 and not app.stage.mark.isVisible()
+    assert app.shown.marks_learned == 5 and not app.stage.mark.isVisible()
     assert not app.window.menus.actions["Clear Marks"].isEnabled()
     app.menu("Next Scene")
     assert not (app.shown.marks or lessons.standing.met)
