@@ -166,7 +166,6 @@ class Fitted:
     embedded: Bags  # all the bags, held-out ones too
     step: Step
     prediction: Prediction | None = None  # if the step was scored
-    untaught: Untaught | None = None  # for a step that learns from marks
 
 
 @dataclass(eq=False)
@@ -203,14 +202,14 @@ class Run:
     def extend(self, arrived: list[Fitted]) -> None:
         self.steps += [fitted.step for fitted in arrived]
         self.first, self.latest = self.first or arrived[0], arrived[-1]
-        self.untaught = self.untaught or self.latest.untaught
 
     def untaught_fit(self) -> Untaught | None:
-        """For a run with other marks to carry on from."""
+        """For a run with other marks to carry on from, if the method can."""
         if self.untaught or self.marks or self.applied or self.latest is None:
             return self.untaught
         is_whole = (last := self.steps[-1].snapshot) is None or last.stop_reason
-        return Untaught(self.latest.model, self.latest.embedded, list(self.steps)) if is_whole else None
+        model, embedded = self.latest.model, self.latest.embedded
+        return Untaught(model, embedded, list(self.steps)) if is_whole and model.is_teachable else None
 
     @property
     def seconds_per_mark(self) -> float:
@@ -287,18 +286,14 @@ def training_steps(
     hurried: bool = False,
     untaught: Untaught | None = None,
 ) -> Iterator[Fitted]:
-    """The fit from the bags' labels, unless it is given as `untaught`, and then the steps that marks add."""
+    """A new fit, or else the steps of `untaught` and then those that the marks add."""
     training = training_set(data, choice.usable(marks))
     if untaught is None:
-        model, steps = make_method(choice.method, **choice.settings), []
-        for last in _scored(
-            data, model, model.fit_steps(training.bags, training.labels, training.groups), hurried
-        ):
-            steps.append(last.step)
-            if last.step.snapshot or not training.n_marks:  # a method that fits in one go has one step
-                yield last
-        untaught = Untaught(model, last.embedded, steps)
-    elif untaught.steps[0].snapshot or not training.n_marks:
+        model = make_method(choice.method, **choice.settings)
+        snapshots = model.fit_steps(training.bags, training.labels, **model.fit_arguments(training))
+        yield from _scored(data, model, snapshots, hurried)
+        return
+    if untaught.steps[0].snapshot or not training.n_marks:  # a method that fits in one go has one step
         yield from (Fitted(untaught.model, untaught.embedded, step) for step in untaught.steps)
     if training.n_marks:
         model = copy.copy(untaught.model)
@@ -329,10 +324,10 @@ def _scored(
         prediction = now.infer(embedded) if due or snapshot.stop_reason else None
         step = Step(snapshot, spent, *_accuracies(data, prediction), squared_norm)
         scoring += time.perf_counter() - began
-        yield Fitted(model, embedded, step, prediction, untaught)
+        yield Fitted(model, embedded, step, prediction)
         resumed = time.perf_counter()
     if step is None:
-        yield replace(_in_one_step(data, model, spent + time.perf_counter() - resumed), untaught=untaught)
+        yield _in_one_step(data, model, spent + time.perf_counter() - resumed)
 
 
 def recorded_steps(data: Data, model: "BagClassifier", steps: list[Step]) -> Iterator[Fitted]:

@@ -150,26 +150,26 @@ def test_a_dear_fit_is_not_replaced_unasked_and_does_not_look_current(app, monke
     assert app.shown.run is run
 
 
-@pytest.mark.parametrize("method", ["mimn", "attention", "auto"])
-def test_marks_carry_on_from_the_fit_without_them_to_the_model_that_python_gives(app, method, monkeypatch):
-    app.train(method)
-    before, model = app.shown.scores, make_method(method)
-    with monkeypatch.context() as patch:
-        patch.delattr(BagClassifier, "fit_steps")  # so a new fit would fail
-        app.model.training.quick = False
-        mark(app, rows_near(app, INK)[:2], 0)
-        mark(app, rows_near(app, TUMOUR)[:2], 1)
-        taught, marks = app.shown.scores, app.data.marks
-        assert app.shown.marks_learned == 4
-        if method != "auto":
-            app.transport.scrubber.setValue(0)
-            app.settle()
-            assert app.shown.marks_learned == 0
-        app.menu("Clear Marks")
-        np.testing.assert_array_equal(app.shown.scores, before)
-    training = marks.on(app.dataset).subset(app.data.current.parts["train"].bags)
+@pytest.mark.parametrize(
+    ("method", "settings", "carries_on"),
+    [("mimn", {}, False), ("mimn", {"kernel": "linear"}, True), ("attention", {}, True), ("auto", {}, True)],
+)
+def test_marks_give_pythons_model_and_spare_a_new_fit_where_they_can(app, method, settings, carries_on):
+    app.train(method, **settings)
+    before, untaught = app.shown.scores, app.shown.run.latest.model
+    app.model.training.quick = False
+    mark(app, rows_near(app, INK)[:2], 0)
+    mark(app, rows_near(app, TUMOUR)[:2], 1)
+    training = app.data.marks.on(app.dataset).subset(app.data.current.parts["train"].bags)
+    model, run = make_method(method, **settings), app.shown.run
     model.fit(training.bags, training.labels, **model.fit_arguments(training))
-    np.testing.assert_allclose(taught, model.predict_all(app.dataset.bags).instance_scores, atol=1e-5)
+    expected = model.predict_all(app.dataset.bags).instance_scores
+    np.testing.assert_allclose(app.shown.scores, expected, atol=1e-5)
+    assert app.shown.marks_learned == 4 and (run.untaught and run.untaught.model) is (
+        untaught if carries_on else None
+    )
+    app.menu("Clear Marks")
+    np.testing.assert_array_equal(app.shown.scores, before)
 
 
 def test_no_fit_sees_a_mark_on_a_held_out_bag(app, monkeypatch):

@@ -23,8 +23,8 @@ def costs(monkeypatch):
         costs.now += costs.scoring
         return infer(model, embedded)
 
-    def slow_steps(*arguments):
-        for snapshot in fit_steps(*arguments):
+    def slow_steps(*arguments, **named):
+        for snapshot in fit_steps(*arguments, **named):
             costs.now += 0.01
             yield snapshot
 
