@@ -14,6 +14,7 @@ from mimn_engine.errors import MimnError
 from mimn_engine.saving.trained_model import TrainedModel, load_model
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.marks import Marks
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.run import ModelChoice, Run
 from mimn_gui.kit import preferences, prompts
@@ -120,6 +121,7 @@ class Opening(QObject):
             )
 
         def train() -> None:
+            explorer.marking.restore(Marks.of(case.dataset.marks))
             explorer.model.choose(ModelChoice.of(case.method, **case.settings))
             explorer.model.train("end")
             if explorer.model.run is not None:

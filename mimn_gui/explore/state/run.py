@@ -1,5 +1,6 @@
 """One training run: the job that steps the estimator, and the record of its steps."""
 
+import copy
 import math
 import time
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import DEFAULT_METHOD, Method, find_method, make_method
 from mimn_engine.parameters import Choice, parameters_of
@@ -19,6 +21,7 @@ from mimn_engine.saving.migrations import with_one_network
 from mimn_engine.saving.trained_model import TrainedModel
 from mimn_engine.schema import Fields, migration, saved
 from mimn_gui.explore.state.data import Data
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 
 if TYPE_CHECKING:
     from mimn_engine.base import BagClassifier
@@ -86,6 +89,10 @@ class ModelChoice:
     def abilities(self) -> Method:
         return find_method(self.method)
 
+    def usable(self, marks: Marks) -> Marks:
+        """A method without the ability ignores them."""
+        return marks if self.abilities.learns_from_marks else NO_MARKS
+
     @property
     def has_straight_boundary(self) -> bool:
         return self.abilities.has_straight_boundary(self.settings)
@@ -143,6 +150,15 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False)
+class Untaught:
+    """A whole fit from the bags' labels alone. Any marks carry on from it, which spares fitting it again."""
+
+    model: "BagClassifier"
+    embedded: Bags
+    steps: list[Step]
+
+
+@dataclass(frozen=True, eq=False)
 class Fitted:
     """What a job hands over with each step."""
 
@@ -157,6 +173,8 @@ class Run:
     data: Data
     choice: ModelChoice
     applied: bool = False  # a model trained elsewhere, to which all the bags are alike
+    marks: Marks = NO_MARKS  # that it learns from
+    untaught: Untaught | None = None  # that it carries on from
     steps: list[Step] = field(default_factory=list)
     first: Fitted | None = None
     latest: Fitted | None = None
@@ -168,16 +186,36 @@ class Run:
     painted_shares: np.ndarray | None = None  # per instance, once they have been refitted on resampled bags
 
     @classmethod
-    def of(cls, model: TrainedModel, data: Data, applied: bool) -> "Run":
+    def of(cls, model: TrainedModel, data: Data, applied: bool, marks: Marks = NO_MARKS) -> "Run":
         settings = {name: getattr(model.estimator, name) for name in find_method(model.method).parameters}
-        return cls(data, ModelChoice(model.method, settings), applied, known_unsaved=False, trained=model)
+        choice = ModelChoice(model.method, settings)
+        marks = NO_MARKS if applied else choice.usable(marks)
+        return cls(data, choice, applied, marks, known_unsaved=False, trained=model)
 
-    def is_for(self, data: Data, choice: ModelChoice) -> bool:
-        return self.data is data and self.choice == choice
+    def is_for(self, data: Data, choice: ModelChoice, marks: Marks) -> bool:
+        return (
+            self.data is data
+            and self.choice == choice
+            and (self.applied or self.marks == choice.usable(marks))
+        )
 
     def extend(self, arrived: list[Fitted]) -> None:
         self.steps += [fitted.step for fitted in arrived]
         self.first, self.latest = self.first or arrived[0], arrived[-1]
+
+    def untaught_fit(self) -> Untaught | None:
+        """For a run with other marks to carry on from, if the method can."""
+        if self.untaught or self.marks or self.applied or self.latest is None:
+            return self.untaught
+        is_whole = (last := self.steps[-1].snapshot) is None or last.stop_reason
+        model, embedded = self.latest.model, self.latest.embedded
+        return Untaught(model, embedded, list(self.steps)) if is_whole and model.is_teachable else None
+
+    @property
+    def seconds_per_mark(self) -> float:
+        """How long the next fit with other marks may be expected to take."""
+        untaught = self.untaught_fit()
+        return self.steps[-1].seconds - (untaught.steps[-1].seconds if untaught else 0)
 
     def model_at(self, index: int) -> "BagClassifier":
         assert self.latest is not None
@@ -230,28 +268,55 @@ class Run:
         return f"{self.model_at(-1).stop_reason_} ({self.steps[-1].seconds:.2f} s)"
 
 
-def training_set(data: Data) -> tuple[Bags, np.ndarray, np.ndarray | None]:
-    """The bags, labels and groups to fit."""
+def training_set(data: Data, marks: Marks) -> Dataset:
+    """The bags to fit, with those of these marks that are on them."""
     dataset, train = data.dataset, data.parts["train"].bags
     labels = dataset.required_labels()
     if missing := [name for k, name in enumerate(dataset.class_names) if k not in labels[train]]:
         raise MimnError(
             f"No training bag is of the class “{missing[0]}”. Training needs bags of every class."
         )
-    return dataset.bags[train], labels[train], None if dataset.groups is None else dataset.groups[train]
+    return replace(marks.on(dataset), pictures=None).subset(train)  # a fit has no use for the pictures
 
 
-def training_steps(data: Data, choice: ModelChoice, hurried: bool = False) -> Iterator[Fitted]:
+def training_steps(
+    data: Data,
+    choice: ModelChoice,
+    marks: Marks = NO_MARKS,
+    hurried: bool = False,
+    untaught: Untaught | None = None,
+) -> Iterator[Fitted]:
+    """A new fit, or else the steps of `untaught` and then those that the marks add."""
+    training = training_set(data, choice.usable(marks))
+    if untaught is None:
+        model = make_method(choice.method, **choice.settings)
+        snapshots = model.fit_steps(training.bags, training.labels, **model.fit_arguments(training))
+        yield from _scored(data, model, snapshots, hurried)
+        return
+    if untaught.steps[0].snapshot or not training.n_marks:  # a method that fits in one go has one step
+        yield from (Fitted(untaught.model, untaught.embedded, step) for step in untaught.steps)
+    if training.n_marks:
+        model = copy.copy(untaught.model)
+        snapshots = model.teach_steps(training.bags, training.labels, training.instance_marks)
+        yield from _scored(data, model, snapshots, hurried, untaught)
+
+
+def _scored(
+    data: Data,
+    model: "BagClassifier",
+    snapshots: Iterator[Snapshot],
+    hurried: bool,
+    untaught: Untaught | None = None,
+) -> Iterator[Fitted]:
     """Scoring a step can cost more than taking it, so it gets about as much time as the fit, at most.
 
     When `hurried`, ever fewer steps are scored. The first and the last always are.
     """
-    dataset, training = data.dataset, training_set(data)
-    model = make_method(choice.method, **choice.settings)
-    embedded, spent, scoring, resumed = None, 0.0, 0.0, time.perf_counter()
-    for snapshot in model.fit_steps(*training):
+    embedded, spent = (untaught.embedded, untaught.steps[-1].seconds) if untaught else (None, 0.0)
+    step, scoring, resumed = None, spent, time.perf_counter()
+    for snapshot in snapshots:
         spent += time.perf_counter() - resumed
-        embedded = embedded or model.embed(dataset.bags)
+        embedded = embedded or model.embed(data.dataset.bags)
         now = model.at(snapshot)
         squared_norm, _ = now.penalty_terms() or (0.0, None)
         count, began = snapshot.iteration, time.perf_counter()
@@ -261,8 +326,8 @@ def training_steps(data: Data, choice: ModelChoice, hurried: bool = False) -> It
         scoring += time.perf_counter() - began
         yield Fitted(model, embedded, step, prediction)
         resumed = time.perf_counter()
-    if embedded is None:
-        yield _in_one_step(data, model, time.perf_counter() - resumed)
+    if step is None:
+        yield _in_one_step(data, model, spent + time.perf_counter() - resumed)
 
 
 def recorded_steps(data: Data, model: "BagClassifier", steps: list[Step]) -> Iterator[Fitted]:
