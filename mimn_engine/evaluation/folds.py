@@ -79,4 +79,7 @@ def run_fold(dataset: Dataset, split: Split, train: Trainer) -> FoldResult:
     instances = None
     if prediction.instance_scores is not None and prediction.instance_labels is not None:
         instances = prediction.instance_scores.astype(np.float32), prediction.instance_labels.astype(np.int16)
-    return FoldResult(settings, values, decision, roc, None, prediction.chosen_labels, instances=instances)
+    # The likeliest class need not be the one that a balanced decision takes.
+    is_plain = np.array_equal(Prediction(decision).labels, prediction.labels)
+    chosen = prediction.chosen_labels if is_plain else prediction.labels
+    return FoldResult(settings, values, decision, roc, None, chosen, instances=instances)

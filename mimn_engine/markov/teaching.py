@@ -21,7 +21,7 @@ _AGREEING, _KEPT = (0.8, 1.0), (0.0, 0.6)
 def taught(
     parts: Parts, bags: Bags, labels: np.ndarray, opinion: Opinion, untaught: np.ndarray
 ) -> np.ndarray:
-    """The weights of a snapshot, from a two-class model's parts, its embedded bags and its painting scores."""
+    """The weights of a snapshot, from a two-class model's parts, embedded bags and painting scores."""
     network, painted = Network(bags, parts.potential.unnormalised()), untaught[opinion.sample.rows] > 0
     boundary = Boundary.fit(bags.instances[opinion.sample.rows], opinion)
     weights = np.pad(boundary.weights, (0, 2 * parts.potential.n_bins))

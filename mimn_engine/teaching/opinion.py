@@ -23,6 +23,8 @@ _SHIFT, _SLOPE, _LIKENESS = 1.0, 0.5, 6.0
 _FEATURE_GAMMA, _PLACE_GAMMA = 0.4, 0.6
 _SHARPNESS = 2.0  # a mark is surer than one draw from the logistic model
 _MOST_MARKS = 400  # that are spread to other instances; the rest speak for themselves alone
+_SUSPECT, _BACKGROUND = -1.0, 0.2  # log odds, and novelty
+_MARKS_PER_REFUTED = 4
 _NEWTON_STEPS, _LEAST_CURVATURE = 12, 0.02
 
 
@@ -31,7 +33,7 @@ class Opinion:
 
     def __init__(self, bags: Bags, labels: np.ndarray, marks: np.ndarray | None, scores: np.ndarray) -> None:
         self.sample = sample = Sample.of(bags, labels, marks, scores)
-        self._marks = sample.marks[: sample.n_open]
+        self._known = np.where(sample.in_positive, sample.marks, 0)[: sample.n_open]
         points = np.tanh(bags.instances[sample.rows] / _SOFT_LIMIT, dtype=np.float32)
         places = excess_places(points, sample)
         self.novelty, self._places = novelty(places, sample), places[: sample.n_open]
@@ -42,16 +44,27 @@ class Opinion:
         self.log_odds = _TRUST * self._scores + self.novelty - 0.5
         self._explained = np.empty((sample.n_open, 0))  # its square is what marks took off the covariance
         report()
-        if len(marked := np.flatnonzero(self._marks != NO_MARK)):
-            rng = np.random.default_rng(0)
-            self._learn(marked[by_class_in_turn(self._marks[marked].astype(np.intp), _MOST_MARKS, rng)])
+        if len(marked := np.flatnonzero(sample.marks != NO_MARK)):
+            rng, prior = np.random.default_rng(0), self.log_odds
+            marked = marked[by_class_in_turn(sample.marks[marked].astype(np.intp), _MOST_MARKS, rng)]
+            self._learn(marked, prior)
+            # Where the marks spread to what negative bags hold, a few of those answer back.
+            has_risen = self.log_odds > np.maximum(prior, _SUSPECT)
+            is_refuted = (self._known == 0) & has_risen & (self.novelty < _BACKGROUND)
+            refuted = np.setdiff1d(np.flatnonzero(is_refuted), marked)[
+                : 1 + len(marked) // _MARKS_PER_REFUTED
+            ]
+            if len(refuted):
+                self._learn(np.concatenate([marked, refuted]), prior)
+
+    @property
+    def is_unknown(self) -> np.ndarray:
+        return self._known == NO_MARK
 
     @property
     def chances(self) -> np.ndarray:
         """That each open instance is positive."""
-        # Where negative bags hold as many like it, no mark nearby makes it more likely than not.
-        guessed = expit(_SHARPNESS * self.log_odds) * np.minimum(0.5 + 2 * self.novelty, 1)
-        return np.where(self._marks == NO_MARK, guessed, self._marks)
+        return np.where(self.is_unknown, expit(_SHARPNESS * self.log_odds), self._known)
 
     @property
     def targets(self) -> np.ndarray:
@@ -75,16 +88,16 @@ class Opinion:
         column = self.covariances(np.array([index]))
         self._explained = np.hstack([self._explained, column / np.sqrt(abs(column[index]) + 1)])
 
-    def _learn(self, marked: np.ndarray) -> None:
+    def _learn(self, marked: np.ndarray, prior: np.ndarray) -> None:
         """By Laplace's approximation."""
+        self._explained = self._explained[:, :0]
         covariances = self.covariances(marked)
-        among, prior = covariances[marked], self.log_odds[marked]
-        moved = np.zeros(len(marked))
+        among, moved = covariances[marked], np.zeros(len(marked))
         for _ in range(_NEWTON_STEPS):
-            chances = expit(prior + moved)
+            chances = expit(prior[marked] + moved)
             noise = 1 / (chances * (1 - chances)).clip(_LEAST_CURVATURE)
             factor = cho_factor(among + np.diag(noise), lower=True)
-            pulls = cho_solve(factor, moved + noise * (self._marks[marked] - chances))
+            pulls = cho_solve(factor, moved + noise * (self._known[marked] - chances))
             moved = among @ pulls
-        self.log_odds = self.log_odds + covariances @ pulls
+        self.log_odds = prior + covariances @ pulls
         self._explained = solve_triangular(factor[0], covariances.T, lower=True).T

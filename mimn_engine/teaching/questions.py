@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from mimn_engine.data.marks import NO_MARK
+from mimn_engine.data.marks import count_marks
 from mimn_engine.progress import report
 from mimn_engine.teaching.opinion import Opinion
 
@@ -30,9 +30,9 @@ def questions(opinion: Opinion) -> Iterator[int]:
     positive bags hold and no mark has reached: one that the model paints, or one that it ignores.
     """
     sample, chances = opinion.sample, opinion.chances
-    is_free = sample.marks[: sample.n_open] == NO_MARK
+    is_free = opinion.is_unknown
     stakes = {"doubtful": chances * (1 - chances), "painted": np.square(opinion.novelty) * chances / 4}
-    for turn in count(int(np.count_nonzero(~is_free))):
+    for turn in count(count_marks(sample.marks)):
         if not is_free.any():
             return
         report()

@@ -10,12 +10,13 @@ from mimn_engine.numerics.decisions import highest
 
 _WORK = 3_000_000_000  # rows × features², in each of a sample's two parts
 _FEWEST_ROWS, _MOST_ROWS = 1000, 8000
+_CHECKED = 200  # negative instances
 _MARK_WEIGHT = 5.0
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """First come the `n_open` instances that are marked or in a positive bag, then other negative ones."""
+    """The first `n_open` are marked, or in a positive bag, or stand for the negative bags in an `Opinion`."""
 
     rows: np.ndarray
     weights: np.ndarray  # for how many instances each stands
@@ -34,11 +35,19 @@ class Sample:
             _highest_and_some(np.flatnonzero(part & ~is_marked), scores, limit)
             for part in (in_positive, ~in_positive)
         )
-        rows = np.concatenate([kept, unknown[0], negative[0]])
+        # The first few are drawn as if from all the negative bags' instances.
+        order = np.argsort(np.random.default_rng(0).exponential(size=len(negative[0])) / negative[1])
+        rows = np.concatenate([kept, unknown[0], negative[0][order]])
         weights = np.concatenate(
-            [np.full(len(kept), len(marked) / max(len(kept), 1)), unknown[1], negative[1]]
+            [np.full(len(kept), len(marked) / max(len(kept), 1)), unknown[1], negative[1][order]]
         )
-        return cls(rows, weights, marks[rows], in_positive[rows], len(kept) + len(unknown[0]))
+        return cls(
+            rows,
+            weights,
+            marks[rows],
+            in_positive[rows],
+            len(kept) + len(unknown[0]) + min(len(order), _CHECKED),
+        )
 
     @property
     def certainties(self) -> np.ndarray:

@@ -61,6 +61,15 @@ def test_ten_suggested_marks_lead_from_the_ink_to_the_tumour(n_features):
     assert (model.n_marks_, model.kernel_) == (10, "linear")
 
 
+@pytest.mark.parametrize("count", [2, 8, 30])
+def test_many_marks_on_ink_and_tumour_leave_the_healthy_tissue_unpainted(count):
+    data, marks = make_inked_tumours(random_state=1), np.full(1200, -1)
+    marks[np.flatnonzero(data.truth)[:count]] = 1
+    marks[np.flatnonzero(data.bags.instances[:, 1] > 1.6)[:count]] = 0
+    model = MIMNClassifier().fit(data.bags, data.labels, instance_labels=data.bags.split(marks))
+    assert f1_on(model, make_inked_tumours(random_state=2)) > 0.95
+
+
 def test_ink_alone_no_longer_makes_a_bag_positive(ink):
     data, marks = ink
     only_ink = data.with_instances(data.truth == 0).bags[np.flatnonzero(data.labels)]
@@ -220,7 +229,8 @@ def test_the_ridge_agrees_with_scikit_learn(shape):
         assert left_out[row] == pytest.approx(level + refit.predict(points[[row]] - centre)[0], abs=1e-3)
 
 
-def test_the_opinion_is_the_mode_of_its_posterior(ink):
+def test_the_opinion_is_the_mode_of_its_posterior(ink, monkeypatch):
+    monkeypatch.setattr("mimn_engine.teaching.opinion._SUSPECT", np.inf)
     data, marks = ink
     scores = data.bags.instances[:, 1] - 1
     after = Opinion(data.bags, data.labels, np.concatenate(marks), scores)
