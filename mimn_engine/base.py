@@ -210,6 +210,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
             raise MimnError(f"groups needs one value for each of the {len(bags):,} bags.")
         self._marks = marks = self._checked_marks(instance_labels, bags, labels)
         self._can_resume = self.learns_from_marks
+        vars(self).pop("_before_marks", None)
         foretell(f"Training on {len(bags):,} bags", self.seconds_to_fit(bags))
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
@@ -232,20 +233,22 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
             yield from self._taught_steps(bags, labels, marks)
 
     @property
-    def is_teachable(self) -> bool:
-        """Whether `teach_steps` can go on from this fit, and end as a new fit with the marks would."""
-        return getattr(self, "_can_resume", False) and not self.n_marks_
+    def untaught(self) -> Self | None:
+        """The model before any marks, if `teach_steps` can go on from it and end as a new fit would."""
+        if not getattr(self, "_can_resume", False):
+            return None
+        return self._before_marks if self.n_marks_ else self
 
     def teach_steps(self, bags: Any, y: Any, instance_labels: Any) -> Iterator[Snapshot]:
-        """The steps that marks add to a fit without them on the same bags, if it `is_teachable`."""
+        """The steps that marks add to a fit without them on the same bags, if it is its own `untaught`."""
         self._require_marks_ability()
         scaled, labels, marks = self._training_again(bags, y, instance_labels)
-        if not self.is_teachable:
+        if self.untaught is not self:
             raise MimnError("This fit cannot go on with marks. Fit it again with instance_labels.")
-        self.loss_curve_ = list(self.loss_curve_)  # which a copy shares
         return iter(()) if marks is None else self._taught_steps(scaled, labels, marks)
 
     def _taught_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
+        self._before_marks, self.loss_curve_ = copy.copy(self), list(self.loss_curve_)
         self.n_marks_, first = count_marks(marks), self.n_iter_ + 1
         return self._recorded(
             replace(

@@ -98,7 +98,7 @@ class AutoClassifier(BagClassifier):
     def _teaching_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
         """The default network learns from the marks, and paints."""
         painter = copy.copy(self.networks_.get(DEFAULT_PAINTER))
-        if painter is not None and painter.is_teachable:
+        if painter is not None and painter.untaught is painter:
             deque(painter.teach_steps(bags, labels, bags.split(marks)), 0)
         else:
             painter = self._default_network().fit(bags, labels, self._groups, bags.split(marks))

@@ -75,7 +75,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
             settings = self._settings(self.kernel)
             problem, self.summary_ = choose(bags, labels, self._groups, settings, zero, self._marks)
         # Marks may make it choose a curve, and then they change the fit from its first step.
-        self._can_resume = self.kernel != "auto" or bool(problem.feature_map) or problem.network.has_few_bags
+        is_settled = self._marks is None if problem.feature_map else problem.network.has_few_bags
+        self._can_resume = self.kernel != "auto" or is_settled
         self.kernel_, self.feature_map_ = problem.settings.kernel, problem.feature_map
         self.potential_, self.C_ = problem.potential, problem.C
         self.chosen_ = {name: getattr(problem.settings, name) for name in ("init", "max_iter")}

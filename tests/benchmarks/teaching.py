@@ -51,7 +51,7 @@ def taught(untaught, train, marks):
     """As the window does it, which refuses to deny all of a positive bag's instances."""
     is_denied = (train.labels == 1) & np.logical_and.reduceat(marks == 0, train.bags.starts)
     given, model = train.bags.split(np.where(train.bags.spread(is_denied), -1, marks)), copy.copy(untaught)
-    if not model.is_teachable:
+    if model.untaught is None:
         return model.fit(train.bags, train.labels, train.groups, given)
     deque(model.teach_steps(train.bags, train.labels, given), 0)
     return model

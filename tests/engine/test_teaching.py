@@ -115,6 +115,7 @@ def test_teaching_a_fit_is_fitting_with_the_marks(name):
     np.testing.assert_array_equal(*(each.predict_all(data.bags).instance_scores for each in (model, fitted)))
     assert model.loss_curve_ == fitted.loss_curve_
     np.testing.assert_array_equal(untaught.decision_function(data.bags), before)
+    assert fitted.untaught is None or np.array_equal(fitted.untaught.decision_function(data.bags), before)
     with pytest.raises(MimnError, match="Fit it again"):
         model.teach_steps(data.bags, data.labels, marks)
 

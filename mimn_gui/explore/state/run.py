@@ -205,11 +205,15 @@ class Run:
 
     def untaught_fit(self) -> Untaught | None:
         """For a run with other marks to carry on from, if the method can."""
-        if self.untaught or self.marks or self.applied or self.latest is None:
+        if self.untaught or self.applied or self.latest is None:
             return self.untaught
         is_whole = (last := self.steps[-1].snapshot) is None or last.stop_reason
-        model, embedded = self.latest.model, self.latest.embedded
-        return Untaught(model, embedded, list(self.steps)) if is_whole and model.is_teachable else None
+        if not is_whole or (model := self.latest.model.untaught) is None or (self.marks and last is None):
+            return None
+        steps = self.steps[: len(model.loss_curve_) or None]
+        if end := steps[-1].snapshot:  # which a fit with marks went on from
+            steps[-1] = replace(steps[-1], snapshot=replace(end, stop_reason=model.stop_reason_))
+        return Untaught(model, self.latest.embedded, steps)
 
     @property
     def seconds_per_mark(self) -> float:

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,8 +10,10 @@ from mimn_engine import Bags, Dataset, MimnError, compare, make_gaussian_bags, m
 from mimn_engine.base import BagClassifier
 from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import Entry
+from mimn_engine.evaluation.folds import run_fold
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.statistics import corrected_t_test
+from mimn_engine.evaluation.tuning import fit_method
 
 NOISY = make_gaussian_bags(n_bags=40, bag_size=4, spread=0.8)
 PROTOCOLS = [Protocol(folds=3), Protocol("holdout", repeats=3)]
@@ -134,3 +137,12 @@ def test_an_entry_survives_its_text():
     entry = Entry.parse("mimn: potential=rmimn, C=0.1/1, rho=tune")
     assert entry.title == "Markov network, RMIMN, tuned"
     assert Entry.parse(entry.as_text()).as_dict(0) == entry.as_dict(0)
+
+
+def test_a_fold_keeps_the_balanced_labels_of_many_classes():
+    data = make_gaussian_bags(n_bags=60, spread=1)
+    data = replace(data, labels=np.repeat([0, 1, 2], [40, 12, 8]), class_names=("a", "b", "c"), truth=None)
+    split = np.arange(0, 60, 2), np.arange(1, 60, 2)
+    fold = run_fold(data, split, partial(fit_method, "mimn", {}))
+    assert (fold.labels != fold.decision.argmax(axis=1)).any()
+    assert np.mean(fold.labels == data.labels[split[1]]) == pytest.approx(fold.values["accuracy"])
