@@ -210,7 +210,7 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
             raise MimnError(f"groups needs one value for each of the {len(bags):,} bags.")
         self._marks = marks = self._checked_marks(instance_labels, bags, labels)
         self._can_resume = self.learns_from_marks
-        vars(self).pop("_before_marks", None)
+        self._before_marks: Self | None = None
         foretell(f"Training on {len(bags):,} bags", self.seconds_to_fit(bags))
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)

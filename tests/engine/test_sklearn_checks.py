@@ -37,8 +37,8 @@ FOR_EVERY_METHOD = {
 
 
 class RowsAreBags:
-    def fit_steps(self, rows, y, groups=None):
-        return super().fit_steps(_as_bags(rows), y, groups)
+    def fit_steps(self, rows, y, groups=None, instance_labels=None):
+        return super().fit_steps(_as_bags(rows), y, groups, instance_labels)
 
     def embed(self, rows):
         return super().embed(_as_bags(rows))
