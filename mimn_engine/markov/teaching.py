@@ -3,6 +3,7 @@
 The networks before it keep a say in the bags' labels, as far as the marks bear out their painting.
 """
 
+from mimn_engine.numerics.decisions import standing_out_cut
 import numpy as np
 
 from mimn_engine.data.bags import Bags
@@ -14,6 +15,7 @@ from mimn_engine.teaching.boundary import Boundary
 from mimn_engine.teaching.opinion import Opinion
 
 _LEAST_SAY = 0.15  # of the taught network in a bag's decision, beside at most 1 for the untaught ones
+_LEAST_RATIO = 1.5  # of the positive bags' density to the negative bags', where instances are painted
 # The overlaps with the opinion over which the untaught scores come to be kept, and their share then.
 _AGREEING, _KEPT = (0.8, 1.0), (0.0, 0.6)
 
@@ -34,6 +36,10 @@ def taught(
     weights[: bags.n_features + 1] += factor * parts.instance[0, : bags.n_features + 1]
     weights[bags.n_features] += factor * (untaught - network.scores(parts.instance[0])).mean()
     scores += factor * untaught
+    # Marks that are all positive would otherwise spread the paint far into the background.
+    excess = max(standing_out_cut(bags, scores, labels, _LEAST_RATIO), 0.0)
+    weights[bags.n_features] -= excess
+    scores -= excess
 
     network.cardinality_weights(weights)[0] = even_odds_point(network.infer(weights, scores).decision, labels)
     trust = _overlap(opinion, painted, opinion.targets)

@@ -81,12 +81,12 @@ def excess_above(
     return edges[:-1], excess[::-1].cumsum()[::-1]
 
 
-def standing_out_cut(bags: Bags, scores: np.ndarray, labels: np.ndarray) -> float:
-    """The score above which instances stand out from what the negative bags hold."""
+def standing_out_cut(bags: Bags, scores: np.ndarray, labels: np.ndarray, ratio: float | None = None) -> float:
+    """The score above which instances stand out from what the negative bags hold. See `excess_above`."""
     mean, spread = float(scores.mean(dtype=np.float64)), float(scores.std(dtype=np.float64)) or 1.0
     standard, in_positive = (scores - mean) / spread, bags.spread(labels == 1)
     # The rarer the positive bags, the more of those that are taken for one are not, so the more it takes.
-    ratio = 2 + _FOR_RARITY * max(0, 1 - 2 * labels.mean())
+    ratio = ratio or 2 + _FOR_RARITY * max(0, 1 - 2 * labels.mean())
     cuts, excess = excess_above(standard[in_positive], standard[~in_positive], ratio)
     best = np.flatnonzero(excess == excess.max())
     return mean + spread * float(cuts[best[len(best) // 2]])  # the middle of an empty gap
