@@ -3,7 +3,6 @@
 The networks before it keep a say in the bags' labels, as far as the marks bear out their painting.
 """
 
-from mimn_engine.numerics.decisions import standing_out_cut
 import numpy as np
 
 from mimn_engine.data.bags import Bags
@@ -11,6 +10,7 @@ from mimn_engine.markov.combining import width
 from mimn_engine.markov.inference import Network
 from mimn_engine.markov.parts import Parts
 from mimn_engine.numerics.calibration import even_odds_point
+from mimn_engine.numerics.decisions import standing_out_cut
 from mimn_engine.teaching.boundary import Boundary
 from mimn_engine.teaching.opinion import Opinion
 

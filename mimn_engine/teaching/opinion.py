@@ -5,7 +5,8 @@ positive bags hold more of, or in their score. So a few marks can overturn a who
 """
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.linalg import solve_triangular
+from scipy.optimize import nnls
 from scipy.special import expit
 
 from mimn_engine.data.bags import Bags
@@ -21,11 +22,11 @@ _TRUST = 1.5  # log odds for each standard deviation of the score
 # Prior variances of the log odds: of a shift, of the score's slope, and of each kind of likeness.
 _SHIFT, _SLOPE, _LIKENESS = 1.0, 0.5, 6.0
 _FEATURE_GAMMA, _PLACE_GAMMA = 0.4, 0.6
-_SHARPNESS = 2.0  # a mark is surer than one draw from the logistic model
+_SHARPNESS = 2.0  # so that a mark's margin is near certainty
 _MOST_MARKS = 400  # that are spread to other instances; the rest speak for themselves alone
 _SUSPECT, _BACKGROUND = -1.0, 0.2  # log odds, and novelty
 _MARKS_PER_REFUTED = 4
-_NEWTON_STEPS, _LEAST_CURVATURE = 12, 0.02
+_MARGIN, _NOISE = 2.0, 2.0  # the log odds that a mark asks for, and their variance
 
 
 class Opinion:
@@ -89,15 +90,11 @@ class Opinion:
         self._explained = np.hstack([self._explained, column / np.sqrt(abs(column[index]) + 1)])
 
     def _learn(self, marked: np.ndarray, prior: np.ndarray) -> None:
-        """By Laplace's approximation."""
+        """Under a squared hinge loss, so that any number of marks that it expected change nothing."""
         self._explained = self._explained[:, :0]
-        covariances = self.covariances(marked)
-        among, moved = covariances[marked], np.zeros(len(marked))
-        for _ in range(_NEWTON_STEPS):
-            chances = expit(prior[marked] + moved)
-            noise = 1 / (chances * (1 - chances)).clip(_LEAST_CURVATURE)
-            factor = cho_factor(among + np.diag(noise), lower=True)
-            pulls = cho_solve(factor, moved + noise * (self._known[marked] - chances))
-            moved = among @ pulls
-        self.log_odds = prior + covariances @ pulls
-        self._explained = solve_triangular(factor[0], covariances.T, lower=True).T
+        covariances, signs = self.covariances(marked), 2.0 * self._known[marked] - 1
+        root = np.linalg.cholesky(covariances[marked] + _NOISE * np.eye(len(marked)))
+        shortfalls = solve_triangular(root, signs * _MARGIN - prior[marked], lower=True)
+        pulls = nnls(root.T * signs, shortfalls, maxiter=30 * len(marked))[0]  # the dual problem
+        self.log_odds = prior + covariances @ (signs * pulls)
+        self._explained = solve_triangular(root, covariances.T, lower=True).T

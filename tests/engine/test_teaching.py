@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.special import log_expit
 from sklearn.linear_model import Ridge
 from sklearn.metrics import f1_score
 from sklearn.model_selection import cross_val_score
@@ -18,11 +17,12 @@ from mimn_engine import (
     make_gaussian_bags,
     make_inked_tumours,
     make_method,
+    make_slides,
     save_model,
 )
 from mimn_engine.data.bags import Bags
 from mimn_engine.methods import METHODS
-from mimn_engine.teaching import boundary
+from mimn_engine.teaching import boundary, opinion
 from mimn_engine.teaching.opinion import Opinion
 from mimn_engine.teaching.sample import Sample
 
@@ -145,6 +145,18 @@ def test_true_marks_leave_a_right_model_right():
     assert f1_on(answered(data, 3)[0], new) >= f1_on(answered(data, 0)[0], new) - 0.01
 
 
+@pytest.mark.parametrize("side", [0, 1])
+def test_marks_of_one_kind_leave_a_right_model_right(side):
+    data, new = map(make_slides(60, 400, random_state=1).subset, (np.arange(40), np.arange(40, 60)))
+    marks = np.full(len(data.truth), -1)
+    marks[np.flatnonzero((data.truth == side) & data.bags.spread(data.labels == 1))[:30]] = side
+    before, after = (
+        f1_on(MIMNClassifier().fit(data.bags, data.labels, instance_labels=each), new)
+        for each in (None, data.bags.split(marks))
+    )
+    assert after > before - 0.06
+
+
 def test_no_marks_are_no_change(ink):
     data, marks = ink
     empty = [np.full_like(each, -1) for each in marks]
@@ -242,7 +254,13 @@ def test_the_opinion_is_the_mode_of_its_posterior(ink, monkeypatch):
         np.linalg.cholesky(before.covariances(marked)[marked] + 1e-6 * np.eye(10)),
         before.log_odds[marked],
     )
-    best = minimize(lambda z: z @ z / 2 - log_expit(signs * (prior + root @ z)).sum(), np.zeros(10)).x
+
+    def loss(z):
+        return (
+            z @ z + np.square((opinion._MARGIN - signs * (prior + root @ z)).clip(0)).sum() / opinion._NOISE
+        )
+
+    best = minimize(loss, np.zeros(10)).x
     np.testing.assert_allclose(after.log_odds[:10], prior + root @ best, atol=0.02)
 
 
