@@ -4,6 +4,8 @@ Its mean is the model's score. A mark moves the instances that are like it: in a
 positive bags hold more of, or in their score. So a few marks can overturn a whole kind of instance.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
@@ -30,7 +32,11 @@ _MARGIN, _NOISE = 2.0, 2.0  # the log odds that a mark asks for, and their varia
 
 
 class Opinion:
-    """Of the open instances of `sample`, given scaled bags and scores that are above 0 where painted."""
+    """Each sampled instance's chance of being positive.
+
+    It takes scaled bags, and scores that are above 0 where the model paints. Its arrays are for the
+    sample's first `n_open` instances, here called open.
+    """
 
     def __init__(self, bags: Bags, labels: np.ndarray, marks: np.ndarray | None, scores: np.ndarray) -> None:
         self.sample = sample = Sample.of(bags, labels, marks, scores)
@@ -62,12 +68,12 @@ class Opinion:
     def is_unknown(self) -> np.ndarray:
         return self._known == NO_MARK
 
-    @property
+    @cached_property
     def chances(self) -> np.ndarray:
         """That each open instance is positive."""
         return np.where(self.is_unknown, expit(_SHARPNESS * self.log_odds), self._known)
 
-    @property
+    @cached_property
     def targets(self) -> np.ndarray:
         """`chances` for the whole sample."""
         return np.pad(self.chances, (0, len(self.sample.rows) - self.sample.n_open))

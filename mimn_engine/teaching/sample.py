@@ -1,6 +1,7 @@
 """The instances on which teaching works: all of them, or on large data those that matter and some others."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,12 +50,12 @@ class Sample:
             len(kept) + len(unknown[0]) + min(len(order), _CHECKED),
         )
 
-    @property
+    @cached_property
     def certainties(self) -> np.ndarray:
         """How much each one's label counts: more for a mark than for a guess."""
         return np.where(self.marks == NO_MARK, 1, _MARK_WEIGHT)
 
-    @property
+    @cached_property
     def contrast(self) -> np.ndarray:
         """Weights that add up to 1 in the positive bags, and to −1 in the negative ones."""
         totals = np.bincount(self.in_positive, self.weights) * [-1, 1]
