@@ -293,9 +293,8 @@ class BagClassifier(MethodSettings, ClassifierMixin, BaseEstimator):
             raise MimnError(f"n is how many instances to suggest; got {n!r}.")
         scaled, labels, marks = self._training_again(bags, y, instance_labels)
         opinion = Opinion(scaled, labels, marks, self._painting_scores(self._embed(scaled), labels))
-        rows = np.fromiter(islice(questions(opinion), n), np.intp)
-        owners = scaled.offsets.searchsorted(rows, "right") - 1
-        return list(zip(owners.tolist(), (rows - scaled.starts[owners]).tolist(), strict=True))
+        found = ((scaled.bag_of(row), row) for row in islice(questions(opinion), n))
+        return [(bag, row - int(scaled.starts[bag])) for bag, row in found]
 
     def _training_again(
         self, bags: Any, y: Any, instance_labels: Any

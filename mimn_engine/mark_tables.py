@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.marks import NO_MARK
+from mimn_engine.data.marks import NEEDS_TWO_CLASSES, NO_MARK
 from mimn_engine.data.origins import ORIGINS
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, find_method
@@ -63,7 +63,7 @@ def require_marks_ability(method: str) -> None:
 def _require_two_classes(data: Dataset) -> None:
     data.required_labels()
     if len(data.class_names) > 2:
-        raise MimnError("Marks need two classes. Choose a positive class.")
+        raise MimnError(NEEDS_TWO_CLASSES)
 
 
 def _marked(data: Dataset, marks: np.ndarray) -> Dataset:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.marks import NO_MARK
+from mimn_engine.data.marks import NO_MARK, contradicted_bags
 from mimn_engine.errors import MimnError
 
 MAX_EDITED_INSTANCES = 200_000  # every step keeps a copy
@@ -89,9 +89,9 @@ def _without_contradictions(dataset: Dataset) -> Dataset:
     """An edit wins over the marks that it makes impossible."""
     if (marks := dataset.marks) is None:
         return dataset
-    bags, is_positive = dataset.bags, dataset.required_labels() == 1
-    lacks_witness = is_positive & np.logical_and.reduceat(marks == 0, bags.starts)
-    return _unmarked(dataset, bags.spread(lacks_witness) | (bags.spread(~is_positive) & (marks == 1)))
+    bags, labels = dataset.bags, dataset.required_labels()
+    in_wrong_bag = bags.spread(contradicted_bags(marks, bags, labels))
+    return _unmarked(dataset, in_wrong_bag & (marks != bags.spread(labels)))
 
 
 def _unmarked(dataset: Dataset, rows: np.ndarray) -> Dataset:

@@ -44,19 +44,26 @@ def flat_marks(instance_labels: Any, bags: Bags) -> np.ndarray | None:
     return marks.astype(np.int8) if count_marks(marks) else None
 
 
+def contradicted_bags(marks: np.ndarray, bags: Bags, labels: np.ndarray) -> np.ndarray:
+    """Per bag, whether it is negative with a positive mark, or positive and all marked negative."""
+    return np.where(
+        labels == 1,
+        np.logical_and.reduceat(marks == 0, bags.starts),
+        np.logical_or.reduceat(marks == 1, bags.starts),
+    )
+
+
 def check_marks(marks: np.ndarray, bags: Bags, labels: np.ndarray, bag_ids: Sequence[str] = ()) -> None:
     """Refuse marks that contradict their bag's label, which is 1 if it is positive."""
     if labels.max() > 1:
         raise MimnError(NEEDS_TWO_CLASSES)
-    contradictions = {
-        "is negative, so none of its instances can be marked positive": (labels == 0)
-        & np.logical_or.reduceat(marks == 1, bags.starts),
-        "is positive, so its instances cannot all be marked negative": (labels == 1)
-        & np.logical_and.reduceat(marks == 0, bags.starts),
-    }
-    for words, are_wrong in contradictions.items():
-        if are_wrong.any():
-            bag = int(are_wrong.argmax())
-            raise MimnError(
-                f"Bag {bag_ids[bag] if bag_ids else bag} {words}. Change the mark or the bag's label."
-            )
+    if len(wrong := np.flatnonzero(contradicted_bags(marks, bags, labels))):
+        bag = int(wrong[labels[wrong].argmin()])  # a negative one, if there is any
+        words = (
+            "is positive, so its instances cannot all be marked negative"
+            if labels[bag]
+            else "is negative, so none of its instances can be marked positive"
+        )
+        raise MimnError(
+            f"Bag {bag_ids[bag] if bag_ids else bag} {words}. Change the mark or the bag's label."
+        )

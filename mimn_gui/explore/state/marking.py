@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from mimn_engine.data.marks import NO_MARK
+from mimn_engine.data.marks import NO_MARK, contradicted_bags
 from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
-from mimn_gui.explore.state.marks import NO_MARKS, Marks, contradicted_bags
+from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.panes import Panes
 
 
@@ -53,10 +53,9 @@ class Marking(QObject):
         before = self._data.marks.per_instance(len(data.owner))
         after = before.copy()
         after[rows] = labels
-        wrong = contradicted_bags(after, data.dataset)
-        refused = (
-            wrong[data.owner] & (after != before) & (after == 1 - data.dataset.required_labels()[data.owner])
-        )
+        bag_labels = data.dataset.required_labels()
+        wrong = contradicted_bags(after, data.dataset.bags, bag_labels)
+        refused = wrong[data.owner] & (after != before) & (after == 1 - bag_labels[data.owner])
         after[refused] = before[refused]
         self.refusal = self._refusal(wrong, int(np.count_nonzero(refused)))
         self._write(Marks.of(after))

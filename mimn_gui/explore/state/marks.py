@@ -74,13 +74,3 @@ class Marks:
 
 
 NO_MARKS = Marks.of(None)
-
-
-def contradicted_bags(per_instance: np.ndarray, dataset: Dataset) -> np.ndarray:
-    """Per bag, whether it is negative with a positive mark, or positive and all marked negative."""
-    starts = dataset.bags.starts
-    return np.where(
-        dataset.required_labels() == 1,
-        np.logical_and.reduceat(per_instance == 0, starts),
-        np.logical_or.reduceat(per_instance == 1, starts),
-    )

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from mimn_engine import load_model, make_gaussian_bags, make_method
-from mimn_engine.cli import main
 from mimn_engine.data.splits import holdout_split
 from tests.data_files import write_pictures
 
@@ -14,15 +13,6 @@ from tests.data_files import write_pictures
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path
-
-
-@pytest.fixture
-def mimn(capsys):
-    def run(line, status=0):
-        assert main(line.split()) == status
-        return capsys.readouterr()
-
-    return run
 
 
 def write_table(path, seed, names=("normal", "tumour"), columns=("bag", "label", "width", "depth")):

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from mimn_engine import holdout_split, load_model, make_inked_tumours, make_method, save_dataset, save_marks
-from mimn_engine.cli import main
 
 
 @pytest.fixture(autouse=True)
@@ -19,15 +18,6 @@ def data(tmp_path, monkeypatch):
     save_dataset(data, "bags.npz")
     save_marks(data, "marks.csv")
     return data
-
-
-@pytest.fixture
-def mimn(capsys):
-    def run(line, status=0):
-        assert main(line.split()) == status
-        return capsys.readouterr()
-
-    return run
 
 
 def test_run_learns_from_the_marks_of_its_training_bags_as_python_does(mimn, data):
