@@ -1,7 +1,7 @@
 """Weights for the members, and the decision, from the scores that they gave to held-out bags."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import nnls
@@ -53,6 +53,16 @@ class Blend:
         biases += np.log(priors) / 2 - np.log(targets.mean(axis=0))
         weights = {name: float(share) for name, share in zip(scores, shares, strict=True) if share}
         return cls(weights, centres, spreads, float(slope), biases, _SOFT_LIMIT)
+
+    def with_member(self, name: str, scores: np.ndarray, weight: float) -> "Blend":
+        """A blend in which one more member, whose bags × classes scores are even at 0, has this weight."""
+        return replace(
+            self,
+            weights={other: (1 - weight) * own for other, own in self.weights.items()} | {name: weight},
+            centres=self.centres | {name: np.zeros(scores.shape[1])},
+            spreads=self.spreads | {name: max(float(scores.std()), 1e-6)},
+            biases=(1 - weight) * self.biases,
+        )
 
     def class_scores(self, scores: Mapping[str, np.ndarray]) -> np.ndarray:
         parts = [

@@ -3,6 +3,7 @@
 import copy
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -23,6 +24,7 @@ from mimn_engine.numerics.chunks import bag_batches
 from mimn_engine.numerics.decisions import prediction_from
 from mimn_engine.progress import stage
 from mimn_engine.results import Prediction, Snapshot
+from mimn_engine.teaching.opinion import Opinion
 
 _BATCH_BAGS = 1000
 
@@ -88,22 +90,32 @@ class AutoClassifier(BagClassifier):
             self.networks_ = {name: refitted.fit_network(name, bags, labels, seed) for name in used}
             self.networks_.setdefault(self.painter_, default)
         self._drop_unused()
-        choice = diagnosis.describe_choice(self.members_, len(folds))
-        self.summary_ = " ".join([choice, finding, *self._remarks(bags)])
+        self._choice_and_diagnosis = [diagnosis.describe_choice(self.members_, len(folds)), finding]
+        self._summarise(bags)
 
     def _default_network(self) -> MIMNClassifier:
         seed = int(np.random.default_rng(self.random_state).integers(2**30))
         return MIMNClassifier(scaling="none", calibration="none", random_state=seed)
 
     def _teaching_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
-        """The default network learns from the marks, and paints."""
+        """The default network learns from the marks, paints, and joins the blend.
+
+        The less the marks bear out the earlier painting, the more of the blend's weight it takes.
+        """
+        weight = 1 - Opinion(bags, labels, marks, self._painting_scores(bags, labels)).untaught_say
         painter = copy.copy(self.networks_.get(DEFAULT_PAINTER))
         if painter is not None and painter.untaught is painter:
             deque(painter.teach_steps(bags, labels, bags.split(marks)), 0)
         else:
             painter = self._default_network().fit(bags, labels, self._groups, bags.split(marks))
-        self.summary_ = self.summary_.replace(_painted_by(self.painter_), _painted_by(DEFAULT_PAINTER))
         self.networks_, self.painter_ = self.networks_ | {DEFAULT_PAINTER: painter}, DEFAULT_PAINTER
+        scores = refitted.network_scores(painter, painter.predict_all(bags), len(self.classes_))
+        self.blend_ = self.blend_.with_member(DEFAULT_PAINTER, scores, weight)
+        self.members_ = {
+            name: replace(member, weight=(1 - weight) * member.weight)
+            for name, member in self.members_.items()
+        } | {DEFAULT_PAINTER: MemberResult(TITLES[DEFAULT_PAINTER], None, weight)}
+        self._summarise(bags)
         yield from ()
 
     def _painting_scores(self, embedded: Bags, labels: np.ndarray) -> np.ndarray:
@@ -120,8 +132,13 @@ class AutoClassifier(BagClassifier):
         painter = self.networks_[self.painter_]
         return painter.infer_alone(painter.embed(embedded))
 
+    def _summarise(self, bags: Bags) -> None:
+        self.summary_ = " ".join([*self._choice_and_diagnosis, *self._remarks(bags)])
+
     def _remarks(self, bags: Bags) -> Iterator[str]:
-        yield _painted_by(self.painter_)
+        yield f"Instances are labelled by {TITLES[self.painter_]}."
+        if weight := self.blend_.weights.get(DEFAULT_PAINTER):
+            yield f"It learned from the marks, and then took over {weight:.0%} of the blend."
         if (used := len(self.bank_.prototypes)) < len(bags):
             yield f"The networks learn from all {len(bags):,} bags, and the rest from {used:,}."
         if bags.sizes.max() > self.bank_.limit:
@@ -160,7 +177,3 @@ class AutoClassifier(BagClassifier):
             table = bag_statistics(bags)
             scores["extra-trees"] = np.mean([forest.class_shares(table) for forest in self.forests_], axis=0)
         return scores
-
-
-def _painted_by(name: str) -> str:
-    return f"Instances are labelled by {TITLES[name]}."

@@ -27,7 +27,7 @@ KERNEL_MEMBERS = {
     "ranks": KernelMember("ranked bag statistics", "ranks", 1.0),
 }
 
-DEFAULT_PAINTER = "mimn-default"  # which labels the instances, and has no part in the blend
+DEFAULT_PAINTER = "mimn-default"  # which labels the instances, and joins the blend only to bring in marks
 # The simplest come first, and win ties.
 MARKOV_MEMBERS: dict[str, dict[str, Any]] = {
     "mimn": {"potential": "mimn", "kernel": "linear"},
@@ -59,5 +59,5 @@ TITLES = {name: member.title for name, member in KERNEL_MEMBERS.items()} | {
 @dataclass(frozen=True)
 class MemberResult:
     title: str
-    auc: float | None  # under inner cross-validation; None if the bags were too few for it
+    auc: float | None  # under inner cross-validation; None if it was not cross-validated
     weight: float  # the members' weights add up to 1

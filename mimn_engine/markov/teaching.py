@@ -14,7 +14,6 @@ from mimn_engine.numerics.decisions import standing_out_cut
 from mimn_engine.teaching.boundary import Boundary
 from mimn_engine.teaching.opinion import Opinion
 
-_LEAST_SAY = 0.15  # of the taught network in a bag's decision, beside at most 1 for the untaught ones
 _LEAST_RATIO = 1.5  # of the positive bags' density to the negative bags', where instances are painted
 # The overlaps with the opinion over which the untaught scores come to be kept, and their share then.
 _AGREEING, _KEPT = (0.8, 1.0), (0.0, 0.6)
@@ -24,14 +23,14 @@ def taught(
     parts: Parts, bags: Bags, labels: np.ndarray, opinion: Opinion, untaught: np.ndarray
 ) -> np.ndarray:
     """The weights of a snapshot, from a two-class model's parts, embedded bags and painting scores."""
-    network, painted = Network(bags, parts.potential.unnormalised()), untaught[opinion.sample.rows] > 0
+    network = Network(bags, parts.potential.unnormalised())
     boundary = Boundary.fit(bags.instances[opinion.sample.rows], opinion)
     weights = np.pad(boundary.weights, (0, 2 * parts.potential.n_bins))
     scores = network.scores(weights)
     scores[opinion.sample.rows] = boundary.left_out
 
     # A fit to guessed labels is noisier than a painting that was right already.
-    kept = float(np.interp(_overlap(opinion, painted, opinion.targets > 0.5), _AGREEING, _KEPT))
+    kept = float(np.interp(opinion.agreement(opinion.targets > 0.5), _AGREEING, _KEPT))
     factor = kept / (1 - kept) * float(scores.std() / (untaught.std() or 1))
     weights[: bags.n_features + 1] += factor * parts.instance[0, : bags.n_features + 1]
     weights[bags.n_features] += factor * (untaught - network.scores(parts.instance[0])).mean()
@@ -42,14 +41,7 @@ def taught(
     scores -= excess
 
     network.cardinality_weights(weights)[0] = even_odds_point(network.infer(weights, scores).decision, labels)
-    trust = _overlap(opinion, painted, opinion.targets)
-    share, before = trust / (trust + _LEAST_SAY), parts.predictions(bags, None, shifted=False)[0].decision
+    share, before = opinion.untaught_say, parts.predictions(bags, None, shifted=False)[0].decision
     # The decisions keep their scale, and with it their calibration.
     multiple = width(before) / width(network.infer(weights, scores).decision)
     return parts.behind(weights * multiple * (1 - share), share)
-
-
-def _overlap(opinion: Opinion, painted: np.ndarray, chances: np.ndarray) -> float:
-    """As F1, in the positive bags."""
-    weights = opinion.sample.weights * opinion.sample.in_positive
-    return float(2 * weights @ (painted * chances) / (weights @ painted + weights @ chances or 1))

@@ -14,9 +14,7 @@ _WHOLE_BAG, _SHARE_SEEN = 256, 1 / 8  # instances; of a larger bag a step sees t
 _BATCH_VALUES = 1 << 23  # instances × (features + activations) in a step
 _FEWEST_SEEN = 16
 _PREPARED_VALUES = 1 << 23  # up to so many are prepared once, and not in every step
-
-
-_TAUGHT_ROWS, _TAUGHT_WEIGHT = 256, 2.0
+_TAUGHT_ROWS = 256  # instances in a step's loss on an opinion, which weighs as much as the bags' loss
 
 
 class Objective:
@@ -62,7 +60,7 @@ class Objective:
         drawn = rng.choice(len(odds), _TAUGHT_ROWS, p=odds / odds.sum())
         seen = forward(self._weights, self._inputs(sample.rows[drawn]))
         pulls = np.sqrt((costs / odds)[drawn, None])
-        pulls *= _TAUGHT_WEIGHT / pulls.sum()
+        pulls /= pulls.sum()
         slopes, kept = np.empty_like(self.gradient), np.ones_like(seen.hidden)
         # Attention must learn them too, or the many negative scores would outvote a bag's positive ones.
         by_scores, by_bids = (

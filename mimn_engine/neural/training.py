@@ -14,6 +14,7 @@ from mimn_engine.numerics.threads import blas_for
 from mimn_engine.progress import report
 from mimn_engine.results import Snapshot
 from mimn_engine.teaching.opinion import Opinion
+from mimn_engine.teaching.relevance import feature_relevance
 
 _BATCH_BAGS = (16, 128)
 _FEWEST_EPOCHS, _FEWEST_STEPS = 10, 150
@@ -55,6 +56,11 @@ def train(
     n_steps = epochs * n_batches
     every = math.ceil(n_steps / np.clip(_SNAPSHOT_BYTES // weights.nbytes, 1, _SNAPSHOTS))
     rates = settings.learning_rate * _paces(layers, haste, _ATTENTION_PACE if opinion is None else 1)
+    if opinion is not None:
+        # A few positive instances are soon memorised through features that are only noise, so mute those.
+        relevance = feature_relevance(layers.squashed(bags.instances[opinion.sample.rows]), opinion)
+        for vector in (weights, rates):
+            layers.parts(vector).first[:] *= relevance[:, None]
     mean, power = np.zeros((2, len(weights)), np.float32)
     losses = np.full(len(bags), layers.n_outputs * math.log(2))  # exact, since every score starts at 0
 

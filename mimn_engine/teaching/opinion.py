@@ -29,6 +29,7 @@ _MOST_MARKS = 400  # that are spread to other instances; the rest speak for them
 _SUSPECT, _BACKGROUND = -1.0, 0.2  # log odds, and novelty
 _MARKS_PER_REFUTED = 4
 _MARGIN, _NOISE = 2.0, 2.0  # the log odds that a mark asks for, and their variance
+_LEAST_SAY = 0.15  # of a taught network in a bag's decision, beside at most 1 for the untaught model
 
 
 class Opinion:
@@ -40,6 +41,7 @@ class Opinion:
 
     def __init__(self, bags: Bags, labels: np.ndarray, marks: np.ndarray | None, scores: np.ndarray) -> None:
         self.sample = sample = Sample.of(bags, labels, marks, scores)
+        self._painted = scores[sample.rows] > 0
         self._known = np.where(sample.in_positive, sample.marks, 0)[: sample.n_open]
         points = np.tanh(bags.instances[sample.rows] / _SOFT_LIMIT, dtype=np.float32)
         places = excess_places(points, sample)
@@ -77,6 +79,17 @@ class Opinion:
     def targets(self) -> np.ndarray:
         """`chances` for the whole sample."""
         return np.pad(self.chances, (0, len(self.sample.rows) - self.sample.n_open))
+
+    @property
+    def untaught_say(self) -> float:
+        """The share of a bag's decision that the model keeps: more, the better the marks bear it out."""
+        agreement = self.agreement(self.targets)
+        return agreement / (agreement + _LEAST_SAY)
+
+    def agreement(self, chances: np.ndarray) -> float:
+        """The F1, in the positive bags, of the model's painting against these chances for the sample."""
+        weights, painted = self.sample.weights * self.sample.in_positive, self._painted
+        return float(2 * weights @ (painted * chances) / (weights @ painted + weights @ chances or 1))
 
     @property
     def variances(self) -> np.ndarray:

@@ -70,11 +70,28 @@ def test_many_marks_on_ink_and_tumour_leave_the_healthy_tissue_unpainted(count):
     assert f1_on(model, make_inked_tumours(random_state=2)) > 0.95
 
 
-def test_ink_alone_no_longer_makes_a_bag_positive(ink):
+@pytest.mark.parametrize("name", ["mimn", "auto"])
+def test_ink_alone_no_longer_makes_a_bag_positive(ink, name):
     data, marks = ink
     only_ink = data.with_instances(data.truth == 0).bags[np.flatnonzero(data.labels)]
-    assert MIMNClassifier().fit(data.bags, data.labels).predict(only_ink).mean() > 0.9
-    assert MIMNClassifier().fit(data.bags, data.labels, instance_labels=marks).predict(only_ink).mean() < 0.1
+    model = make_method(name).fit(data.bags, data.labels)
+    assert model.predict(only_ink).mean() > 0.9
+    model.fit(data.bags, data.labels, instance_labels=marks)
+    assert model.predict(only_ink).mean() < 0.1
+
+
+def test_auto_reports_the_weight_that_marks_took(ink):
+    data, marks = ink
+    model = make_method("auto").fit(data.bags, data.labels, instance_labels=marks)
+    assert sum(member.weight for member in model.members_.values()) == pytest.approx(1)
+    assert f"took over {model.members_[model.painter_].weight:.0%} of the blend" in model.summary_
+    assert "marks" not in model.untaught.summary_
+
+
+def test_attention_learns_from_marks_among_noise_features():
+    data, new = (make_inked_tumours(n_features=50, random_state=seed) for seed in (1, 2))
+    model = make_method("attention").fit(data.bags, data.labels, instance_labels=answered(data, 10)[1])
+    assert f1_on(model, new) > 0.9
 
 
 def test_the_boundary_curves_where_no_line_can_follow_the_marks():
