@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.markov.feature_map import FeatureMap
 from mimn_engine.markov.problem import Problem
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.numerics.decisions import prediction_from, standing_out_cut
+from mimn_engine.numerics.feature_map import FeatureMap
 from mimn_engine.numerics.roc import bag_auc
 from mimn_engine.numerics.sampling import by_class_in_turn, sample_instances
 from mimn_engine.progress import stage

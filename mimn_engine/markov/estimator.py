@@ -15,7 +15,6 @@ from mimn_engine.errors import MimnError
 from mimn_engine.markov.calibration import Calibration
 from mimn_engine.markov.choices import choose
 from mimn_engine.markov.explanation import BagExplanation, tying_score
-from mimn_engine.markov.feature_map import FeatureMap
 from mimn_engine.markov.formula import COMBINED_LINES, RULES, TAUGHT_LINES, Rule, as_text, description
 from mimn_engine.markov.inference import Network
 from mimn_engine.markov.landscape import Landscape, landscapes
@@ -25,6 +24,7 @@ from mimn_engine.markov.problem import objective_of
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.stages import Stages
 from mimn_engine.markov.teaching import taught
+from mimn_engine.numerics.feature_map import FeatureMap
 from mimn_engine.numerics.scaled_view import scaled_view
 from mimn_engine.numerics.threads import blas_for
 from mimn_engine.results import Prediction, Snapshot

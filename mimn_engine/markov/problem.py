@@ -10,13 +10,13 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.splits import stratified_folds
-from mimn_engine.markov.feature_map import FeatureMap
 from mimn_engine.markov.inference import Network
 from mimn_engine.markov.objective import Objective, automatic_cost
 from mimn_engine.markov.potentials import SIZE_POWERS, Potential
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.training import train
 from mimn_engine.numerics.class_weights import class_weights
+from mimn_engine.numerics.feature_map import FeatureMap
 from mimn_engine.results import Snapshot
 
 _LONG_RUN, _SHORT_RUN = 200, 30
@@ -69,7 +69,8 @@ class Problem:
             SIZE_POWERS[settings.normalize],
             typical_size,
         )
-        self.feature_map = None if settings.kernel == "linear" else FeatureMap.fit(bags, settings, zero)
+        is_linear = settings.kernel == "linear"
+        self.feature_map = None if is_linear else FeatureMap.fit(bags, settings, zero, settings.degree)
         self.network = Network(
             self.feature_map.for_training(bags) if self.feature_map else bags, self.potential
         )

@@ -1,6 +1,6 @@
-"""Linear models, and the linear SVM by Newton's method (Keerthi and DeCoste, 2005).
+"""Linear models, ridge regression, and the linear SVM by Newton's method (Keerthi and DeCoste, 2005).
 
-Unlike liblinear, it can start from an earlier solution, makes no copy of the data and can be stopped.
+Unlike liblinear, the SVM can start from an earlier solution, makes no copy of the data and can be stopped.
 """
 
 from dataclasses import dataclass
@@ -51,7 +51,8 @@ def squared_hinge_svm(
     current = loss(weights, shortfalls)
     for _ in range(_MAX_STEPS):
         inside = shortfalls > 0
-        change = _ridge_fit(instances, np.flatnonzero(inside & (costs > 0)), signs, 2 * costs) - weights
+        rows = np.flatnonzero(inside & (costs > 0))
+        change = (RidgeSystem(instances, rows, signs, 2 * costs).solve(1) if len(rows) else 0) - weights
         gains = margins(change)
         for length in 0.5 ** np.arange(30):
             trial = weights + length * change, shortfalls - length * gains
@@ -67,21 +68,23 @@ def squared_hinge_svm(
     return weights
 
 
-def _ridge_fit(instances: np.ndarray, rows: np.ndarray, targets: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """The (w, b) that minimises ‖w‖² + Σ cost × (target − w·x − b)² over these rows."""
-    n_features = instances.shape[1]
-    if len(rows) == 0:
-        return np.zeros(n_features + 1)
-    roots, total = np.sqrt(costs[rows]), costs[rows].sum()
-    mean_target = costs[rows] @ targets[rows] / total
-    residuals = roots * (targets[rows] - mean_target)
-    if len(rows) < n_features:
-        report()
-        chosen = instances[rows]
-        centre = costs[rows] @ chosen / total
-        design = (chosen - centre) * roots[:, None]
-        w = _solve_ridge(stoppable(np.matmul, design, design.T), residuals) @ design
-    else:
+class RidgeSystem:
+    """The normal equations of Σ cost × (target − w·x − b)² over some rows, for any penalty on w."""
+
+    def __init__(
+        self, instances: np.ndarray, rows: np.ndarray, targets: np.ndarray, costs: np.ndarray
+    ) -> None:
+        n_features, roots, total = instances.shape[1], np.sqrt(costs[rows]), costs[rows].sum()
+        self._mean_target = costs[rows] @ targets[rows] / total
+        residuals = roots * (targets[rows] - self._mean_target)
+        self._design: np.ndarray | None = None  # kept where the rows are fewer than the features
+        if len(rows) < n_features:
+            report()
+            chosen = instances[rows]
+            self._centre = costs[rows] @ chosen / total
+            self._design = design = (chosen - self._centre) * roots[:, None]
+            self._gram, self._right = stoppable(np.matmul, design, design.T), residuals
+            return
         gram, sums = np.zeros((n_features, n_features)), np.zeros((2, n_features))
         origin = instances[rows[0]]  # sums of squares about a point of the data do not cancel
         for block in row_chunks(len(rows), 2 * n_features):
@@ -89,12 +92,19 @@ def _ridge_fit(instances: np.ndarray, rows: np.ndarray, targets: np.ndarray, cos
             design *= roots[block, None]
             gram += stoppable(np.matmul, design.T, design)
             sums += np.array([roots[block], residuals[block]]) @ design
-        centre = origin + sums[0] / total
-        w = _solve_ridge(gram - np.outer(sums[0], sums[0] / total), sums[1])
-    return np.append(w, mean_target - w @ centre)
+        self._centre = origin + sums[0] / total
+        self._gram, self._right = gram - np.outer(sums[0], sums[0] / total), sums[1]
 
+    @property
+    def spread(self) -> float:
+        """Σ cost × the squared distance of x from the centre."""
+        return float(self._gram.trace())
 
-def _solve_ridge(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
-    # Beside huge features the 1 is lost in rounding; the relative part then keeps the system regular.
-    gram[np.diag_indices_from(gram)] += 1 + 1e-12 * gram.diagonal()
-    return stoppable(np.linalg.solve, gram, right)
+    def solve(self, penalty: float) -> np.ndarray:
+        """The (w, b) that minimises the sum plus penalty × ‖w‖²."""
+        gram = self._gram.copy()
+        # Beside huge features the penalty is lost in rounding; the relative part keeps the system regular.
+        gram[np.diag_indices_from(gram)] += penalty + 1e-12 * gram.diagonal()
+        solution = stoppable(np.linalg.solve, gram, self._right)
+        w = solution if self._design is None else solution @ self._design
+        return np.append(w, self._mean_target - w @ self._centre)

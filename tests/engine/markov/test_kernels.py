@@ -5,8 +5,8 @@ from sklearn.metrics.pairwise import chi2_kernel, euclidean_distances, polynomia
 from mimn_engine import MIMNClassifier, make_gaussian_bags
 from mimn_engine.data.bags import as_bags
 from mimn_engine.dissimilarity.reuse import reusing_matrices
-from mimn_engine.markov.feature_map import FeatureMap
 from mimn_engine.markov.settings import MarkovSettings
+from mimn_engine.numerics.feature_map import FeatureMap
 
 REFERENCES = {
     "rbf": lambda X, gamma: rbf_kernel(X, gamma=gamma),

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.numerics.kernels import gaussian
 from mimn_engine.numerics.matrix_cache import reused
 from mimn_engine.numerics.pairwise import quick_squared_distances
@@ -27,6 +27,15 @@ _SHARPNESS = {"rbf": 2.0, "soft-rbf": 1.2}  # γ × the total variance
 _HISTOGRAM_KERNELS = ("chi2", "intersection")
 
 
+class KernelSettings(Protocol):
+    """The settings of a method that shape its feature map."""
+
+    kernel: str
+    width: float
+    n_landmarks: int | None
+    random_state: int | None
+
+
 @saved("feature-map", version=2)
 @dataclass(frozen=True, eq=False)
 class FeatureMap:
@@ -42,8 +51,13 @@ class FeatureMap:
     soft_limit: float | None  # if given, a feature x first becomes tanh(x / limit)
 
     @classmethod
-    def fit(cls, bags: Bags, settings: MarkovSettings, zero: np.ndarray) -> "FeatureMap":
-        """`zero` is where scaling has put the all-zero instance, from which histograms are measured."""
+    def fit(
+        cls, bags: Bags, settings: KernelSettings, zero: np.ndarray | float = 0.0, degree: int = 2
+    ) -> "FeatureMap":
+        """Draw landmarks from the bags, and suit the kernel's width to them.
+
+        `zero` is where scaling has put the all-zero instance, from which histograms are measured.
+        """
         landmarks = bags.instances[_landmark_rows(bags, settings)].astype(np.float64)
         is_histogram = settings.kernel in _HISTOGRAM_KERNELS
         origin = (
@@ -65,9 +79,7 @@ class FeatureMap:
             size = landmarks.var(axis=0).sum()
             size *= settings.width**2 / _SHARPNESS[settings.kernel] if settings.kernel in _SHARPNESS else 1
         gamma, nothing = float(1 / size) if size > 1e-300 else 1.0, np.empty(0)
-        unfitted = cls(
-            settings.kernel, landmarks, origin, gamma, int(settings.degree), nothing, nothing, limit
-        )
+        unfitted = cls(settings.kernel, landmarks, origin, gamma, int(degree), nothing, nothing, limit)
         basis = reused(unfitted._key, unfitted._landmark_bag, None, unfitted._basis)
         return replace(unfitted, centre=basis[:, 0].copy(), projection=basis[:, 1:].copy())
 
@@ -129,7 +141,7 @@ class FeatureMap:
         return gamma / 2 * (sums - cdist(points, landmarks, "cityblock"))  # 2 min(a, b) = a + b − |a − b|
 
 
-def _landmark_rows(bags: Bags, settings: MarkovSettings) -> np.ndarray:
+def _landmark_rows(bags: Bags, settings: KernelSettings) -> np.ndarray:
     """A random sample in which every bag has the same say, whatever its size."""
     automatic = np.clip(_MAPPED_VALUES // bags.n_instances, _FEWEST_LANDMARKS, _LANDMARKS)
     if settings.kernel == "soft-rbf":
