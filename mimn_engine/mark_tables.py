@@ -28,7 +28,8 @@ def load_marks(data: Dataset, path: str | Path) -> Dataset:
     """The data with the marks of a .csv or .xlsx table, in place of any that it had.
 
     The table has the columns `bag`, `instance` and `mark`. Instances are named as in exported predictions:
-    by their ids, or else by their numbers from 1 within the bag, or by `x` and `y`, or by `left` and `top`.
+    by their ids, or else by their numbers within the bag, or by `x` and `y`, or by `left` and `top`.
+    Numbers that could count from 0 or from 1 need the heading `instance_from_0` or `instance_from_1`.
     A mark is 1 or 0, yes or no, or a class's name. An empty cell is no mark.
     """
     from mimn_engine.data.readers.reading import errors_named

@@ -40,7 +40,8 @@ def read(tmp_path):
 
 def test_only_marked_instances_are_written(tmp_path):
     save_marks(study().with_marks(MARKS), tmp_path / "marks.csv")
-    assert (tmp_path / "marks.csv").read_text("utf-8-sig") == CLEAN
+    written = (tmp_path / "marks.csv").read_text("utf-8-sig")
+    assert written == "bag,instance,instance_from_1,mark\n007,1,1,1\n007,3,3,0\nB,2,2,0\nÜ,2,2,1\n"
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,13 @@ def test_a_workbook(tmp_path):
     ("text", "changes", "message"),
     [
         (CLEAN + "C,1,1\n", {}, "marks.csv: Row 6, column 'bag': the data has no bag 'C'"),
-        (CLEAN + "B,0,0\n", {}, "Row 6: bag 'B' has no instance with instance '0'.*numbered from 1 to 2"),
+        (CLEAN + "B,3,0\n", {}, "Row 6: bag 'B' has no instance with instance '3'.*It has 2"),
+        (CLEAN + "B,1.5,0\n", {}, "no instance with instance '1.5'"),
+        (CLEAN + "B,first,0\n", {}, "no instance with instance 'first'"),
+        (CLEAN + "B,0,0\n", {}, "counts from 0 in row 6, but from 1 in row 3"),
+        ("bag,instance,mark\n007,1,1\nÜ,2,0\n", {}, "Call it 'instance_from_0' or 'instance_from_1'"),
+        ("bag,instance,mark\n007,1,1\nunknown,0,\n", {}, "could count from 0 or from 1"),
+        ("bag,instance_from_1,mark\n007,0,1\n", {}, "no instance with instance_from_1 '0'"),
         ("bag,instance,mark\n,1,0\nB,1,0\n", {"bag_ids": ["0", "B", "C"]}, "no bag ''"),
         (CLEAN.replace("007", "old/7"), {"bag_ids": ["new/7", "B", "Ü"]}, "no bag 'old/7'"),
         (CLEAN + "B,,0\n", {}, "Row 6 has a mark, but names no instance"),
@@ -109,6 +116,39 @@ def test_a_workbook(tmp_path):
 def test_faults_are_named(read, text, changes, message):
     with pytest.raises(MimnError, match=message):
         read(text, study(**changes))
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("bag,instance_from_0,mark\n007,1,1\n", 1),
+        ("bag,Instance from 1,mark\n007,1,1\n", 0),
+        ("bag,instance,mark\n007,1,1\nB,0,\n", 1),
+        ("bag,instance,mark\n007,1,1\nB,2,\n", 0),
+        ("bag,instance,x,y,mark\n007,1,2,3,1\n", 1),
+        ("bag,instance,x,y,mark\n007,1,0,1,1\n", 0),
+    ],
+)
+def test_numbers_count_from_where_the_table_shows(read, text, place):
+    assert read(text, study(coordinates=np.arange(16.0).reshape(8, 2))).index(1) == place
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_numbered_table_is_read_rightly_or_refused(read, tmp_path, first):
+    rng, data, outcomes = np.random.default_rng(first), study(labels=np.ones(3, int)), set()
+    names = [f"{data.bag_ids[bag]},{at + first}" for bag in range(3) for at in range(data.bags.sizes[bag])]
+    for _ in range(20):
+        rows = rng.choice(8, 2, replace=False)
+        marks = np.where(np.isin(np.arange(8), rows), 1, -1).tolist()
+        try:
+            outcomes.add(
+                read("bag,instance,mark\n" + "".join(f"{names[at]},1\n" for at in rows), data) == marks
+            )
+        except MimnError as error:
+            outcomes.add("refused" if "from 0 or from 1" in str(error) else error)
+        save_marks(data.with_marks(marks), tmp_path / "own.csv")
+        assert load_marks(data, tmp_path / "own.csv").marks.tolist() == marks
+    assert outcomes == {True, "refused"}
 
 
 def test_a_missing_file(tmp_path):

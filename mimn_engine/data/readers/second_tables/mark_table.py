@@ -1,6 +1,7 @@
 """A second table, with a row for each marked instance."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +20,9 @@ from mimn_engine.progress import report
 
 Keys = Mapping[str, np.ndarray]  # per instance: `bag`, `instance` and any of `_PLACES`
 
-_POSITION = "position_in_bag"  # from 1; written only where ids do not tell a bag's instances apart
-_PLACES = (_POSITION, "x", "y", "page", "left", "top", "width", "height", "thumbnail_left", "thumbnail_top")
-_WHOLE_PLACES = ({_POSITION}, {"x", "y"}, {"left", "top"}, {"thumbnail_left", "thumbnail_top"})
+_FROM_1, _FROM_0 = "instance_from_1", "instance_from_0"  # an instance's number within its bag
+_WHOLE_PLACES = ({_FROM_1}, {_FROM_0}, {"x", "y"}, {"left", "top"}, {"thumbnail_left", "thumbnail_top"})
+_PLACES = (*sorted(name for whole in _WHOLE_PLACES for name in whole), "page", "width", "height")
 _MARK_NAMES = ("mark", "marks", "annotation", "annotations")
 _TOLERANCE = 1e-6  # spreadsheets round what they save
 _NOTATIONS = (Notation(".", grouped=True), Notation(",", grouped=True))
@@ -33,8 +34,8 @@ def mark_columns(data: Dataset, keys: Keys) -> dict[str, np.ndarray]:
     rows = np.flatnonzero(data.marks != NO_MARK)
     columns = {name: values[rows] for name, values in keys.items()}
     ids = (list(map(cell_text, own.tolist())) for own in data.bags.split(keys["instance"]))
-    if data.instance_ids is not None and any(len(set(own) - {"", "nan"}) < len(own) for own in ids):
-        columns[_POSITION] = _positions(data)[rows]
+    if data.instance_ids is None or any(len(set(own) - {"", "nan"}) < len(own) for own in ids):
+        columns[_FROM_1] = _positions(data)[rows] + 1
     return columns | {"mark": np.array(plain_words(data.class_names), object)[data.marks[rows]]}
 
 
@@ -52,11 +53,17 @@ def read_marks(path: Path, data: Dataset, keys: Keys) -> np.ndarray:
     marked = np.flatnonzero(given != NO_MARK).tolist()
     if not marked:
         raise MimnError(f"It holds no marks: {mark_column} is empty. Fill in 1 or 0 for some instances.")
-    finder = _InstanceFinder(table, data, {_POSITION: _positions(data), **keys})
+    bag_column.fill_down()
+    index = IdIndex(data.bag_ids)
+    meanings = [index.find(name) for name in bag_column.spellings]
+    bags = np.array([found[0] if len(found) == 1 else -1 for found in meanings])[bag_column.codes]
+    finder = _InstanceFinder(table, data, keys, bags)
     marks = np.full(data.bags.n_instances, NO_MARK, np.int8)
     first_rows: dict[int, int] = {}
-    for row, bag in zip(marked, _bags(bag_column, marked, data), strict=True):
+    for row in marked:
         report(row / table.n_rows, "Reading the marks")
+        if (bag := bags[row]) < 0:
+            raise _unknown_bag(bag_column, row, meanings[bag_column.codes[row]], data)
         instance = finder.find(row, bag)
         if given[first := first_rows.setdefault(instance, row)] != given[row]:
             raise MimnError(
@@ -69,7 +76,8 @@ def read_marks(path: Path, data: Dataset, keys: Keys) -> np.ndarray:
 
 
 def _positions(data: Dataset) -> np.ndarray:
-    return np.arange(1, data.bags.n_instances + 1) - data.bags.spread(data.bags.starts)
+    """Each instance's number within its bag, from 0."""
+    return np.arange(data.bags.n_instances) - data.bags.spread(data.bags.starts)
 
 
 def _kind(column: Column) -> str:
@@ -113,32 +121,47 @@ def _refuse_bag_labels(column: Column, marks: np.ndarray, data: Dataset) -> None
         raise MimnError(f"Its {column} only repeats the bags' labels. If those are marks, call it 'mark'.")
 
 
-def _bags(column: Column, rows: list[int], data: Dataset) -> Iterator[int]:
-    column.fill_down()
-    index = IdIndex(data.bag_ids)
-    meant = [index.find(name) for name in column.spellings]
-    for row in rows:
-        found, name = meant[column.codes[row]], quoted(column.cell(row))
-        if not found:
-            raise MimnError(
-                f"{column.place(row)}: the data has no bag {name}. Correct it or remove the row. "
-                f"The bags are {listed(map(quoted, data.bag_ids), 5)}."
-            )
-        if len(found) > 1:
-            alike = listed(quoted(data.bag_ids[bag]) for bag in found)
-            raise MimnError(
-                f"{column.place(row)}: {name} could be any of the bags {alike}. Write it in full."
-            )
-        yield found[0]
+def _unknown_bag(column: Column, row: int, candidates: list[int], data: Dataset) -> MimnError:
+    name = quoted(column.cell(row))
+    if candidates:
+        alike = listed(quoted(data.bag_ids[bag]) for bag in candidates)
+        return MimnError(f"{column.place(row)}: {name} could be any of the bags {alike}. Write it in full.")
+    return MimnError(
+        f"{column.place(row)}: the data has no bag {name}. Correct it or remove the row. "
+        f"The bags are {listed(map(quoted, data.bag_ids), 5)}."
+    )
+
+
+def _whole_number(cell: str) -> float:
+    """NaN if it is none. A column with gaps often gains a decimal, as in 3.0 or 3,0."""
+    found = re.fullmatch(r"(\d+)([.,]0)?", cell.strip())
+    return float(found[1]) if found else np.nan
+
+
+def _first_numbers(column: Column, bags: np.ndarray, data: Dataset) -> list[int]:
+    """Which of 0 and 1 a column of instance numbers may count from. `bags` is -1 in a row of no known bag.
+
+    A 0 rules out counting from 1, and a number as large as its bag rules out counting from 0.
+    """
+    numbers = np.array([_whole_number(cell) for cell in column.spellings])[column.codes]
+    sizes = np.where(bags < 0, np.nan, data.bags.sizes[bags])
+    zeros, lasts = np.flatnonzero((numbers == 0) & (bags >= 0)), np.flatnonzero(numbers == sizes)
+    if len(zeros) and len(lasts):
+        zero, last = (column.table.row_number(rows[0]) for rows in (zeros, lasts))
+        raise MimnError(f"Its {column} counts from 0 in row {zero}, but from 1 in row {last}. Correct one.")
+    return [0] if len(zeros) else [1] if len(lasts) else [0, 1]
 
 
 class _InstanceFinder:
     """A row means the one instance of its bag that agrees with all that the row says of it."""
 
-    def __init__(self, table: RawTable, data: Dataset, keys: Keys) -> None:
-        self.table, self.data, self.keys = table, data, keys
-        self.ids = _only(table, "instance", "id")
+    def __init__(self, table: RawTable, data: Dataset, keys: Keys, bags: np.ndarray) -> None:
+        self.table, self.data, self.ids = table, data, _only(table, "instance", "id")
+        self.keys = keys = {_FROM_0: _positions(data), _FROM_1: _positions(data) + 1, **keys}
         self.places = {name: found for name in _PLACES if name in keys and (found := _only(table, name))}
+        self.first_numbers: list[int] = []  # stays empty where the instances go by ids
+        if self.ids is not None and data.instance_ids is None:
+            self.first_numbers = _first_numbers(self.ids, bags, data)
         if self.ids is None and not any(whole <= self.places.keys() for whole in _WHOLE_PLACES):
             raise _lacks(table, "that names this data's instances. Call it 'instance'")
         self._indices: dict[int, IdIndex] = {}
@@ -148,9 +171,7 @@ class _InstanceFinder:
         places = {name: column for name, column in self.places.items() if not is_missing(column.cell(row))}
         said = list(places.values())
         if self.ids is not None and self.ids.cell(row):
-            if bag not in self._indices:
-                self._indices[bag] = IdIndex(list(map(cell_text, self.keys["instance"][span].tolist())))
-            found = span.start + np.array(self._indices[bag].find(self.ids.cell(row)), np.intp)
+            found = span.start + np.array(self._named(self.ids.cell(row), bag), np.intp)
             said.insert(0, self.ids)
         else:
             found = np.arange(span.start, span.stop)
@@ -160,19 +181,34 @@ class _InstanceFinder:
             raise self._fault(row, bag, said, len(found))
         return int(found[0])
 
+    def _named(self, name: str, bag: int) -> list[int]:
+        """The places in the bag, from 0, that this id or number may mean."""
+        if self.first_numbers:
+            places = (_whole_number(name) - first for first in self.first_numbers)
+            return [int(place) for place in places if 0 <= place < self.data.bags.sizes[bag]]
+        if bag not in self._indices:
+            ids = self.keys["instance"][self.data.bags.span(bag)]
+            self._indices[bag] = IdIndex(list(map(cell_text, ids.tolist())))
+        return self._indices[bag].find(name)
+
     def _fault(self, row: int, bag: int, said: list[Column], count: int) -> MimnError:
         start = f"Row {self.table.row_number(row)}"
         if not said:
             return MimnError(f"{start} has a mark, but names no instance. Complete it or remove it.")
         start += f": bag {quoted(self.data.bag_ids[bag])} has"
         what = ", ".join(f"{column.name} {quoted(column.cell(row))}" for column in said)
+        if count and len(self.first_numbers) > 1 and self.ids in said:
+            return MimnError(
+                f"Its {self.ids} could count from 0 or from 1, and the data has no instance ids to tell. "
+                f"Call it {_FROM_0!r} or {_FROM_1!r}."
+            )
         if count:
             return MimnError(
-                f"{start} {count:,} instances with {what}. Add a column {_POSITION!r}, counted from 1."
+                f"{start} {count:,} instances with {what}. Add a column {_FROM_1!r} of their numbers."
             )
         ids = self.keys["instance"][self.data.bags.span(bag)]
         if self.data.instance_ids is None:
-            known = f"Its instances have no ids, so they are numbered from 1 to {len(ids):,}."
+            known = f"Its instances have no ids, so they go by number. It has {len(ids):,}."
         else:
             known = f"Its instances are {listed((quoted(cell_text(each)) for each in ids.tolist()), 5)}."
         return MimnError(f"{start} no instance with {what}. Correct it or remove the row. {known}")
