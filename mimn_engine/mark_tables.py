@@ -63,7 +63,7 @@ def require_marks_ability(method: str) -> None:
 
 def _require_two_classes(data: Dataset) -> None:
     data.required_labels()
-    if len(data.class_names) > 2:
+    if not data.target.is_two_classes:
         raise MimnError(NEEDS_TWO_CLASSES)
 
 

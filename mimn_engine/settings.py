@@ -34,7 +34,6 @@ Cost = Annotated[
 class MethodSettings:
     scaling: ScalingChoice = "auto"
     random_state: Seed = 0
-    positive_class: Any = None
 
     published_grid: ClassVar[Mapping[str, tuple[Any, ...]]] = {}
 

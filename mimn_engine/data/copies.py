@@ -49,7 +49,7 @@ def copies_notice(dataset: Dataset) -> str | None:
     labels = dataset.labels
     if labels is not None and (mixed := sum(len(set(labels[members].tolist())) > 1 for members in sets)):
         notice += (
-            f", and {mixed:,} appear under {'both' if len(dataset.class_names) == 2 else 'several'} labels"
+            f", and {mixed:,} appear under {'both' if dataset.target.is_two_classes else 'several'} labels"
         )
     example = listed((quoted(dataset.bag_ids[index]) for index in sets[0]), 3)
     common = [quoted(dataset.bag_ids[members[0]]) for members in common_cases(sets, labels)]

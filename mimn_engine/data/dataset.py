@@ -3,15 +3,19 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import wraps
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mimn_engine.data.bags import Bags, check_values, stacked
-from mimn_engine.data.marks import check_marks, count_marks, flat_marks
+from mimn_engine.data.marks import NO_MARK, check_marks, count_marks, flat_marks
+from mimn_engine.data.target import NO_TARGET, Target
 from mimn_engine.errors import MimnError
 from mimn_engine.outputs import pass_on_protection
 from mimn_engine.schema import saved
+
+T = TypeVar("T", bound=type)
 
 
 @saved("pictures", version=2)
@@ -47,7 +51,20 @@ class Pictures:
         return bool(boxes.min() >= 0 and (ends <= [image.shape[1::-1] for image in images]).all())
 
 
-@saved("dataset", version=5)
+def _taking_class_names(cls: T) -> T:
+    """Let the constructor, and so `dataclasses.replace`, take `class_names` for a target of classes."""
+    construct = cls.__init__  # type: ignore[misc]
+
+    @wraps(construct)
+    def construct_with_names(self: Any, *values: Any, class_names: Any = None, **fields: Any) -> None:
+        construct(self, *values, **(fields if class_names is None else fields | {"target": class_names}))
+
+    cls.__init__ = construct_with_names  # type: ignore[misc]
+    return cls
+
+
+@saved("dataset", version=6)
+@_taking_class_names
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Bags with all that is known about them, as `load` and the generators give it.
@@ -58,7 +75,9 @@ class Dataset:
         NaN marks a missing value, which estimators fill in from their training bags.
     labels
         Per bag, an index into `class_names`; of two classes, 1 is the positive one. None if unlabelled.
-    bag_ids, class_names, name, feature_names
+    target
+        The kind of the labels, and their names. `class_names=[...]` is short for `Target.classes([...])`.
+    bag_ids, name, feature_names
         As the source names them. `feature_names` is None if it does not.
     groups
         Per bag, its patient or other group. No split divides a group.
@@ -81,7 +100,7 @@ class Dataset:
     bags: Bags
     labels: np.ndarray | None
     bag_ids: list[str]
-    class_names: tuple[str, ...] = ("negative", "positive")
+    target: Target = NO_TARGET
     name: str = ""
     feature_names: tuple[str, ...] | None = None
     groups: np.ndarray | None = None
@@ -99,8 +118,19 @@ class Dataset:
     # Encoded features round otherwise on each machine. By their digest, that of what they were made from.
     _made_from: dict[bytes, bytes] | None = None
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.target, Target):
+            object.__setattr__(self, "target", Target.classes(self.target))
+        elif self.target == NO_TARGET and self.labels is not None:
+            object.__setattr__(self, "target", Target.classes())
+
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.bags!r})"
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """What the labels index. Unlabelled data has none."""
+        return self.target.class_names
 
     @property
     def instance_labels(self) -> list[np.ndarray] | None:
@@ -116,14 +146,18 @@ class Dataset:
     def n_marks(self) -> int:
         return count_marks(self.marks)
 
+    @property
+    def marks_per_bag(self) -> np.ndarray:
+        if self.marks is None:
+            return np.zeros(len(self.bags), np.int64)
+        return np.add.reduceat(self.marks != NO_MARK, self.bags.starts, dtype=np.int64)
+
     def count_marks_in(self, parts: Iterable[np.ndarray]) -> int:
         """The marks of the bags whose indices are in any of these parts."""
-        if self.marks is None:
-            return 0
         is_chosen = np.zeros(len(self.bags), bool)
         for part in parts:
             is_chosen[part] = True
-        return count_marks(self.marks[self.bags.spread(is_chosen)])
+        return int(self.marks_per_bag[is_chosen].sum())
 
     def with_marks(self, marks: np.ndarray | None) -> "Dataset":
         """With one mark per instance, as in `truth`. A mark that contradicts its bag's label is an error."""
@@ -202,7 +236,7 @@ class Dataset:
             sizes = np.asarray(self.patch_sizes)
             if sizes.dtype.kind not in "iuf" or (sizes <= 0).any() or np.isinf(sizes).any():
                 raise MimnError("A Dataset's patch_sizes must be numbers above 0, or NaN where unknown.")
-        if len(self.class_names) < 2:
+        if self.target.is_classes and len(self.class_names) < 2:
             raise MimnError("A Dataset needs at least two class_names.")
         if self.pictures is not None and not self.pictures.suit(bags):
             raise MimnError(

@@ -25,7 +25,7 @@ def is_paintable(dataset: Dataset) -> bool:
 
 
 def _is_editable(dataset: Dataset) -> bool:
-    two_classes = dataset.labels is not None and len(dataset.class_names) == 2
+    two_classes = dataset.labels is not None and dataset.target.is_two_classes
     return two_classes and dataset.bags.n_instances <= MAX_EDITED_INSTANCES
 
 

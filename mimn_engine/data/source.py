@@ -16,6 +16,7 @@ from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.options import BUILTIN, FORMAT_1_RECIPE, checked_options, table_paths
 from mimn_engine.data.origins import ORIGINS
 from mimn_engine.data.questions import NeedsChoice
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.schema import saved
 
@@ -131,8 +132,10 @@ def _parts_and_sides(whole: Dataset) -> Iterator[Dataset]:
         parts.append(replace(whole.subset(np.flatnonzero(whole.split == "train")), split=None))
     for dataset in parts:
         yield dataset
-        if dataset.labels is not None and len(dataset.class_names) == 2:
-            yield replace(dataset, labels=1 - dataset.labels, class_names=dataset.class_names[::-1])
+        if dataset.labels is not None and dataset.target.is_two_classes:
+            yield replace(
+                dataset, labels=1 - dataset.labels, target=Target.classes(dataset.class_names[::-1])
+            )
 
 
 Opened = tuple[Source | None, Dataset]

@@ -52,7 +52,7 @@ def _save_npz(dataset: Dataset, path: str | Path) -> None:
         "bag_ids": dataset.bag_ids,
         "labels": dataset.labels,
         "class_names": dataset.class_names if is_labelled else None,
-        "positive_class": dataset.class_names[1] if is_labelled and len(dataset.class_names) == 2 else None,
+        "positive_class": dataset.class_names[1] if is_labelled and dataset.target.is_two_classes else None,
         "feature_names": dataset.feature_names,
         "kept_features": list(features_of_whole_bags(dataset.bags))
         or None,  # though they may be ids or labels

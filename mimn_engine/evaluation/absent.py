@@ -7,10 +7,11 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.estimator_entry import EstimatorEntry
-from mimn_engine.evaluation.recorded_marks import RecordedMarks
+from mimn_engine.evaluation.recorded_marks import RecordedMarks, marks_per_bag
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,13 +31,17 @@ class AbsentData(Dataset):
             Bags.from_sizes(np.arange(count, dtype=float)[:, None], np.ones(count, np.int64)),
             np.array(bags["labels"] or [0] * count, np.int64).reshape(count),
             list(map(str, bags["ids"])),
-            tuple(map(str, bags["class_names"])),
+            Target.classes(bags["class_names"]),
             name,
             notices=(reason,),
             recorded_checksum=checksum,
             recorded_marks=marks,
             reason=reason,
         )
+
+    @property
+    def marks_per_bag(self) -> np.ndarray:
+        return marks_per_bag(self.recorded_marks, len(self.bags))
 
     def subset(self, chosen: np.ndarray) -> Dataset:
         raise MimnError(self.reason)

@@ -18,7 +18,7 @@ from mimn_engine.evaluation.common_scale import train_on_common_scale
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.folds import FoldResult, Trainer
 from mimn_engine.evaluation.protocols import Plan, Protocol
-from mimn_engine.evaluation.recorded_marks import marks_per_bag, recorded_marks
+from mimn_engine.evaluation.recorded_marks import recorded_marks
 from mimn_engine.evaluation.statistics import Estimate, PairedTest, corrected_t_test
 from mimn_engine.evaluation.versions import versions
 from mimn_engine.numerics.measures import FOLD_MEASURES, MEASURES, Scores, bag_baselines, baseline_key, score
@@ -49,15 +49,11 @@ class Column:
             self.plan, self.error = Plan([], [], str(protocol), 1), str(error)
         self.splits = self.plan.splits
         self.marks = dataset.recorded_marks if isinstance(dataset, AbsentData) else recorded_marks(dataset)
-        self.marks_per_bag = marks_per_bag(self.marks, len(dataset.bags))
 
     @cached_property
     def n_marks(self) -> int:
         """The marks in the bags that any split trains on."""
-        is_trained_on = np.zeros(len(self.marks_per_bag), bool)
-        for train, _ in self.splits:
-            is_trained_on[train] = True
-        return int(self.marks_per_bag[is_trained_on].sum())
+        return self.dataset.count_marks_in(train for train, _ in self.splits)
 
     @cached_property
     def marks_checksum(self) -> str:
@@ -116,7 +112,7 @@ class Cell:
         return self.column.n_marks if self.column.marks and self.entry.learns_from_marks else 0
 
     def n_marks_in_fold(self, split: int) -> int:
-        return int(self.column.marks_per_bag[self.column.splits[split][0]].sum()) if self.n_marks else 0
+        return self.column.dataset.count_marks_in([self.column.splits[split][0]]) if self.n_marks else 0
 
     @property
     def error(self) -> str | None:

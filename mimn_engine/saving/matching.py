@@ -11,6 +11,7 @@ from mimn_engine.data.classes import class_key, leaning, natural_order
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.options import check_same_encoder, options_in
 from mimn_engine.data.questions import listed
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 
 _NAMES_SHOWN = 6
@@ -96,14 +97,14 @@ def _columns(wanted: Sequence[str], found: Sequence[str]) -> list[int]:
 def match_classes(dataset: Dataset, wanted: tuple[str, ...], mapping: Mapping[str, str]) -> Dataset:
     """The data with labels that index `wanted`. `mapping` maps the data's class names to the model's."""
     if dataset.labels is None or (dataset.class_names == wanted and not mapping):
-        return replace(dataset, class_names=wanted)
+        return replace(dataset, target=Target.classes(wanted))
     # A class without bags says nothing: a one-class file has a made-up name for the other.
     present = np.unique(dataset.labels).tolist()
     found = [dataset.class_names[index] for index in present]
     targets = _as_mapped(found, wanted, mapping) if mapping else _worked_out(found, wanted)
     translation = np.zeros(len(dataset.class_names), dtype=np.int64)
     translation[present] = targets
-    matched = replace(dataset, labels=translation[dataset.labels], class_names=wanted)
+    matched = replace(dataset, labels=translation[dataset.labels], target=Target.classes(wanted))
     pairs = [(name, wanted[target]) for name, target in zip(found, targets, strict=True)]
     if renamed := [f"{old!r} as {new!r}" for old, new in pairs if _spelling(old) != _spelling(new)]:
         matched = _noted(matched, f"Classes are read in the model's terms: {_listed(renamed, str)}.")

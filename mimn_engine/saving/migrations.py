@@ -1,6 +1,7 @@
 """What earlier versions saved, brought up to date. Every value here is frozen: none is a default."""
 
 from mimn_engine.data.options import FORMAT_1_RECIPE
+from mimn_engine.data.target import Target
 from mimn_engine.schema import Fields, migration
 
 # Format 1 named each object by its class, and had no versions but the first.
@@ -91,6 +92,22 @@ def _tell_of_thumbnail_boxes(fields: Fields) -> Fields:
 @migration("dataset", to_version=5)
 def _add_no_marks(fields: Fields) -> Fields:
     return fields | {"marks": None}
+
+
+def _classes_as_target(fields: Fields) -> Fields:
+    rest = dict(fields)
+    names = rest.pop("class_names")
+    return rest | {"target": Target("classes", names)}
+
+
+@migration("dataset", to_version=6)
+def _give_labels_a_kind(fields: Fields) -> Fields:
+    return _classes_as_target(fields) | ({"target": Target("none", ())} if fields["labels"] is None else {})
+
+
+@migration("trained-model", to_version=3)
+def _give_predictions_a_kind(fields: Fields) -> Fields:
+    return _classes_as_target(fields)
 
 
 @migration("pictures", to_version=2)

@@ -13,6 +13,7 @@ from mimn_engine.data.copies import name_signatures
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.options import check_recipe
 from mimn_engine.data.summary import counted
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, method_of
 from mimn_engine.numerics.measures import Scores, evaluate
@@ -27,7 +28,7 @@ MODEL_SUFFIX = ".mimn"
 _KIND = "model"
 
 
-@saved("trained-model", version=2)
+@saved("trained-model", version=3)
 @dataclass(frozen=True, eq=False)
 class TrainedModel:
     """A fitted estimator with the names of its classes and features. `TrainedModel.of` makes one.
@@ -37,7 +38,7 @@ class TrainedModel:
 
     method: str
     estimator: Any  # a `BagClassifier`, whose module is slow to import
-    class_names: tuple[str, ...]  # what `Prediction.labels` index: of two, the second is the positive one
+    target: Target  # what it predicts
     feature_names: tuple[str, ...] | None = None
     recipe: dict[str, Any] | None = None  # how its data was read, as in `Dataset`
 
@@ -47,11 +48,16 @@ class TrainedModel:
         method = _method_of(estimator)
         classes = estimator.classes_.tolist()[:: -1 if estimator.positive_index_ == 0 else 1]
         if dataset is None:
-            return cls(method, estimator, tuple(map(str, classes)))
+            return cls(method, estimator, Target.classes(classes))
         match_features(dataset, None, estimator.n_features_in_)
         if all(label in range(len(dataset.class_names)) for label in classes):
             classes = [dataset.class_names[int(label)] for label in classes]
-        return cls(method, estimator, tuple(map(str, classes)), dataset.feature_names, dataset.recipe)
+        return cls(method, estimator, Target.classes(classes), dataset.feature_names, dataset.recipe)
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """What `Prediction.labels` index. Of two classes, the second is the positive one."""
+        return self.target.class_names
 
     def align(self, dataset: Dataset, classes: Mapping[str, str] | None = None) -> Dataset:
         """The data with the model's features and classes, in the model's order.

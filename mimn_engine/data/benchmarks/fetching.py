@@ -20,6 +20,7 @@ from mimn_engine.data.copies import copies_notice
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.loading import load
 from mimn_engine.data.origins import ORIGINS
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import WAIT_SECONDS, report
 
@@ -46,7 +47,7 @@ def fetch_benchmark(name: str, positive_class: str | None = None) -> Dataset:
         dataset.bags,
         labels,
         dataset.bag_ids,
-        class_names,
+        Target.classes(class_names),
         benchmark.title,
         dataset.feature_names,
         truth=dataset.truth if class_names == benchmark.class_names else None,

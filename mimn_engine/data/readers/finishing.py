@@ -24,6 +24,7 @@ from mimn_engine.data.readers.study.grouping import find_groups
 from mimn_engine.data.readers.study.merging import merged_by
 from mimn_engine.data.readers.values import checked_values
 from mimn_engine.data.summary import counted
+from mimn_engine.data.target import NO_TARGET, Target
 
 
 def finished(dataset: Dataset, reading: Reading) -> Dataset:
@@ -72,7 +73,7 @@ def _labelled_only(dataset: Dataset, reading: Reading) -> Dataset:
         reading.notices.append(
             f"With no label for {counted(int((~known).sum()), 'bag')}, no labels are used."
         )
-        return replace(dataset, labels=None, class_names=Dataset.class_names)
+        return replace(dataset, labels=None, target=NO_TARGET)
     return dataset.subset(reading.leave_out(~known, dataset.bag_ids))
 
 
@@ -92,4 +93,4 @@ def _with_classes(dataset: Dataset, reading: Reading) -> Dataset:
             f"The positive class is {quoted(class_names[1])}, being the {reason}. To change that, give "
             f"{setting('positive_class')}."
         )
-    return replace(dataset, labels=labels, class_names=class_names)
+    return replace(dataset, labels=labels, target=Target.classes(class_names))

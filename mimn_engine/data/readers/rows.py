@@ -15,6 +15,7 @@ from mimn_engine.data.readers.cells import as_classes, number_text
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.patch_sizes import with_patch_sizes
 from mimn_engine.data.readers.reading import Fact, Reading
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 
 
@@ -236,4 +237,4 @@ def _labelled(
             "Labels vary within bags, so they were taken as true instance labels. A bag is positive if any "
             "of its instances is."
         )
-    return replace(dataset, labels=labels, class_names=tuple(names))
+    return replace(dataset, labels=labels, target=Target.classes(names))

@@ -9,6 +9,7 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Opened, Source
+from mimn_engine.data.target import Target
 
 # Bags, instances, features and positive bags. SIVAL's problems share theirs, so AjaxOrange must be named.
 _COUNTS = {
@@ -36,7 +37,7 @@ def published_sets(source: Source | None, dataset: Dataset) -> dict[str, Opened]
     bags, labels = dataset.bags, dataset.labels
     if labels is None:
         return {}
-    shape, two_classes = (len(bags), bags.n_instances, bags.n_features), len(dataset.class_names) == 2
+    shape, two_classes = (len(bags), bags.n_instances, bags.n_features), dataset.target.is_two_classes
     if shape != _COREL:
         name = _COUNTS.get((*shape, int(labels.sum()))) if two_classes else None
         return {name: (source, dataset)} if name else {}
@@ -51,4 +52,4 @@ def _against_the_rest(source: Source | None, dataset: Dataset, index: int) -> Op
     positive = dataset.class_names[index]
     labels = (dataset.required_labels() == index).astype(np.int64)
     source = source and Source(source.location, source.options | {"positive_class": positive})
-    return source, replace(dataset, labels=labels, class_names=("rest", positive))
+    return source, replace(dataset, labels=labels, target=Target.classes(("rest", positive)))

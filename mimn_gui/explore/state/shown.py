@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mimn_engine.data.target import Target
 from mimn_gui.explore.state.data import Data, Part
 from mimn_gui.explore.state.frame import Frame, explains_bags
 from mimn_gui.explore.state.look import AXES, BRUSHES, COLOURS, DISTANCE_VIEWS, PARTS, VIEWS, Look, Selection
@@ -260,7 +261,7 @@ class Shown:
         return self.look.tool if self.look.tool in self.tools else "select"
 
     def class_name(self, label: int) -> str:
-        names = self.data.dataset.class_names
+        names = self.data.dataset.class_names or Target.classes().names
         return ("negative", "positive")[label] if tuple(names) in _SIGNS else names[label]
 
     def class_phrase(self, label: int) -> str:

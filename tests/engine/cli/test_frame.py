@@ -107,7 +107,7 @@ def test_ctrl_c_saves_nothing(monkeypatch, capsys, tmp_path):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("mimn_engine.base.report", interrupt)
+    monkeypatch.setattr("mimn_engine.base.shared.report", interrupt)
     assert main(["train", "gaussian", "-o", str(tmp_path / "m.mimn")]) == 130
     assert capsys.readouterr().err == "mimn: interrupted\n"
     assert not list(tmp_path.iterdir())

@@ -26,6 +26,7 @@ from mimn_engine.data.readers.tables.features import Feature, features_of
 from mimn_engine.data.readers.tables.role_search import find_roles
 from mimn_engine.data.readers.tables.roles import Roles
 from mimn_engine.data.readers.tables.table import Column, RawTable
+from mimn_engine.data.target import NO_TARGET, Target
 from mimn_engine.errors import MimnError
 
 _SPELLINGS_PER_BAG = 2
@@ -83,7 +84,7 @@ def dataset_from_table(table: RawTable, reading: Reading, bag_name: str | None =
         bags,
         labels,
         bag_ids,
-        tuple(class_names),
+        NO_TARGET if labels is None else Target.classes(class_names),
         feature_names=None if roles.is_anonymous or are_placeholders(names) else tuple(distinct(names)),
         truth=truth,
         instance_ids=None if instance is None else _instance_ids(instance)[rows],

@@ -109,6 +109,7 @@ def reopened_as_released(data, folder):
         pictures = dataset["dict"]["pictures"]
         dataset["versions"], pictures["versions"] = {"dataset": 2}, {"pictures": 1}
         del dataset["dict"]["patch_sizes"], pictures["dict"]["file_boxes"]
+        dataset["dict"]["class_names"] = dataset["dict"].pop("target")["dict"]["names"]
         for name in new.namelist():
             old.writestr(name, json.dumps(document) if name == "document.json" else new.read(name))
     return read_document(folder / "old", "data").checked()
