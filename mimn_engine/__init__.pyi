@@ -11,6 +11,7 @@ from .data.generators import make_noisy_images as make_noisy_images
 from .data.generators import make_slides as make_slides
 from .data.loading import load as load
 from .data.splits import holdout_split as holdout_split
+from .data.target import Target as Target
 from .data.writing import save_dataset as save_dataset
 from .dissimilarity.distances import bag_distances as bag_distances
 from .errors import MimnError as MimnError
@@ -23,9 +24,11 @@ from .mark_tables import marks_from_truth as marks_from_truth
 from .mark_tables import save_marks as save_marks
 from .markov.estimator import MIMNClassifier as MIMNClassifier
 from .methods import make_method as make_method
+from .methods import make_regressor as make_regressor
 from .methods import method_names as method_names
 from .methods import register_method as register_method
-from .numerics.measures import evaluate as evaluate
+from .methods import regressor_names as regressor_names
+from .numerics.scores import evaluate as evaluate
 from .saving.trained_model import TrainedModel as TrainedModel
 from .saving.trained_model import load_model as load_model
 from .saving.trained_model import save_model as save_model

@@ -13,11 +13,14 @@ from mimn_engine.parameters import Parameter, check_settings, parameters_of
 from mimn_engine.schema import kind_of, saved
 
 if TYPE_CHECKING:
-    from mimn_engine.base import BagClassifier
+    from mimn_engine.base import BagEstimator, BagRegressor
     from mimn_engine.data.bags import Bags
+    from mimn_engine.data.target import Target
 
 
 DEFAULT_METHOD = "mimn"
+DEFAULT_REGRESSOR = "extra-trees-regressor"
+_REGRESSOR = "-regressor"  # ends the name of one that would otherwise be called as a classifier is
 METHOD_TAG = "method/"  # with its name, an estimator's tag in saved files
 
 Settings = Mapping[str, Any]
@@ -30,10 +33,11 @@ class Method:
     name: str
     title: str
     family: str
-    location: "str | type[BagClassifier]"  # "module:Class" inside mimn_engine, or a user's own class
+    location: "str | type[BagEstimator]"  # "module:Class" inside mimn_engine, or a user's own class
     help: str
     _: KW_ONLY
-    labels_instances: bool = False
+    predicts_numbers: bool = False
+    labels_instances: bool = False  # of a regressor: gives each instance a value
     has_loss_curve: bool = False
     loss_name: str = "loss"  # what its curve measures
     loss_terms: tuple[str, ...] = ()  # the names of a snapshot's `data_loss` and `penalty`, if it has both
@@ -49,7 +53,17 @@ class Method:
         return isinstance(self.location, str)
 
     @property
-    def estimator(self) -> "type[BagClassifier]":
+    def short_name(self) -> str:
+        """What users call it where the data, or `make_regressor`, says that a regressor is meant."""
+        return self.name.removesuffix(_REGRESSOR) if self.predicts_numbers else self.name
+
+    @property
+    def catalogue(self) -> dict[str, "Method"]:
+        return REGRESSORS if self.predicts_numbers else METHODS
+
+    @property
+    def estimator(self) -> Any:
+        """Its class: a `BagRegressor` if it predicts numbers, and else a `BagClassifier`."""
         found = _resolved(self.location)
         return found if kind_of(found) else saved(METHOD_TAG + self.name)(found)
 
@@ -243,10 +257,25 @@ METHODS = {
     )
 }  # fmt: skip
 
+REGRESSORS = {
+    method.name: method
+    for method in (
+        Method(
+            "extra-trees-regressor", "Extra trees", _SUMMARY, "classic.extra_trees:ExtraTreesBagRegressor",
+            "Extremely randomised trees on statistics of each bag.", predicts_numbers=True,
+        ),
+    )
+}  # fmt: skip
+
+
+def all_methods() -> dict[str, Method]:
+    """Classifiers and regressors, by their full names."""
+    return METHODS | REGRESSORS
+
 
 def register_method(
     name: str,
-    estimator: "type[BagClassifier]",
+    estimator: "type[BagEstimator]",
     title: str = "",
     *,
     labels_instances: bool = False,
@@ -257,35 +286,38 @@ def register_method(
     Saved models refer to it by `name`, so register it before opening them. Say whether its predictions have
     instance labels, and whether it fits in steps. Registering a name again replaces your earlier class.
     """
-    from mimn_engine.base import BagClassifier
+    from mimn_engine.base import BagClassifier, BagRegressor
 
-    if not (isinstance(estimator, type) and issubclass(estimator, BagClassifier)):
+    if not (isinstance(estimator, type) and issubclass(estimator, BagClassifier | BagRegressor)):
         raise MimnError(
-            f"A method is a subclass of BagClassifier; got {estimator!r}. "
-            "Other classifiers can be given to compare as they are."
+            f"A method is a subclass of BagClassifier or BagRegressor; got {estimator!r}. "
+            "Other estimators can be given to compare as they are."
         )
     if "__init__" in vars(estimator) and "__dataclass_fields__" not in vars(estimator):
         raise MimnError(f"Give {estimator.__name__} fields and @estimator in place of its __init__.")
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise MimnError(f"A method's name has letters, digits, dots and hyphens only; got {name!r}.")
-    if name in METHODS and METHODS[name].is_built_in:
+    if name in all_methods() and all_methods()[name].is_built_in:
         raise MimnError(f"{name!r} is a built-in method. Choose another name.")
     if (known := method_of(estimator)) and known.name != name:
         raise MimnError(f"{estimator.__name__} is the method {known.name!r} already. Register a subclass.")
     if (kind := kind_of(estimator)) and kind.tag != METHOD_TAG + name:
         raise MimnError(f"The method {name!r} must be saved as {METHOD_TAG + name!r}, not {kind.tag!r}.")
     about = " ".join((inspect.getdoc(estimator) or "").split("\n\n")[0].split())
-    METHODS[name] = Method(
+    method = Method(
         name, title or name, "Your own", estimator, about,
+        predicts_numbers=issubclass(estimator, BagRegressor),
         labels_instances=labels_instances, has_loss_curve=has_loss_curve,
         learns_from_marks=estimator.learns_from_marks,
     )  # fmt: skip
+    METHODS.pop(name, None), REGRESSORS.pop(name, None)
+    method.catalogue[name] = method
 
 
 def method_of(estimator: type) -> Method | None:
     """The method whose class is exactly this one."""
     place = f"{estimator.__module__}:{estimator.__name__}".removeprefix("mimn_engine.")
-    return next((method for method in METHODS.values() if method.location in (place, estimator)), None)
+    return next((each for each in all_methods().values() if each.location in (place, estimator)), None)
 
 
 def method_names() -> list[str]:
@@ -293,14 +325,62 @@ def method_names() -> list[str]:
     return list(METHODS)
 
 
+def regressor_names() -> list[str]:
+    """What `make_regressor` accepts, and `compare` for data whose labels are numbers."""
+    return [method.short_name for method in REGRESSORS.values()]
+
+
 def find_method(name: str) -> Method:
-    if name not in METHODS:
-        raise MimnError(f"There is no method {name!r}. The methods are: {', '.join(METHODS)}.")
-    return METHODS[name]
+    """By its full name, be it a classifier or a regressor."""
+    if (method := METHODS.get(name) or REGRESSORS.get(name)) is None:
+        raise MimnError(
+            f"There is no method {name!r}. The methods are: {', '.join(METHODS)}. "
+            f"For numbers: {', '.join(regressor_names())}."
+        )
+    return method
 
 
-def make_method(name: str, positive_class: Any = None, **settings: Any) -> "BagClassifier":
+def find_regressor(name: str | None = None) -> Method:
+    """By its short or full name; None is the default."""
+    name = name or DEFAULT_REGRESSOR
+    if (method := REGRESSORS.get(name) or REGRESSORS.get(name + _REGRESSOR)) is None:
+        cause = f"{name} predicts classes, not numbers" if name in METHODS else f"There is no method {name!r}"
+        raise MimnError(f"{cause}. The methods for numbers are: {', '.join(regressor_names())}.")
+    return method
+
+
+def methods_for(target: "Target") -> dict[str, Method]:
+    """By their full names, the methods that can learn this target."""
+    return REGRESSORS if target.is_numbers else METHODS
+
+
+def method_for(target: "Target", name: str | None = None) -> Method:
+    """The method of this name that can learn this target; None is the default.
+
+    Its own `name` is the full one, which needs no target to be understood.
+    """
+    if target.is_numbers:
+        return find_regressor(name)
+    method = find_method(name or DEFAULT_METHOD)
+    if method.predicts_numbers:
+        raise MimnError(
+            f"{name} predicts numbers, but these labels are not numbers. The methods for them are: "
+            f"{', '.join(METHODS)}."
+        )
+    return method
+
+
+def make_method(name: str, positive_class: Any = None, **settings: Any) -> Any:
     """An unfitted estimator, such as `make_method("nearest-bags", metric="emd")`."""
     method = find_method(name)
     check_settings(method.parameters, settings, name)
-    return method.estimator(positive_class=positive_class, **settings)
+    if positive_class is not None:
+        if method.predicts_numbers:
+            raise MimnError(f"{name} predicts numbers, so it has no positive_class.")
+        settings["positive_class"] = positive_class
+    return method.estimator(**settings)
+
+
+def make_regressor(name: str | None = None, **settings: Any) -> "BagRegressor":
+    """An unfitted estimator of one number per bag. `regressor_names()` lists them; None is the default."""
+    return make_method(find_regressor(name).name, **settings)

@@ -8,6 +8,8 @@ import numpy as np
 from mimn_engine.errors import MimnError
 from mimn_engine.schema import saved
 
+Kind = Literal["classes", "label sets", "numbers", "none"]  # of a target
+
 
 @saved("snapshot", version=2)
 @dataclass(frozen=True, eq=False)
@@ -29,31 +31,66 @@ class Snapshot:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """All that a model says about some bags. Instance arrays are flat, in the order of `Bags.instances`."""
+    """All that a model says about some bags. Instance arrays are flat, in the order of `Bags.instances`.
 
-    # Two classes: one number per bag, above 0 for the positive class. More: bags × classes.
+    Attributes
+    ----------
+    decision
+        Two classes: one number per bag, above 0 for the positive class. More classes: bags × classes.
+        Label sets: bags × labels, above 0 where the bag has the label. Numbers: each bag's number.
+    instance_scores
+        Above 0 where an instance looks positive. More classes: its score for its bag's class.
+        Label sets: its highest score. Numbers: its value.
+    instance_labels
+        1 for a positive instance, else 0. More classes or label sets: 0 for background and k + 1 for the
+        k-th. None for numbers.
+    chosen_labels
+        `labels`, from a classifier that does not choose by its scores alone.
+    class_scores
+        More classes or label sets: for each, every instance's score for it.
+    probabilities
+        More classes or label sets: shaped as `decision`, from a model that has them.
+    attention, own_scores
+        Where a bag's decision is Σ aᵢ sᵢ: the weights a and the scores s, in one row or one for each class.
+    kind
+        That of the target.
+    trivial
+        Shaped as `decision`, what the training labels alone say: their mean, or each label's share.
+    """
+
     decision: np.ndarray
-    # Above 0 where an instance looks positive. With more classes, its score for its bag's class.
     instance_scores: np.ndarray | None = None
-    # 1 for a positive instance, else 0. With more classes, 0 for background and k + 1 for class k.
     instance_labels: np.ndarray | None = None
-    # `labels`, from a classifier that does not choose by its scores alone.
     chosen_labels: np.ndarray | None = None
-    # With more than two classes: for each class, every instance's score for it.
     class_scores: tuple[np.ndarray, ...] | None = None
-    # With more than two classes: bags × classes, from a model that has them.
     probabilities: np.ndarray | None = None
-    # Where a bag's decision is Σ aᵢ sᵢ: the weights a and the scores s, in one row, or in one for each class.
     attention: np.ndarray | None = None
     own_scores: np.ndarray | None = None
+    kind: Kind = "classes"
+    trivial: np.ndarray | None = None
 
     @property
     def labels(self) -> np.ndarray:
-        """Per bag: 1 for the positive class and 0 for the other, or with more classes the class's index."""
+        """What it predicts for each bag, in the form of `Dataset.labels`."""
+        if self.kind == "numbers":
+            return self.decision
         if self.chosen_labels is not None:
             return self.chosen_labels
-        return (
-            (self.decision > 0).astype(np.int64) if self.decision.ndim == 1 else self.decision.argmax(axis=1)
+        if self.decision.ndim == 1 or self.kind == "label sets":
+            return (self.decision > 0).astype(np.int64)
+        return self.decision.argmax(axis=1)
+
+    def of_bags(self, chosen: np.ndarray) -> "Prediction":
+        """What it says about these bags, without their instances."""
+        probabilities, trivial = (
+            None if values is None else values[chosen] for values in (self.probabilities, self.trivial)
+        )
+        return Prediction(
+            self.decision[chosen],
+            chosen_labels=self.labels[chosen],
+            probabilities=probabilities,
+            kind=self.kind,
+            trivial=trivial,
         )
 
     def required_instances(self) -> tuple[np.ndarray, np.ndarray]:
@@ -77,6 +114,8 @@ class Prediction:
         """`decision`, in a form that compares across bags. A score for one class alone need not."""
         if self.probabilities is not None:
             return self.probabilities
+        if self.kind != "classes":
+            return self.decision
         if self.decision.ndim == 1 or np.allclose(totals := self.decision.sum(axis=1), totals[:1]):
             return self.decision  # shares of a vote compare as they are
         second, first = np.sort(self.decision, axis=1).T[-2:, :, None]
@@ -90,8 +129,14 @@ class Prediction:
         return self.decision[own] - np.where(own, -np.inf, self.decision).max(axis=1)
 
     def for_class(self, k: int) -> "Prediction":
-        """One of more than two classes against the rest. A bag's decision is its lead over the best rival."""
-        lead, won = self.margins(np.full(len(self.decision), k)), (self.labels == k).astype(np.int64)
+        """One label, or one of more than two classes, as a prediction of two classes.
+
+        For a class, a bag's decision is its lead over the best rival.
+        """
+        if self.kind == "label sets":
+            lead, won = self.decision[:, k], self.labels[:, k]
+        else:
+            lead, won = self.margins(np.full(len(self.decision), k)), (self.labels == k).astype(np.int64)
         if self.class_scores is None or self.instance_labels is None:
             return Prediction(lead, chosen_labels=won)
         attention, own = (

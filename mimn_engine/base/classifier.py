@@ -1,18 +1,20 @@
 """What classifiers share: their labels, one class against the rest, and the public methods."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, clone
 
+from mimn_engine.base.label_sets import are_learnable, joined_labels, label_matrix
 from mimn_engine.base.marks import LearnsFromMarks
+from mimn_engine.base.shared import one_per_bag
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.classes import expected_positive
 from mimn_engine.data.marks import NEEDS_TWO_CLASSES
 from mimn_engine.errors import MimnError
-from mimn_engine.progress import report
+from mimn_engine.progress import stage
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.schema import Fields, declared_fields, saved
 from mimn_engine.settings import MethodSettings
@@ -28,12 +30,24 @@ class _ClassifierSettings(MethodSettings):
     positive_class: Any = None
 
 
-@saved("classifier", version=4)
+@saved("classifier", version=5)
 class BagClassifier(_ClassifierSettings, ClassifierMixin, LearnsFromMarks):
     """A scikit-learn classifier whose samples are bags.
 
     A method implements `_fit` (or `_fit_steps`, if it has steps to show) and `_infer`. Both see scaled bags,
-    and labels that are 1 for the positive class and 0 for the other.
+    and labels that are 1 for the positive class and 0 for the other. Given a matrix of bags × labels,
+    a copy of the method is fitted for each label.
+
+    Attributes
+    ----------
+    classes_
+        The sorted classes; for label sets, the numbers of the matrix's columns.
+    positive_index_
+        The positive class's place in `classes_`, if there are two classes.
+    per_class_
+        The two-class models that it consists of, if it was fitted a class or a label at a time.
+    label_shares_
+        For label sets, the share of training bags with each label. One that all or none had has no model.
     """
 
     # False: more than two classes are handled here, each against the rest. True: `_fit` gets 0 … k − 1.
@@ -42,6 +56,7 @@ class BagClassifier(_ClassifierSettings, ClassifierMixin, LearnsFromMarks):
     classes_: np.ndarray
     positive_index_: int | None
     per_class_: list[Self] | None
+    label_shares_: np.ndarray | None
 
     @classmethod
     def fields_to_save(cls, declared: Fields, values: Fields) -> Fields:
@@ -59,8 +74,16 @@ class BagClassifier(_ClassifierSettings, ClassifierMixin, LearnsFromMarks):
         return None
 
     def _encode_targets(self, y: Any, n_bags: int) -> tuple[np.ndarray, Fields]:
-        classes, labels, positive = _encode_labels(y, n_bags, self.positive_class)
-        return labels, {"classes_": classes, "positive_index_": positive, "per_class_": None}
+        if (labels := label_matrix(y, n_bags)) is None:
+            classes, labels, positive = _encode_labels(y, n_bags, self.positive_class)
+        elif self.positive_class is None:
+            classes, positive = np.arange(labels.shape[1]), None
+        else:
+            raise MimnError("positive_class needs two classes, not label sets. Pass one column of y.")
+        shares = labels.mean(axis=0) if labels.ndim == 2 else None
+        return labels, {
+            "classes_": classes, "positive_index_": positive, "per_class_": None, "label_shares_": shares,
+        }  # fmt: skip
 
     def _two_class_labels(self, y: Any, n_bags: int) -> np.ndarray:
         if self.positive_index_ is None:
@@ -68,38 +91,52 @@ class BagClassifier(_ClassifierSettings, ClassifierMixin, LearnsFromMarks):
         return _encode_labels(y, n_bags, self.classes_.tolist()[self.positive_index_])[1]
 
     def _all_steps(self, bags: Bags, labels: np.ndarray) -> Iterator[Snapshot]:
-        if len(self.classes_) == 2 or self.handles_many_classes:
+        if self.label_shares_ is not None:
+            self.per_class_ = self._fit_each(bags, labels.T[are_learnable(self.label_shares_)], "Label")
+        elif len(self.classes_) > 2 and not self.handles_many_classes:
+            self.per_class_ = self._fit_each(bags, labels == np.arange(len(self.classes_))[:, None], "Class")
+        else:
             yield from super()._all_steps(bags, labels)
-            return
-        self.per_class_ = [self._fit_against_rest(bags, labels, k) for k in range(len(self.classes_))]
-        self._can_resume, self.is_fitted_ = self.learns_from_marks, True
+        if self.per_class_:
+            self._can_resume, self.is_fitted_ = self.learns_from_marks, True
 
-    def _fit_against_rest(self, bags: Bags, labels: np.ndarray, k: int) -> Self:
-        report(k / len(self.classes_), f"Class {k + 1} of {len(self.classes_)}")
-        return clone(self).set_params(scaling="none").fit(bags, labels == k, self._groups)
+    def _fit_each(self, bags: Bags, memberships: np.ndarray, noun: str) -> list[Self]:
+        """A two-class model for each row of `memberships`, which has a column for each bag."""
+        models = []
+        for k, members in enumerate(memberships):
+            with stage(k / len(memberships), f"{noun} {k + 1} of {len(memberships)}"):
+                models.append(clone(self).set_params(scaling="none").fit(bags, members > 0, self._groups))
+        return models
 
     def _separate_models(self) -> list[Self]:
         return self.per_class_ or []
 
     def infer(self, embedded: Bags) -> Prediction:
+        if self.label_shares_ is not None:
+            each = [model.predict_all(embedded) for model in self._separate_models()]
+            joined = joined_labels(each, self.label_shares_)
+            trivial = np.broadcast_to(self.label_shares_, joined.decision.shape)
+            return replace(joined, kind="label sets", trivial=trivial)
         if self.per_class_:
             return best_of_classes([model.predict_all(embedded) for model in self.per_class_], embedded)
         return super().infer(embedded)
 
     def decision_function(self, bags: Any) -> np.ndarray:
-        """Above 0 for `classes_[1]`, as in scikit-learn; with more classes, one column per class."""
+        """Above 0 for `classes_[1]`, as in scikit-learn; with more classes or labels, a column each."""
         decision = self.predict_all(bags).decision
         return -decision if self.positive_index_ == 0 else decision
 
     def predict(self, bags: Any) -> np.ndarray:
-        """One label per bag, in the values given to `fit`."""
+        """One label per bag, in the values given to `fit`; for label sets, bags × labels of 0 and 1."""
         labels = self.predict_all(bags).labels
+        if self.label_shares_ is not None:
+            return labels
         return self.classes_[1 - labels if self.positive_index_ == 0 else labels]
 
     def predict_instances(self, bags: Any) -> list[np.ndarray]:
         """Per bag, 1 for each positive instance and 0 for the others, given the predicted bag label.
 
-        With more than two classes, 0 is background and k + 1 stands for `classes_[k]`.
+        With more than two classes, or label sets, 0 is background and k + 1 stands for `classes_[k]`.
         """
         return self._per_bag(bags, "instance_labels")
 
@@ -127,20 +164,15 @@ def _encode_labels(y: Any, n_bags: int, positive_class: Any) -> tuple[np.ndarray
     """The sorted classes, the labels as methods see them, and the positive class's index if there are two."""
     try:
         y = np.asarray(y)
-        y = y[:, 0] if y.shape == (n_bags, 1) else y
-        classes, labels = np.unique(y, return_inverse=True)
+        classes, labels = np.unique(y.ravel(), return_inverse=True)
     except (TypeError, ValueError) as error:
         raise MimnError("Bag labels must be all numbers or all text, with none missing.") from error
-    if y.shape != (n_bags,):
-        given = f"{len(y):,}" if y.ndim == 1 else "none" if y.ndim == 0 else f"an array of shape {y.shape}"
-        raise MimnError(f"There are {n_bags:,} bags, so as many labels are needed; got {given}.")
-    if y.dtype.kind == "f" and not np.isfinite(y).all():
-        raise MimnError(f"The label of bag {np.isfinite(y).argmin()} is NaN or infinite. Label every bag.")
+    y = one_per_bag(y, n_bags)
     if len(classes) == 1:
         raise MimnError(f"All bags have the label {classes.tolist()[0]!r}: one class. Training needs two.")
     if len(classes) > 2:
         if y.dtype.kind == "f" and (classes != np.round(classes)).any():
-            raise MimnError("The labels are continuous numbers. Bag labels must name classes.")
+            raise MimnError("The labels are continuous numbers, not classes. Use make_regressor.")
         if positive_class is not None:
             raise MimnError(
                 f"positive_class needs two classes, not {len(classes)}. Pass y == positive_class."

@@ -100,11 +100,14 @@ class BagEstimator(MethodSettings, BaseEstimator):
     def summary(self) -> str:
         """What the fit chose for itself, and what automatic scaling did, in a few sentences."""
         scaled = self.scaling_.describe() if self._scaling_kind() == "auto" else ""
-        return f"{self._findings()} {scaled}".strip()
+        return f"{self._own_findings()} {scaled}".strip()
 
     def remarks(self) -> str:
         """`summary`, without a word on a scaling that did nothing special."""
-        return self._findings() if self.scaling_.is_routine else self.summary()
+        return self._own_findings() if self.scaling_.is_routine else self.summary()
+
+    def _own_findings(self) -> str:
+        return "" if self._separate_models() else self._findings()
 
     def _findings(self) -> str:
         """The method's own part of `summary`."""
@@ -264,3 +267,14 @@ class BagEstimator(MethodSettings, BaseEstimator):
         tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
         tags.input_tags.allow_nan = True
         return tags
+
+
+def one_per_bag(y: np.ndarray, n_bags: int) -> np.ndarray:
+    """`y`, or its only column, checked to hold a label for each bag."""
+    y = y[:, 0] if y.shape == (n_bags, 1) else y
+    if y.shape != (n_bags,):
+        given = f"{len(y):,}" if y.ndim == 1 else "none" if y.ndim == 0 else f"an array of shape {y.shape}"
+        raise MimnError(f"There are {n_bags:,} bags, so as many labels are needed; got {given}.")
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        raise MimnError(f"The label of bag {np.isfinite(y).argmin()} is NaN or infinite. Label every bag.")
+    return y

@@ -6,9 +6,9 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from sklearn import config_context
-from sklearn.tree import ExtraTreeClassifier
+from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
-from mimn_engine.base import BagClassifier, estimator, learned
+from mimn_engine.base import BagClassifier, BagEstimator, BagRegressor, estimator, learned
 from mimn_engine.classic.summaries import bag_extremes, bag_means
 from mimn_engine.data.bags import Bags
 from mimn_engine.numerics.chunks import row_chunks
@@ -40,7 +40,7 @@ class Forest:
     children: np.ndarray  # nodes × 2: at most the threshold, above it
     features: np.ndarray
     thresholds: np.ndarray
-    shares: np.ndarray  # nodes × classes
+    shares: np.ndarray  # nodes × classes; of a regression, each node's mean in one column
     depth: int
 
     @classmethod
@@ -53,19 +53,19 @@ class Forest:
         leaf_size: int,
         seed: int | None,
     ) -> "Forest":
-        """`table` is float32. A class that is not among the labels gets a share of 0."""
+        """`table` is float32. A class that is not among the labels gets a share of 0. Floats are numbers."""
+        is_regression = labels.dtype.kind == "f"
+        kind, tried = (ExtraTreeRegressor, 1 / 3) if is_regression else (ExtraTreeClassifier, "sqrt")
         seeds = np.random.default_rng(seed).integers(2**31, size=n_trees).tolist()
         columns, trees = stoppable(np.asfortranarray, table), list[Any]([None] * n_trees)
 
         def grow(index: int) -> None:
-            tree = ExtraTreeClassifier(
-                min_samples_leaf=leaf_size, max_features="sqrt", random_state=seeds[index]
-            )
+            tree = kind(min_samples_leaf=leaf_size, max_features=tried, random_state=seeds[index])
             with config_context(skip_parameter_validation=True):
                 trees[index] = tree.fit(columns, labels, check_input=False).tree_
 
         run_all(grow, range(n_trees), "Growing trees", in_parallel=len(table) >= _THREADED_BAGS)
-        return cls._of(trees, np.unique(labels), n_classes)
+        return cls._of(trees, np.arange(1) if is_regression else np.unique(labels), n_classes)
 
     @classmethod
     def _of(cls, trees: list[Any], classes: np.ndarray, n_classes: int) -> "Forest":
@@ -116,32 +116,55 @@ def bag_statistics(bags: Bags) -> np.ndarray:
 
 
 @estimator
-class ExtraTreesBagClassifier(BagClassifier):
-    """A bag goes to the class whose share of its leaves most exceeds its share of the training bags."""
-
-    handles_many_classes: ClassVar[bool] = True
-
+class _Trees(BagEstimator):
     n_estimators: TreeCount = 300
     min_samples_leaf: LeafSize = 1
 
-    priors_: np.ndarray = learned()
     forest_: Forest = learned()
 
     def _scaling_kind(self) -> str:
         """Trees are blind to shifts and scales, but single precision is not."""
         return "standard" if self.scaling == "none" else self.scaling
 
-    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
-        self.priors_ = np.bincount(labels) / len(labels)
+    def _grow(self, bags: Bags, labels: np.ndarray, n_columns: int) -> None:
         self.forest_ = Forest.fit(
             bag_statistics(bags),
             labels,
-            len(self.priors_),
+            n_columns,
             self.n_estimators,
             self.min_samples_leaf,
             self.random_state,
         )
 
+
+@estimator
+class ExtraTreesBagClassifier(_Trees, BagClassifier):
+    """A bag goes to the class whose share of its leaves most exceeds its share of the training bags."""
+
+    handles_many_classes: ClassVar[bool] = True
+
+    priors_: np.ndarray = learned()
+
+    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
+        self.priors_ = np.bincount(labels) / len(labels)
+        self._grow(bags, labels, len(self.priors_))
+
     def _infer(self, embedded: Bags) -> Prediction:
         balanced = self.forest_.class_shares(bag_statistics(embedded)) / self.priors_
         return prediction_from(balanced / balanced.sum(axis=1, keepdims=True))
+
+
+@estimator
+class ExtraTreesBagRegressor(_Trees, BagRegressor):
+    """A bag's number is the mean of those of the training bags in its leaves."""
+
+    spread_: float = learned()
+
+    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
+        self.spread_ = float(labels.std()) or 1.0  # the leaves keep single precision
+        self._grow(bags, (labels - self.mean_) / self.spread_, 1)
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        return Prediction(
+            self.mean_ + self.spread_ * self.forest_.class_shares(bag_statistics(embedded))[:, 0]
+        )

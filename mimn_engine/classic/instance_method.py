@@ -53,7 +53,7 @@ class BestInstanceClassifier(UnitScaleClassifier):
         return None if self.per_class_ else self.weights_[2]
 
     def _findings(self) -> str:
-        return "" if self.per_class_ else self.weights_[3]
+        return self.weights_[3]
 
     def _score(self, instances: np.ndarray) -> np.ndarray:
         raise NotImplementedError

@@ -13,7 +13,7 @@ from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.exports import MARKS_HEADING, check_suffix, write_rows
 from mimn_engine.evaluation.figures import FIGURE_SUFFIXES, save_curves
-from mimn_engine.evaluation.folds import FOLD_VALUES
+from mimn_engine.evaluation.folds import fold_values
 from mimn_engine.evaluation.search import Search, parse_values, shown, usual_names
 from mimn_engine.evaluation.tuning import Trial, Tuning, in_words
 from mimn_engine.numerics.measures import FOLD_MEASURES, MEASURES, baseline_key
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar(args, "Cross-validating"):
         tuning.run(args.jobs, args.scheduler)
     marks = {MARKS_HEADING: tuning.n_marks} if asks_for_marks(args) else {}
-    rows = [_row(trial) | marks for trial in tuning.trials]
+    rows = [_row(trial, dataset) | marks for trial in tuning.trials]
     if args.json:
         best = {"measure": tuning.measure, "best_settings": tuning.best_settings}
         print_json(best | {"marks": tuning.n_marks, "trials": rows})
@@ -87,9 +87,9 @@ def _wanted(args: argparse.Namespace, settings: dict[str, Any], values: str) -> 
     return wanted
 
 
-def _row(trial: Trial) -> dict[str, Any]:
+def _row(trial: Trial, dataset: Dataset) -> dict[str, Any]:
     row = dict(trial.values)
-    for measure in FOLD_VALUES:
+    for measure in fold_values(dataset.target.kind):
         estimate = trial.estimate(measure)
         row[measure] = estimate and estimate.mean
         if measure in FOLD_MEASURES:

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from mimn_engine.cli.output import print_table
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.summary import counted, summarize
-from mimn_engine.numerics.measures import MEASURES, Scores
+from mimn_engine.numerics.measures import MEASURES
+from mimn_engine.numerics.scores import Scores
 
 _LARGEST_CONFUSION = 8  # classes; a wider table would wrap, and --json has it whole
 

@@ -10,7 +10,7 @@ from mimn_engine.cli.reports import data_field, marks_fields, print_scores
 from mimn_engine.data.splits import bags_to_test
 from mimn_engine.data.summary import summarize
 from mimn_engine.methods import find_method
-from mimn_engine.numerics.measures import Scores
+from mimn_engine.numerics.scores import Scores
 from mimn_engine.saving.trained_model import load_model
 
 

@@ -34,7 +34,7 @@ def copied_bags(bags: Bags) -> list[np.ndarray]:
 
 def common_cases(sets: list[np.ndarray], labels: np.ndarray | None) -> list[np.ndarray]:
     """The sets that are nearly a whole class, as all-green images can be. Kept together, it had no test."""
-    if labels is None:
+    if labels is None or labels.ndim > 1 or labels.dtype.kind == "f":
         return []
     large = [members for members in sets if len(members) > _FEW_BAGS and np.ptp(labels[members]) == 0]
     sizes = np.bincount(labels)
@@ -47,7 +47,9 @@ def copies_notice(dataset: Dataset) -> str | None:
         return None
     notice = f"Some bags are exact copies: {sum(map(len, sets)) - len(sets):,} repeat an earlier bag"
     labels = dataset.labels
-    if labels is not None and (mixed := sum(len(set(labels[members].tolist())) > 1 for members in sets)):
+    if labels is not None and (
+        mixed := sum((labels[members] != labels[members[0]]).any() for members in sets)
+    ):
         notice += (
             f", and {mixed:,} appear under {'both' if dataset.target.is_two_classes else 'several'} labels"
         )

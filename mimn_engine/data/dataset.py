@@ -74,15 +74,19 @@ class Dataset:
     bags
         NaN marks a missing value, which estimators fill in from their training bags.
     labels
-        Per bag, an index into `class_names`; of two classes, 1 is the positive one. None if unlabelled.
+        Per bag, an index into `class_names`; of two classes, 1 is the positive one. For label sets, bags ×
+        `class_names` of 0 and 1. For numbers, a float per bag. None if unlabelled.
     target
         The kind of the labels, and their names. `class_names=[...]` is short for `Target.classes([...])`.
     bag_ids, name, feature_names
         As the source names them. `feature_names` is None if it does not.
     groups
         Per bag, its patient or other group. No split divides a group.
-    truth, instance_ids, coordinates
-        Per instance: its true 0/1 label, or -1 where unknown; its id; and its x and y on the slide.
+    truth
+        Per instance, its true 0/1 label, or -1 where unknown. For label sets, k + 1 stands for the k-th
+        label. For numbers it is the instance's true value, or NaN where unknown.
+    instance_ids, coordinates
+        Per instance: its id, and its x and y on the slide.
     marks
         Per instance: 1 or 0 where the user has marked it for models to learn from, else -1. See `with_marks`.
     patch_sizes
@@ -122,7 +126,10 @@ class Dataset:
         if not isinstance(self.target, Target):
             object.__setattr__(self, "target", Target.classes(self.target))
         elif self.target == NO_TARGET and self.labels is not None:
-            object.__setattr__(self, "target", Target.classes())
+            object.__setattr__(self, "target", Target.of_labels(self.labels))
+        for name in ("labels", "truth") if self.target.is_numbers else ():
+            if (values := np.asarray(getattr(self, name))).dtype.kind in "biuf":
+                object.__setattr__(self, name, values.astype(np.float64, copy=False))
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {self.bags!r})"
@@ -170,7 +177,7 @@ class Dataset:
     @property
     def truth_or_nan(self) -> np.ndarray | None:
         """`truth` as files hold it, where -1 would be taken for a class."""
-        if self.truth is None or self.truth.min() >= 0:
+        if self.truth is None or self.target.is_numbers or self.truth.min() >= 0:
             return self.truth
         return np.where(self.truth < 0, np.nan, self.truth)
 
@@ -201,12 +208,7 @@ class Dataset:
         check_values(bags, allow_gaps=True)
         self._check_shapes(bags)
         if labels is not None:
-            if labels.shape != (len(bags),) or not np.isin(labels, range(len(self.class_names))).all():
-                raise MimnError(
-                    f"A Dataset needs one label per bag, from 0 to {len(self.class_names) - 1}: "
-                    "an index into its class_names."
-                )
-            labels = labels.astype(np.int64, copy=False)
+            labels = self.target.checked_labels(labels, len(bags))
         split = None if self.split is None else np.asarray(self.split)
         if split is not None and split.shape != (len(bags),):
             raise MimnError('A Dataset\'s split needs one text per bag, such as "train" or "test".')
@@ -230,13 +232,14 @@ class Dataset:
                 raise MimnError(f"A Dataset's {name} must have the shape {shape}, to go with its bags.")
         for name in ("truth", "marks", "coordinates"):
             values = np.asarray(0 if (given := getattr(self, name)) is None else given)
-            if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+            is_bad = np.isinf if name == "truth" and self.target.is_numbers else lambda x: ~np.isfinite(x)
+            if values.dtype.kind not in "biuf" or is_bad(values).any():
                 raise MimnError(f"A Dataset's {name} must be numbers.")
         if self.patch_sizes is not None:
             sizes = np.asarray(self.patch_sizes)
             if sizes.dtype.kind not in "iuf" or (sizes <= 0).any() or np.isinf(sizes).any():
                 raise MimnError("A Dataset's patch_sizes must be numbers above 0, or NaN where unknown.")
-        if self.target.is_classes and len(self.class_names) < 2:
+        if (self.target.is_classes or self.target.is_label_sets) and len(self.class_names) < 2:
             raise MimnError("A Dataset needs at least two class_names.")
         if self.pictures is not None and not self.pictures.suit(bags):
             raise MimnError(
@@ -290,5 +293,5 @@ class Dataset:
             digest = hashlib.sha256(origin)
         digest.update(self.bags.offsets.tobytes())
         if self.labels is not None:
-            digest.update(self.labels.astype(np.int64).tobytes())
+            digest.update(self.labels.astype(np.float64 if self.target.is_numbers else np.int64).tobytes())
         return digest.hexdigest()

@@ -13,14 +13,15 @@ from mimn_engine.errors import MimnError
 Split = tuple[np.ndarray, np.ndarray]  # sorted indices of the training bags and of the test bags
 Randomness = int | np.random.Generator | None
 TRAIN, VALIDATION, TEST = "train", "validation", "test"  # any other value of `Dataset.split` names a fold
+_MOST_RANGES = 10
 _FOLD = re.compile(r"(cv|fold|split)?[-_ ]?\d+", re.IGNORECASE)
 
 
 def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Randomness = 0) -> Split:
     """The data's own test part, whatever the share; or else its validation part, or some of its folds.
 
-    Without those, hold out about this share of each class. Every class then stays in training, so the test
-    may be empty.
+    Without those, hold out about this share of each class, label or range of numbers. Every class then stays
+    in training, so the test may be empty.
     """
     if not 0 <= test_share < 1:
         raise MimnError(f"test_share must be at least 0 and below 1; got {test_share!r}.")
@@ -37,10 +38,16 @@ def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Rand
 def random_holdout(
     labels: np.ndarray, groups: np.ndarray | None, share: float, rng: np.random.Generator
 ) -> Split:
-    if groups is None:
-        held_out = _hold_out_bags(labels, share, rng)
-    else:
+    """About this share as the test. `labels` are of any kind, as in `Dataset`: numbers must be floats."""
+    if share == 0:
+        held_out = np.zeros(len(labels), bool)
+    elif labels.ndim == 2:
         group_of, counts = _group_counts(labels, groups)
+        held_out = _deal_groups(counts, np.array([1 - share, share]), rng)[group_of] == 1
+    elif groups is None:
+        held_out = (_hold_out_numbers if _are_numbers(labels) else _hold_out_bags)(labels, share, rng)
+    else:
+        group_of, counts = _group_counts(labels, groups, round(1 / min(share, 1 - share)))
         held_out = _hold_out_groups(counts, share, rng)[group_of]
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
@@ -142,23 +149,38 @@ def with_copies_grouped(dataset: Dataset) -> Dataset:
 def stratified_folds(
     labels: np.ndarray, n_folds: int, groups: np.ndarray | None = None, random_state: Randomness = 0
 ) -> list[Split]:
-    """Test every bag once. The caller checks `most_folds` first."""
+    """Test every bag once, and spread the labels evenly. The caller checks `most_folds` first.
+
+    `labels` are of any kind, as in `Dataset`: numbers must be floats.
+    """
     rng = np.random.default_rng(random_state)
-    if groups is None:
+    if groups is None and labels.ndim == 1:
+        turns = np.arange(len(labels)) % n_folds
+        if _are_numbers(labels):  # or the first fold would get the lowest of each round
+            turns = turns[np.argsort(np.arange(len(labels)) // n_folds + rng.random(len(labels)))]
         fold_of = np.empty(len(labels), dtype=np.int64)
-        fold_of[_shuffled_by_class(labels, rng)] = np.arange(len(labels)) % n_folds
+        fold_of[_shuffled_by_class(labels, rng)] = turns
     else:
-        group_of, counts = _group_counts(labels, groups)
-        fold_of = _deal_groups(counts, n_folds, rng)[group_of]
+        group_of, counts = _group_counts(labels, groups, n_folds)
+        fold_of = _deal_groups(counts, np.ones(n_folds), rng)[group_of]
     return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(n_folds)]
 
 
 def most_folds(labels: np.ndarray, groups: np.ndarray | None = None) -> tuple[int, int]:
-    """How many bags, or groups, the rarest class has to share among folds; and that class."""
+    """How many bags, or groups, the rarest class has to share among folds; and that class.
+
+    Numbers and label sets count as one class.
+    """
+    if labels.ndim == 2 or _are_numbers(labels):
+        labels = np.zeros(len(labels), np.int64)
     classes, units = np.unique(labels, return_counts=True)
     if groups is not None:
         units = np.count_nonzero(_group_counts(labels, groups)[1], axis=0)
     return int(units.min()), int(classes[units.argmin()])
+
+
+def _are_numbers(labels: np.ndarray) -> bool:
+    return labels.dtype.kind == "f"
 
 
 def _shuffled_by_class(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -166,12 +188,36 @@ def _shuffled_by_class(labels: np.ndarray, rng: np.random.Generator) -> np.ndarr
     return order[np.argsort(labels[order], kind="stable")]
 
 
-def _group_counts(labels: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each bag's group number, and a table of groups × classes that counts bags."""
-    group_of, class_of = (np.unique(values, return_inverse=True)[1] for values in (groups, labels))
-    counts = np.zeros((group_of.max() + 1, class_of.max() + 1), dtype=np.int64)
+def _group_counts(
+    labels: np.ndarray, groups: np.ndarray | None, n_parts: int = 2
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each bag's group number, and a table of groups × strata that counts bags.
+
+    A stratum is a class; the bags with a label, or without it; or a range of numbers that is wide enough
+    to give a group to each of `n_parts`.
+    """
+    group_of = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    n_groups = group_of.max() + 1
+    if labels.ndim == 2:
+        counts = np.zeros((n_groups, 2 * labels.shape[1]), dtype=np.int64)
+        np.add.at(counts, group_of, np.hstack([labels == 1, labels == 0]))
+        return group_of, counts[:, counts.any(axis=0)]
+    if _are_numbers(labels):
+        n_ranges = np.clip(n_groups // n_parts, 1, _MOST_RANGES)
+        labels = np.searchsorted(np.quantile(labels, np.arange(1, n_ranges) / n_ranges), labels)
+    class_of = np.unique(labels, return_inverse=True)[1]
+    counts = np.zeros((n_groups, class_of.max() + 1), dtype=np.int64)
     np.add.at(counts, (group_of, class_of), 1)
     return group_of, counts
+
+
+def _hold_out_numbers(numbers: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Cut the sorted bags into as many runs as are to be held out, and take one from each."""
+    count = min(int(len(numbers) * share + 0.5), len(numbers) - 1)
+    ends = np.arange(count + 1) * len(numbers) // max(count, 1)
+    held_out = np.zeros(len(numbers), dtype=bool)
+    held_out[_shuffled_by_class(numbers, rng)[rng.integers(ends[:-1], ends[1:])]] = True
+    return held_out
 
 
 def _hold_out_bags(labels: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
@@ -198,14 +244,17 @@ def _hold_out_groups(counts: np.ndarray, share: float, rng: np.random.Generator)
     return held_out
 
 
-def _deal_groups(counts: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Give each group to the fold that has least of its classes, roughly the largest groups first."""
+def _deal_groups(counts: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Give each group to the part that has least of its strata, roughly the largest groups first.
+
+    `sizes` are the parts' wanted sizes, in any unit.
+    """
     shares = counts / counts.sum(axis=0)
     weight = shares.sum(axis=1)
-    held, fold_of = np.zeros((n_folds, counts.shape[1])), np.empty(len(counts), dtype=np.int64)
+    held, fold_of = np.zeros((len(sizes), counts.shape[1])), np.empty(len(counts), dtype=np.int64)
     # The jitter makes repeats differ even where all groups differ in size.
     for group in np.argsort(-weight * rng.uniform(0.5, 2, len(counts))):
         fold = np.lexsort((held.sum(axis=1), (held @ shares[group]).round(15)))[0]
-        held[fold] += shares[group]
+        held[fold] += shares[group] / sizes[fold]
         fold_of[group] = fold
     return fold_of

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+import numpy as np
+
+from mimn_engine.errors import MimnError
+from mimn_engine.results import Kind
 from mimn_engine.schema import saved
-
-Kind = Literal["classes", "label sets", "numbers", "none"]
 
 
 @saved("target")
@@ -38,6 +40,14 @@ class Target:
     def numbers(cls, name: str = "value") -> "Target":
         return cls("numbers", (name,))
 
+    @classmethod
+    def of_labels(cls, labels: Any) -> "Target":
+        """For labels without names: a matrix is label sets, fractions are numbers, and else two classes."""
+        values = np.asarray(labels)
+        if values.ndim == 2 and values.shape[1] > 1:
+            return cls.label_sets(f"label {k + 1}" for k in range(values.shape[1]))
+        return cls.numbers() if values.dtype.kind == "f" and (values % 1 > 0).any() else cls.classes()
+
     @property
     def is_classes(self) -> bool:
         return self.kind == "classes"
@@ -63,6 +73,26 @@ class Target:
     def class_names(self) -> tuple[str, ...]:
         """The names of the classes, or of the labels that a set may hold. Numbers have none."""
         return () if self.is_numbers else self.names
+
+    def checked_labels(self, labels: np.ndarray, n_bags: int) -> np.ndarray:
+        """The labels of so many bags in the type that this kind has, if they are of this kind."""
+        count = len(self.names)
+        if self.is_numbers:
+            if labels.shape == (n_bags,) and labels.dtype.kind in "biuf" and np.isfinite(labels).all():
+                return labels.astype(np.float64, copy=False)
+            raise MimnError("A Dataset of numbers needs one finite number per bag.")
+        if self.is_label_sets:
+            if labels.shape == (n_bags, count) and np.isin(labels, (0, 1)).all():
+                return labels.astype(np.int64, copy=False)
+            raise MimnError(
+                f"A Dataset of label sets needs a matrix of {n_bags:,} bags × {count} of 0 and 1."
+            )
+        if labels.shape == (n_bags,) and np.isin(labels, range(count)).all():
+            return labels.astype(np.int64, copy=False)
+        raise MimnError(
+            f"A Dataset needs one label per bag, from 0 to {count - 1}: an index into its class_names. "
+            "For numbers, give target=Target.numbers()."
+        )
 
 
 NO_TARGET = Target("none", ())

@@ -21,8 +21,9 @@ from mimn_engine.evaluation.protocols import Plan, Protocol
 from mimn_engine.evaluation.recorded_marks import recorded_marks
 from mimn_engine.evaluation.statistics import Estimate, PairedTest, corrected_t_test
 from mimn_engine.evaluation.versions import versions
-from mimn_engine.numerics.measures import FOLD_MEASURES, MEASURES, Scores, bag_baselines, baseline_key, score
+from mimn_engine.numerics.measures import FOLD_MEASURES, MEASURES, bag_baselines, baseline_key
 from mimn_engine.numerics.roc import ROC_GRID, sampled_roc
+from mimn_engine.numerics.scores import Scores, score
 from mimn_engine.results import Prediction
 
 SPREADS = {"folds": "standard deviation over folds", "repeats": "standard deviation over the repeats' means"}
@@ -42,6 +43,7 @@ class Column:
         """A `plan` is that of a recorded run, and stands in for the protocol's."""
         self.dataset, self.name, self.protocol, self.source = dataset, name, protocol, source
         self.checksum, self.grouped = dataset.checksum(), with_copies_grouped(dataset)
+        self.kind = dataset.target.kind
         self.error: str | None = None
         try:
             self.plan = plan or protocol.plan(dataset)

@@ -8,13 +8,13 @@ import numpy as np
 
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
-from mimn_engine.evaluation.folds import FOLD_VALUES
+from mimn_engine.evaluation.folds import fold_values
 from mimn_engine.evaluation.latex import as_latex
 from mimn_engine.evaluation.markup import as_markdown, versions_in_words
 from mimn_engine.evaluation.records import as_json, record_of
 from mimn_engine.evaluation.table import ResultTable
 from mimn_engine.evaluation.tuning import in_words
-from mimn_engine.numerics.measures import FOLD_MEASURES, baseline_key
+from mimn_engine.numerics.measures import FOLD_MEASURES, baseline_key, measures_for
 from mimn_engine.outputs import write_text
 from mimn_engine.predictions import HELD_OUT, bag_table
 
@@ -93,7 +93,7 @@ def summary_rows(table: ResultTable) -> list[dict[str, Any]]:
     for cell in comparison.cells:
         baseline = None if table.baseline is None else comparison[table.baseline, cell.column.name]
         row: dict[str, Any] = {"data": cell.column.name, "method": cell.name, "folds_done": cell.n_done}
-        for measure in FOLD_MEASURES:
+        for measure in measures_for(cell.column.kind, FOLD_MEASURES):
             estimate = cell.estimate(measure, table.spread) if cell.complete else None
             test = cell.test_against(baseline, measure) if baseline else None
             row[measure] = estimate and estimate.mean
@@ -117,7 +117,7 @@ def _fold_rows(cell: Cell, versions: str) -> Iterator[dict[str, Any]]:
             "method": cell.name,
             "repeat": repeat + 1,
             "fold": fold + 1,
-            **{measure: result and result.values.get(measure) for measure in FOLD_VALUES},
+            **{name: result and result.values.get(name) for name in fold_values(cell.column.kind)},
             "error": result.error if result else cell.column.error or "not run",
             "method_name": cell.entry.method,
             "settings": result and in_words(result.settings),

@@ -13,17 +13,22 @@ from mimn_engine.data.splits import Split
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import Method, Settings
 from mimn_engine.numerics.durations import outline
-from mimn_engine.numerics.measures import FOLD_MEASURES, baseline_key, evaluate
+from mimn_engine.numerics.measures import FOLD_MEASURES, baseline_key, measures_for
 from mimn_engine.numerics.roc import sampled_roc
-from mimn_engine.results import Prediction
+from mimn_engine.numerics.scores import evaluate
+from mimn_engine.results import Kind, Prediction
 
-FOLD_VALUES = (*FOLD_MEASURES, *(baseline_key(name) for name, each in FOLD_MEASURES.items() if each.baseline))
+
+def fold_values(kind: Kind) -> list[str]:
+    """What a fold records for a kind of target: its measures, and then their baselines."""
+    measures = measures_for(kind, FOLD_MEASURES)
+    return [*measures, *(baseline_key(name) for name, each in measures.items() if each.baseline)]
 
 
 @dataclass(frozen=True, eq=False)
 class FoldResult:
     settings: dict[str, Any] = field(default_factory=dict)  # as fitted, with the seed and any tuned values
-    values: dict[str, float | None] = field(default_factory=dict)  # by the names in `FOLD_VALUES`
+    values: dict[str, float | None] = field(default_factory=dict)  # by the names in `fold_values`
     decision: np.ndarray = field(default_factory=lambda: np.empty(0))  # for the test bags
     roc: np.ndarray | None = None
     error: str | None = None
@@ -69,7 +74,7 @@ def run_fold(dataset: Dataset, split: Split, train: Trainer) -> FoldResult:
         if np.isnan(prediction.decision).any():
             raise MimnError("The model's decisions are NaN. Try another scaling or other settings.")
         measured = evaluate(test, prediction).values() | {"fit_time": seconds}
-        values = {name: measured[name] for name in FOLD_VALUES}
+        values = {name: measured[name] for name in fold_values(dataset.target.kind)}
     except Exception as error:
         return FoldResult(
             error=str(error) if isinstance(error, MimnError) else f"{type(error).__name__}: {error}"

@@ -18,7 +18,7 @@ from mimn_engine.evaluation.cells import Cell, Column
 from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.estimator_entry import EstimatorEntry
-from mimn_engine.evaluation.folds import FOLD_VALUES, FoldResult
+from mimn_engine.evaluation.folds import FoldResult, fold_values
 from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.presets.oracle import InstanceOracle
 from mimn_engine.evaluation.protocols import Plan, Protocol
@@ -229,7 +229,8 @@ def _fold(
 ) -> FoldResult:
     if "fit_time" not in fold:
         return FoldResult(error=str(error))
-    values = {name: None if fold.get(name) is None else float(fold[name]) for name in FOLD_VALUES}
+    names = fold_values(cell.column.kind)
+    values = {name: None if fold.get(name) is None else float(fold[name]) for name in names}
     if not fold.get("decision"):
         return FoldResult(dict(fold["settings"]), values, versions=used)
     decision, predicted = np.array(fold["decision"], float), np.array(fold["predicted"], np.int64)

@@ -14,7 +14,7 @@ from typing import Any
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.splits import Split
 from mimn_engine.evaluation.folds import FoldResult, Trainer, run_fold
-from mimn_engine.methods import METHODS, Method
+from mimn_engine.methods import Method
 from mimn_engine.numerics.durations import foretell, foretold
 from mimn_engine.numerics.threads import thread_count
 from mimn_engine.progress import report, stage
@@ -82,7 +82,7 @@ class ParallelWorkers(Workers):
 
 def run_task(dataset: Dataset, task: Task) -> FoldResult:
     if task.method is not None:
-        METHODS[task.method.name] = task.method
+        task.method.catalogue[task.method.name] = task.method
         _ = task.method.estimator  # its import must not count as fit time
     # A fit may be stopped, but its own fractions would make the whole run's progress bar jump.
     with _thread_pools().limit(limits=1), stage(), foretold():

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from mimn_engine.base import NO_INSTANCE_DECIDES, BagClassifier, best_of_classes, estimator, learned
+from mimn_engine.base.label_sets import are_learnable
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
@@ -126,6 +127,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         )
 
     def infer_alone(self, embedded: Bags) -> Prediction:
+        if self.per_class_:
+            return self.infer(embedded)
         return self._joined(self._parts.predictions(embedded, None, False), embedded, None)
 
     def _joined(
@@ -145,6 +148,12 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     @available_if(lambda self: self.calibration != "none")
     def predict_proba(self, bags: Any) -> np.ndarray:
         """Bags × `classes_`, true to the classes' shares. `predict` compares it with `threshold_`."""
+        if self.label_shares_ is not None:
+            scaled, table = self.embed(bags), np.tile(self.label_shares_, (len(bags), 1))
+            table.T[are_learnable(self.label_shares_)] = [
+                model.predict_proba(scaled)[:, 1] for model in self._separate_models()
+            ]
+            return table
         decisions = np.atleast_2d(self.predict_all(bags).decision.T)
         probabilities = self.calibration_.probabilities(decisions)
         return probabilities[:, ::-1] if self.positive_index_ == 0 else probabilities
@@ -155,6 +164,12 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
         With more classes there is one for each, and a bag takes the highest probability / threshold.
         """
+        if self.label_shares_ is not None:
+            per_label = np.full(len(self.classes_), 0.5)
+            per_label[are_learnable(self.label_shares_)] = [
+                each.threshold_ for each in self._separate_models()
+            ]
+            return per_label
         thresholds = self.calibration_.thresholds
         return float(thresholds[1]) if len(thresholds) == 2 else thresholds
 

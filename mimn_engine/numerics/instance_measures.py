@@ -6,21 +6,41 @@ from functools import cached_property
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.numerics.roc import area_under_roc
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.numerics.ranks import spearman
+from mimn_engine.numerics.roc import area_under_roc, mean_defined
 from mimn_engine.results import Prediction
 
 
 class KnownInstances:
-    """The instances that have a true label, in the `chosen` bags or in all. It serves many predictions."""
+    """The instances that have a true label or value. It serves many predictions."""
 
-    def __init__(self, bags: Bags, truth: np.ndarray, chosen: np.ndarray | None = None) -> None:
-        self.bags, self.is_known = bags, truth >= 0
-        if chosen is not None:
-            self.is_known &= bags.spread(np.isin(np.arange(len(bags)), chosen))
-        self.is_true = self.is_known & (truth > 0)
+    def __init__(self, bags: Bags, truth: np.ndarray, is_known: np.ndarray) -> None:
+        self.bags, self.truth, self.is_known = bags, truth, is_known
+        self.is_true = is_known & (truth > 0)
         self.n_known, self.n_true = (
             np.add.reduceat(mask, bags.starts, dtype=np.int64) for mask in (self.is_known, self.is_true)
         )
+        self._by_label: dict[int, KnownInstances] = {}
+
+    @classmethod
+    def of(cls, dataset: Dataset, chosen: np.ndarray | None = None) -> "KnownInstances":
+        """In the `chosen` bags, or in all, of a data set that has `truth`."""
+        bags, truth = dataset.bags, np.asarray(dataset.truth)
+        is_known = ~np.isnan(truth) if dataset.target.is_numbers else truth >= 0
+        if chosen is not None:
+            is_known &= bags.spread(np.isin(np.arange(len(bags)), chosen))
+        return cls(bags, truth, is_known)
+
+    def of_label(self, k: int) -> "KnownInstances":
+        """One label of a label set against all else."""
+        if k not in self._by_label:
+            self._by_label[k] = KnownInstances(self.bags, self.truth == k + 1, self.is_known)
+        return self._by_label[k]
+
+    @cached_property
+    def are_yes_or_no(self) -> bool:
+        return bool(np.isin(self.truth[self.is_known], (0, 1)).all())
 
     @cached_property
     def mixed(self) -> Bags:
@@ -41,20 +61,66 @@ class InstanceMeasures:
     known: KnownInstances
     prediction: Prediction
 
+    def value(self, name: str) -> float | None:
+        """A measure of instances by its name in `MEASURES`, or "instance_auc"."""
+        kind = self.prediction.kind
+        if name == "instance_f1":
+            return self.f1
+        if name == "instance_spearman":  # which 0 and 1 would keep far below 1 even if it were perfect
+            return self.spearman if kind == "numbers" and not self.known.are_yes_or_no else None
+        if kind == "label sets":
+            return mean_defined(each.value(name) for each in self.per_label)
+        if kind == "numbers" and not self.known.are_yes_or_no:
+            return None
+        if name == "top_instance":
+            return self.top_is_true
+        return self.auc_within_bags if name == "auc_within_bags" else self.pooled_auc
+
+    def baseline(self, name: str) -> float | None:
+        """What chance, or copying each bag's prediction to its instances, gets on a defined measure."""
+        if name == "instance_f1":
+            return self.copying_f1
+        if name == "instance_spearman":
+            return self._spearman(self.known.bags.spread(self.prediction.decision))
+        if self.prediction.kind == "label sets":
+            return mean_defined(
+                each.baseline(name) for each in self.per_label if each.value(name) is not None
+            )
+        return self.top_by_chance if name == "top_instance" else 0.5
+
+    @cached_property
+    def per_label(self) -> list["InstanceMeasures"]:
+        labels = range(self.prediction.decision.shape[1])
+        return [InstanceMeasures(self.known.of_label(k), self.prediction.for_class(k)) for k in labels]
+
+    @cached_property
+    def spearman(self) -> float | None:
+        """Between the instances' true and predicted values, over all bags together."""
+        scores = self.prediction.instance_scores
+        return None if scores is None else self._spearman(scores)
+
+    def _spearman(self, values: np.ndarray) -> float | None:
+        return spearman(self.known.truth[self.known.is_known], values[self.known.is_known])
+
     @cached_property
     def f1(self) -> float | None:
-        if self.prediction.instance_labels is None:
+        """For label sets it is joint: an instance is a hit only under its own label."""
+        if (labels := self.prediction.instance_labels) is None:
             return None
-        painted = self.prediction.instance_labels > 0
-        hits, claimed = (
-            np.count_nonzero(painted & mask) for mask in (self.known.is_true, self.known.is_known)
-        )
+        is_right = self.known.is_true
+        if self.prediction.kind == "label sets":
+            is_right = is_right & (labels == self.known.truth)
+        painted = labels > 0
+        hits, claimed = (np.count_nonzero(painted & mask) for mask in (is_right, self.known.is_known))
         return self._f1(int(hits), int(claimed))
 
     @property
     def copying_f1(self) -> float | None:
         """The F1 of giving every instance its bag's predicted label. Of many classes, each is positive."""
         labels = self.prediction.labels
+        if self.prediction.kind == "label sets":
+            hits = sum(each.known.n_true @ has for each, has in zip(self.per_label, labels.T, strict=True))
+            return self._f1(hits, self.known.n_known @ labels.sum(axis=1))
         is_positive = labels > 0 if self.prediction.decision.ndim == 1 else np.ones(len(labels), bool)
         return self._f1(self.known.n_true[is_positive].sum(), self.known.n_known[is_positive].sum())
 

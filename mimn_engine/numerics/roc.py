@@ -1,6 +1,6 @@
 """How well scores rank positives above negatives: ROC curves, their areas, and average precision."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -60,6 +60,8 @@ def _against_the_rest(labels: np.ndarray, decision: np.ndarray) -> list[tuple[np
     """The two-class problems that a decision answers, each as membership and score."""
     if decision.ndim == 1:
         return [(labels == 1, decision)]
+    if labels.ndim == 2:
+        return list(zip(labels.T, decision.T, strict=True))
     return [(labels == k, column) for k, column in enumerate(decision.T)]
 
 
@@ -71,6 +73,10 @@ def bag_auc(labels: np.ndarray, decision: np.ndarray) -> float | None:
 def mean_over_classes(
     measure: Callable[..., float | None], labels: np.ndarray, decision: np.ndarray
 ) -> float | None:
-    areas = [measure(*problem) for problem in _against_the_rest(labels, decision)]
-    defined = [area for area in areas if area is not None]
+    return mean_defined(measure(*problem) for problem in _against_the_rest(labels, decision))
+
+
+def mean_defined(values: Iterable[float | None]) -> float | None:
+    """The mean of those that are not None, if any."""
+    defined = [value for value in values if value is not None]
     return float(np.mean(defined)) if defined else None

@@ -9,7 +9,7 @@ import numpy as np
 
 from mimn_engine.container import ArrayReader, open_container, write_container
 from mimn_engine.errors import MimnError
-from mimn_engine.methods import METHOD_TAG, METHODS
+from mimn_engine.methods import METHOD_TAG, all_methods
 from mimn_engine.saving.migrations import FORMAT_1_TAGS
 from mimn_engine.schema import KINDS, fields_of, kind_of, restore, versions_of
 
@@ -88,13 +88,13 @@ def _decode(value: Any, read_array: ArrayReader, name: str) -> Any:
 def _class_tagged(tag: str, name: str) -> type:
     """A method's module, and with it the kinds of its state, is imported when first needed."""
     if tag.startswith(METHOD_TAG):
-        if (method := tag.removeprefix(METHOD_TAG)) not in METHODS:
+        if (method := tag.removeprefix(METHOD_TAG)) not in all_methods():
             raise MimnError(
                 f"{name} holds the method {method!r}, which is not known here. If it is your own, call "
                 "register_method first; otherwise upgrade MIMN Explorer."
             )
-        return METHODS[method].estimator
-    for each in METHODS.values():
+        return all_methods()[method].estimator
+    for each in all_methods().values():
         if tag not in KINDS:
             _ = each.estimator
     return KINDS[tag].cls

@@ -63,6 +63,11 @@ def _count_no_marks(fields: Fields) -> Fields:
     return fields | {"n_marks_": 0}
 
 
+@migration("classifier", to_version=5)
+def _know_no_label_sets(fields: Fields) -> Fields:
+    return fields | {"label_shares_": None}
+
+
 @migration("trained-model", to_version=2)
 def _keep_reading_of_pictures(fields: Fields) -> Fields:
     return fields | {"recipe": FORMAT_1_RECIPE}

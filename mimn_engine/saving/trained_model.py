@@ -16,7 +16,7 @@ from mimn_engine.data.summary import counted
 from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, method_of
-from mimn_engine.numerics.measures import Scores, evaluate
+from mimn_engine.numerics.scores import Scores, evaluate
 from mimn_engine.parameters import VARIES, Real
 from mimn_engine.progress import report
 from mimn_engine.results import Beliefs, Prediction, Snapshot

@@ -58,15 +58,15 @@ SETTINGS: dict[str, dict[str, Any]] = {
 OPTIONS: dict[str, dict[str, Any]] = {
     "gaussian": {
         "layout": "complex", "rule": "mimn", "n_bags": 200, "bag_size": 10, "spread": 0.3, "ratio": 0.5,
-        "positive_share": None, "contamination": None,
+        "positive_share": None, "contamination": None, "target": "classes",
     },
     "images": {
         "rule": "mimn", "n_bags": 200, "image_size": 10, "spread": 0.0, "ratio": 0.5, "positive_share": None,
-        "contamination": None,
+        "contamination": None, "target": "classes",
     },
     "spices": {"blend": 0.0, "n_bags": 200, "bag_size": 16},
     "slides": {"n_bags": 120, "n_patches": 1000, "n_features": 32, "tumour_share": 0.03, "separation": 4.0,
                "nuisance": 0.0, "slides_per_patient": 1, "patients": "known"},
     "assumption": {"concepts": "either", "marker": "moves", "n_bags": 200, "bag_size": 8, "n_features": 16},
-    "digits": {"digit": 7, "n_bags": 160, "bag_size": 9},
+    "digits": {"digit": 7, "n_bags": 160, "bag_size": 9, "target": "classes"},
 }  # fmt: skip

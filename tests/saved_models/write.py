@@ -45,7 +45,7 @@ def bags_of(n_bags, n_classes, rng):
 
 def answers(model, bags):
     prediction = model.predict(bags)
-    found = vars(prediction) | {"probabilities": model.probabilities(bags)}
+    found = vars(prediction) | {"probabilities": model.probabilities(bags), "kind": None}
     return {
         name: np.ravel(value).astype(float).tolist() for name, value in found.items() if value is not None
     }

@@ -7,6 +7,7 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import rules
+from mimn_engine.data.target import Target
 from mimn_engine.parameters import Choice, Integer, Real, Seed, checked
 from mimn_engine.progress import report
 
@@ -94,8 +95,8 @@ def make_slides(
     if nuisance:
         _add_nuisance(bags, owners, nuisance, rng)
     return rules.generated(
-        "Generated slides", bags, labels, truth, class_names=("normal", "tumour"), coordinates=coordinates,
-        groups=owners if slides_per_patient > 1 and patients == "known" else None,
+        "Generated slides", bags, labels, truth, target=Target.classes(("normal", "tumour")),
+        coordinates=coordinates, groups=owners if slides_per_patient > 1 and patients == "known" else None,
     )  # fmt: skip
 
 

@@ -20,8 +20,9 @@ from mimn_engine.numerics.class_weights import balanced_weights
 from mimn_engine.numerics.feature_space import FeatureSpace
 from mimn_engine.numerics.instance_measures import InstanceMeasures, KnownInstances
 from mimn_engine.numerics.intervals import balanced_count, design_effect, wilson_interval
-from mimn_engine.numerics.measures import Scores, leading_measure, score
+from mimn_engine.numerics.measures import leading_measure
 from mimn_engine.numerics.projection import Plane, plane_of
+from mimn_engine.numerics.scores import Scores, score
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.results import Prediction
 from mimn_engine.saving.trained_model import TrainedModel
@@ -138,10 +139,9 @@ class Data:
     @cached_property
     def _known_instances(self) -> dict[str, KnownInstances]:
         """By part; empty without true instance labels."""
-        bags, truth = self.dataset.bags, self.dataset.truth
-        if truth is None:
+        if self.dataset.truth is None:
             return {}
-        return {name: KnownInstances(bags, truth, part.bags) for name, part in self.parts.items()}
+        return {name: KnownInstances.of(self.dataset, part.bags) for name, part in self.parts.items()}
 
     @cached_property
     def leading_measure(self) -> str:

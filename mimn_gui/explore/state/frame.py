@@ -7,9 +7,9 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags, singletons
 from mimn_engine.numerics.attribution import Contributions, Effects
-from mimn_engine.numerics.measures import Scores
 from mimn_engine.numerics.projection import Plane
 from mimn_engine.numerics.sampling import evenly
+from mimn_engine.numerics.scores import Scores
 from mimn_engine.results import Prediction
 from mimn_gui.explore.state.data import Part
 from mimn_gui.explore.state.run import Run

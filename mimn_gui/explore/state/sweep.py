@@ -8,7 +8,8 @@ from mimn_engine.data.generators import GENERATORS
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import make_method
 from mimn_engine.numerics.durations import Declined
-from mimn_engine.numerics.measures import MEASURES, Scores, evaluate
+from mimn_engine.numerics.measures import MEASURES
+from mimn_engine.numerics.scores import Scores, evaluate
 from mimn_engine.parameters import Real
 from mimn_engine.schema import saved
 from mimn_gui.explore.state.data import Data, DataChoice, loading_job

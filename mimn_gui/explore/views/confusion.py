@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtGui import QFontMetrics
 
 from mimn_engine.data.summary import counted
-from mimn_engine.numerics.measures import confusion_matrix
+from mimn_engine.numerics.scores import confusion_matrix
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas

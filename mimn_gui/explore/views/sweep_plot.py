@@ -8,7 +8,8 @@ import numpy as np
 from PySide6.QtWidgets import QFrame
 
 from mimn_engine.data.summary import counted
-from mimn_engine.numerics.measures import MEASURES, Scores
+from mimn_engine.numerics.measures import MEASURES
+from mimn_engine.numerics.scores import Scores
 from mimn_engine.parameters import Real
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.panes import MOST_PANES

@@ -125,3 +125,29 @@ def test_the_projection_is_scikit_learns_pca(monkeypatch, exact_features):
     np.testing.assert_allclose(
         np.abs(plane_of(FeatureSpace.of(data, np.arange(160))).points), np.abs(expected), atol=0.02
     )
+
+
+@pytest.mark.parametrize("make", [make_gaussian_bags, make_digit_bags])
+@pytest.mark.parametrize(("target", "pool"), [("count", np.sum), ("share", np.mean), ("maximum", np.max)])
+def test_a_bags_number_is_pooled_from_its_instances_values(make, target, pool):
+    data = make(target=target).checked()
+    assert data.target.is_numbers and len(set(data.labels)) > 4
+    np.testing.assert_allclose(data.labels, list(map(pool, data.instance_labels)))
+    assert (np.ptp(data.bags.sizes) > 0) == (target != "maximum")
+    assert len(np.unique(data.bags.instances, axis=0)) == data.bags.n_instances
+
+
+def test_values_can_be_read_off_the_instances():
+    data = make_gaussian_bags("simple", target="maximum")
+    np.testing.assert_allclose(data.truth, (data.bags.instances[:, 0] + 1) / 2, atol=1e-12)
+    images = make_noisy_images(target="share", n_bags=20).checked()
+    np.testing.assert_allclose(images.labels, [bag[:, 1].mean() for bag in images.bags])
+
+
+@pytest.mark.parametrize("make", [make_gaussian_bags, make_digit_bags])
+@pytest.mark.parametrize("size", [1, 9])
+def test_a_bag_has_the_labels_of_its_instances(make, size):
+    data = make(target="labels", bag_size=size).checked()
+    assert [set(np.flatnonzero(row) + 1) for row in data.labels] == [
+        set(bag) - {0} for bag in data.instance_labels
+    ]

@@ -2,9 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import ks_2samp
 
 from mimn_engine import MimnError, make_gaussian_bags
-from mimn_engine.data.splits import holdout_split, most_folds, stratified_folds, with_copies_grouped
+from mimn_engine.data.splits import (
+    holdout_split,
+    most_folds,
+    random_holdout,
+    stratified_folds,
+    with_copies_grouped,
+)
 
 
 def labelled(labels, groups=None):
@@ -88,3 +95,33 @@ def test_oversampled_bags_stay_on_one_side():
     originals = np.r_[np.repeat(np.arange(0, 20, 2), 10), 1:200:2]
     train, test = holdout_split(make_gaussian_bags().subset(originals))
     assert len(test) and not set(originals[train]) & set(originals[test])
+
+
+def groups_of(n_bags, size):
+    return None if size is None else np.arange(n_bags) // size
+
+
+@pytest.mark.parametrize("group_size", [None, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_numbers_are_spread_more_evenly_than_by_chance(seed, group_size):
+    rng, groups = np.random.default_rng(seed), groups_of(600, group_size)
+    numbers = rng.normal(size=600)[slice(None) if groups is None else groups]
+    folds = stratified_folds(numbers, 5, groups, seed)
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(600))
+    for train, test in [*folds, random_holdout(numbers, groups, 0.2, rng)]:
+        assert abs(len(test) - 120) <= (0 if groups is None else 15)
+        assert ks_2samp(numbers[train], numbers[test]).pvalue > (0.99 if groups is None else 0.3)
+        assert groups is None or not set(groups[train]) & set(groups[test])
+
+
+@pytest.mark.parametrize("group_size", [None, 2])
+@pytest.mark.parametrize("seed", range(4))
+def test_each_label_is_spread_evenly_however_rare(seed, group_size):
+    rng, groups = np.random.default_rng(seed), groups_of(400, group_size)
+    labels = (rng.random((400, 6)) < [0.5, 0.3, 0.1, 0.05, 0.03, 0]).astype(int)
+    for train, test in [*stratified_folds(labels, 5, groups, seed), random_holdout(labels, groups, 0.2, rng)]:
+        assert abs(len(test) - 80) <= 8 and labels[test, :5].any(axis=0).all()
+        assert (
+            np.abs(labels[test].sum(axis=0) - labels.sum(axis=0) / 5) <= 2 + labels.sum(axis=0) / 50
+        ).all()
+        assert groups is None or not set(groups[train]) & set(groups[test])

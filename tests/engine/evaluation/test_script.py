@@ -6,7 +6,7 @@ from mimn_engine.data.source import Source
 from mimn_engine.data.splits import holdout_split
 from mimn_engine.evaluation.script import python_script
 from mimn_engine.methods import METHODS
-from mimn_engine.numerics.measures import evaluate
+from mimn_engine.numerics.scores import evaluate
 
 
 def check_script(capsys, source, method, settings, test_indices=None):

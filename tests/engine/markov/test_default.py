@@ -17,7 +17,7 @@ from mimn_engine import (
 from mimn_engine.data.splits import holdout_split
 from mimn_engine.markov import choices
 from mimn_engine.numerics import whitening
-from mimn_engine.numerics.measures import score
+from mimn_engine.numerics.scores import score
 from mimn_engine.results import Prediction
 from tests.public_data import public_set
 

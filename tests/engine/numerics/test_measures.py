@@ -6,8 +6,8 @@ import pytest
 from sklearn import metrics as reference
 
 from mimn_engine import Bags, Dataset, MimnError, compare, make_gaussian_bags
-from mimn_engine.numerics.measures import evaluate, score
 from mimn_engine.numerics.roc import roc_curve
+from mimn_engine.numerics.scores import evaluate, score
 from mimn_engine.results import Prediction
 
 
