@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 DEFAULT_METHOD = "mimn"
-DEFAULT_REGRESSOR = "extra-trees-regressor"
+DEFAULT_REGRESSOR = "pooled"
 _REGRESSOR = "-regressor"  # ends the name of one that would otherwise be called as a classifier is
 METHOD_TAG = "method/"  # with its name, an estimator's tag in saved files
 
@@ -112,9 +112,10 @@ def _resolved(location: str | type) -> Any:
     return _imported(f"mimn_engine.{location}") if isinstance(location, str) else location
 
 
-_MARKOV, _CONCEPT, _DISTANCE, _SUMMARY = (
+_MARKOV, _CONCEPT, _NEURAL, _DISTANCE, _SUMMARY = (
     "Markov networks",
     "Instance methods",
+    "Neural networks",
     "Bag dissimilarities",
     "Bag summaries",
 )
@@ -190,7 +191,7 @@ METHODS = {
             labels_instances=True,
         ),
         Method(
-            "attention", "Attention network", "Neural networks", "neural.estimator:AttentionClassifier",
+            "attention", "Attention network", _NEURAL, "neural.estimator:AttentionClassifier",
             "A small neural network that scores each instance, and learns how much weight to give it.",
             labels_instances=True, has_loss_curve=True, loss_name="cross-entropy", weighs_instances=True,
             learns_from_marks=True, settings_location="neural.settings:AttentionSettings",
@@ -260,6 +261,23 @@ METHODS = {
 REGRESSORS = {
     method.name: method
     for method in (
+        Method(
+            "pooled", "Pooled instance values", _CONCEPT, "pooled.estimator:PooledRegressor",
+            "Learns a value for each instance, and takes their mean, sum or maximum for the bag's number.",
+            predicts_numbers=True, labels_instances=True, has_loss_curve=True,
+            loss_terms=("squared error", "penalty"), settings_location="pooled.settings:PooledSettings",
+        ),
+        Method(
+            "attention-regressor", "Attention network", _NEURAL, "neural.estimator:AttentionRegressor",
+            "A small neural network that gives each instance a value, and learns how much weight to give it.",
+            predicts_numbers=True, labels_instances=True, has_loss_curve=True, loss_name="squared error",
+            weighs_instances=True, settings_location="neural.settings:AttentionRegressorSettings",
+        ),
+        Method(
+            "set-kernel-regressor", "Set kernel", _DISTANCE, "dissimilarity.set_kernels:SetKernelRegressor",
+            "Ridge regression on the normalised sum of RBF similarities between two bags' instances.",
+            predicts_numbers=True,
+        ),
         Method(
             "extra-trees-regressor", "Extra trees", _SUMMARY, "classic.extra_trees:ExtraTreesBagRegressor",
             "Extremely randomised trees on statistics of each bag.", predicts_numbers=True,

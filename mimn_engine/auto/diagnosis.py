@@ -7,10 +7,10 @@ import numpy as np
 from mimn_engine.auto.blend import mean_auc
 from mimn_engine.auto.kernel_bank import KernelBank
 from mimn_engine.auto.members import DEFAULT_PAINTER, KERNEL_MEMBERS, MARKOV_MEMBERS, MemberResult
-from mimn_engine.auto.ridge import fit_ridge
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.splits import Split
 from mimn_engine.numerics.decisions import best_instances
+from mimn_engine.numerics.kernel_ridge import fit_ridge
 
 _PROBE = "meanmin"
 _STANDARD_ERRORS = 3.75  # above chance; on noise, the best of the members passes 3 about one time in twelve
@@ -80,7 +80,8 @@ def _auc_without_concept(
     rows = np.arange(bags.n_instances)
     rows[lost] = rng.choice(rows[~lost], lost.sum())
     ((_, kernel),) = KernelBank(bags.with_instances(bags.instances[rows]), rng).kernels(None, [_PROBE])
-    return mean_auc(fit_ridge(kernel, labels, KERNEL_MEMBERS[_PROBE].penalty, folds)[1], labels)
+    indicators = np.eye(labels.max() + 1)[labels]
+    return mean_auc(fit_ridge(kernel, indicators, KERNEL_MEMBERS[_PROBE].penalty, folds)[1], labels)
 
 
 def _beats_chance(auc: float, labels: np.ndarray) -> bool:

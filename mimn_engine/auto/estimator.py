@@ -12,7 +12,6 @@ from mimn_engine.auto import diagnosis, refitted
 from mimn_engine.auto.blend import Blend, mean_auc
 from mimn_engine.auto.kernel_bank import KernelBank
 from mimn_engine.auto.members import DEFAULT_PAINTER, KERNEL_MEMBERS, TITLES, MemberResult
-from mimn_engine.auto.ridge import Ridge, fit_ridge
 from mimn_engine.auto.sampling import bags_to_validate, inner_folds
 from mimn_engine.base import NO_INSTANCE_DECIDES, BagClassifier, estimator, learned
 from mimn_engine.classic.extra_trees import Forest, bag_statistics
@@ -22,6 +21,7 @@ from mimn_engine.data.splits import Split, with_copies_grouped
 from mimn_engine.markov.estimator import MIMNClassifier
 from mimn_engine.numerics.chunks import bag_batches
 from mimn_engine.numerics.decisions import prediction_from
+from mimn_engine.numerics.kernel_ridge import Ridge, fit_ridge
 from mimn_engine.progress import stage
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.teaching.opinion import Opinion
@@ -148,8 +148,9 @@ class AutoClassifier(BagClassifier):
         self, bags: Bags, labels: np.ndarray, folds: list[Split], rng: np.random.Generator
     ) -> dict[str, np.ndarray]:
         self.bank_, self.ridges_, scores = KernelBank(bags, rng), {}, {}
+        targets = np.eye(labels.max() + 1)[labels]
         for name, kernel in self.bank_.kernels(None, KERNEL_MEMBERS):
-            self.ridges_[name], scores[name] = fit_ridge(kernel, labels, KERNEL_MEMBERS[name].penalty, folds)
+            self.ridges_[name], scores[name] = fit_ridge(kernel, targets, KERNEL_MEMBERS[name].penalty, folds)
         return scores
 
     def _drop_unused(self) -> None:
@@ -170,8 +171,7 @@ class AutoClassifier(BagClassifier):
 
     def _bag_level_scores(self, bags: Bags) -> dict[str, np.ndarray]:
         scores = {
-            name: self.ridges_[name].class_scores(kernel)
-            for name, kernel in self.bank_.kernels(bags, self.ridges_)
+            name: self.ridges_[name].scores(kernel) for name, kernel in self.bank_.kernels(bags, self.ridges_)
         }
         if self.forests_:
             table = bag_statistics(bags)

@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin
 from mimn_engine.base.shared import BagEstimator, one_per_bag
 from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
+from mimn_engine.numerics.scaling import deviation
 from mimn_engine.results import Prediction
 from mimn_engine.schema import Fields, saved
 
@@ -24,9 +25,12 @@ class BagRegressor(RegressorMixin, BagEstimator):
     ----------
     mean_
         The mean of the training bags' numbers, which is the baseline of every measure.
+    spread_
+        Their standard deviation, or 1 if they are all equal.
     """
 
     mean_: float
+    spread_: float
 
     def _encode_targets(self, y: Any, n_bags: int) -> tuple[np.ndarray, Fields]:
         try:
@@ -34,7 +38,14 @@ class BagRegressor(RegressorMixin, BagEstimator):
         except (TypeError, ValueError) as error:
             raise MimnError("A regressor needs a number for each bag, not a class.") from error
         numbers = one_per_bag(numbers, n_bags)
-        return numbers, {"mean_": float(numbers.mean())}
+        return numbers, {"mean_": float(numbers.mean()), "spread_": deviation(numbers)}
+
+    def _standardised(self, numbers: np.ndarray) -> np.ndarray:
+        """In standard deviations from the training mean, so that a fit does not depend on unit or offset."""
+        return (numbers - self.mean_) / self.spread_
+
+    def _in_own_units(self, standardised: np.ndarray) -> np.ndarray:
+        return self.mean_ + self.spread_ * standardised.astype(np.float64)
 
     def infer(self, embedded: Bags) -> Prediction:
         return replace(super().infer(embedded), kind="numbers", trivial=np.full(len(embedded), self.mean_))

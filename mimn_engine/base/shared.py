@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from mimn_engine.data.bags import Bags, stacked
+from mimn_engine.data.bags import Bags, singletons, stacked
 from mimn_engine.data.copies import name_signatures, signatures
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.marks import check_marks, flat_marks
+from mimn_engine.data.splits import Split, most_folds, stratified_folds, with_copies_grouped
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.durations import foretell
 from mimn_engine.numerics.gaps import filled, filled_for_training
@@ -21,6 +22,8 @@ from mimn_engine.progress import report
 from mimn_engine.results import Beliefs, Prediction, Region, Snapshot
 from mimn_engine.schema import Fields
 from mimn_engine.settings import MethodSettings
+
+_FEWEST_TO_LEARN = 6  # bags, in an inner fold
 
 
 class UntrainedError(MimnError, NotFittedError):
@@ -181,6 +184,24 @@ class BagEstimator(MethodSettings, BaseEstimator):
         self.n_iter_, self.stop_reason_ = 0, "Fitted in one step."
         bags = self._scaled(bags)
         yield from self._all_steps(bags, labels)
+
+    def _inner_folds(self, labels: np.ndarray, n_folds: int, chosen: np.ndarray | None = None) -> list[Split]:
+        """Folds of the training bags, or of some chosen ones, that keep groups and copies whole.
+
+        For numbers and label sets. There are none if the bags are too few, or all have the same label.
+        """
+        assert self.training_signatures_ is not None
+        places = slice(None) if chosen is None else chosen
+        labels, groups = labels[places], None if self._groups is None else self._groups[places]
+        stand_ins = singletons(self.training_signatures_[places, None].astype(np.float64))
+        groups = with_copies_grouped(Dataset(stand_ins, None, [], groups=groups)).groups
+        n_folds = min(n_folds, most_folds(labels, groups)[0])
+        if n_folds < 2 or (labels == labels[0]).all():
+            return []
+        folds = [
+            fold for fold in stratified_folds(labels, n_folds, groups, self.random_state) if len(fold[1])
+        ]
+        return folds if min(len(seen) for seen, _ in folds) >= _FEWEST_TO_LEARN else []
 
     def _recorded(self, snapshots: Iterator[Snapshot]) -> Iterator[Snapshot]:
         for snapshot in snapshots:

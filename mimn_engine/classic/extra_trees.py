@@ -28,6 +28,7 @@ LeafSize = Annotated[
 ]
 
 _BATCH_VALUES = 1 << 18
+_GRAIN = 1 << 16
 _THREADED_BAGS = 500  # with fewer, a tree is grown so soon that threads only fight for the GIL
 
 
@@ -40,7 +41,7 @@ class Forest:
     children: np.ndarray  # nodes × 2: at most the threshold, above it
     features: np.ndarray
     thresholds: np.ndarray
-    shares: np.ndarray  # nodes × classes; of a regression, each node's mean in one column
+    shares: np.ndarray  # nodes × classes; of a regression, each node's means
     depth: int
 
     @classmethod
@@ -53,19 +54,24 @@ class Forest:
         leaf_size: int,
         seed: int | None,
     ) -> "Forest":
-        """`table` is float32. A class that is not among the labels gets a share of 0. Floats are numbers."""
+        """`table` is float32. A class that is not among the labels gets a share of 0.
+
+        Labels that are floats are numbers of about unit size, in `n_classes` columns.
+        """
         is_regression = labels.dtype.kind == "f"
-        kind, tried = (ExtraTreeRegressor, 1 / 3) if is_regression else (ExtraTreeClassifier, "sqrt")
+        if is_regression:  # sums of these are exact, so rounding never decides between equal splits
+            labels = np.round(labels * _GRAIN) / _GRAIN
+        kind = ExtraTreeRegressor if is_regression else ExtraTreeClassifier
         seeds = np.random.default_rng(seed).integers(2**31, size=n_trees).tolist()
         columns, trees = stoppable(np.asfortranarray, table), list[Any]([None] * n_trees)
 
         def grow(index: int) -> None:
-            tree = kind(min_samples_leaf=leaf_size, max_features=tried, random_state=seeds[index])
+            tree = kind(min_samples_leaf=leaf_size, max_features="sqrt", random_state=seeds[index])
             with config_context(skip_parameter_validation=True):
                 trees[index] = tree.fit(columns, labels, check_input=False).tree_
 
         run_all(grow, range(n_trees), "Growing trees", in_parallel=len(table) >= _THREADED_BAGS)
-        return cls._of(trees, np.arange(1) if is_regression else np.unique(labels), n_classes)
+        return cls._of(trees, np.arange(n_classes) if is_regression else np.unique(labels), n_classes)
 
     @classmethod
     def _of(cls, trees: list[Any], classes: np.ndarray, n_classes: int) -> "Forest":
@@ -78,7 +84,7 @@ class Forest:
             both, nodes = np.column_stack([tree.children_left, tree.children_right]), slice(root, end)
             children[nodes] = root + np.where(both < 0, np.arange(end - root)[:, None], both)
             features[nodes], thresholds[nodes] = tree.feature.clip(0), tree.threshold
-            shares[nodes, classes] = tree.value[:, 0]
+            shares[nodes, classes] = tree.value.reshape(end - root, -1)
         return cls(ends[:-1], children, features, thresholds, shares, max(tree.max_depth for tree in trees))
 
     def class_shares(self, table: np.ndarray) -> np.ndarray:
@@ -158,13 +164,8 @@ class ExtraTreesBagClassifier(_Trees, BagClassifier):
 class ExtraTreesBagRegressor(_Trees, BagRegressor):
     """A bag's number is the mean of those of the training bags in its leaves."""
 
-    spread_: float = learned()
-
-    def _fit(self, bags: Bags, labels: np.ndarray) -> None:
-        self.spread_ = float(labels.std()) or 1.0  # the leaves keep single precision
-        self._grow(bags, (labels - self.mean_) / self.spread_, 1)
+    def _fit(self, bags: Bags, numbers: np.ndarray) -> None:
+        self._grow(bags, self._standardised(numbers), 1)
 
     def _infer(self, embedded: Bags) -> Prediction:
-        return Prediction(
-            self.mean_ + self.spread_ * self.forest_.class_shares(bag_statistics(embedded))[:, 0]
-        )
+        return Prediction(self._in_own_units(self.forest_.class_shares(bag_statistics(embedded))[:, 0]))

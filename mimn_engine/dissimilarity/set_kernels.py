@@ -1,10 +1,10 @@
-"""SVMs on set kernels: MI-Kernel (Gärtner et al. 2002) and mi-Graph (Zhou, Sun and Li 2009)."""
+"""Models on set kernels: MI-Kernel (Gärtner et al. 2002) and mi-Graph (Zhou, Sun and Li 2009)."""
 
 from typing import Annotated, ClassVar
 
 import numpy as np
 
-from mimn_engine.base import BagClassifier, estimator, learned
+from mimn_engine.base import BagClassifier, BagEstimator, BagRegressor, estimator, learned
 from mimn_engine.data.bags import Bags
 from mimn_engine.numerics.bag_kernels import (
     clique_weights,
@@ -15,6 +15,7 @@ from mimn_engine.numerics.bag_kernels import (
 )
 from mimn_engine.numerics.decisions import prediction_from
 from mimn_engine.numerics.durations import in_batches
+from mimn_engine.numerics.kernel_ridge import fit_ridge, ridge_seconds, tuned_ridge
 from mimn_engine.numerics.kernel_svm import fit_svm_per_class
 from mimn_engine.numerics.matrix_cache import reused
 from mimn_engine.numerics.pairwise import check_pair_count
@@ -30,16 +31,22 @@ Sharpness = Annotated[
         1e-6, 1e6, log=True, grid=(0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0), slider=(0.1, 100),
     ),
 ]  # fmt: skip
+Penalty = Annotated[
+    float | None,
+    Real(
+        "Penalty", "More gives smoother predictions. Auto takes what predicts best inside the training bags.",
+        1e-4, 1e6, log=True, automatic=True, grid=(0.01, 0.1, 1.0, 10.0), slider=(0.001, 100),
+    ),
+]  # fmt: skip
+
+_FOLDS = 10
 
 
 @estimator
-class SetKernelClassifier(BagClassifier):
-    """A class-balanced SVM on the summed RBF similarities of two bags' instances, normalised to a cosine."""
-
-    handles_many_classes: ClassVar[bool] = True
+class _SetKernel(BagEstimator):
+    """A linear model on the summed RBF similarities of two bags' instances, normalised to a cosine."""
 
     sharpness: Sharpness = 2.0
-    C: Cost = 10.0
 
     gamma_: float = learned()
     support_: Bags = learned()
@@ -68,16 +75,16 @@ class SetKernelClassifier(BagClassifier):
         sums = self._sums(bags.with_instances(compact), None, 1.0, weights, weights)
         own = sums.diagonal()
         coefficients, self.biases_ = self._solve(normalised(sums, own, own), bags, labels)
-        used = np.flatnonzero(coefficients.any(axis=1))
+        used = np.flatnonzero(coefficients.any(axis=1)) if coefficients.any() else np.arange(1)
         self.support_, self.coefficients_, self.own_sums_ = bags[used], coefficients[used], own[used]
         self.support_weights_ = None if weights is None else weights[bags.rows_of(used)]
 
     def _solve(self, kernel: np.ndarray, bags: Bags, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return fit_svm_per_class(kernel, labels, self.C)
+        """The training bags' coefficients and the biases, with a column for each output."""
+        raise NotImplementedError
 
-    def _infer(self, embedded: Bags) -> Prediction:
-        seconds = self.seconds_to_predict(embedded)
-        return prediction_from(in_batches(self._scores, embedded, len(self.support_), seconds))
+    def _outputs(self, embedded: Bags) -> np.ndarray:
+        return in_batches(self._scores, embedded, len(self.support_), self.seconds_to_predict(embedded))
 
     def _scores(self, embedded: Bags) -> np.ndarray:
         weights = self._instance_weights(embedded)
@@ -97,6 +104,43 @@ class SetKernelClassifier(BagClassifier):
         return reused(
             (type(self).__name__, gamma), bags, others, lambda: kernel_sums(bags, others, [gamma], both)[0]
         )
+
+
+@estimator
+class SetKernelClassifier(_SetKernel, BagClassifier):
+    """A class-balanced SVM on the summed RBF similarities of two bags' instances, normalised to a cosine."""
+
+    handles_many_classes: ClassVar[bool] = True
+
+    C: Cost = 10.0
+
+    def _solve(self, kernel: np.ndarray, bags: Bags, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return fit_svm_per_class(kernel, labels, self.C)
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        return prediction_from(self._outputs(embedded))
+
+
+@estimator
+class SetKernelRegressor(_SetKernel, BagRegressor):
+    """Ridge regression on the summed RBF similarities of two bags' instances, normalised to a cosine."""
+
+    penalty: Penalty = None
+
+    def seconds_to_fit(self, bags: Bags) -> float:
+        return super().seconds_to_fit(bags) + ridge_seconds(len(bags), is_tuned=self.penalty is None)
+
+    def _solve(self, kernel: np.ndarray, bags: Bags, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        targets = self._standardised(numbers)[:, None]
+        if self.penalty is None:
+            folds = self._inner_folds(numbers, _FOLDS)
+            self.chosen_["penalty"], ridge, _ = tuned_ridge(kernel, targets, folds)
+        else:
+            ridge, _ = fit_ridge(kernel, targets, self.penalty, [])
+        return ridge.coefficients, ridge.biases
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        return Prediction(self._in_own_units(self._outputs(embedded)[:, 0]))
 
 
 @estimator

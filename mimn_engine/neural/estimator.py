@@ -1,4 +1,4 @@
-"""Attention-based MIL as a scikit-learn classifier."""
+"""Attention-based MIL as a scikit-learn classifier and regressor."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mimn_engine.base import BagClassifier, estimator, learned
+from mimn_engine.base import BagClassifier, BagEstimator, BagRegressor, estimator, learned
 from mimn_engine.data.bags import Bags
 from mimn_engine.neural.layers import Layers, forward
 from mimn_engine.neural.pooling import pool
-from mimn_engine.neural.settings import AttentionSettings
+from mimn_engine.neural.settings import AttentionRegressorSettings, AttentionSettings
+from mimn_engine.neural.targets import Targets
 from mimn_engine.neural.training import schedule, train
 from mimn_engine.numerics.chunks import map_rows
 from mimn_engine.numerics.decisions import bag_maxima
@@ -20,9 +21,45 @@ from mimn_engine.schema import saved
 from mimn_engine.teaching.opinion import Opinion
 
 
+@estimator
+class _Network(AttentionSettings, BagEstimator):
+    weights_: Layers = learned()
+
+    def _steps(self, bags: Bags, labels: np.ndarray, opinion: Opinion | None = None) -> Iterator[Snapshot]:
+        targets = Targets.of(labels)
+        epochs, batch_size = schedule(targets, self)
+        self.chosen_ = {"epochs": epochs, "batch_size": batch_size}
+        return train(bags, targets, self, epochs, batch_size, opinion)
+
+    def _scaled(self, bags: Bags) -> Bags:
+        return scaled_view(bags, self.scaling_)
+
+    def _outputs(self, embedded: Bags) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The instances' scores and weights, and the bags' weighted sums, with a column for each output."""
+        layers = self.weights_
+        parts = layers.parts()
+
+        def scores_and_bids(instances: np.ndarray) -> np.ndarray:
+            return np.stack(forward(parts, layers.squashed(instances))[-2:], axis=1)
+
+        scores, bids = map_rows(scores_and_bids, embedded.instances, 4 * layers.n_hidden).swapaxes(0, 1)
+        return scores, *pool(self.pooling, embedded, scores, bids)
+
+    def attend_instances(self, bags: Any) -> list[np.ndarray]:
+        """Per bag, its instances' weights, which add up to 1.
+
+        With more than two classes they are those for the predicted one; label sets have a column each.
+        """
+        embedded = self.embed(bags)
+        found = self.infer(embedded)
+        assert found.attention is not None
+        is_label_sets = found.kind == "label sets"
+        return embedded.split(found.attention.T if is_label_sets else found.attention_in(embedded.sizes))
+
+
 @saved("method/attention")
 @estimator
-class AttentionClassifier(AttentionSettings, BagClassifier):
+class AttentionClassifier(_Network, BagClassifier):
     """A small neural network that gives each instance a score s and a weight a; a bag's logit is Σ aᵢ sᵢ.
 
     An instance scores by its signed contribution aᵢ sᵢ, or under max pooling by sᵢ. In a positive bag it
@@ -35,36 +72,30 @@ class AttentionClassifier(AttentionSettings, BagClassifier):
     handles_many_classes: ClassVar[bool] = True
     learns_from_marks: ClassVar[bool] = True
 
-    weights_: Layers = learned()
-
     def _fit_steps(self, bags: Bags, labels: np.ndarray) -> Iterator[Snapshot]:
-        epochs, batch_size = schedule(labels, self)
-        self.chosen_ = {"epochs": epochs, "batch_size": batch_size}
-        return train(bags, labels, self, epochs, batch_size)
+        return self._steps(bags, labels)
 
     def _teaching_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
         """From the start again, since hidden units that serve a wrong concept may have lost the right one."""
-        opinion = Opinion(bags, labels, marks, self._painting_scores(bags, labels))
-        return train(bags, labels, self, *schedule(labels, self), opinion)
-
-    def _scaled(self, bags: Bags) -> Bags:
-        return scaled_view(bags, self.scaling_)
+        return self._steps(bags, labels, Opinion(bags, labels, marks, self._painting_scores(bags, labels)))
 
     def _infer(self, embedded: Bags) -> Prediction:
         return self.infer_under(embedded, None)
 
     def infer_under(self, embedded: Bags, verdicts: np.ndarray | None) -> Prediction:
         """With instance labels that agree with these bag labels, or else with its own."""
-        layers = self.weights_
-        parts = layers.parts()
+        return self._prediction(embedded, verdicts, *self._outputs(embedded))
 
-        def scores_and_bids(instances: np.ndarray) -> np.ndarray:
-            return np.stack(forward(parts, layers.squashed(instances))[-2:], axis=1)
-
-        scores, bids = map_rows(scores_and_bids, embedded.instances, 4 * layers.n_hidden).swapaxes(0, 1)
-        attention, logits = pool(self.pooling, embedded, scores, bids)
+    def _prediction(
+        self,
+        embedded: Bags,
+        verdicts: np.ndarray | None,
+        scores: np.ndarray,
+        attention: np.ndarray,
+        logits: np.ndarray,
+    ) -> Prediction:
         painted = scores if self.pooling == "max" else attention * scores
-        has_many = layers.n_outputs > 1
+        has_many = logits.shape[1] > 1
         decision = (logits if has_many else logits[:, 0]).astype(np.float64)
         verdicts = Prediction(decision).labels if verdicts is None else verdicts
         cells = np.arange(embedded.n_instances), embedded.spread(verdicts * has_many)
@@ -75,7 +106,24 @@ class AttentionClassifier(AttentionSettings, BagClassifier):
         prediction = Prediction(decision, painted[cells].astype(np.float64), labels, class_scores=by_class)
         return replace(prediction, attention=attention.T, own_scores=scores.T)
 
-    def attend_instances(self, bags: Any) -> list[np.ndarray]:
-        """Per bag, its instances' weights, which add up to 1. With more classes, for the predicted one."""
-        embedded = self.embed(bags)
-        return embedded.split(self.infer(embedded).attention_in(embedded.sizes))
+
+@estimator
+class AttentionRegressor(AttentionRegressorSettings, _Network, BagRegressor):
+    """A small neural network that gives each instance a value v and a weight a; a bag's number is Σ aᵢ vᵢ.
+
+    `score_instances` gives the values, and `attend_instances` the weights. The weights add up to 1, so a
+    number that grows with the bag's size, as a sum does, suits the default regressor better.
+
+    Attributes
+    ----------
+    weights_
+        The network, whose scores are in standard deviations from the training bags' mean.
+    """
+
+    def _fit_steps(self, bags: Bags, numbers: np.ndarray) -> Iterator[Snapshot]:
+        return self._steps(bags, self._standardised(numbers))
+
+    def _infer(self, embedded: Bags) -> Prediction:
+        scores, attention, sums = self._outputs(embedded)
+        values = self._in_own_units(scores.T)
+        return Prediction(self._in_own_units(sums[:, 0]), values[0], attention=attention.T, own_scores=values)

@@ -6,7 +6,7 @@ from scipy.special import expit
 from mimn_engine.data.bags import Bags
 from mimn_engine.neural.layers import Layers, backward, forward
 from mimn_engine.neural.pooling import pool
-from mimn_engine.numerics.class_weights import balanced_weights
+from mimn_engine.neural.targets import Targets
 from mimn_engine.progress import report
 from mimn_engine.teaching.opinion import Opinion
 
@@ -18,17 +18,16 @@ _TAUGHT_ROWS = 256  # instances in a step's loss on an opinion, which weighs as 
 
 
 class Objective:
-    """The class-balanced cross-entropy of each output against the rest.
+    """The mean loss of the bags' outputs against their targets.
 
     A large bag is stood in for by an importance sample: half of it is drawn evenly, and half by the weights
     that the instances last had. So a rare instance, once found, is seen in every step.
     """
 
-    def __init__(self, layers: Layers, bags: Bags, labels: np.ndarray, pooling: str) -> None:
-        self._layers, self._bags, self._labels, self._pooling = layers, bags, labels, pooling
-        self.shares, self.gradient = balanced_weights(labels), np.zeros_like(layers.vector)
+    def __init__(self, layers: Layers, bags: Bags, targets: Targets, pooling: str) -> None:
+        self._layers, self._bags, self._targets, self._pooling = layers, bags, targets, pooling
+        self.gradient = np.zeros_like(layers.vector)
         self._weights, self._slopes = layers.parts(), layers.parts(self.gradient)
-        self._classes = np.arange(layers.n_outputs) + (layers.n_outputs == 1)
         self._sizes = bags.sizes
         self._interest = bags.spread((1 / self._sizes).astype(np.float32))
         self._most_rows = _BATCH_VALUES // (bags.n_features + 4 * layers.n_hidden)
@@ -37,19 +36,18 @@ class Objective:
         )
 
     def at(self, chosen: np.ndarray, kept: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Each chosen bag's loss; `gradient` becomes that of their weighted mean. `kept` is bags × units."""
+        """Each chosen bag's weighted loss; `gradient` becomes that of their mean. `kept` is bags × units."""
         batch, chances = self._sample(chosen, rng)
         kept, dtype = batch.spread(kept), self.gradient.dtype
         seen = forward(self._weights, self._inputs(batch.instances), kept)
         attention, logits = pool(self._pooling, batch, seen.scores, seen.bids - np.log(chances, dtype=dtype))
         self._interest[batch.instances] = (attention * chances).max(axis=1)
         report()
-        targets = self._labels[chosen, None] == self._classes
-        by_logits = (expit(logits) - targets) * self.shares[chosen, None] / len(chosen)
-        by_scores = attention * batch.spread(by_logits.astype(dtype))
+        losses, by_logits = self._targets.losses(chosen, logits)
+        by_scores = attention * batch.spread((by_logits / len(chosen)).astype(dtype))
         by_bids = by_scores * (seen.scores - batch.spread(logits))
         backward(self._weights, seen, kept, by_scores, by_bids, self._slopes)
-        return np.logaddexp(0, np.where(targets, -logits, logits)).sum(axis=1)
+        return losses
 
     def add_instances(self, opinion: Opinion, rng: np.random.Generator) -> None:
         """Add to `gradient` that of the cross-entropy between some instances' scores and their chances."""

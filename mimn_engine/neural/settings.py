@@ -6,6 +6,14 @@ from typing import Annotated
 from mimn_engine.parameters import Choice, Integer, Real
 from mimn_engine.settings import MethodSettings
 
+LearningRate = Annotated[
+    float,
+    Real(
+        "Learning rate", "The size of Adam's steps. It falls to nothing over the second half of the run.",
+        1e-6, 1, log=True, slider=(0.0003, 0.1), grid=(0.003, 0.01, 0.03),
+    ),
+]  # fmt: skip
+
 
 @dataclass(repr=False, eq=False)
 class AttentionSettings(MethodSettings):
@@ -32,13 +40,7 @@ class AttentionSettings(MethodSettings):
             1, 10_000, log=True, slider=(1, 300), automatic=True,
         ),
     ] = None  # fmt: skip
-    learning_rate: Annotated[
-        float,
-        Real(
-            "Learning rate", "The size of Adam's steps. It falls to nothing over the second half of the run.",
-            1e-6, 1, log=True, slider=(0.0003, 0.1), grid=(0.003, 0.01, 0.03),
-        ),
-    ] = 0.01  # fmt: skip
+    learning_rate: LearningRate = 0.01
     dropout: Annotated[
         float,
         Real(
@@ -66,4 +68,19 @@ class AttentionSettings(MethodSettings):
             ("Attention", weights[self.pooling]),
             ("Bag score", r"$D = Σ\,a_i\,s_i$"),
             ("Loss", r"the mean of $\log(1 + e^{-Y D})$, with the classes weighing the same"),
+        ]
+
+
+@dataclass(repr=False, eq=False)
+class AttentionRegressorSettings(AttentionSettings):
+    learning_rate: LearningRate = 0.03
+
+    def formula_lines(self) -> list[tuple[str, str]]:
+        hidden, _, attention, *_ = super().formula_lines()
+        return [
+            hidden,
+            ("Instance value", r"$v_i = w \cdot h_i + c$"),
+            attention,
+            ("Bag's number", r"$\hat{y} = Σ\,a_i\,v_i$"),
+            ("Loss", r"the mean of $(y - \hat{y})^2$, as a share of the variance of $y$"),
         ]

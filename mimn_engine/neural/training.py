@@ -10,6 +10,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.neural.layers import Layers
 from mimn_engine.neural.objective import Objective
 from mimn_engine.neural.settings import AttentionSettings
+from mimn_engine.neural.targets import Targets
 from mimn_engine.numerics.threads import blas_for
 from mimn_engine.progress import report
 from mimn_engine.results import Snapshot
@@ -26,9 +27,9 @@ _ATTENTION_PACE = 0.2
 _SMALL_BAG, _GREATEST_HASTE = 25, 50
 
 
-def schedule(labels: np.ndarray, settings: AttentionSettings) -> tuple[int, int]:
+def schedule(targets: Targets, settings: AttentionSettings) -> tuple[int, int]:
     """The epochs, and the bags in a batch."""
-    n_bags, n_outputs = len(labels), _n_outputs(labels)
+    n_bags, n_outputs = targets.values.shape
     batch_size = min(n_bags, settings.batch_size or int(np.clip(n_bags // 16, *_BATCH_BAGS)))
     epochs = max(_FEWEST_EPOCHS, math.ceil(_FEWEST_STEPS * n_outputs**0.5 / math.ceil(n_bags / batch_size)))
     return settings.epochs or epochs, batch_size
@@ -36,7 +37,7 @@ def schedule(labels: np.ndarray, settings: AttentionSettings) -> tuple[int, int]
 
 def train(
     bags: Bags,
-    labels: np.ndarray,
+    targets: Targets,
     settings: AttentionSettings,
     epochs: int,
     batch_size: int,
@@ -48,10 +49,10 @@ def train(
     """
     rng = np.random.default_rng(settings.random_state)
     n_gates = max(4, settings.n_hidden // 4) if settings.pooling == "gated" else 0
-    layers = Layers.initial(bags.n_features, settings.n_hidden, n_gates, _n_outputs(labels), rng)
+    layers = Layers.initial(bags.n_features, settings.n_hidden, n_gates, targets.n_outputs, rng)
     haste = float(np.clip(np.median(bags.sizes) / _SMALL_BAG, 1, _GREATEST_HASTE))
     layers.parts().bidder[:] *= math.sqrt(haste)
-    objective, weights = Objective(layers, bags, labels, settings.pooling), layers.vector
+    objective, weights = Objective(layers, bags, targets, settings.pooling), layers.vector
     n_batches = math.ceil(len(bags) / batch_size)
     n_steps = epochs * n_batches
     every = math.ceil(n_steps / np.clip(_SNAPSHOT_BYTES // weights.nbytes, 1, _SNAPSHOTS))
@@ -62,12 +63,15 @@ def train(
         for vector in (weights, rates):
             layers.parts(vector).first[:] *= relevance[:, None]
     mean, power = np.zeros((2, len(weights)), np.float32)
-    losses = np.full(len(bags), layers.n_outputs * math.log(2))  # exact, since every score starts at 0
+    losses = targets.losses(np.arange(len(bags)), np.zeros(targets.values.shape))[
+        0
+    ]  # every score starts at 0
 
     def snapshot(step: int) -> Snapshot:
         reason = f"Finished epoch {epochs:,}." if step == n_steps else None
-        loss = float(losses @ objective.shares) / len(bags)
-        return Snapshot(step, replace(layers, vector=weights.copy()), loss, stop_reason=reason)
+        return Snapshot(
+            step, replace(layers, vector=weights.copy()), float(losses.mean()), stop_reason=reason
+        )
 
     yield snapshot(0)
     batches = (each for _ in range(epochs) for each in np.array_split(rng.permutation(len(bags)), n_batches))
@@ -86,12 +90,6 @@ def train(
         weights -= rates * (cooling * unbiased) * mean / (np.sqrt(power) + 1e-8)
         if step % every == 0 or step == n_steps:
             yield snapshot(step)
-
-
-def _n_outputs(labels: np.ndarray) -> int:
-    """One for each class, but two classes share one."""
-    n_classes = int(labels.max()) + 1
-    return n_classes if n_classes > 2 else 1
 
 
 def _paces(layers: Layers, haste: float, attention_pace: float) -> np.ndarray:

@@ -150,6 +150,12 @@ class Scaling:
         return mean, np.where(spread > noise, spread, 0)
 
 
+def deviation(numbers: np.ndarray) -> float:
+    """Their standard deviation, even where its square would overflow or vanish; 1 if they are all equal."""
+    span = float(np.ptp(numbers))
+    return span * float(((numbers - numbers[0]) / span).std()) if span else 1.0
+
+
 def _sparse_counts(sample: np.ndarray) -> np.ndarray:
     """Per feature, whether it is like a word's frequency. A scale for each would inflate the rare ones."""
     filled = (sample != 0).mean(axis=0)

@@ -2,7 +2,7 @@
 
 from mimn_engine import make_method
 from mimn_engine.auto import refitted, sampling
-from mimn_engine.methods import METHODS
+from mimn_engine.methods import METHODS, find_method
 
 # Less search, for the tests that are about behaviour and not about accuracy.
 _LIGHT = {"n_restarts": 2, "n_estimators": 12, "n_rounds": 15, "n_words": 12, "max_iter": 10, "epochs": 20}
@@ -22,12 +22,12 @@ def lighten_auto(monkeypatch):
 
 
 def method_of(case):
-    return METHODS[case.partition(":")[0]]
+    return find_method(case.partition(":")[0])
 
 
 def default_model(case, **settings):
     name, _, variant = case.partition(":")
-    key = "pooling" if "pooling" in METHODS[name].parameters else "kernel"
+    key = "pooling" if "pooling" in find_method(name).parameters else "kernel"
     return make_method(name, **({key: variant} if variant else {}), **settings)
 
 

@@ -7,7 +7,7 @@ import pytest
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from mimn_engine.data.bags import Bags, stacked
-from mimn_engine.methods import METHODS
+from mimn_engine.methods import all_methods
 from tests.engine.catalogue import light_model, lighten_auto
 
 # These ask for scikit-learn's own wording or kind of error about tables. test_contract.py covers bad bags.
@@ -23,9 +23,10 @@ NOT_APPLICABLE = {
     "check_requires_y_none",
     "check_supervised_y_2d",
 }
-# These reach a method's own code. The others test what all methods inherit, so one method stands for all.
+# These reach a method's own code. The others test what all methods inherit, so one of each kind will do.
 FOR_EVERY_METHOD = {
     "check_classifiers_train",
+    "check_regressors_train",
     "check_dict_unchanged",
     "check_dont_overwrite_parameters",
     "check_estimators_overwrite_params",
@@ -69,14 +70,21 @@ def checks_for(name):
     return checks
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", all_methods())
 def test_checks_of_each_method(name, monkeypatch):
     lighten_auto(monkeypatch)
     checks = checks_for(name)
-    for check in sorted(FOR_EVERY_METHOD):
+    for check in sorted(FOR_EVERY_METHOD & set(checks)):
         checks[check](adapted(name))
 
 
-@pytest.mark.parametrize("check", sorted(set(checks_for("mean-lda")) - FOR_EVERY_METHOD - NOT_APPLICABLE))
-def test_checks_of_what_all_inherit(check):
-    checks_for("mean-lda")[check](adapted("mean-lda"))
+@pytest.mark.parametrize(
+    ("name", "check"),
+    [
+        (name, check)
+        for name in ("mean-lda", "extra-trees-regressor")
+        for check in sorted(set(checks_for(name)) - FOR_EVERY_METHOD - NOT_APPLICABLE)
+    ],
+)
+def test_checks_of_what_all_inherit(name, check):
+    checks_for(name)[check](adapted(name))

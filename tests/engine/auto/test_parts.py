@@ -4,15 +4,15 @@ from scipy.spatial.distance import cdist
 from mimn_engine.auto import sampling
 from mimn_engine.auto.kernel_bank import KernelBank
 from mimn_engine.auto.members import KERNEL_MEMBERS
-from mimn_engine.auto.ridge import fit_ridge
 from mimn_engine.data.bags import Bags, as_bags
 from mimn_engine.data.splits import stratified_folds
+from mimn_engine.numerics.kernel_ridge import fit_ridge
 
 
 def test_held_out_scores_equal_fitting_again_without_each_fold():
     points, labels = np.random.default_rng(0).standard_normal((30, 3)), np.arange(30) % 3
     kernel, folds = np.exp(-cdist(points, points)), stratified_folds(labels, 5)
-    model, held_out = fit_ridge(kernel, labels, 0.1, folds)
+    model, held_out = fit_ridge(kernel, np.eye(3)[labels], 0.1, folds)
     full, targets = kernel / (1 - kernel.mean()) + 10, np.eye(3)[labels]
 
     def refitted(train, test):
@@ -22,7 +22,7 @@ def test_held_out_scores_equal_fitting_again_without_each_fold():
 
     for train, test in folds:
         np.testing.assert_allclose(held_out[test], refitted(train, test), atol=1e-10)
-    np.testing.assert_allclose(model.class_scores(kernel), refitted(range(30), np.arange(30)), atol=1e-10)
+    np.testing.assert_allclose(model.scores(kernel), refitted(range(30), np.arange(30)), atol=1e-10)
 
 
 def test_training_bags_get_the_same_kernels_when_they_come_back_as_new_bags():

@@ -14,6 +14,7 @@ from mimn_engine.evaluation.out_of_fold import out_of_fold
 from mimn_engine.neural import training
 from mimn_engine.neural.layers import Layers
 from mimn_engine.neural.objective import Objective
+from mimn_engine.neural.targets import Targets
 
 POOLINGS = ["gated", "max", "mean"]
 
@@ -55,7 +56,7 @@ def test_the_gradient_is_that_of_the_papers_loss(seed, pooling, n_classes):
         )
         return -(targets * np.log(p) + (1 - targets) * np.log1p(-p)).sum(axis=1)
 
-    objective = Objective(layers, bags, labels, pooling)
+    objective = Objective(layers, bags, Targets.of(labels), pooling)
     assert_allclose(objective.at(chosen, kept, rng), losses(layers.vector))
     steps = 1e-6 * np.eye(len(layers.vector))
     slopes = [(losses(layers.vector + step) - losses(layers.vector - step)).mean() / 2e-6 for step in steps]
@@ -66,7 +67,7 @@ def test_the_gradient_is_that_of_the_papers_loss(seed, pooling, n_classes):
 @pytest.mark.parametrize("pooling", POOLINGS)
 def test_samples_of_large_bags_stand_for_them(pooling):
     bags, labels, layers = random_problem(1, pooling, 2, sizes=[3000, 2, 700, 5000])
-    objective, rng = Objective(layers, bags, labels, pooling), np.random.default_rng(0)
+    objective, rng = Objective(layers, bags, Targets.of(labels), pooling), np.random.default_rng(0)
     found = [objective.at(np.arange(4), np.ones((4, 5)), rng) for _ in range(80)]
     logits = np.concatenate([logits_by_the_paper(layers, bag, pooling) for bag in bags])
     assert_allclose(np.mean(found[40:], axis=0), np.logaddexp(0, logits * (1 - 2 * labels)), 0.03, 0.01)
