@@ -1,9 +1,9 @@
 """Instance scores in their places: a picture for each slide or picture, and GeoJSON for QuPath."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -17,6 +17,7 @@ from mimn_engine.progress import report
 from mimn_engine.results import Prediction
 
 _COLOURS = "PuOr_r"  # safe for colour-blind eyes, and neither red nor green, which are data in pictures
+_VALUE_COLOURS = "viridis"  # for values, which have no two sides
 _NO_PATCH, _OUTLINE = "0.82", "#ffb000"
 _PICTURE_SHOWS_THROUGH = 0.6
 _TITLE_LETTERS = 70
@@ -26,6 +27,7 @@ _TITLE_LETTERS = 70
 class _Map:
     title: str
     class_name: str  # whose score it shows
+    quantity: str  # what its colours stand for
     corners: np.ndarray  # instances × 5 × 2: each one's outline, closed
     scores: np.ndarray
     positive: np.ndarray
@@ -38,6 +40,8 @@ def export_heat_maps(
     """Write NAME_scores.png for each bag, and NAME_scores.geojson too for a slide. Returns the files.
 
     With two classes a map shows the positive one's score, and with more that of its bag's predicted class.
+    For label sets there is NAME_LABEL_scores.png for each label that the bag is given, or else for its best.
+    For numbers it shows the instances' values, and `class_names` may hold the name of the number.
     All share one colour scale. On a picture, the positive tiles are outlined.
     """
     from matplotlib import colormaps
@@ -46,31 +50,60 @@ def export_heat_maps(
 
     if not dataset.has_places:
         raise MimnError("Heat maps need pictures, or patches with coordinates. This data has neither.")
-    scores, labels = prediction.required_instances()
+    scores, views = prediction.required_scores(), list(_views(dataset, prediction, class_names))
     boxes = dataset.pictures.boxes if dataset.coordinates is None and dataset.pictures else None
-    stems = file_stems(dataset.bag_ids)
+    stems = file_stems([view.stem for view in views])
     files = _prepared(Path(folder), stems, (".png",) if boxes is not None else (".png", ".geojson"))
     if dataset.coordinates is not None:
         boxes = patch_boxes(dataset.bags.split(dataset.coordinates), dataset.patch_sizes_or_nan)
     assert boxes is not None
     # A few extreme scores must not leave all the others pale.
-    limit = float(np.quantile(np.abs(scores), 0.995)) or 1.0
-    colours = ScalarMappable(Normalize(-limit, limit), colormaps[_COLOURS])
-    for bag, (name, predicted) in enumerate(zip(dataset.bag_ids, prediction.labels, strict=True)):
-        report(bag / len(stems), "Drawing heat maps")
-        rows = dataset.bags.span(bag)
+    if prediction.kind == "numbers":
+        colours = ScalarMappable(Normalize(*np.quantile(scores, [0.005, 0.995])), colormaps[_VALUE_COLOURS])
+    else:
+        limit = float(np.quantile(np.abs(scores), 0.995)) or 1.0
+        colours = ScalarMappable(Normalize(-limit, limit), colormaps[_COLOURS])
+    for done, (view, paths) in enumerate(zip(views, files, strict=True)):
+        report(done / len(views), "Drawing heat maps")
+        rows, labels = dataset.bags.span(view.bag), view.prediction.instance_labels
+        values, name = view.prediction.required_scores()[rows], one_line(view.name)
         shown = _Map(
-            f"{one_line(name)[:_TITLE_LETTERS]}\npredicted {one_line(class_names[predicted])}",
-            one_line(class_names[1 if len(class_names) == 2 else predicted]),
+            f"{one_line(dataset.bag_ids[view.bag])[:_TITLE_LETTERS]}\npredicted {one_line(view.verdict)}",
+            name,
+            f"{'Value' if labels is None else 'Score'} for {name}",
             _outlines(boxes[rows]),
-            scores[rows],
-            labels[rows] > 0,
-            dataset.pictures.images[bag] if dataset.pictures and dataset.coordinates is None else None,
+            values,
+            np.zeros(len(values), bool) if labels is None else labels[rows] > 0,
+            dataset.pictures.images[view.bag] if dataset.pictures and dataset.coordinates is None else None,
         )
-        for path, write in zip(files[bag], (_write_picture, _write_geojson), strict=False):
+        for path, write in zip(paths, (_write_picture, _write_geojson), strict=False):
             with atomic_write(path) as scratch:
                 write(scratch, shown, colours)
     return [path for paths in files for path in paths]
+
+
+class _View(NamedTuple):
+    """One bag under one class, label or number."""
+
+    bag: int
+    stem: str
+    verdict: str
+    name: str
+    prediction: Prediction
+
+
+def _views(dataset: Dataset, prediction: Prediction, names: Sequence[str]) -> Iterator[_View]:
+    by_label = list(map(prediction.for_class, range(len(names)))) if prediction.kind == "label sets" else []
+    for bag, (stem, predicted) in enumerate(zip(dataset.bag_ids, prediction.labels, strict=True)):
+        if prediction.kind == "numbers":
+            name = names[0] if names else "the number"
+            yield _View(bag, stem, f"{predicted:.4g}", name, prediction)
+        elif by_label:
+            for k in np.flatnonzero(predicted).tolist() or [int(prediction.ranking_scores[bag].argmax())]:
+                verdict = names[k] if predicted[k] else "no label"
+                yield _View(bag, f"{stem}_{names[k]}", verdict, names[k], by_label[k])
+        else:
+            yield _View(bag, stem, names[predicted], names[1 if len(names) == 2 else predicted], prediction)
 
 
 def _prepared(folder: Path, stems: list[str], suffixes: tuple[str, ...]) -> list[list[Path]]:
@@ -116,7 +149,7 @@ def _write_picture(path: Path, shown: _Map, colours: Any) -> None:
     axes.set(xlim=(left, right), ylim=(bottom, top))
     axes.set_title(shown.title, fontsize=10, parse_math=False)
     bar = figure.colorbar(colours, ax=axes, extend="both")
-    bar.set_label(f"Score for {shown.class_name}", parse_math=False)
+    bar.set_label(shown.quantity, parse_math=False)
     figure.savefig(path, dpi=150)
 
 
@@ -134,7 +167,7 @@ def _write_geojson(path: Path, shown: _Map, colours: Any) -> None:
             "properties": {
                 "objectType": "tile",
                 "color": colour,
-                "measurements": {f"Score for {shown.class_name}": score},
+                "measurements": {shown.quantity: score},
                 **({"classification": classification} if positive else {}),
             },
         }

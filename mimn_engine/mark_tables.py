@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.marks import NEEDS_TWO_CLASSES, NO_MARK
+from mimn_engine.data.marks import NEEDS_TWO_CLASSES, NO_MARK, NOT_FOR_NUMBERS
 from mimn_engine.data.origins import ORIGINS
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, find_method
@@ -64,7 +64,7 @@ def require_marks_ability(method: str) -> None:
 def _require_two_classes(data: Dataset) -> None:
     data.required_labels()
     if not data.target.is_two_classes:
-        raise MimnError(NEEDS_TWO_CLASSES)
+        raise MimnError(NOT_FOR_NUMBERS if data.target.is_numbers else NEEDS_TWO_CLASSES)
 
 
 def _marked(data: Dataset, marks: np.ndarray) -> Dataset:

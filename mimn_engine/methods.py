@@ -2,11 +2,11 @@
 
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mimn_engine.errors import MimnError
 from mimn_engine.parameters import Parameter, check_settings, parameters_of
@@ -23,6 +23,7 @@ DEFAULT_REGRESSOR = "pooled"
 _REGRESSOR = "-regressor"  # ends the name of one that would otherwise be called as a classifier is
 METHOD_TAG = "method/"  # with its name, an estimator's tag in saved files
 
+T = TypeVar("T")
 Settings = Mapping[str, Any]
 
 
@@ -386,6 +387,25 @@ def method_for(target: "Target", name: str | None = None) -> Method:
             f"{', '.join(METHODS)}."
         )
     return method
+
+
+def methods_called(name: str | None) -> list[Method]:
+    """What a name may mean while the data is unknown: a classifier, a regressor or both."""
+    if name is None:
+        return [find_method(DEFAULT_METHOD), find_regressor()]
+    found = [each for each in all_methods().values() if name in (each.name, each.short_name)]
+    return found or [find_method(name)]
+
+
+def first_that_suits(methods: list[Method], attempt: Callable[[Method], T]) -> T:
+    """The result of `attempt` on the first of these methods for which it raises no `MimnError`."""
+    errors = []
+    for method in methods:
+        try:
+            return attempt(method)
+        except MimnError as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def make_method(name: str, positive_class: Any = None, **settings: Any) -> Any:

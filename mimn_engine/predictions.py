@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset, Pictures
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.results import Prediction
 
@@ -35,21 +36,29 @@ def bag_table(
     _check_length("bags", len(prediction.decision), len(table["bag"]))
     if dataset.groups is not None:
         table["group"] = dataset.groups[of_bags]
-    table["predicted_label"] = _text(class_names)[prediction.labels]
+    target = Target(prediction.kind, tuple(class_names))
+    table |= _label_column("predicted", target, prediction.labels)
     for title, values in (("score", prediction.decision), ("probability", probabilities)):
-        if values is not None and len(class_names) == 2:
+        if values is not None and target.is_two_classes:
             table[title] = values if values.ndim == 1 else values[:, 1]
-        elif values is not None:
+        elif values is not None and not target.is_numbers:
             table |= {f"{title}_{name}": column for name, column in zip(class_names, values.T, strict=True)}
     if threshold is not None:
-        titles = ["threshold"] if len(class_names) == 2 else [f"threshold_{name}" for name in class_names]
+        titles = ["threshold"] if target.is_two_classes else [f"threshold_{name}" for name in class_names]
         for title, value in zip(titles, np.ravel(threshold), strict=True):
             table[title] = np.full(len(table["bag"]), value)
     if dataset.labels is not None:
-        table["true_label"] = _text(dataset.class_names)[dataset.labels[of_bags]]
+        table |= _label_column("true", dataset.target, dataset.labels[of_bags])
     if trained_on is not None:
         table["part"] = _parts(trained_on)
     return table
+
+
+def _label_column(whose: str, target: Target, labels: np.ndarray) -> Columns:
+    if target.is_numbers:
+        return {f"{whose}_value": labels}
+    names = target.named(labels)
+    return {f"{whose}_label": _text(list(map(";".join, names)) if target.is_label_sets else names)}
 
 
 def instance_keys(dataset: Dataset) -> Columns:
@@ -72,20 +81,31 @@ def instance_table(
     dataset: Dataset, prediction: Prediction, class_names: Sequence[str], trained_on: np.ndarray | None = None
 ) -> Columns:
     """A row for each instance."""
-    scores, labels = prediction.required_instances()
-    bags = dataset.bags
+    scores, bags = prediction.required_scores(), dataset.bags
     _check_length("instances", len(scores), bags.n_instances)
-    table = instance_keys(dataset)
-    labels = labels.astype(np.int64)
-    table["predicted_label"] = (
-        labels if len(class_names) == 2 else _text(["background", *class_names])[labels]
-    )
-    table["score"] = scores
-    if (truth := dataset.truth_or_nan) is not None:
-        table["true_label"] = truth
+    table, target = instance_keys(dataset), Target(prediction.kind, tuple(class_names))
+    if target.is_numbers:
+        table["predicted_value"] = scores
+    else:
+        labels = prediction.required_instances()[1].astype(np.int64)
+        table["predicted_label"] = labels if target.is_two_classes else _instance_names(target, labels)
+        table["score"] = scores
+    if target.is_label_sets and prediction.class_scores:
+        table |= {
+            f"score_{name}": each for name, each in zip(class_names, prediction.class_scores, strict=True)
+        }
+    if dataset.truth is not None and dataset.target.is_label_sets:
+        table["true_label"] = _instance_names(dataset.target, dataset.truth)
+    elif (truth := dataset.truth_or_nan) is not None:
+        table["true_value" if target.is_numbers else "true_label"] = truth
     if trained_on is not None:
         table["part"] = bags.spread(_parts(trained_on))
     return table
+
+
+def _instance_names(target: Target, labels: np.ndarray) -> np.ndarray:
+    """From 0 for background, k + 1 for the k-th name, and -1 for unknown."""
+    return _text(["background", *target.names, ""])[labels]
 
 
 def _box_columns(pictures: Pictures, are_scaled: bool) -> Columns:

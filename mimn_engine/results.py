@@ -93,14 +93,23 @@ class Prediction:
             trivial=trivial,
         )
 
-    def required_instances(self) -> tuple[np.ndarray, np.ndarray]:
-        """The instances' scores and labels."""
-        if self.instance_scores is None or self.instance_labels is None:
+    def required_scores(self) -> np.ndarray:
+        """The instances' scores, or for numbers their values."""
+        if self.instance_scores is None:
             raise MimnError(
                 "This method judges whole bags and says nothing about single instances. "
-                "For instance labels use a method such as 'mimn'."
+                "For those, use the default method."
             )
-        return self.instance_scores, self.instance_labels
+        return self.instance_scores
+
+    def required_instances(self) -> tuple[np.ndarray, np.ndarray]:
+        """The instances' scores and labels."""
+        scores = self.required_scores()
+        if self.instance_labels is None:
+            raise MimnError(
+                "This method gives instances no labels. For those, use a classifier such as 'mimn'."
+            )
+        return scores, self.instance_labels
 
     def attention_in(self, sizes: np.ndarray) -> np.ndarray:
         """Each instance's weight, in bags of these sizes; with more than two classes, for its bag's class."""

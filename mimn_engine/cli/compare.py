@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import asdict, replace
 
 from mimn_engine.cli.experiment_flags import add_declared, add_workers, given
-from mimn_engine.cli.inputs import Pairs, add_inputs, input_paths, sources_of
+from mimn_engine.cli.inputs import Pairs, add_inputs, input_paths, methods_in_words, sources_of
 from mimn_engine.cli.marks import add_marks, asks_for_marks
 from mimn_engine.cli.output import check_outputs, notice, print_json, progress_bar
 from mimn_engine.cli.separate_test import add_test_set, open_study
@@ -13,7 +13,7 @@ from mimn_engine.data.splits import given_splits
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import SPREADS
 from mimn_engine.evaluation.comparison import Comparison
-from mimn_engine.evaluation.entries import STARTING_METHODS, Entry
+from mimn_engine.evaluation.entries import STARTING_METHODS, Entry, starting_methods
 from mimn_engine.evaluation.exports import (
     SUFFIXES,
     check_suffix,
@@ -30,9 +30,9 @@ from mimn_engine.evaluation.presets.preset import Preset
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.records import record_of
 from mimn_engine.evaluation.rerun import read_results, read_setup
+from mimn_engine.evaluation.results import common_target
 from mimn_engine.evaluation.search import Search
 from mimn_engine.evaluation.table import ResultTable
-from mimn_engine.methods import METHODS
 from mimn_engine.numerics.measures import FOLD_MEASURES
 from mimn_engine.parameters import parameters_of
 
@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         "-m", "--method", dest="methods", action="append", metavar="NAME[:SETTINGS]",
         help="A row of the table; repeat it for more. Settings look like potential=rmimn,C=1. The word tune, "
         "rho=tune or C=0.1/1/10 tunes inside each training part, and name=TEXT titles the row. "
-        f"The methods: {', '.join(METHODS)}. Default: {', '.join(STARTING_METHODS)}.",
+        f"{methods_in_words()} Default: {', '.join(STARTING_METHODS)}, or their like for numbers.",
     )  # fmt: skip
     what.add_argument(
         "--preset",
@@ -86,7 +86,8 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     table.add_argument(
         "--measure",
         choices=FOLD_MEASURES,
-        help="Default: the preset's, or accuracy, which is balanced on unbalanced data.",
+        help="Default: the preset's; or accuracy, which is balanced on unbalanced data; r2 for numbers; "
+        "ranking_average_precision for label sets.",
     )
     table.add_argument(
         "--baseline", metavar="ROW", help="A row's number, title or method, or none. Default: 1."
@@ -179,7 +180,7 @@ def _set_up(args: argparse.Namespace) -> Comparison:
         raise MimnError("A preset's published figures rest on no marks. Name the rows with -m instead.")
     if args.marks is not None and len(args.data) > 1:
         raise MimnError("--marks names the instances of one data set. Compare on each in turn.")
-    entries = [Entry.parse(text, **search) for text in args.methods or (() if preset else STARTING_METHODS)]
+    entries = [Entry.parse(text, **search) for text in args.methods or ()]  # before a large file is read
     if preset:
         entries = [*_preset_rows(preset, args.rows, search), *entries]
     if search and not any(entry.tune for entry in entries):
@@ -192,6 +193,8 @@ def _set_up(args: argparse.Namespace) -> Comparison:
         if given_splits(dataset):
             notice(f"{dataset.name} keeps its own split. For other folds, add --protocol kfold.")
     if preset is None:
+        target = common_target(dataset for _, dataset in opened)
+        entries = [Entry.parse(text, target, **search) for text in args.methods or starting_methods(target)]
         return Comparison.of(opened, entries, protocol)
     named = dict(zip(args.named or (), opened, strict=False))
     with progress_bar(args, "Reading"):
@@ -264,4 +267,4 @@ def _write(table: ResultTable, args: argparse.Namespace) -> None:
         export_predictions(table, args.predictions)
     if args.plot:
         panels = {column.name: table.curves(at) for at, column in enumerate(table.comparison.columns)}
-        save_curves(args.plot, panels, FOLD_MEASURES[table.measure].title)
+        save_curves(args.plot, panels, FOLD_MEASURES[table.measure].title, FOLD_MEASURES[table.measure])

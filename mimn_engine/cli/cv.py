@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from mimn_engine.cli.experiment_flags import add_declared, add_workers, given
-from mimn_engine.cli.inputs import add_inputs, flag_of, input_paths, method_settings, open_data
+from mimn_engine.cli.inputs import add_inputs, check_method, chosen_method, flag_of, input_paths, open_data
 from mimn_engine.cli.marks import add_marks, asks_for_marks, check_method_takes_marks, with_given_marks
 from mimn_engine.cli.output import check_outputs, print_fields, print_json, print_table, progress_bar
 from mimn_engine.cli.reports import data_field
@@ -16,6 +16,7 @@ from mimn_engine.evaluation.figures import FIGURE_SUFFIXES, save_curves
 from mimn_engine.evaluation.folds import fold_values
 from mimn_engine.evaluation.search import Search, parse_values, shown, usual_names
 from mimn_engine.evaluation.tuning import Trial, Tuning, in_words
+from mimn_engine.methods import find_method
 from mimn_engine.numerics.measures import FOLD_MEASURES, MEASURES, baseline_key
 
 EPILOG = "Example: mimn cv gaussian --rule rmimn --potential rmimn --tune rho --plot rho.png"
@@ -45,18 +46,16 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings, options = method_settings(args), given(args, Search)
     check_method_takes_marks(args)
-    search = Search(_wanted(args, settings, options.get("values", "usual")), **options)
-    if not search.grid(args.method, settings) and args.plot:
-        raise MimnError("Nothing is tuned, so there is nothing to plot. Name a setting with --tune.")
+    check_method(args, lambda method, settings: _search(args, method.name, settings))
     check_outputs([args.out, args.plot], input_paths(args))
     for path, suffixes in ((args.out, (".csv",)), (args.plot, FIGURE_SUFFIXES)):
         if path:
             check_suffix(path, suffixes)
     dataset = with_given_marks(args, open_data(args))
     check_outputs([args.out, args.plot], [])  # a folder's files are known only now
-    tuning = Tuning(dataset, args.method, settings, search, args.seed)
+    method, settings = chosen_method(args, dataset)
+    tuning = Tuning(dataset, method, settings, _search(args, method, settings), args.seed)
     with progress_bar(args, "Cross-validating"):
         tuning.run(args.jobs, args.scheduler)
     marks = {MARKS_HEADING: tuning.n_marks} if asks_for_marks(args) else {}
@@ -71,19 +70,28 @@ def run(args: argparse.Namespace) -> int:
     if args.plot:
         panels = {tuning.parameters[name].label: [tuning.curve(name)] for name in tuning.grid}
         with_marks = f", with {counted(tuning.n_marks, 'mark')}" if tuning.n_marks else ""
-        save_curves(args.plot, panels, MEASURES[tuning.measure].title + with_marks)
+        measure = MEASURES[tuning.measure]
+        save_curves(args.plot, panels, measure.title + with_marks, measure)
     return 0
 
 
-def _wanted(args: argparse.Namespace, settings: dict[str, Any], values: str) -> dict[str, Any]:
+def _search(args: argparse.Namespace, method: str, settings: dict[str, Any]) -> Search:
+    options = given(args, Search)
+    search = Search(_wanted(args, method, settings, options.get("values", "usual")), **options)
+    if not search.grid(method, settings) and args.plot:
+        raise MimnError("Nothing is tuned, so there is nothing to plot. Name a setting with --tune.")
+    return search
+
+
+def _wanted(args: argparse.Namespace, method: str, settings: dict[str, Any], values: str) -> dict[str, Any]:
     if args.tune is None:
-        usual = [] if args.no_tune else usual_names(args.method, settings, values)
+        usual = [] if args.no_tune else usual_names(method, settings, values)
         return {name: None for name in usual if name not in settings}
     wanted: dict[str, Any] = {}
     for word in args.tune:
         names, equals, listed = word.partition("=")
         for name in names.replace("-", "_").split(","):
-            wanted[name] = parse_values(args.method, name, listed.split(",")) if equals else None
+            wanted[name] = parse_values(method, name, listed.split(",")) if equals else None
     return wanted
 
 
@@ -103,8 +111,13 @@ def _print(tuning: Tuning, dataset: Dataset) -> None:
     folds = tuning.plan.description
     if search.only_fold is not None:
         folds = f"{tuning.plan.names[search.only_fold - 1]} of {folds}"
-    folds += "; mean ± standard deviation, in %" if len(tuning.splits) > 1 else "; in %"
-    fields = [data_field(dataset), ("Method", tuning.method), ("Scored on", folds)]
+    if tuning.plan.pooled:
+        folds += "; all held-out bags together"
+    elif len(tuning.splits) > 1:
+        folds += "; mean ± standard deviation"
+    if not dataset.target.is_numbers:
+        folds += ", in %" if len(tuning.splits) > 1 else "; in %"
+    fields = [data_field(dataset), ("Method", find_method(tuning.method).short_name), ("Scored on", folds)]
     if dataset.n_marks:
         fields.append(("Marks", f"{tuning.n_marks:,} used; each fit has only those of its training bags"))
     print_fields(fields)
@@ -112,8 +125,10 @@ def _print(tuning: Tuning, dataset: Dataset) -> None:
     rows = [["", *(MEASURES[measure].title for measure in measures)]]
     for trial in tuning.trials:
         name = ("* " if trial is best else "  ") + in_words(trial.values) if tuning.grid else "Held out"
-        estimates = (trial.estimate(measure) for measure in measures)
-        rows.append([name, *(estimate.percent() if estimate else "failed" for estimate in estimates)])
+        estimates = {MEASURES[measure]: trial.estimate(measure) for measure in measures}
+        rows.append(
+            [name, *(each.text(e.mean, e.spread) if e else "failed" for each, e in estimates.items())]
+        )
     trivial = {MEASURES[name]: best.estimate(baseline_key(name)) for name in measures}
     texts = (f"{each.text(found.mean)} {each.baseline}" if found else "" for each, found in trivial.items())
     rows.append(["  " * bool(tuning.grid) + "Baseline", *texts])

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from mimn_engine.cli.inputs import flag_of
+from mimn_engine.cli.inputs import chosen_method, flag_of
 from mimn_engine.cli.output import notice, progress_bar
-from mimn_engine.cli.reports import marks_fields
+from mimn_engine.cli.reports import marks_fields, target_fields
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
@@ -28,7 +28,7 @@ class Fit:
         return {
             "method": self.model.method,
             "settings": self._settings(),
-            "class_names": self.model.class_names,
+            **target_fields(self.model.target),
             "marks": self.model.n_marks,
             "fit_seconds": self.seconds,
             "iterations": estimator.n_iter_,
@@ -81,9 +81,10 @@ def training_part(dataset: Dataset, train: np.ndarray) -> Dataset:
     return training
 
 
-def fit(args: argparse.Namespace, settings: dict[str, Any], dataset: Dataset) -> Fit:
+def fit(args: argparse.Namespace, dataset: Dataset) -> Fit:
     labels = dataset.required_labels()
-    estimator = make_method(args.method, **settings)
+    method, settings = chosen_method(args, dataset)
+    estimator = make_method(method, **settings)
     most_steps = getattr(estimator, "max_iter", None)
     start = time.perf_counter()
     with progress_bar(args, "Training") as show:

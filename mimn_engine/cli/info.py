@@ -6,12 +6,14 @@ import os
 from mimn_engine.cli.inputs import add_inputs, open_data
 from mimn_engine.cli.marks import add_marks, asks_for_marks, with_given_marks
 from mimn_engine.cli.output import print_fields, print_json
-from mimn_engine.cli.reports import data_field, marks_fields
+from mimn_engine.cli.reports import data_field, marks_fields, target_fields
 from mimn_engine.container import is_container
 from mimn_engine.data.questions import listed
 from mimn_engine.data.summary import counted, summarize
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import find_method
+
+_HEADINGS = {"classes": "Classes", "label sets": "Labels", "numbers": "Number"}
 
 
 def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
@@ -39,9 +41,15 @@ def _describe_model(args: argparse.Namespace) -> None:
     model = load_model(args.data)
     n_features = model.estimator.n_features_in_
     if args.json:
-        about = {"model": args.data, "method": model.method, "class_names": model.class_names}
+        about = {"model": args.data, "method": model.method} | target_fields(model.target)
         features = {"features": n_features, "feature_names": model.feature_names}
         print_json(about | features | {"marks": model.n_marks})
     else:
         title = f"{args.data}: {find_method(model.method).title}, on {counted(n_features, 'feature')}"
-        print_fields([("Model", title), ("Classes", listed(model.class_names)), *marks_fields(model.n_marks)])
+        print_fields(
+            [
+                ("Model", title),
+                (_HEADINGS[model.target.kind], listed(model.target.names)),
+                *marks_fields(model.n_marks),
+            ]
+        )

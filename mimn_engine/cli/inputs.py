@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from mimn_engine.cli import has_flag
@@ -13,13 +13,19 @@ from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.options import LOAD_OPTIONS, table_paths
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
-from mimn_engine.methods import METHODS, find_method
+from mimn_engine.methods import (
+    METHODS,
+    Method,
+    first_that_suits,
+    method_for,
+    methods_called,
+    regressor_names,
+)
 from mimn_engine.parameters import Parameter, Seed
 
 if TYPE_CHECKING:
     from mimn_engine.saving.trained_model import TrainedModel
 
-DEFAULT_METHOD = "mimn"
 _SEED: Parameter = Seed.__metadata__[0]  # type: ignore[attr-defined]
 
 
@@ -52,15 +58,14 @@ def add_inputs(
     )
     generators = [name for name in GENERATORS if name in argv and Source.named(name).is_generated]
     of_data = {name: found for kind in generators for name, found in GENERATORS[kind].parameters.items()}
-    of_method: dict[str, Parameter] = {}
     if method:
+        defaults = " or ".join(each.short_name for each in methods_called(None))
         parser.add_argument(
-            "--method", default=DEFAULT_METHOD, metavar="NAME",
-            help=f"One of {', '.join(METHODS)}. Default: {DEFAULT_METHOD}. "
-            "Name one before --help to list its flags.",
+            "--method", metavar="NAME",
+            help=f"{methods_in_words()} Default: {defaults}. Name one before --help to list its flags.",
         )  # fmt: skip
-        chosen = find_method(_method_in(argv))
-        of_method = chosen.parameters
+    methods = methods_called(_method_in(argv)) if method else []
+    of_method = {name: found for each in methods for name, found in each.parameters.items()}
     files = parser.add_argument_group("reading files")
     for option in LOAD_OPTIONS:
         kind: dict[str, Any] = {"action": Pairs} if option.type is dict else {"type": option.type}
@@ -74,8 +79,13 @@ def add_inputs(
     )  # fmt: skip
     if generators:
         _add_settings(parser, f"settings of {' and '.join(generators)}", "data", of_data, of_method)
-    if method:
-        _add_settings(parser, f"settings of {chosen.name} ({chosen.title})", "method", of_method, of_data)
+    for each in methods:
+        title = f"settings of {each.short_name} ({each.title}){' for numbers' * each.predicts_numbers}"
+        _add_settings(parser, title, "method", each.parameters, of_data)
+
+
+def methods_in_words() -> str:
+    return f"The methods: {', '.join(METHODS)}. For numbers: {', '.join(regressor_names())}."
 
 
 def flag_of(name: str) -> str:
@@ -129,19 +139,51 @@ def open_data(
     return dataset
 
 
-def method_settings(args: argparse.Namespace) -> dict[str, Any]:
-    """The settings given for `args.method`, with the seed, as `make_method` takes them."""
-    return _parsed(find_method(args.method).parameters, _given(args, "method"), args)
+def check_method(
+    args: argparse.Namespace, check: Callable[[Method, dict[str, Any]], Any] | None = None
+) -> None:
+    """Refuse settings that suit neither classes nor numbers, so that they need not wait for a large file.
+
+    `check` gets a method with its settings, and may refuse them too.
+    """
+
+    def attempt(method: Method) -> None:
+        given = _method_flags(args, method)
+        settings = {name: method.parameters[name].parse(text) for name, text in given.items()}
+        if check:
+            check(method, settings)
+
+    candidates = [
+        each
+        for each in methods_called(args.method)
+        if _given(args, "method").keys() <= each.parameters.keys()
+    ]
+    first_that_suits(candidates or methods_called(args.method), attempt)
+
+
+def chosen_method(args: argparse.Namespace, dataset: Dataset) -> tuple[str, dict[str, Any]]:
+    """The method that suits the data, and its settings with the seed, as `make_method` takes them."""
+    dataset.required_labels()
+    method = method_for(dataset.target, args.method)
+    return method.name, _parsed(method.parameters, _method_flags(args, method), args)
+
+
+def _method_flags(args: argparse.Namespace, method: Method) -> dict[str, str]:
+    given = _given(args, "method")
+    for name in given.keys() - method.parameters.keys():
+        kind = "numbers" if method.predicts_numbers else "classes"
+        raise MimnError(f"{flag_of(name)} is no setting of {method.short_name} for {kind}. Leave it out.")
+    return given
 
 
 def _locations(args: argparse.Namespace) -> list[str]:
     return [args.data] if isinstance(args.data, str) else list(args.data or ())
 
 
-def _method_in(argv: list[str]) -> str:
+def _method_in(argv: list[str]) -> str | None:
     finder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     finder.add_argument("--method", nargs="?")
-    return finder.parse_known_args(argv)[0].method or DEFAULT_METHOD
+    return finder.parse_known_args(argv)[0].method
 
 
 def _seed(text: str) -> int:
@@ -157,9 +199,11 @@ def _add_settings(
     parameters: Mapping[str, Parameter],
     rivals: Mapping[str, Parameter],
 ) -> None:
-    group = parser.add_argument_group(title)
+    flags = {action.dest: action.option_strings[0] for action in parser._actions if action.option_strings}
+    shared = [flags[f"{side}.{name}"] for name in parameters if f"{side}.{name}" in flags]
+    group = parser.add_argument_group(title, f"Also {', '.join(shared)}." if shared else None)
     for name, parameter in parameters.items():
-        if name == "random_state":
+        if name == "random_state" or f"{side}.{name}" in flags:
             continue
         taken = name in rivals or has_flag(parser, flag_of(name))
         default = "auto" if parameter.default is None else str(parameter.default).lower()

@@ -5,6 +5,7 @@ import argparse
 from mimn_engine.cli.output import progress_bar
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.mark_tables import load_marks, marks_from_truth, require_marks_ability
+from mimn_engine.methods import DEFAULT_METHOD
 
 
 def add_marks(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,7 @@ def asks_for_marks(args: argparse.Namespace) -> bool:
 
 def check_method_takes_marks(args: argparse.Namespace) -> None:
     if asks_for_marks(args):
-        require_marks_ability(args.method)
+        require_marks_ability(args.method or DEFAULT_METHOD)
 
 
 def with_given_marks(args: argparse.Namespace, dataset: Dataset) -> Dataset:

@@ -3,7 +3,7 @@
 import argparse
 
 from mimn_engine.cli.fitting import fit, training_part
-from mimn_engine.cli.inputs import add_inputs, method_settings, sources_of
+from mimn_engine.cli.inputs import add_inputs, check_method, sources_of
 from mimn_engine.cli.marks import add_marks, check_method_takes_marks
 from mimn_engine.cli.output import notice, print_fields, print_json, progress_bar
 from mimn_engine.cli.reports import data_field, print_scores
@@ -17,7 +17,7 @@ _TITLES = {"train": "Training", "test": "Held out"}
 def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     parser.add_argument(
         "--test-share", type=float, default=0.25, metavar="X",
-        help="The share of each class to hold out, unless the data has its own test part. Default: 0.25.",
+        help="The share of the bags to hold out, unless the data has its own test part. Default: 0.25.",
     )  # fmt: skip
     add_test_set(parser)
     add_marks(parser)
@@ -25,12 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = method_settings(args)  # first: a wrong setting should not wait for a large file
+    check_method(args)
     check_method_takes_marks(args)
     _, dataset = open_study(args, sources_of(args)[0])
     train, test = holdout_split(dataset, args.test_share, args.seed)
     training = training_part(dataset, train)
-    fitted = fit(args, settings, training)
+    fitted = fit(args, training)
     model = fitted.model
     with progress_bar(args, "Scoring"):
         scores = {"train": model.scores(training)}
@@ -44,5 +44,5 @@ def run(args: argparse.Namespace) -> int:
         print_json({"data": summarize(dataset).as_dict()} | fitted.as_dict() | split | parts)
     else:
         print_fields([data_field(dataset), *fitted.fields()])
-        print_scores({_TITLES[part]: scores[part] for part in scores}, model.class_names)
+        print_scores({_TITLES[part]: scores[part] for part in scores}, model.target)
     return 0

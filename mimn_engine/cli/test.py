@@ -6,7 +6,7 @@ import numpy as np
 
 from mimn_engine.cli.inputs import Pairs, add_inputs, open_data
 from mimn_engine.cli.output import notice, print_fields, print_json, progress_bar
-from mimn_engine.cli.reports import data_field, marks_fields, print_scores
+from mimn_engine.cli.reports import data_field, marks_fields, print_scores, target_fields
 from mimn_engine.data.splits import bags_to_test
 from mimn_engine.data.summary import summarize
 from mimn_engine.methods import find_method
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
             unseen = model.scores(tested.subset(np.flatnonzero(~seen)))
             columns = {"With training bags": scores, "Held out": unseen}
     if args.json:
-        about = {"model": args.model, "method": model.method, "class_names": model.class_names}
+        about = {"model": args.model, "method": model.method} | target_fields(model.target)
         outcome = {
             "marks": model.n_marks,
             "test": scores.as_dict(),
@@ -57,5 +57,5 @@ def run(args: argparse.Namespace) -> int:
     else:
         title = f"{args.model}: {find_method(model.method).title}"
         print_fields([data_field(dataset), ("Model", title), *marks_fields(model.n_marks)])
-        print_scores(columns, model.class_names)
+        print_scores(columns, model.target)
     return 0

@@ -3,7 +3,7 @@
 import argparse
 
 from mimn_engine.cli.fitting import fit, training_part
-from mimn_engine.cli.inputs import add_inputs, input_paths, method_settings, open_data
+from mimn_engine.cli.inputs import add_inputs, check_method, input_paths, open_data
 from mimn_engine.cli.marks import add_marks, check_method_takes_marks, with_given_marks
 from mimn_engine.cli.output import check_outputs, notice, print_fields, print_json, progress_bar
 from mimn_engine.cli.reports import data_field, print_scores
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = method_settings(args)  # first: a wrong setting should not wait for a large file
+    check_method(args)
     check_method_takes_marks(args)
     check_outputs([args.output], input_paths(args))
     dataset = with_given_marks(args, open_data(args))
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     training = training_part(dataset, bags_to_train(dataset))
     if training is not dataset:
         notice(f"The data holds some bags out, so only the other {len(training.bags):,} are trained on.")
-    fitted = fit(args, settings, training)
+    fitted = fit(args, training)
     save_model(fitted.model, args.output)
     with progress_bar(args, "Scoring"):
         scores = fitted.model.scores(training)
@@ -44,5 +44,5 @@ def run(args: argparse.Namespace) -> int:
         print_json({"data": summarize(dataset).as_dict()} | fitted.as_dict() | outcome)
     else:
         print_fields([data_field(dataset), *fitted.fields(), ("Saved", args.output)])
-        print_scores({"Training": scores}, fitted.model.class_names)
+        print_scores({"Training": scores}, fitted.model.target)
     return 0

@@ -171,7 +171,8 @@ class Dataset:
         marked = replace(self, marks=None if marks is None else np.asarray(marks))
         marked._check_shapes(self.bags)
         if (flat := flat_marks(marked.instance_marks, self.bags)) is not None:
-            check_marks(flat, self.bags, self.required_labels(), self.bag_ids)
+            labels = self.target.checked_labels(self.required_labels(), len(self.bags))
+            check_marks(flat, self.bags, labels, self.bag_ids)
         return replace(self, marks=flat)
 
     @property

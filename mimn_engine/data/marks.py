@@ -9,7 +9,8 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
 
 NO_MARK = -1
-NEEDS_TWO_CLASSES = "Marks need two classes, not more, numbers or label sets. Choose a positive class."
+NEEDS_TWO_CLASSES = "Marks need two classes. Choose a positive class."
+NOT_FOR_NUMBERS = "Marks need two classes, and these labels are numbers. Leave the marks out."
 
 
 def count_marks(marks: np.ndarray | None) -> int:
@@ -55,7 +56,9 @@ def contradicted_bags(marks: np.ndarray, bags: Bags, labels: np.ndarray) -> np.n
 
 def check_marks(marks: np.ndarray, bags: Bags, labels: np.ndarray, bag_ids: Sequence[str] = ()) -> None:
     """Refuse marks that contradict their bag's label, which is 1 if it is positive."""
-    if labels.ndim > 1 or labels.dtype.kind == "f" or labels.max() > 1:
+    if labels.dtype.kind == "f":
+        raise MimnError(NOT_FOR_NUMBERS)
+    if labels.ndim > 1 or labels.max() > 1:
         raise MimnError(NEEDS_TWO_CLASSES)
     if len(wrong := np.flatnonzero(contradicted_bags(marks, bags, labels))):
         bag = int(wrong[labels[wrong].argmin()])  # a negative one, if there is any

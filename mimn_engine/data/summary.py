@@ -8,8 +8,36 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import listed
+from mimn_engine.data.target import NO_TARGET, Target
 
 _CLASSES_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Bag labels that are numbers."""
+
+    name: str
+    lowest: float
+    highest: float
+    mean: float
+    deviation: float
+
+    @classmethod
+    def of(cls, name: str, values: np.ndarray) -> "Numbers":
+        return cls(name, float(values.min()), float(values.max()), float(values.mean()), float(values.std()))
+
+    def __str__(self) -> str:
+        lowest, highest, mean, deviation = (
+            np.format_float_positional(value, decimals_for(self.deviation), trim="-")
+            for value in (self.lowest, self.highest, self.mean, self.deviation)
+        )
+        return f"A number, {self.name}: {lowest} to {highest}, mean {mean}, standard deviation {deviation}"
+
+
+def decimals_for(size: float) -> int:
+    """The decimals that show a number of this size to three significant digits."""
+    return int(np.clip(2 - np.floor(np.log10(abs(size))), 0, 15)) if size and np.isfinite(size) else 3
 
 
 @dataclass(frozen=True)
@@ -21,7 +49,9 @@ class Summary:
     smallest_bag: int
     median_bag: float
     largest_bag: int
-    class_counts: dict[str, int]  # empty if the bags have no labels
+    target_kind: str
+    class_counts: dict[str, int]  # the bags of each class, or with each label; else empty
+    numbers: Numbers | None
     positive_class: str | None  # None unless there are two classes
     positive_bags: int | None
     positive_instances: int | None  # None unless the true instance labels are known
@@ -47,6 +77,8 @@ class Summary:
         if self.positive_instances is not None and (known := self.labelled_instances):
             share = f"True instance labels: {self.positive_instances / known:.1%} positive"
             lines.append(share if known == self.instances else f"{share} of the {known:,} known")
+        elif self.labelled_instances:
+            lines.append(f"True values for {counted(self.labelled_instances, 'instance')}")
         if self.split is not None:
             lines.append(
                 f"Given split: {listed(f'{part} ({count:,})' for part, count in self.split.items())}"
@@ -56,6 +88,8 @@ class Summary:
         return lines
 
     def _balance(self) -> str:
+        if self.numbers:
+            return str(self.numbers)
         counts = list(self.class_counts.items())
         if not counts:
             return "No bag labels"
@@ -65,16 +99,31 @@ class Summary:
                 for side, (name, count) in zip(("positive", "negative"), counts[::-1], strict=True)
             )
         shown = ", ".join(f"{name} ({count:,})" for name, count in counts[:_CLASSES_SHOWN])
-        return f"{len(counts):,} classes: {shown}" + (", …" if len(counts) > _CLASSES_SHOWN else "")
+        shown += ", …" * (len(counts) > _CLASSES_SHOWN)
+        if self.target_kind == "label sets":
+            each = sum(self.class_counts.values()) / self.bags
+            return f"{len(counts):,} labels, {each:.1f} to a bag: {shown}"
+        return f"{len(counts):,} classes: {shown}"
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def label_counts(target: Target, labels: np.ndarray) -> dict[str, int]:
+    """How many bags have each class or label. Empty for numbers."""
+    if target.is_numbers:
+        return {}
+    counts = labels.sum(axis=0) if target.is_label_sets else np.bincount(labels, minlength=len(target.names))
+    return dict(zip(target.names, counts.tolist(), strict=False))
+
+
 def summarize(dataset: Dataset) -> Summary:
-    sizes, names = dataset.bags.sizes, dataset.class_names
-    counts = [] if dataset.labels is None else np.bincount(dataset.labels, minlength=len(names)).tolist()
+    sizes, labels, truth = dataset.bags.sizes, dataset.labels, dataset.truth
+    target = NO_TARGET if labels is None else dataset.target
+    counts = {} if labels is None else label_counts(target, labels)
+    positive = target.names[1] if target.is_two_classes else None
+    is_known = None if (known := dataset.truth_or_nan) is None else ~np.isnan(known)
     return Summary(
         name=dataset.name,
         bags=len(sizes),
@@ -83,11 +132,13 @@ def summarize(dataset: Dataset) -> Summary:
         smallest_bag=int(sizes.min()),
         median_bag=float(np.median(sizes)),
         largest_bag=int(sizes.max()),
-        class_counts=dict(zip(names, counts, strict=False)),
-        positive_class=names[1] if len(counts) == 2 else None,
-        positive_bags=counts[1] if len(counts) == 2 else None,
-        positive_instances=None if dataset.truth is None else int(np.count_nonzero(dataset.truth > 0)),
-        labelled_instances=None if dataset.truth is None else int(np.count_nonzero(dataset.truth >= 0)),
+        target_kind=target.kind,
+        class_counts=counts,
+        numbers=Numbers.of(target.names[0], labels) if labels is not None and target.is_numbers else None,
+        positive_class=positive,
+        positive_bags=None if positive is None else counts[positive],
+        positive_instances=None if truth is None or target.is_numbers else int(np.count_nonzero(truth > 0)),
+        labelled_instances=None if is_known is None else int(np.count_nonzero(is_known)),
         marks=dataset.n_marks,
         split=None if dataset.split is None else dict(Counter(dataset.split.tolist())),
         groups=None if dataset.groups is None else len(np.unique(dataset.groups)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,12 @@ class Target:
     def class_names(self) -> tuple[str, ...]:
         """The names of the classes, or of the labels that a set may hold. Numbers have none."""
         return () if self.is_numbers else self.names
+
+    def named(self, labels: np.ndarray) -> list[Any]:
+        """Each bag's label as users know it: a class's name, a tuple of names, or a number."""
+        if self.is_label_sets:
+            return [tuple(compress(self.names, row)) for row in labels.tolist()]
+        return labels.tolist() if self.is_numbers else [self.names[label] for label in labels.tolist()]
 
     def checked_labels(self, labels: np.ndarray, n_bags: int) -> np.ndarray:
         """The labels of so many bags in the type that this kind has, if they are of this kind."""

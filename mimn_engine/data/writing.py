@@ -14,10 +14,16 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.readers.cells import FORMULA
 from mimn_engine.data.readers.column_names import FEATURE_PREFIX, hint_of
 from mimn_engine.data.readers.study.giveaways import features_of_whole_bags
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.outputs import atomic_write
 from mimn_engine.progress import in_chunks
 
+_TARGET_KINDS = {
+    "classes": ["classes"],
+    "numbers": ["numbers"],
+    "label sets": ["labels"],
+}  # as `load` has them
 _CELLS_PER_STEP = 100_000
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n|]|^[#%]')
 
@@ -51,7 +57,8 @@ def _save_npz(dataset: Dataset, path: str | Path) -> None:
         "bag_sizes": dataset.bags.sizes,
         "bag_ids": dataset.bag_ids,
         "labels": dataset.labels,
-        "class_names": dataset.class_names if is_labelled else None,
+        "class_names": dataset.target.names if is_labelled else None,
+        "target_kind": _TARGET_KINDS.get(dataset.target.kind) if is_labelled else None,
         "positive_class": dataset.class_names[1] if is_labelled and dataset.target.is_two_classes else None,
         "feature_names": dataset.feature_names,
         "kept_features": list(features_of_whole_bags(dataset.bags))
@@ -70,12 +77,11 @@ def _save_npz(dataset: Dataset, path: str | Path) -> None:
 
 
 def _save_csv(dataset: Dataset, path: str | Path) -> None:
-    bags, classes = dataset.bags, dataset.class_names
+    bags = dataset.bags
     columns: dict[str, Any] = {"bag": bags.spread(np.array(dataset.bag_ids, object))}
     if dataset.labels is not None:
-        is_expected = len(classes) != 2 or meant_positive(classes)
-        heading = "label" if is_expected else f"label (positive: {classes[1]})"
-        columns[heading] = bags.spread(np.array(classes, object)[dataset.labels])
+        for heading, values in _label_columns(dataset.target, dataset.labels).items():
+            columns[heading] = bags.spread(values)
     if dataset.groups is not None:
         columns["group_id"] = bags.spread(dataset.groups.astype(object))
     if dataset.split is not None:
@@ -87,6 +93,17 @@ def _save_csv(dataset: Dataset, path: str | Path) -> None:
     _write_table(
         path, [*columns, *_feature_headings(dataset)], [*columns.values(), bags.instances], holds_data=True
     )
+
+
+def _label_columns(target: Target, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """Under headings that leave `load` nothing to guess."""
+    names = target.names
+    if target.is_numbers:
+        return {f"label (number: {names[0]})": labels}
+    if target.is_label_sets:
+        return {f"label: {name}": column for name, column in zip(names, labels.T, strict=True)}
+    is_expected = len(names) != 2 or meant_positive(names)
+    return {"label" if is_expected else f"label (positive: {names[1]})": np.array(names, object)[labels]}
 
 
 def _feature_headings(dataset: Dataset) -> Iterator[str]:

@@ -26,12 +26,15 @@ class AbsentData(Dataset):
     def of(
         cls, name: str, bags: dict[str, Any], checksum: str, marks: RecordedMarks, reason: str
     ) -> "AbsentData":
-        count = len(bags["ids"])
+        count, labels = len(bags["ids"]), bags["labels"]
+        target = Target(bags.get("target_kind", "classes"), tuple(map(str, bags["class_names"])))
+        if labels is None:
+            target, labels = Target.classes(), [0] * count
         return cls(
             Bags.from_sizes(np.arange(count, dtype=float)[:, None], np.ones(count, np.int64)),
-            np.array(bags["labels"] or [0] * count, np.int64).reshape(count),
+            target.checked_labels(np.array(labels), count),
             list(map(str, bags["ids"])),
-            Target.classes(bags["class_names"]),
+            target,
             name,
             notices=(reason,),
             recorded_checksum=checksum,

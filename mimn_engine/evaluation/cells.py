@@ -16,16 +16,23 @@ from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.absent import AbsentData
 from mimn_engine.evaluation.common_scale import train_on_common_scale
 from mimn_engine.evaluation.entries import Entry
-from mimn_engine.evaluation.folds import FoldResult, Trainer
+from mimn_engine.evaluation.folds import FoldResult, Trainer, pooled_scores, pooled_value
 from mimn_engine.evaluation.protocols import Plan, Protocol
 from mimn_engine.evaluation.recorded_marks import recorded_marks
 from mimn_engine.evaluation.statistics import Estimate, PairedTest, corrected_t_test
 from mimn_engine.evaluation.versions import versions
-from mimn_engine.numerics.measures import FOLD_MEASURES, MEASURES, bag_baselines, baseline_key
+from mimn_engine.numerics.measures import (
+    FOLD_MEASURES,
+    MEASURES,
+    bag_baselines,
+    baseline_key,
+    leading_measure_for,
+)
 from mimn_engine.numerics.roc import ROC_GRID, sampled_roc
-from mimn_engine.numerics.scores import Scores, score
+from mimn_engine.numerics.scores import Scores
 from mimn_engine.results import Prediction
 
+_OF_SQUARED_ERRORS = ("r2", "rmse")
 SPREADS = {"folds": "standard deviation over folds", "repeats": "standard deviation over the repeats' means"}
 
 
@@ -52,6 +59,12 @@ class Column:
         self.splits = self.plan.splits
         self.marks = dataset.recorded_marks if isinstance(dataset, AbsentData) else recorded_marks(dataset)
 
+    @property
+    def usual_measure(self) -> str:
+        if self.kind in ("classes", "none"):
+            return "accuracy"
+        return leading_measure_for(self.kind, self.dataset.required_labels())
+
     @cached_property
     def n_marks(self) -> int:
         """The marks in the bags that any split trains on."""
@@ -67,7 +80,7 @@ class Column:
 
     @cached_property
     def baselines(self) -> dict[str, float]:
-        """By measure of bags, what a model that learns nothing gets on all test parts together."""
+        """For classes: by measure of bags, what a model that learns nothing gets on all test parts."""
         tested = self.dataset.required_labels()[np.concatenate([test for _, test in self.splits])]
         return bag_baselines(np.bincount(tested, minlength=len(self.dataset.class_names)))
 
@@ -139,9 +152,10 @@ class Cell:
         """One per split; None where it has not run or the measure is undefined."""
         return [fold.values.get(measure) if fold else None for fold in self.folds]
 
-    def estimate(self, measure: str = "accuracy", spread: str = "folds") -> Estimate | None:
-        """From the folds finished so far."""
-        if (pooled := self._pooled_scores()) and (value := getattr(pooled, measure, None)) is not None:
+    def estimate(self, measure: str | None = None, spread: str = "folds") -> Estimate | None:
+        """From the folds finished so far. By default accuracy, R² or ranking average precision."""
+        measure = measure or self.column.usual_measure
+        if (value := pooled_value(self._pooled_scores(), measure)) is not None:
             return Estimate(value)
         values = self.values(measure)
         overall = None if self.error else Estimate.of(values)
@@ -156,62 +170,71 @@ class Cell:
         """What the measure's baseline gets on the same bags; None if it has none, or nothing is measured."""
         if not FOLD_MEASURES[measure].baseline or self.estimate(measure) is None:
             return None
-        if FOLD_MEASURES[measure].needs == "instance labels":
-            estimate = Estimate.of(self.values(baseline_key(measure)))
-            return estimate.mean if estimate else None
-        return self.column.baselines[measure]
+        if self.column.kind == "classes" and FOLD_MEASURES[measure].needs == "bag labels":
+            return self.column.baselines[measure]
+        estimate = self.estimate(baseline_key(measure))
+        return estimate.mean if estimate else None
 
-    def test_against(self, baseline: "Cell", measure: str = "accuracy") -> PairedTest | None:
+    def test_against(self, baseline: "Cell", measure: str | None = None) -> PairedTest | None:
         """None until both cells are complete."""
         if baseline is self or not (self.complete and baseline.complete):
             return None
-        if self.column.plan.pooled and measure in MEASURES and measure != "accuracy":
-            return None  # a single group's value is not what the table shows
-        pairs = zip(self.values(measure), baseline.values(measure), strict=True)
-        differences = np.array(
-            [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]
+        measure = measure or self.column.usual_measure
+        if self.column.plan.pooled and measure in MEASURES and not MEASURES[measure].is_mean_over_bags:
+            # A single part's value is not what the table shows.
+            return self._test_squared_errors(baseline, measure) if measure in _OF_SQUARED_ERRORS else None
+        return self._paired_test(self.values(measure), baseline.values(measure))
+
+    def _paired_test(self, ours: Sequence[float | None], theirs: Sequence[float | None]) -> PairedTest | None:
+        differences = [a - b for a, b in zip(ours, theirs, strict=True) if a is not None and b is not None]
+        return corrected_t_test(np.array(differences), self.column.test_to_train) if differences[1:] else None
+
+    def _test_squared_errors(self, baseline: "Cell", measure: str) -> PairedTest | None:
+        """Each part's sum of squared errors, which add up to what the pooled measure rests on."""
+        our_errors, their_errors = (
+            [float(np.sum((fold.decision - fold.true_labels) ** 2)) for fold in cell.folds if fold]
+            for cell in (self, baseline)
         )
-        if len(differences) < 2:
-            return None
-        return corrected_t_test(differences, self.column.test_to_train)
+        test = self._paired_test(our_errors, their_errors)
+        ours, theirs = self.estimate(measure), baseline.estimate(measure)
+        return PairedTest(ours.mean - theirs.mean, test.p_value) if test and ours and theirs else None
 
     def misclassified(self, split: int) -> np.ndarray:
-        """The indices, in the whole data set, of the test bags that this split's model got wrong."""
+        """The indices, in the whole data set, of the test bags that this split's model got wrong.
+
+        A label set is wrong if any label is. For numbers they are all the test bags, the worst first.
+        """
         fold, test = self.folds[split], self.column.splits[split][1]
         if fold is None or not fold.has_predictions:
             return test[:0]
-        return test[fold.labels != self.column.dataset.required_labels()[test]]
+        if self.column.kind == "numbers":
+            return test[np.argsort(-np.abs(fold.labels - fold.true_labels), kind="stable")]
+        return test[(fold.labels != fold.true_labels).reshape(len(test), -1).any(axis=1)]
 
     def roc(self) -> tuple[np.ndarray, np.ndarray] | None:
         """The mean of the folds' curves, since scores from different models do not share a scale."""
         curves = [fold.roc for fold in self.folds if fold and fold.roc is not None]
-        if pooled := self._pooled():
-            curves = [curve for curve in [sampled_roc(pooled[0], pooled[1].decision)] if curve is not None]
+        if self.column.kind != "numbers" and (pooled := self._pooled_scores()):
+            curves = [
+                curve
+                for curve in [sampled_roc(pooled.labels, pooled.prediction.decision)]
+                if curve is not None
+            ]
         return (np.r_[0, ROC_GRID], np.r_[0, np.mean(curves, axis=0)]) if curves and not self.error else None
 
     def predictions(self) -> list[tuple[int, np.ndarray, Prediction]]:
         """For each finished split: its number, its test bags, and what its model said of them."""
         return [
-            (index, self.column.splits[index][1], Prediction(fold.decision, chosen_labels=fold.labels))
-            for index, fold in enumerate(self.folds)
+            (index, split[1], Prediction(fold.decision, chosen_labels=fold.labels, kind=fold.kind))
+            for index, (fold, split) in enumerate(zip(self.folds, self.column.splits, strict=True))
             if fold and fold.has_predictions and not self.error
         ]
 
-    def _pooled(self) -> tuple[np.ndarray, Prediction] | None:
-        """The true labels and the predictions of all test parts together, where the plan asks for that."""
-        if not (self.column.plan.pooled and (parts := self.predictions())):
-            return None
-        tested, decisions, chosen = (
-            np.concatenate(each)
-            for each in zip(*((test, p.decision, p.labels) for _, test, p in parts), strict=True)
-        )
-        # A fold keeps its scores in the form that ranks bags, which must not be converted again.
-        pooled = Prediction(decisions, chosen_labels=chosen, probabilities=decisions)
-        return self.column.dataset.required_labels()[tested], pooled
-
     def _pooled_scores(self) -> Scores | None:
-        pooled = self._pooled()
-        return pooled and score(*pooled, n_classes=len(self.column.dataset.class_names))
+        """Of all test parts together, where the plan asks for that."""
+        if not self.column.plan.pooled or self.error:
+            return None
+        return pooled_scores(self.folds, len(self.column.dataset.class_names))
 
 
 def _digest(*parts: bytes) -> str:

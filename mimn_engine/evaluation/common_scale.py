@@ -23,7 +23,11 @@ class Units(NamedTuple):
     @classmethod
     def of(cls, model: Any, training: Dataset) -> "Units":
         """On its training bags, so that no test bag has a say."""
-        chosen = by_class_in_turn(training.required_labels(), _MOST_BAGS, np.random.default_rng(0))
+        if training.target.is_numbers:
+            return cls(1.0, 1.0)  # they are in the target's units already
+        labels = training.required_labels()
+        classes = labels.argmax(axis=1) if training.target.is_label_sets else labels
+        chosen = by_class_in_turn(classes, _MOST_BAGS, np.random.default_rng(0))
         found: Prediction = model.predict_all(training.bags[chosen])
         return cls(_typical_size(found.decision), _typical_size(found.instance_scores))
 

@@ -14,7 +14,7 @@ from mimn_engine.evaluation.exports import export, export_predictions
 from mimn_engine.evaluation.instance_export import export_instance_predictions
 from mimn_engine.evaluation.journal import Journal
 from mimn_engine.evaluation.protocols import Protocol
-from mimn_engine.evaluation.results import Results
+from mimn_engine.evaluation.results import Results, common_target
 from mimn_engine.evaluation.separate_test import with_test_set
 from mimn_engine.evaluation.table import ResultTable
 from mimn_engine.evaluation.tasks import Task
@@ -38,10 +38,13 @@ class Comparison(Results):
         test: Data | None = None,
     ) -> "Comparison":
         """A comparison that has not run yet. The arguments are those of `compare`."""
-        entries = [as_entry(each) for each in _listed(methods)]
+        for each in _listed(methods):
+            as_entry(each)  # a wrong setting should not wait for a large file
+        opened = [open_data(each) for each in _listed(datasets)]
+        target = common_target(dataset for _, dataset in opened)
+        entries = [as_entry(each, target) for each in _listed(methods)]
         if isinstance(methods, Mapping):
             entries = [replace(entry, name=str(name)) for entry, name in zip(entries, methods, strict=True)]
-        opened = [open_data(each) for each in _listed(datasets)]
         if test is not None:
             opened = [with_test_set(each, test) for each in opened]
         names = (
@@ -146,7 +149,7 @@ def compare(
 
     A data set is a `Dataset`, a path, or a generator's or benchmark's name. Its own test part or folds are
     followed, and `test` is a separate test set. A method is a name, a text such as
-    "mimn:potential=rmimn,tune", an `Entry`, or any scikit-learn classifier or pipeline whose samples are
+    "mimn:potential=rmimn,tune", an `Entry`, or any scikit-learn estimator or pipeline whose samples are
     bags. A dict of data sets or of methods names them. `resume` names a folder that keeps finished folds,
     which the same call then does not run again. Other keywords are the fields of `Protocol`.
 

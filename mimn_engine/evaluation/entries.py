@@ -1,7 +1,7 @@
 """A row of a comparison: a method with its settings, tuned or not."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,15 +9,29 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.splits import Split
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.folds import fold_seconds
 from mimn_engine.evaluation.search import USUAL_FOLDS, Search, parse_values, plain, shown
 from mimn_engine.evaluation.tuning import Tuning, fit_method, in_words, seeded
-from mimn_engine.methods import Method, find_method
+from mimn_engine.methods import (
+    Method,
+    find_method,
+    first_that_suits,
+    method_for,
+    methods_called,
+    methods_for,
+)
 from mimn_engine.parameters import Choice, check_settings, parameters_of
 
 # Quick, and one from each family: what is compared until the user chooses.
 STARTING_METHODS = ("mimn", "miles", "set-kernel", "extra-trees")
+
+
+def starting_methods(target: Target) -> list[str]:
+    """`STARTING_METHODS` for this target, by their full names: its default, and those that can learn it."""
+    others = (each.name for each in methods_for(target).values() if each.short_name in STARTING_METHODS)
+    return list(dict.fromkeys([method_for(target).name, *others]) if target.is_numbers else STARTING_METHODS)
 
 
 @dataclass(frozen=True)
@@ -35,14 +49,29 @@ class Entry:
     refittable: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        check_settings(find_method(self.method).parameters, self.settings, self.method)
         object.__setattr__(self, "settings", {name: plain(value) for name, value in self.settings.items()})
+        object.__setattr__(self, "method", first_that_suits(methods_called(self.method), self._checked_name))
+
+    def _checked_name(self, method: Method) -> str:
+        check_settings(method.parameters, self.settings, self.method)
         if self.tune is not None:
-            self.tune.grid(self.method, self.settings)
+            self.tune.grid(method.name, self.settings)
+        return method.name
+
+    def for_target(self, target: Target) -> "Entry":
+        """For numbers, with the regressor of its method's name. A method that does not suit is an error."""
+        if self.catalogued is None or (method := method_for(target, self.method)).name == self.method:
+            return self
+        return replace(self, method=method.name)
 
     @property
     def catalogued(self) -> Method | None:
         return find_method(self.method)
+
+    @property
+    def method_names(self) -> tuple[str, str]:
+        """Its method's full name, and the short one."""
+        return self.method, self.catalogued.short_name if self.catalogued else self.method
 
     @property
     def resumable(self) -> bool:
@@ -113,9 +142,19 @@ class Entry:
         return f"{self.method}:{','.join(words)}" if words else self.method
 
     @classmethod
-    def parse(cls, text: str, **search: Any) -> "Entry":
-        """Read `mimn`, `mimn:potential=rmimn,tune` or `mimn:C=0.1/1/10,rho=tune,name=Mine`."""
-        method, _, rest = (part.strip() for part in text.partition(":"))
+    def parse(cls, text: str, target: Target | None = None, **search: Any) -> "Entry":
+        """Read `mimn`, `mimn:potential=rmimn,tune` or `mimn:C=0.1/1/10,rho=tune,name=Mine`.
+
+        The `target` says whether a classifier or a regressor is meant, where both have that name.
+        """
+        name = text.partition(":")[0].strip()
+        if target is not None:
+            return cls._parse(method_for(target, name).name, text, search)
+        return first_that_suits(methods_called(name), lambda method: cls._parse(method.name, text, search))
+
+    @classmethod
+    def _parse(cls, method: str, text: str, search: Mapping[str, Any]) -> "Entry":
+        rest = text.partition(":")[2]
         settings: dict[str, Any] = {}
         wanted: dict[str, Any] = {}
         title, tune_all = "", False

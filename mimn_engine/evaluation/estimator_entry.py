@@ -1,4 +1,4 @@
-"""Any scikit-learn classifier or pipeline whose samples are bags, as a row of a comparison."""
+"""Any scikit-learn estimator or pipeline whose samples are bags, as a row of a comparison."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,17 +7,18 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.entries import Entry
-from mimn_engine.methods import method_of
+from mimn_engine.methods import method_for, method_of
 from mimn_engine.numerics.decisions import prediction_from
 from mimn_engine.numerics.gaps import filled, filled_for_training
-from mimn_engine.results import Prediction
+from mimn_engine.results import Kind, Prediction
 
 
 @dataclass(frozen=True, kw_only=True)
 class EstimatorEntry(Entry):
-    """Each fold fits a clone, on a list of 2-D arrays and each bag's class index."""
+    """Each fold fits a clone, on a list of 2-D arrays and the data's `labels`."""
 
     estimator: Any
 
@@ -55,7 +56,7 @@ class EstimatorEntry(Entry):
             known["instance_labels"] = data.bags.split(np.array(data.marks))
         bags, gap_values, _ = filled_for_training(data.bags)
         model.set_params(**seeds).fit(_own_copies(bags), data.required_labels(), **known)
-        return _Scored(model, gap_values), seeds
+        return _Scored(model, gap_values, data.target.kind), seeds
 
     def as_dict(self, random_state: int) -> dict[str, Any]:
         return {
@@ -73,13 +74,20 @@ class EstimatorEntry(Entry):
 class _Scored:
     model: Any
     gap_values: np.ndarray
+    kind: Kind
 
     def predict_all(self, bags: Bags) -> Prediction:
         bags = filled(bags, self.gap_values)
         if hasattr(self.model, "predict_all"):
             return self.model.predict_all(bags)
-        labels = np.asarray(self.model.predict(_own_copies(bags))).astype(np.int64)
+        predicted = np.asarray(self.model.predict(_own_copies(bags)))
+        if self.kind == "numbers":
+            return Prediction(predicted.astype(np.float64).reshape(len(bags)), kind=self.kind)
+        labels = predicted.astype(np.int64)
         scorers = [name for name in ("decision_function", "predict_proba") if hasattr(self.model, name)]
+        if self.kind == "label sets":
+            by_label = getattr(self.model, scorers[0])(_own_copies(bags)) if scorers else labels
+            return Prediction(_label_scores(by_label, self.model), chosen_labels=labels, kind=self.kind)
         scores = (
             np.asarray(getattr(self.model, scorers[0])(_own_copies(bags)), dtype=np.float64)
             if scorers
@@ -89,6 +97,13 @@ class _Scored:
         many = decision.ndim == 2 and "predict_proba" in scorers
         chances = self.model.predict_proba(_own_copies(bags)) if many else None
         return Prediction(decision, chosen_labels=labels, probabilities=chances)
+
+
+def _label_scores(scores: Any, model: Any) -> np.ndarray:
+    """Bags × labels. Forests and neighbours give a table for each label, of the classes that they saw."""
+    if isinstance(scores, list):
+        scores = np.column_stack([table @ seen for table, seen in zip(scores, model.classes_, strict=True)])
+    return np.asarray(scores, np.float64)
 
 
 def _own_copies(bags: Bags) -> list[np.ndarray]:
@@ -114,18 +129,20 @@ def _takes_marks(model: Any) -> bool:
     return getattr(model, "learns_from_marks", has_fit_parameter(model, "instance_labels"))
 
 
-def as_entry(given: Any) -> Entry:
+def as_entry(given: Any, target: Target | None = None) -> Entry:
     """From an `Entry`, its text, or an estimator."""
     if isinstance(given, Entry):
         return given
     if isinstance(given, str):
-        return Entry.parse(given)
+        return Entry.parse(given, target)
     if isinstance(given, type) or not all(hasattr(given, name) for name in ("fit", "predict", "get_params")):
-        raise MimnError(f"A method is a name, an Entry or a scikit-learn classifier; got {given!r}.")
+        raise MimnError(f"A method is a name, an Entry or a scikit-learn estimator; got {given!r}.")
     settings = given.get_params(deep=False)
     if settings.pop("positive_class", None) is not None:
         raise MimnError("In a comparison the data names the positive class. Give it to load instead.")
     if (method := method_of(type(given))) and set(settings) == set(method.parameters):
+        if target is not None and method_for(target, method.name) is not method:
+            raise MimnError(f"A {type(given).__name__} predicts classes, not numbers. Use make_regressor.")
         return Entry(method.name, {name: settings[name] for name in method.parameters})
     last = given.steps[-1][1] if hasattr(given, "steps") else given
     return EstimatorEntry(type(last).__name__, estimator=given)

@@ -7,36 +7,49 @@ from pathlib import Path
 from mimn_engine.evaluation.exports import check_suffix
 from mimn_engine.evaluation.search import shown
 from mimn_engine.evaluation.statistics import Curve
+from mimn_engine.numerics.measures import Measure
 from mimn_engine.outputs import atomic_write
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
+_SHARE = Measure("Share")
 _COLOURS, _MARKERS = ("#1f77b8", "#e8820c", "#009e73"), "o^s"
 
 
-def save_curves(path: str | Path, panels: Mapping[str, Sequence[Curve]], measure: str) -> None:
-    """One panel for each title, whose curves share a parameter; the band is ± one standard deviation."""
+def save_curves(
+    path: str | Path, panels: Mapping[str, Sequence[Curve]], title: str, measure: Measure = _SHARE
+) -> None:
+    """One panel for each heading, whose curves share a parameter; the band is ± one standard deviation.
+
+    `title` names the vertical axis, and `measure` gives its unit.
+    """
     from matplotlib.figure import Figure
 
     check_suffix(path, FIGURE_SUFFIXES)
+    limits = {"%": (0, 1), "": (None, 1)}.get(measure.unit, (0, None))
     across = min(3, len(panels))
     down = math.ceil(len(panels) / across)
     figure = Figure(figsize=(0.4 + 3.6 * across, 3 * down), layout="constrained")
-    for place, (title, curves) in enumerate(panels.items()):
+    for place, (heading, curves) in enumerate(panels.items()):
         axes = figure.add_subplot(down, across, place + 1, sharey=figure.axes[0] if place else None)
         for index, curve in enumerate(curves):
             x, mean, spread = curve.points()
             colour = _COLOURS[index % len(_COLOURS)]
-            low, high = (100 * (mean + sign * spread).clip(0, 1) for sign in (-1, 1))
+            low, high = (measure.factor * (mean + sign * spread).clip(*limits) for sign in (-1, 1))
             axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
             axes.plot(
-                x, 100 * mean, color=colour, marker=_MARKERS[index % len(_MARKERS)], ms=4, label=curve.name
+                x,
+                measure.factor * mean,
+                color=colour,
+                marker=_MARKERS[index % len(_MARKERS)],
+                ms=4,
+                label=curve.name,
             )
         axes.set_xticks(curves[0].positions, [shown(value) for value in curves[0].values], fontsize=8)
         axes.set_xlabel(curves[0].parameter.label)
-        axes.set_title(title, fontsize=10, parse_math=False)
+        axes.set_title(heading, fontsize=10, parse_math=False)
         axes.spines[["top", "right"]].set_visible(False)
         if place % across == 0:
-            axes.set_ylabel(f"{measure}, % (mean ± SD)")
+            axes.set_ylabel(f"{title}{', %' * (measure.unit == '%')} (mean ± SD)")
         if place == 0 and len(curves) > 1:
             axes.legend(frameon=False)
     with atomic_write(path) as scratch:

@@ -38,7 +38,7 @@ def _tables(cell: Cell) -> Iterator[Columns]:
     for index, test, prediction in cell.predictions():
         if (instances := _instances(cell, index)) is None:
             return
-        found = Prediction(prediction.decision, *instances)
+        found = Prediction(prediction.decision, *instances, kind=prediction.kind)
         columns = instance_table(dataset.subset(test), found, dataset.class_names, np.zeros(len(test), bool))
         repeat = index // plan.per_repeat + 1
         about = {"data": cell.column.name, "method": cell.name, "repeat": repeat, "fold": plan.names[index]}
@@ -46,7 +46,7 @@ def _tables(cell: Cell) -> Iterator[Columns]:
         yield {name: np.full(len(instances[0]), value, object) for name, value in about.items()} | columns
 
 
-def _instances(cell: Cell, index: int) -> tuple[np.ndarray, np.ndarray] | None:
+def _instances(cell: Cell, index: int) -> tuple[np.ndarray, np.ndarray | None] | None:
     fold, method = cell.folds[index], cell.entry.catalogued
     assert fold is not None
     if fold.instances is not None or method is None or not method.labels_instances:

@@ -6,11 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.folds import FoldResult
-from mimn_engine.numerics.roc import sampled_roc
 from mimn_engine.user_folders import cache_folder
 
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -35,15 +32,14 @@ class Journal:
         """Fill in the cell's missing folds, and return how many. A damaged line is only run again."""
         if cell.column.error or cell.complete or not cell.entry.resumable:
             return 0
-        before, labels = cell.n_done, cell.column.dataset.required_labels()
+        before = cell.n_done
         with suppress(OSError), self._path(cell).open("rb") as file:
             for line in file:
                 with suppress(ValueError, LookupError, TypeError):
-                    split, settings, values, decision = json.loads(line)
-                    tested, decision = labels[cell.column.splits[split][1]], np.array(decision, float)
-                    if cell.folds[split] is None and len(decision) == len(tested):
-                        cell.folds[split] = FoldResult(
-                            dict(settings), dict(values), decision, sampled_roc(tested, decision)
+                    split, settings, values, decision, labels = json.loads(line)
+                    if cell.folds[split] is None:
+                        cell.folds[split] = FoldResult(dict(settings), dict(values)).with_predictions(
+                            cell.column.dataset, cell.column.splits[split], decision, labels
                         )
         return cell.n_done - before
 
@@ -51,7 +47,9 @@ class Journal:
         """Failures are left out: what ran out of memory may well succeed the next time."""
         if result.error or not cell.entry.resumable:
             return
-        line = json.dumps([split, result.settings, result.values, result.decision.tolist()])
+        line = json.dumps(
+            [split, result.settings, result.values, result.decision.tolist(), result.labels.tolist()]
+        )
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with self._path(cell).open("a", encoding="utf-8") as file:

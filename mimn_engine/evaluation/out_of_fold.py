@@ -26,7 +26,7 @@ class OutOfFold:
 
 def out_of_fold(dataset: Dataset, entry: Entry, random_state: int = 0) -> OutOfFold:
     """An entry that is tuned is tuned afresh in each fold. All get the middle fold's scale."""
-    dataset, bags = with_copies_grouped(dataset), dataset.bags
+    dataset, bags, entry = with_copies_grouped(dataset), dataset.bags, entry.for_target(dataset.target)
     splits = _splits_that_test_all(dataset, random_state)
     count, doing = len(splits), "Tuning and testing" if entry.tune else "Cross-validating"
     foretell(f"Cross-validating {len(bags):,} bags", count * entry.seconds(bags, splits[0]))
@@ -61,6 +61,8 @@ def out_of_fold(dataset: Dataset, entry: Entry, random_state: int = 0) -> OutOfF
         joined([part.probabilities for part in parts], bag_order),
         attention,
         own_scores,
+        dataset.target.kind,
+        joined([part.trivial for part in parts], bag_order),
     )
     n_marks = dataset.count_marks_in(train for train, _ in splits) if entry.learns_from_marks else 0
     return OutOfFold(prediction, fold_of, models, relative, n_marks)

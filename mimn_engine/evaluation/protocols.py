@@ -1,6 +1,6 @@
 """How the bags are divided into training and test parts."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -15,8 +15,11 @@ from mimn_engine.data.splits import (
     untested_bags,
     with_copies_grouped,
 )
+from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 from mimn_engine.parameters import Choice, Integer, Real, check_settings, documented, parameters_of
+
+_FEWEST_FOR_R2 = 10  # bags or groups in a test part; R² on fewer is often far below 0 for a good model
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +43,8 @@ class Protocol:
         Choice(
             "Protocol",
             "Automatic follows the data's own test set or folds, and is otherwise stratified k-fold, which "
-            "tests every bag once per repeat. Holdout tests one random share per repeat, and groups one "
+            "tests every bag once per repeat, in fewer folds if there are too few groups. "
+            "Holdout tests one random share per repeat, and groups one "
             "patient at a time. The data's own test bags are never trained on.",
             {
                 "auto": "Automatic",
@@ -100,11 +104,16 @@ class Protocol:
             plan = self._drawn(dataset)
             remedy = "Use cross-validation with fewer folds, or more bags."
         for train, test in plan.splits:
-            if len(test) == 0 or len(np.unique(labels[train])) < len(dataset.class_names):
+            n_classes = len(dataset.class_names) if dataset.target.is_classes else 0
+            if len(test) == 0 or len(train) == 0 or len(np.unique(labels[train])) < n_classes:
                 raise MimnError(
                     f"{dataset.name or 'The data'} has too few bags or groups for {plan.description}: "
                     f"a split would test nothing, or train without a class. {remedy}"
                 )
+        if dataset.target.is_numbers and len(plan.splits) > 1:
+            units = np.arange(len(labels)) if dataset.groups is None else dataset.groups
+            if min(len(np.unique(units[test])) for _, test in plan.splits) < _FEWEST_FOR_R2:
+                return replace(plan, pooled=True)
         return plan
 
     def plan_of(self, splits: list[Split], where: str = "") -> Plan:
@@ -122,6 +131,9 @@ class Protocol:
         where = "" if len(used) == len(whole.bags) else " of the training part"
         dataset = whole.subset(used) if where else whole
         labels, groups = dataset.required_labels(), with_copies_grouped(dataset).groups
+        available = most_folds(labels, groups)[0]
+        if self.kind == "auto" and dataset.groups is not None and 2 <= available < self.folds:
+            return replace(self, folds=available)._drawn(whole)
         self._check_size(dataset, labels, groups)
         if self.kind == "groups":
             group_of = used if groups is None else groups
@@ -140,14 +152,21 @@ class Protocol:
         return self.plan_of([(used[train], used[test]) for train, test in splits], where)
 
     def _check_size(self, dataset: Dataset, labels: np.ndarray, groups: np.ndarray | None) -> None:
-        name, sizes = dataset.name or "The data", np.bincount(labels, minlength=len(dataset.class_names))
-        available, rarest = most_folds(labels, groups) if sizes.all() else (0, int(sizes.argmin()))
+        name, is_classes = dataset.name or "The data", dataset.target.is_classes
+        available, rarest = most_folds(labels, groups)
+        if is_classes and not (sizes := np.bincount(labels, minlength=len(dataset.class_names))).all():
+            available, rarest = 0, int(sizes.argmin())
         needed = self.folds if self.kind in ("auto", "kfold") else 2
         if available < needed:
-            unit = ("bag" if groups is None else "group") + ("" if available == 1 else "s")
+            units = counted(available, "bag" if groups is None else "group")
+            of_class, of_each, of_that = (
+                (f" of class {dataset.class_names[rarest]!r}", " of each class", " of that class")
+                if is_classes
+                else ("", "", "")
+            )
             note = "" if groups is None else " A group is a patient's bags, or copies of one bag."
-            remedy = f"Use {available} folds or fewer." if available >= 2 else "Add bags of that class."
+            remedy = f"Use {available} folds or fewer." if available >= 2 else f"Add bags{of_that}."
             raise MimnError(
-                f"{name} has {available} {unit} of class {dataset.class_names[rarest]!r}, too few for "
-                f"{self}, which needs {needed} of each class.{note} {remedy}"
+                f"{name} has {units}{of_class}, too few for {self}, "
+                f"which needs {needed}{of_each}.{note} {remedy}"
             )

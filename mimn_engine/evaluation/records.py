@@ -60,7 +60,8 @@ def _bags(column: Column) -> dict[str, Any]:
     """Enough to read the results without the data."""
     dataset = column.dataset
     labels = None if dataset.labels is None else dataset.labels.tolist()
-    return {"ids": list(dataset.bag_ids), "labels": labels, "class_names": list(dataset.class_names)}
+    target = {"target_kind": dataset.target.kind, "class_names": list(dataset.target.names)}
+    return {"ids": list(dataset.bag_ids), "labels": labels} | target
 
 
 def _results(cell: Cell) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import READ_AS_BEFORE, Source
-from mimn_engine.data.splits import split_around
+from mimn_engine.data.splits import Split, split_around
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.absent import AbsentData, AbsentEntry
 from mimn_engine.evaluation.cells import Cell, Column
@@ -27,8 +27,7 @@ from mimn_engine.evaluation.records import RECORD_FORMAT, RECORD_KIND
 from mimn_engine.evaluation.search import Search
 from mimn_engine.evaluation.separate_test import WithTestSet
 from mimn_engine.evaluation.versions import versions
-from mimn_engine.methods import METHODS
-from mimn_engine.numerics.roc import sampled_roc
+from mimn_engine.methods import all_methods
 
 _ENTRY_KINDS = {entry.kind: entry for entry in (Entry, InstanceOracle)}
 
@@ -86,8 +85,8 @@ class RecordedRun:
             used = {str(name): str(version) for name, version in record["versions"].items()}
             for cell, results in zip(comparison.cells, record["results"], strict=True):
                 cell.folds = [
-                    fold and _fold(cell, test, fold, results["error"], used)
-                    for fold, (_, test) in zip(results["folds"], cell.column.splits, strict=True)
+                    fold and _fold(cell, split, fold, results["error"], used)
+                    for fold, split in zip(results["folds"], cell.column.splits, strict=True)
                 ]
         as_recorded = [f"{reason} Its results are as recorded." for reason in _obstacles(comparison)]
         return comparison, as_recorded + notices
@@ -182,7 +181,7 @@ def _entry(row: dict[str, Any]) -> Entry:
     search = row["tune"] and Search(**row["tune"])
     if row["kind"] == EstimatorEntry.kind:
         problem = "is an estimator made in Python, which a file cannot hold. To rerun it, run its script."
-    elif method not in METHODS and row["kind"] in _ENTRY_KINDS:
+    elif method not in all_methods() and row["kind"] in _ENTRY_KINDS:
         problem = (
             f"needs the method {method!r}, which is not known here. To rerun it, call register_method "
             "first if it is your own; otherwise upgrade MIMN Explorer."
@@ -225,20 +224,16 @@ def _plan(record: dict[str, Any], name: str, protocol: Protocol, dataset: Datase
 
 
 def _fold(
-    cell: Cell, test: np.ndarray, fold: dict[str, Any], error: str | None, used: dict[str, str]
+    cell: Cell, split: Split, fold: dict[str, Any], error: str | None, used: dict[str, str]
 ) -> FoldResult:
     if "fit_time" not in fold:
         return FoldResult(error=str(error))
     names = fold_values(cell.column.kind)
     values = {name: None if fold.get(name) is None else float(fold[name]) for name in names}
+    result = FoldResult(dict(fold["settings"]), values, versions=used)
     if not fold.get("decision"):
-        return FoldResult(dict(fold["settings"]), values, versions=used)
-    decision, predicted = np.array(fold["decision"], float), np.array(fold["predicted"], np.int64)
-    dataset = cell.column.dataset
-    if not (
-        len(decision) == len(predicted) == len(test)
-        and np.isin(predicted, range(len(dataset.class_names))).all()
-    ):
-        raise ValueError("its predictions do not fit its bags")
-    roc = sampled_roc(dataset.required_labels()[test], decision)
-    return FoldResult(dict(fold["settings"]), values, decision, roc, None, predicted, used)
+        return result
+    try:
+        return result.with_predictions(cell.column.dataset, split, fold["decision"], fold["predicted"])
+    except MimnError as cause:
+        raise ValueError("its predictions do not fit its bags") from cause

@@ -1,15 +1,30 @@
 """The cells of an experiment, methods down and data sets across: all that tables and exports read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.names import distinct
 from mimn_engine.data.summary import counted
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell, Column
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.publication import Publication
 from mimn_engine.evaluation.versions import versions
+from mimn_engine.numerics.measures import FOLD_MEASURES, Measure, leading_measure_for
+
+
+def common_target(datasets: Iterable[Dataset]) -> Target:
+    """One that stands for all in the choice of methods, since no method predicts both numbers and classes."""
+    labelled = {data.target.is_numbers: data for data in datasets if data.labels is not None}
+    if len(labelled) > 1:
+        raise MimnError(
+            f"The labels of {labelled[True].name or 'one data set'} are numbers, and those of "
+            f"{labelled[False].name or 'another'} are not, so they share no method or measure. "
+            "Compare them in turn."
+        )
+    return next((data.target for data in labelled.values()), Target.classes())
 
 
 class Results:
@@ -22,6 +37,8 @@ class Results:
             raise MimnError("A comparison needs at least one data set and one method.")
         if all(column.error for column in columns):
             raise MimnError(columns[0].error)
+        target = common_target(column.dataset for column in columns)
+        entries = [entry.for_target(target) for entry in entries]
         self.columns, self.entries, self.preset = list(columns), list(entries), preset
         self.protocol = columns[0].protocol
         self.row_names = distinct([entry.title for entry in entries])
@@ -34,6 +51,24 @@ class Results:
     def cells(self) -> list[Cell]:
         """In the order in which they run: data set by data set."""
         return [cell for column in zip(*self.rows, strict=True) for cell in column]
+
+    @property
+    def measures(self) -> dict[str, Measure]:
+        """Those that apply to any of its data."""
+        kinds = {column.kind for column in self.columns}
+        return {name: measure for name, measure in FOLD_MEASURES.items() if kinds & set(measure.kinds)}
+
+    @property
+    def leading_measure(self) -> str:
+        """What a table shows unless it is told otherwise."""
+        leading = {
+            leading_measure_for(column.kind, labels)
+            for column in self.columns
+            if (labels := column.dataset.labels) is not None
+        }
+        if len(leading) == 1:
+            return leading.pop()
+        return "auc" if "ranking_average_precision" in leading else "balanced_accuracy"
 
     @property
     def finished(self) -> bool:
@@ -101,7 +136,7 @@ class Results:
 
     def row_of(self, method: int | str) -> int:
         """From a row's index or title, or from a method's name if only one row has that method."""
-        rows = [row for row, entry in enumerate(self.entries) if entry.method == method]
+        rows = [row for row, entry in enumerate(self.entries) if method in entry.method_names]
         return (
             rows[0]
             if len(rows) == 1 and method not in self.row_names

@@ -22,7 +22,7 @@ for title, part in [("Training", train), ("Held-out", test)]:
         scores = evaluate(bags, model.predict_all(bags.bags))
         print(f"{title} bags")
         for measure, value in scores.as_dict().items():
-            if value is not None:
+            if value is not None and measure != "per_label":
                 print(f"  {measure}:", f"{value:.3f}" if isinstance(value, float) else value)
 """
 
@@ -40,14 +40,16 @@ def python_script(
 
     `test_indices` replace the random split. `marks` are the whole data's, as in `Dataset`.
     """
-    marking = _marking(marks) if find_method(method).learns_from_marks else []
+    found = find_method(method)
+    maker = "make_regressor" if found.predicts_numbers else "make_method"
+    marking = _marking(marks) if found.learns_from_marks else []
     if source.is_generated:
         generator = GENERATORS[source.location]
         opener, arguments = generator.make.__name__, _changed(generator.parameters, source.options)
     else:
         opener = "fetch_benchmark" if source.is_benchmark else "load"
         arguments = [_literal(source.location), *(f"{k}={_literal(v)}" for k, v in source.options.items())]
-    names = [opener, "evaluate", "make_method"]
+    names = [opener, "evaluate", maker]
     if test_indices is None:
         names.append("holdout_split")
         shares = ["data", f"test_share={_literal(test_share)}", f"random_state={_literal(split_seed)}"]
@@ -66,7 +68,7 @@ def python_script(
         *marking,
         *split,
         "training = data.subset(train)\n",
-        _call("model = make_method", [_literal(method), *_changed(find_method(method).parameters, settings)]),
+        _call(f"model = {maker}", [_literal(found.short_name), *_changed(found.parameters, settings)]),
         "model.fit(training.bags, training.labels, **model.fit_arguments(training))",
         *(['print("Marks learned from:", model.n_marks_)'] if marking else []),
         "print(model.stop_reason_)\n",

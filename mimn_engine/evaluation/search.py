@@ -7,13 +7,18 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import find_method
-from mimn_engine.numerics.measures import MEASURES, leading_measure
+from mimn_engine.numerics.measures import MEASURES, leading_measure_for
 from mimn_engine.parameters import Choice, Integer, check_settings, documented, parameters_of
+from mimn_engine.results import Kind
 
 MAX_CANDIDATES = 10_000
 USUAL_FOLDS = 5
+_JUDGES = (
+    "accuracy", "balanced_accuracy", "auc", "ranking_average_precision", "rmse", "mae", "r2", "spearman",
+)  # fmt: skip
 
 # Names, or each name with its values (None for the usual ones). None is every parameter that has a grid.
 Wanted = Sequence[str] | Mapping[str, Sequence[Any] | None] | None
@@ -45,9 +50,9 @@ class Search:
         str,
         Choice(
             "Judge by",
-            "Automatic is accuracy, or balanced accuracy where one class has twice the bags of another.",
-            {"auto": "Automatic"}
-            | {name: MEASURES[name].title for name in ("accuracy", "balanced_accuracy", "auc")},
+            "Automatic is accuracy, or balanced accuracy where one class has twice the bags of another; for "
+            "numbers RMSE, and for label sets ranking average precision.",
+            {"auto": "Automatic"} | {name: MEASURES[name].title for name in _JUDGES},
         ),
     ] = "auto"
     folds: Annotated[
@@ -77,8 +82,13 @@ class Search:
             raise MimnError(f"There is no fold {self.only_fold} among {count}. Choose 1 to {count}.")
         return slice(self.only_fold - 1, self.only_fold)
 
-    def measure_for(self, labels: np.ndarray) -> str:
-        return leading_measure(np.bincount(labels)) if self.measure == "auto" else self.measure
+    def measure_for(self, dataset: Dataset) -> str:
+        kind, labels = dataset.target.kind, dataset.required_labels()
+        if self.measure == "auto":
+            return "rmse" if dataset.target.is_numbers else leading_measure_for(kind, labels)
+        if self.measure not in (judges := judges_for(kind)):
+            raise MimnError(f"{self.measure} is no measure of {kind}. Judge by one of: {', '.join(judges)}.")
+        return self.measure
 
     def grid(self, method: str, settings: Mapping[str, Any]) -> dict[str, tuple[Any, ...]]:
         """The checked values of each parameter, in the order of tuning."""
@@ -122,6 +132,11 @@ class Search:
         """The most settings that the search can try."""
         sizes = [len(values) for values in grid.values()]
         return math.prod(sizes) if self.strategy == "grid" else max(1, sum(sizes))
+
+
+def judges_for(kind: Kind) -> list[str]:
+    """The measures that can judge a search on this kind of target."""
+    return [name for name in _JUDGES if kind in MEASURES[name].kinds]
 
 
 def values_of(method: str, name: str, values: str = "usual") -> tuple[Any, ...]:

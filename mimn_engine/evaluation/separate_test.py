@@ -14,7 +14,8 @@ from mimn_engine.data.source import Data, Opened, Source, open_data
 from mimn_engine.data.splits import TEST, TRAIN, bags_to_test, untested_bags
 from mimn_engine.errors import MimnError
 from mimn_engine.outputs import pass_on_protection
-from mimn_engine.saving.matching import match_classes, match_features, match_reading
+from mimn_engine.saving.matching import match_features, match_reading
+from mimn_engine.saving.target_matching import match_target
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,7 @@ def with_test_set(training: Opened, test: Data) -> Opened:
     test_source, read = open_data(test, names, recipe)
     train.required_labels(), read.required_labels()
     tested = match_features(match_reading(read, names, count, recipe), names, count)
-    tested = match_classes(tested, train.class_names, {})
+    tested = match_target(tested, train.target, {})
     joined = _joined(train.subset(untested_bags(train)), tested.subset(bags_to_test(tested)))
     joined = replace(joined, notices=(*joined.notices, *_overlap(joined)))
     pass_on_protection([train.bags.instances, read.bags.instances], joined.bags.instances)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mimn_engine.numerics.measures import Measure
 from mimn_engine.parameters import Parameter, Real
 
 SIGNIFICANCE = 0.05
@@ -28,6 +29,11 @@ class Estimate:
 
     def percent(self) -> str:
         return f"{100 * self.mean:.1f}" + ("" if self.spread is None else f" ± {100 * self.spread:.1f}")
+
+
+def merit(measure: Measure, estimate: Estimate | None) -> float:
+    """Higher for the better one, and equal for two that differ only by rounding."""
+    return float(f"{measure.sign * estimate.mean:.12g}") if estimate else -math.inf
 
 
 @dataclass(frozen=True)

@@ -4,21 +4,21 @@ import textwrap
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from mimn_engine.data.names import one_line
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import SPREADS, Cell
 from mimn_engine.evaluation.results import Results
-from mimn_engine.evaluation.statistics import SIGNIFICANCE, Curve, Estimate, PairedTest
+from mimn_engine.evaluation.statistics import SIGNIFICANCE, Curve, Estimate, PairedTest, merit
 from mimn_engine.methods import find_method
-from mimn_engine.numerics.measures import FOLD_MEASURES, leading_measure
+from mimn_engine.numerics.measures import FOLD_MEASURES
 
 MARKS = {1: "▲", -1: "▼", 0: ""}
 _TRIVIAL_ANSWERS = {
     "majority": "Always naming the largest class",
     "chance": "Guessing",
     "copying": "Copying each bag's predicted label to its instances",
+    "training mean": "Predicting the training bags' mean",
+    "label frequency": "Ranking the labels by their frequency in training",
 }
 
 
@@ -54,8 +54,9 @@ class ResultTable:
         spread: str = "folds",
     ) -> None:
         self.comparison, self.spread, preset = comparison, spread, comparison.preset
-        self.measure = measure or (preset.measure if preset else _leading_measure(comparison))
-        for name, value, allowed in (("measure", self.measure, FOLD_MEASURES), ("spread", spread, SPREADS)):
+        self.measure = measure or (preset.measure if preset else comparison.leading_measure)
+        measures = comparison.measures
+        for name, value, allowed in (("measure", self.measure, measures), ("spread", spread, SPREADS)):
             if value not in allowed:
                 raise MimnError(f"{name} must be one of {', '.join(allowed)}; got {value!r}.")
         self._record = FOLD_MEASURES[self.measure]
@@ -108,48 +109,55 @@ class ResultTable:
 
     def _add_summaries(self) -> None:
         tested = any(field.test for row in self.rows for field in row)
+        has_mean = self._record.unit != "target"  # each data set's number has a unit of its own
         for index, (name, row) in enumerate(zip(self.row_names, self.rows, strict=True)):
-            ours = _mean([field.estimate for field in row])
-            theirs = _mean([self._published(name, column.name) for column in self.comparison.columns])
             verdicts = [field.test.verdict for field in row if field.test]
-            row.append(
-                Field(
-                    self._number(ours) if ours else "",
-                    ours,
-                    published=theirs.percent() if theirs else "",
-                    mean_text=self._mean_text(ours),
-                )
-            )
+            if has_mean:
+                row.append(self._mean_field(name, row))
             if tested:
                 counts = "/".join(str(verdicts.count(verdict)) for verdict in (1, 0, -1)) if verdicts else ""
                 row.append(Field("baseline" if index == self.baseline else counts))
-        self.header += ["Mean", "▲/=/▼"] if tested else ["Mean"]
+        self.header += ["Mean"] * has_mean + ["▲/=/▼"] * tested
+
+    def _mean_field(self, name: str, row: list[Field]) -> Field:
+        ours = _mean([field.estimate for field in row])
+        theirs = _mean([self._published(name, column.name) for column in self.comparison.columns])
+        published = theirs.percent() if theirs else ""
+        return Field(self._mean_text(ours), ours, published=published, mean_text=self._mean_text(ours))
 
     def _mark_best(self) -> None:
-        sign = 1 if self._record.higher_is_better else -1
         for at in range(len(self.header)):
             merits = {
-                index: round(sign * estimate.mean, 12)
+                index: merit(self._record, estimate)
                 for index, row in enumerate(self.rows)
                 if (estimate := row[at].estimate)
             }
-            top = [index for index, merit in merits.items() if merit == max(merits.values())]
+            top = [index for index, each in merits.items() if each == max(merits.values())]
             for index in top if len(top) < len(merits) else ():
                 self.rows[index][at] = replace(self.rows[index][at], best=True)
 
     @cached_property
     def caption(self) -> str:
-        unit = "in seconds" if self._record.unit == "s" else "in %"
         comparison, fields = self.comparison, [field for row in self.rows for field in row]
         plans = [column.plan for column in comparison.columns]
-        text = f"{self._record.title} {unit} under {comparison.description}"
+        kinds = [column.kind for column in comparison.columns]
+        text = f"{self._record.title}{self._record.unit_note} under {comparison.description}"
         if any(plan.pooled for plan in plans) and self._record.needs == "bag labels":
-            text += ", of all held-out bags together."
+            pooled = [column.name for column in comparison.columns if column.plan.pooled]
+            text += ", of all held-out bags together"
+            text += (
+                "."
+                if len(pooled) == len(plans)
+                else f" on {', '.join(pooled)}, and else mean ± {SPREADS[self.spread]}."
+            )
         elif all(len(plan.splits) == 1 for plan in plans):
             text += "."
         else:
             is_holdout = comparison.protocol.kind == "holdout"
             text += f": mean ± {'standard deviation over splits' if is_holdout else SPREADS[self.spread]}."
+        text += " Lower is better." * (self._record.unit == "target")
+        if self._record.kinds != ("label sets",) and self._record.needs == "bag labels":
+            text += " For label sets it is the mean over the labels." * ("label sets" in kinds)
         if comparison.has_marks:
             text += f" {comparison.marks_note}"
         text += self._trivial_scores()
@@ -217,12 +225,6 @@ class ResultTable:
         ]
         notes = [self.caption, *(f"Failed: {one_line(reason)}" for reason in self.failures)]
         return "\n".join([*body, "", *(textwrap.fill(note, 100) for note in notes)])
-
-
-def _leading_measure(comparison: Results) -> str:
-    labels = (column.dataset.labels for column in comparison.columns)
-    sizes = (np.bincount(each) for each in labels if each is not None)
-    return "balanced_accuracy" if "balanced_accuracy" in map(leading_measure, sizes) else "accuracy"
 
 
 def _mean(estimates: list[Estimate | None]) -> Estimate | None:

@@ -11,25 +11,25 @@ from mimn_engine.data.source import open_data
 from mimn_engine.data.splits import bags_to_train, untested_bags, with_copies_grouped
 from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.folds import FoldResult, fold_seconds
+from mimn_engine.evaluation.folds import FoldResult, fold_seconds, pooled_scores, pooled_value
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.search import USUAL_FOLDS, Search, Wanted, shown
-from mimn_engine.evaluation.statistics import Curve, Estimate
+from mimn_engine.evaluation.statistics import Curve, Estimate, merit
 from mimn_engine.evaluation.tasks import Task, Workers
 from mimn_engine.evaluation.workers import start_workers
 from mimn_engine.mark_tables import require_marks_ability
-from mimn_engine.methods import DEFAULT_METHOD, find_method, make_method
+from mimn_engine.methods import find_method, make_method, method_for
 from mimn_engine.numerics.measures import MEASURES, baseline_key
 from mimn_engine.parameters import check_settings, parameters_of
 from mimn_engine.progress import report
 
 if TYPE_CHECKING:
-    from mimn_engine.base import BagClassifier
+    from mimn_engine.base import BagEstimator
 
 
 def fit_method(
     method: str, settings: Mapping[str, Any], data: Dataset
-) -> tuple["BagClassifier", dict[str, Any]]:
+) -> tuple["BagEstimator", dict[str, Any]]:
     """A `folds.Trainer`, once its first two arguments are bound."""
     model = make_method(method, **settings)
     return model.fit(data.bags, data.required_labels(), **model.fit_arguments(data)), dict(settings)
@@ -41,21 +41,33 @@ class Trial:
 
     values: dict[str, Any]
     folds: list[FoldResult | None]
+    pooled: bool = False  # as in `Plan`
 
     @property
     def error(self) -> str | None:
         return next((fold.error for fold in self.folds if fold and fold.error), None)
 
     def estimate(self, measure: str) -> Estimate | None:
-        return None if self.error else Estimate.of(fold.values.get(measure) for fold in self.folds if fold)
+        if self.error:
+            return None
+        if self.pooled and (value := pooled_value(pooled_scores(self.folds), measure)) is not None:
+            return Estimate(value)
+        return Estimate.of(fold.values.get(measure) for fold in self.folds if fold)
 
 
 class Tuning:
     """A search and what it has found so far. Another thread may read it while `steps` runs."""
 
     def __init__(
-        self, data: Dataset, method: str, settings: Mapping[str, Any], search: Search, random_state: int = 0
+        self,
+        data: Dataset,
+        method: str | None,
+        settings: Mapping[str, Any],
+        search: Search,
+        random_state: int = 0,
     ) -> None:
+        data.required_labels()
+        method = method_for(data.target, method).name
         self.parameters = find_method(method).parameters
         check_settings(self.parameters, settings, method)
         self._whole = data
@@ -67,7 +79,7 @@ class Tuning:
         kind = "auto" if search.folds is None else "kfold"
         self.plan = Protocol(kind, search.folds or USUAL_FOLDS, random_state=random_state).plan(data)
         self.splits = self.plan.splits[search.chosen_folds(len(self.plan.splits))]
-        self.measure = search.measure_for(data.required_labels())
+        self.measure = search.measure_for(data)
         # Those that its folds learn from, each from those of its own training bags.
         self.n_marks = 0
         if find_method(method).learns_from_marks:
@@ -120,7 +132,7 @@ class Tuning:
         values = self._trial_values(changes)
         key = tuple(values.values())
         if key not in self._by_values:
-            self._by_values[key] = Trial(values, [None] * len(self.splits))
+            self._by_values[key] = Trial(values, [None] * len(self.splits), self.plan.pooled)
             self.trials.append(self._by_values[key])
         return self._by_values[key]
 
@@ -152,17 +164,17 @@ class Tuning:
         return best
 
     def _merit(self, trial: Trial) -> tuple[float, ...]:
-        """Few bags make many ties: AUC settles them, and then the fewest changes to the settings."""
-        estimates = (trial.estimate(measure) for measure in (self.measure, "auc"))
+        """Few bags make many ties: a finer measure settles them, and then the fewest changes of settings."""
+        measures = (self.measure, "rmse" if self.data.target.is_numbers else "auc")
         kept = sum(value == self.settings[name] for name, value in trial.values.items())
-        return (*(round(estimate.mean, 12) if estimate else -1 for estimate in estimates), kept)
+        return (*(merit(MEASURES[name], trial.estimate(name)) for name in measures), kept)
 
     @property
     def best_settings(self) -> dict[str, Any]:
         """All the method's settings, with the best values found."""
         return self.settings | (self.best.values if self.best else {})
 
-    def fit(self) -> "BagClassifier":
+    def fit(self) -> "BagEstimator":
         """The model with the best settings, fitted on all the bags that the data does not hold out."""
         training = with_copies_grouped(self._whole.subset(bags_to_train(self._whole)))
         return fit_method(self.method, self.best_settings, training)[0]
@@ -192,7 +204,8 @@ class Tuning:
         estimate = self.best.estimate(self.measure) if self.best else None
         if not (self.best and estimate):
             return f"Tuning of {self.method}, not finished"
-        figures = f"{MEASURES[self.measure].title} {estimate.percent()}{self.baseline_note}"
+        measure = MEASURES[self.measure]
+        figures = f"{measure.title} {measure.text(estimate.mean, estimate.spread)}{self.baseline_note}"
         marks = f", with {counted(self.n_marks, 'mark')}" if self.n_marks else ""
         return f"Best: {in_words(self.best.values)} ({figures}){marks}"
 
@@ -208,7 +221,7 @@ def in_words(values: Mapping[str, Any], names: Iterable[str] | None = None) -> s
 
 def tune(
     data: Dataset | str,
-    method: str = DEFAULT_METHOD,
+    method: str | None = None,
     parameters: Wanted = None,
     settings: Mapping[str, Any] | None = None,
     *,
@@ -219,6 +232,7 @@ def tune(
 ) -> Tuning:
     """Search for the best settings; `search` takes the other fields of `Search`.
 
+    The default method is that of the data's kind of target.
     The best score flatters the method, having been chosen on the bags that it is measured on. For a figure
     to report, compare a tuned `Entry`.
 
@@ -228,6 +242,6 @@ def tune(
     check_settings(parameters_of(Search), search, "tune")
     dataset = open_data(data)[1]
     if dataset.n_marks:
-        require_marks_ability(method)
+        require_marks_ability(method_for(dataset.target, method).name)
     tuning = Tuning(dataset, method, settings or {}, Search(parameters, **search), random_state)
     return tuning.run(n_jobs, scheduler)

@@ -1,11 +1,11 @@
 """The measures of a prediction, each as a record of how to read it and when it applies."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from mimn_engine.data.summary import decimals_for
 from mimn_engine.results import Kind
 
 _UNBALANCED = 2  # the largest class over the smallest
@@ -38,14 +38,25 @@ class Measure:
         """The title with the unit, for an axis: "Accuracy, %"."""
         return f"{self.title}, {self.unit}" if self.unit in ("%", "s") else self.title
 
+    @property
+    def unit_note(self) -> str:
+        """What follows the title in a sentence: " in %"."""
+        return {"%": " in %", "s": " in seconds"}.get(self.unit, "")
+
+    def plain_text(self, value: float, beside: float | None = None) -> str:
+        """With shares from 0 to 1, not in %. A tiny error gets the digits of the one `beside` it."""
+        if self.unit == "target" and beside:
+            return f"{value:.{self._decimals(max(value, beside / 10))}f}"
+        return f"{value:.3f}" if self.unit == "%" else self.text(value)
+
     def text(self, value: float, spread: float | None = None) -> str:
         """In its unit, which is not named."""
         numbers = [value] if spread is None else [value, spread]
         return " ± ".join(f"{self.factor * number:z.{self._decimals(value)}f}" for number in numbers)
 
     def _decimals(self, value: float) -> int:
-        if self.unit == "target" and value and math.isfinite(value):
-            return min(max(0, 2 - math.floor(math.log10(abs(value)))), 15)  # three significant digits
+        if self.unit == "target":
+            return decimals_for(value)
         return 1 if self.unit == "%" or abs(value) >= 10 else 2 if self.unit == "s" and value >= 1 else 3
 
 

@@ -13,15 +13,16 @@ from mimn_engine.data.copies import name_signatures
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.options import check_recipe
 from mimn_engine.data.summary import counted
-from mimn_engine.data.target import Target
+from mimn_engine.data.target import NO_TARGET, Target
 from mimn_engine.errors import MimnError
-from mimn_engine.methods import METHODS, method_of
+from mimn_engine.methods import find_method, method_of
 from mimn_engine.numerics.scores import Scores, evaluate
 from mimn_engine.parameters import VARIES, Real
 from mimn_engine.progress import report
 from mimn_engine.results import Beliefs, Prediction, Snapshot
 from mimn_engine.saving.documents import read_document, write_document
-from mimn_engine.saving.matching import match_classes, match_features, match_reading
+from mimn_engine.saving.matching import match_features, match_reading
+from mimn_engine.saving.target_matching import match_target
 from mimn_engine.schema import saved
 
 MODEL_SUFFIX = ".mimn"
@@ -37,7 +38,7 @@ class TrainedModel:
     """
 
     method: str
-    estimator: Any  # a `BagClassifier`, whose module is slow to import
+    estimator: Any  # a `BagEstimator`, whose module is slow to import
     target: Target  # what it predicts
     feature_names: tuple[str, ...] | None = None
     recipe: dict[str, Any] | None = None  # how its data was read, as in `Dataset`
@@ -46,13 +47,11 @@ class TrainedModel:
     def of(cls, estimator: Any, dataset: Dataset | None = None) -> "TrainedModel":
         """Wrap a fitted estimator. `dataset`, which it was fitted on, names the classes and features."""
         method = _method_of(estimator)
-        classes = estimator.classes_.tolist()[:: -1 if estimator.positive_index_ == 0 else 1]
         if dataset is None:
-            return cls(method, estimator, Target.classes(classes))
+            return cls(method, estimator, _target_of(estimator, method, NO_TARGET))
         match_features(dataset, None, estimator.n_features_in_)
-        if all(label in range(len(dataset.class_names)) for label in classes):
-            classes = [dataset.class_names[int(label)] for label in classes]
-        return cls(method, estimator, Target.classes(classes), dataset.feature_names, dataset.recipe)
+        target = _target_of(estimator, method, dataset.target)
+        return cls(method, estimator, target, dataset.feature_names, dataset.recipe)
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -65,7 +64,7 @@ class TrainedModel:
         Where the names leave a doubt, `classes` maps the data's class names to the model's.
         Whatever was renamed or left out is added to the data's notices.
         """
-        return match_classes(self.align_features(dataset), self.class_names, classes or {})
+        return match_target(self.align_features(dataset), self.target, classes or {})
 
     def align_features(self, dataset: Dataset) -> Dataset:
         """All that predicting needs: the data's own labels stay as they are."""
@@ -78,9 +77,9 @@ class TrainedModel:
         """Bag decisions and, where the method has them, instance scores and labels."""
         return self.estimator.predict_all(self._bags(data))
 
-    def predict_labels(self, data: Any) -> list[str]:
-        """The name of each bag's predicted class."""
-        return [self.class_names[label] for label in self.predict(data).labels.tolist()]
+    def predict_labels(self, data: Any) -> list[Any]:
+        """For each bag, the name of its predicted class; or a tuple of its labels' names; or its number."""
+        return self.target.named(self.predict(data).labels)
 
     def probabilities(self, data: Any) -> np.ndarray | None:
         """Bags × `class_names`, or None for a method that gives no probabilities."""
@@ -101,7 +100,7 @@ class TrainedModel:
         return self.estimator.n_marks_
 
     def evaluate(self, dataset: Dataset, classes: Mapping[str, str] | None = None) -> Scores:
-        """Accuracy, AUC and the other measures on labelled bags. It warns if it was trained on any."""
+        """The measures on labelled bags. It warns if it was trained on any."""
         dataset.required_labels()
         aligned = self.align(dataset, classes)
         if text := self.flattery(self.trained_on(aligned), aligned.groups):
@@ -153,17 +152,20 @@ class TrainedModel:
         return self.align_features(data).bags if isinstance(data, Dataset) else data
 
     def _try_out(self) -> None:
-        estimator, n_classes = self.estimator, len(self.class_names)
+        estimator, target = self.estimator, self.target
         if _method_of(estimator) != self.method:
             raise ValueError("it names another method")
         chosen = estimator.automatic_values()
-        for name, parameter in METHODS[self.method].parameters.items():
+        for name, parameter in find_method(self.method).parameters.items():
             parameter.check(getattr(estimator, name))
             if isinstance(parameter, Real) and isinstance(chosen.get(name), str) and chosen[name] != VARIES:
                 raise ValueError(f"its automatic {name} is no number")
         kept = slice(estimator.n_features_in_ if estimator.scaling_.polar else None)
         centre, factor = estimator.scaling_.centre[kept], estimator.scaling_.factor[kept]
-        for names, count in ((self.class_names, len(estimator.classes_)), (self.feature_names, len(centre))):
+        expected = _target_of(estimator, self.method, NO_TARGET)
+        if target.kind != expected.kind:
+            raise ValueError("it names another kind of target")
+        for names, count in ((target.names, len(expected.names)), (self.feature_names, len(centre))):
             if names is not None and not (type(names) is tuple and list(map(type, names)) == [str] * count):
                 raise ValueError("its names do not fit")
         check_recipe(self.recipe or {})
@@ -174,9 +176,12 @@ class TrainedModel:
         for sizes in ([1, 2, 5], [3, 5]):  # two counts, since a wrong array may fit one of them by chance
             bags = Bags.from_sizes(instances, sizes)
             decision = estimator.predict_all(bags).decision
-            if decision.shape != (len(bags), n_classes)[: 1 + (n_classes > 2)] or np.isnan(decision).any():
+            columns = (len(target.names),) if target.is_many_classes or target.is_label_sets else ()
+            if decision.shape != (len(bags), *columns) or np.isnan(decision).any():
                 raise ValueError("its decisions are not numbers")
-        estimator.predict(bags), estimator.regions(), estimator.bag_threshold(), self.probabilities(bags)
+        estimator.predict(bags), estimator.regions(), self.probabilities(bags)
+        if target.is_classes:
+            estimator.bag_threshold()
         if not isinstance(estimator.beliefs(), Beliefs | None):
             raise ValueError("its witnesses are no instances")
         if self.n_marks < 0:
@@ -197,6 +202,19 @@ def load_model(path: str | Path) -> TrainedModel:
         raise MimnError(f"{Path(path).name} is damaged: it holds no model. Restore it from a copy.")
     model.check(Path(path).name)
     return model
+
+
+def _target_of(estimator: Any, method: str, of_data: Target) -> Target:
+    """What the estimator predicts, under the data's names if those go with it."""
+    if find_method(method).predicts_numbers:
+        return of_data if of_data.is_numbers else Target.numbers()
+    classes = estimator.classes_.tolist()[:: -1 if estimator.positive_index_ == 0 else 1]
+    if estimator.label_shares_ is not None:
+        is_named = of_data.is_label_sets and len(of_data.names) == len(classes)
+        return of_data if is_named else Target.of_labels(np.empty((0, len(classes))))
+    if of_data.is_classes and all(label in range(len(of_data.names)) for label in classes):
+        classes = [of_data.names[int(label)] for label in classes]
+    return Target.classes(classes)
 
 
 def _method_of(estimator: Any) -> str:

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -77,6 +78,17 @@ def test_with_many_classes_each_map_says_whose_score_it_shows(tmp_path, monkeypa
     prediction = Prediction(np.array([[0, 0, 1.0], [1.0, 0, 0]]), SCORES, np.array([0, 3, 0, 0, 0]))
     export_heat_maps(tmp_path, SLIDES, prediction, ("ash", "birch", "cedar"))
     assert labels == ["Score for cedar", "Score for ash"]
+
+
+def test_a_label_set_has_a_map_for_each_label_given_and_a_number_one_of_values(tmp_path):
+    by_label = (SCORES, -SCORES, 2 * SCORES)
+    decision, slides = np.array([[1, -1, 2.0], [-3, -1, -2]]), replace(SLIDES, bag_ids=["a", "b"])
+    prediction = Prediction(decision, SCORES, np.array([0, 3, 0, 0, 0]), None, by_label, kind="label sets")
+    files = export_heat_maps(tmp_path, slides, prediction, ("ash", "birch", "cedar"))
+    assert [file.stem for file in files[::2]] == ["a_ash_scores", "a_cedar_scores", "b_birch_scores"]
+    files += export_heat_maps(tmp_path, slides, Prediction(np.ones(2), SCORES, kind="numbers"), ["age"])
+    for file, name, value in ((files[3], "Score for cedar", 4), (files[7], "Value for age", 2)):
+        assert json.loads(file.read_text())["features"][1]["properties"]["measurements"] == {name: value}
 
 
 def test_the_command_draws_pictures_and_reads_no_map_as_one(tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ Goal = Annotated[
     str,
     Choice(
         "Target", "What an image's label says: whether it is positive, or how much of it is green.",
-        {"classes": "Two classes", "share": "Share"},
+        {"classes": "Two classes", "share": "Share"}, advanced=True,
     ),
 ]  # fmt: skip
 

@@ -27,6 +27,7 @@ Goal = Annotated[
             "classes": "Two classes", "count": "Count", "share": "Share", "maximum": "Maximum",
             "labels": "Label set",
         },
+        advanced=True,
     ),
 ]  # fmt: skip
 BagCount = Annotated[int, Integer("Bags", "How many bags. Of two classes, half are positive.", 2, 1_000_000)]

@@ -35,7 +35,7 @@ DOWNLOADS = {name: name.lower() for name in _COUNTS.values()} | {
 def published_sets(source: Source | None, dataset: Dataset) -> dict[str, Opened]:
     """The published problems in a data set: none, one, or two in Corel with all its classes."""
     bags, labels = dataset.bags, dataset.labels
-    if labels is None:
+    if labels is None or not dataset.target.is_classes:
         return {}
     shape, two_classes = (len(bags), bags.n_instances, bags.n_features), dataset.target.is_two_classes
     if shape != _COREL:

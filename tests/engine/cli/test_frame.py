@@ -53,7 +53,8 @@ def test_a_name_that_data_and_method_share_must_say_which(monkeypatch, capsys):
     parser = argparse.ArgumentParser()
     inputs.add_inputs(parser, argv, method=True)
     args = parser.parse_args(argv)
-    assert (inputs.sources_of(args)[0].options["rho"], inputs.method_settings(args)["rho"]) == (7, 0.2)
+    _, settings = inputs.chosen_method(args, GENERATORS["gaussian"].make(n_bags=2))
+    assert (inputs.sources_of(args)[0].options["rho"], settings["rho"]) == (7, 0.2)
     assert "--data-rho or --method-rho?" in printed_on_exit(capsys, ["run", "dense", "--rho", "1"], 2)
 
 

@@ -116,7 +116,7 @@ def test_many_classes_and_equal_names():
     ("data", "methods", "options", "message"),
     [
         (NOISY, "mimn", {"folds": 21}, "20 bags of class.*Use 20 folds or fewer"),
-        (replace(NOISY, groups=np.arange(40) // 10), "mimn", {}, "4 groups of class"),
+        (replace(NOISY, groups=np.arange(40) // 10), "mimn", {"kind": "kfold"}, "4 groups of class"),
         (replace(NOISY, labels=np.ones(40, int)), "mimn", {}, "0 bags of class 'negative'"),
         (replace(NOISY, labels=None), "mimn", {}, "no bag labels"),
         (NOISY, "mimn", {"kind": "holdout", "test_share": 0.001}, "would test nothing"),

@@ -69,7 +69,7 @@ def test_the_thesis_values_come_in_its_order():
 def test_a_rare_class_is_tuned_by_balanced_accuracy():
     rare = replace(NOISY, labels=(np.arange(48) < 6).astype(int))
     assert tune(rare, "nearest-bags", {"n_neighbors": [1]}).measure == "balanced_accuracy"
-    assert Search().measure_for(NOISY.labels) == "accuracy"
+    assert Search().measure_for(NOISY) == "accuracy"
 
 
 def test_a_failing_setting_is_left_out_and_says_why():
