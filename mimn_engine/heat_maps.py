@@ -67,6 +67,11 @@ def export_heat_maps(
         report(done / len(views), "Drawing heat maps")
         rows, labels = dataset.bags.span(view.bag), view.prediction.instance_labels
         values, name = view.prediction.required_scores()[rows], one_line(view.name)
+        image = (
+            dataset.pictures.images[view.bag] if dataset.pictures and dataset.coordinates is None else None
+        )
+        if image is not None and labels is None:  # with no outlines, the tint alone must be readable
+            image = np.repeat(image.mean(axis=2, keepdims=True).astype(np.uint8), 3, axis=2)
         shown = _Map(
             f"{one_line(dataset.bag_ids[view.bag])[:_TITLE_LETTERS]}\npredicted {one_line(view.verdict)}",
             name,
@@ -74,7 +79,7 @@ def export_heat_maps(
             _outlines(boxes[rows]),
             values,
             np.zeros(len(values), bool) if labels is None else labels[rows] > 0,
-            dataset.pictures.images[view.bag] if dataset.pictures and dataset.coordinates is None else None,
+            image,
         )
         for path, write in zip(paths, (_write_picture, _write_geojson), strict=False):
             with atomic_write(path) as scratch:

@@ -54,6 +54,8 @@ def marks_from_truth(data: Dataset) -> Dataset:
 
 
 def require_marks_ability(method: str) -> None:
+    if find_method(method).predicts_numbers:
+        raise MimnError(NOT_FOR_NUMBERS)
     if not find_method(method).learns_from_marks:
         able = ", ".join(name for name, each in METHODS.items() if each.learns_from_marks)
         raise MimnError(

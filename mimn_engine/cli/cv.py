@@ -122,7 +122,10 @@ def _print(tuning: Tuning, dataset: Dataset) -> None:
         fields.append(("Marks", f"{tuning.n_marks:,} used; each fit has only those of its training bags"))
     print_fields(fields)
     measures = [name for name in dict.fromkeys([tuning.measure, *MEASURES]) if best.estimate(name)]
-    rows = [["", *(MEASURES[measure].title for measure in measures)]]
+    titles = (
+        MEASURES[name].heading if dataset.target.is_numbers else MEASURES[name].title for name in measures
+    )
+    rows = [["", *titles]]
     for trial in tuning.trials:
         name = ("* " if trial is best else "  ") + in_words(trial.values) if tuning.grid else "Held out"
         estimates = {MEASURES[measure]: trial.estimate(measure) for measure in measures}

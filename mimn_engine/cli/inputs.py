@@ -199,19 +199,23 @@ def _add_settings(
     parameters: Mapping[str, Parameter],
     rivals: Mapping[str, Parameter],
 ) -> None:
-    flags = {action.dest: action.option_strings[0] for action in parser._actions if action.option_strings}
-    shared = [flags[f"{side}.{name}"] for name in parameters if f"{side}.{name}" in flags]
-    group = parser.add_argument_group(title, f"Also {', '.join(shared)}." if shared else None)
+    group = parser.add_argument_group(title)
+    added = {action.dest: action for action in parser._actions}
     for name, parameter in parameters.items():
-        if name == "random_state" or f"{side}.{name}" in flags:
+        if name == "random_state":
             continue
-        taken = name in rivals or has_flag(parser, flag_of(name))
         default = "auto" if parameter.default is None else str(parameter.default).lower()
         text = f"{parameter.help} It is {parameter.expected}. Default: {default}."
         if parameter.when:
             text += f" Only with {_condition(parameter)}."
-        flag = flag_of(f"{side}_{name}" if taken else name)
-        group.add_argument(flag, dest=f"{side}.{name}", metavar="X", help=text.replace("%", "%%"))
+        text = text.replace("%", "%%")
+        if action := added.get(f"{side}.{name}"):  # by the classifier that the same words may mean
+            action.help = text if action.help == text else f"{action.help} For numbers: {text}"
+            group.description = "Some are listed above."
+        else:
+            taken = name in rivals or has_flag(parser, flag_of(name))
+            flag = flag_of(f"{side}_{name}" if taken else name)
+            group.add_argument(flag, dest=f"{side}.{name}", metavar="X", help=text)
 
 
 def _condition(parameter: Parameter) -> str:

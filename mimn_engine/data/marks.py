@@ -10,7 +10,7 @@ from mimn_engine.errors import MimnError
 
 NO_MARK = -1
 NEEDS_TWO_CLASSES = "Marks need two classes. Choose a positive class."
-NOT_FOR_NUMBERS = "Marks need two classes, and these labels are numbers. Leave the marks out."
+NOT_FOR_NUMBERS = "Marks need two classes, not numbers. Leave the marks out."
 
 
 def count_marks(marks: np.ndarray | None) -> int:

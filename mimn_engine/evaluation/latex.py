@@ -110,7 +110,7 @@ def _blocks(table: ResultTable) -> Iterator[_Block]:
 
 
 def _figure(field: Field) -> str:
-    text, rest = escape_latex(field.text), escape_latex(field.around(""))
+    text, rest = escape_latex(field.text.replace("-", "−")), escape_latex(field.around(""))
     return " ".join(filter(None, [rf"\textbf{{{text}}}" if field.best else text, rest]))
 
 

@@ -178,7 +178,7 @@ class ResultTable:
         for cell in self.comparison.cells:
             if cell.column.name not in figures and (value := cell.trivial_score(self.measure)) is not None:
                 whose = f" (from {cell.name})" if self._record.baseline == "copying" else ""
-                figures[cell.column.name] = self._record.text(value) + whose
+                figures[cell.column.name] = self._record.text(value).replace("-", "−") + whose
         if not figures:
             return ""
         is_alike = len(set(figures.values())) == 1

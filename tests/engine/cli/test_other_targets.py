@@ -1,0 +1,69 @@
+"""Every command on numbers and on label sets."""
+
+import json
+
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+COUNTS, SETS = (f"gaussian --n-bags 40 --target {target}" for target in ("count", "labels"))
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_regressor_is_trained_tested_and_applied(mimn):
+    trained = json.loads(mimn(f"train {COUNTS} --pooling sum -o model.mimn --json").out)
+    assert (trained["target_kind"], trained["settings"]["pooling"]) == ("numbers", "sum")
+    assert "Number  count" in mimn("info model.mimn").out
+    tested = json.loads(mimn(f"test model.mimn {COUNTS} --seed 1 --json").out)["held_out"]
+    mimn(f"predict model.mimn {COUNTS} --seed 1 -o bags.csv --instances rows.csv")
+    bags, rows = pd.read_csv("bags.csv"), pd.read_csv("rows.csv")
+    assert tested["r2"] == pytest.approx(metrics.r2_score(bags.true_value, bags.predicted_value))
+    baseline = metrics.mean_absolute_error(bags.true_value, [trained["data"]["numbers"]["mean"]] * 40)
+    assert tested["mae_baseline"] == pytest.approx(baseline)
+    assert tested["instance_auc"] == pytest.approx(
+        metrics.roc_auc_score(rows.true_value, rows.predicted_value)
+    )
+    assert "flatter" in mimn(f"test model.mimn {COUNTS}").err
+
+
+def test_label_sets_are_trained_tested_and_applied(mimn):
+    assert "\nwren " in mimn(f"train {SETS} --spread 0.8 --method simple-mil -o model.mimn").out
+    tested = json.loads(mimn(f"test model.mimn {SETS} --seed 1 --json").out)["test"]
+    mimn(f"predict model.mimn {SETS} --seed 1 -o bags.csv --instances rows.csv")
+    bags, rows = pd.read_csv("bags.csv"), pd.read_csv("rows.csv")
+    true, predicted = (bags[name].str.get_dummies(";") for name in ("true_label", "predicted_label"))
+    assert tested["accuracy"] == pytest.approx(1 - metrics.hamming_loss(true, predicted))
+    assert tested["per_label"][1]["auc"] == pytest.approx(metrics.roc_auc_score(true.owl, bags.score_owl))
+    joint = metrics.f1_score(rows.true_label, rows.predicted_label, labels=true.columns, average="micro")
+    assert tested["instance_f1"] == pytest.approx(joint)
+
+
+@pytest.mark.parametrize(("data", "leading"), [(COUNTS, "R²"), (SETS, "Ranking average precision")])
+def test_the_data_decides_what_a_methods_name_means(mimn, data, leading):
+    trees = "--method extra-trees --n-estimators 5"
+    assert f"\n{leading} " in mimn(f"run {data} {trees}").out
+    assert (
+        "* Best by r" in mimn(f"cv {data} {trees} --folds 2 --jobs 1 --plot curve.png --out trials.csv").out
+    )
+    table = mimn(f"compare {data} -m extra-trees:n_estimators=5,tune --folds 2 --jobs 1 --out run.json").out
+    assert leading in table and mimn("compare --rerun run.json --jobs 1").out == table
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"run {COUNTS} --method miles", "miles predicts classes, not numbers"),
+        (f"run {COUNTS} --potential rmimn", "--potential is no setting of pooled"),
+        ("run gaussian --pooling sum", "--pooling is no setting of mimn"),
+        ("run missing.csv --pooling median", "pooling must be one of"),
+        (f"run {COUNTS} --marks-from-truth", "not numbers"),
+        (f"cv {SETS} --measure rmse", "no measure of label sets"),
+        (f"compare {COUNTS} --folds 50", "has 40 bags, too few"),
+    ],
+)
+def test_what_does_not_suit_the_target_is_explained(mimn, line, message):
+    assert message in mimn(line, 1).err
