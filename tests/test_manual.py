@@ -6,6 +6,8 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from mimn_engine.cli import main
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -17,20 +19,20 @@ def blocks(page, language):
     return found
 
 
-def test_python(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("page", "fewest"), [("python.md", 20), ("targets.md", 10)])
+def test_python(page, fewest, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    examples = doctest.DocTestParser().get_doctest(
-        "\n".join(blocks("python.md", "pycon")), {}, "python.md", None, 0
-    )
+    examples = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page, None, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
-    assert attempted > 20
+    assert attempted > fewest
     assert not failed
 
 
-def test_command_line(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("page", ["command-line.md", "targets.md"])
+def test_command_line(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("bags.csv").write_text(*blocks("command-line.md", "csv"))
-    for example in "".join(blocks("command-line.md", "console")).split("$ mimn ")[1:]:
+    for example in "".join(blocks(page, "console")).split("$ mimn ")[1:]:
         line, _, shown = example.partition("\n")
         assert main(shlex.split(line, comments=True)) == 0, line
         printed = capsys.readouterr().out

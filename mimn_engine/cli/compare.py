@@ -93,6 +93,7 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         "--baseline", metavar="ROW", help="A row's number, title or method, or none. Default: 1."
     )
     table.add_argument("--spread", choices=SPREADS, default="folds", help="What the deviation is taken over.")
+    table.add_argument("--per-label", action="store_true", help="For label sets, a column for each label.")
     table.add_argument(
         "--out", action="append", default=[], metavar="FILE",
         help="Write .md, .tex, .csv (a row for each fold) or .json; repeat it for more.",
@@ -137,7 +138,7 @@ def run(args: argparse.Namespace) -> int:
     if not comparison.finished:
         notice("Stopped, and no file was written. The same command goes on from here.")
         return _INTERRUPTED
-    _write(table, args)
+    _write(comparison, table, args)
     if not (args.resume or table.failures):
         journal.forget(comparison.cells)
         journal.forget_old()
@@ -235,7 +236,9 @@ def _table(comparison: Comparison, args: argparse.Namespace) -> ResultTable:
     baseline = args.baseline or "1"
     if baseline.isdecimal() and 1 <= int(baseline) <= len(comparison.rows):
         baseline = int(baseline) - 1
-    return comparison.table(args.measure, None if baseline == "none" else baseline, args.spread)
+    return comparison.table(
+        args.measure, None if baseline == "none" else baseline, args.spread, args.per_label
+    )
 
 
 def _fill(comparison: Comparison, journal: Journal, args: argparse.Namespace) -> None:
@@ -255,16 +258,17 @@ def _fill(comparison: Comparison, journal: Journal, args: argparse.Namespace) ->
         pass  # what is finished is still worth showing
 
 
-def _write(table: ResultTable, args: argparse.Namespace) -> None:
+def _write(comparison: Comparison, table: ResultTable, args: argparse.Namespace) -> None:
+    whole = comparison.table()  # `table` may be split by label
     for path in args.out:
-        export(table, path)
+        export(whole if check_suffix(path) == ".json" else table, path)
     if args.summary:
         export_summary(table, args.summary)
     if args.instances:
         with progress_bar(args, "Writing the instances"):
-            export_instance_predictions(table, args.instances)
+            export_instance_predictions(whole, args.instances)
     if args.predictions:
-        export_predictions(table, args.predictions)
+        export_predictions(whole, args.predictions)
     if args.plot:
         panels = {column.name: table.curves(at) for at, column in enumerate(table.comparison.columns)}
         save_curves(args.plot, panels, FOLD_MEASURES[table.measure].title, FOLD_MEASURES[table.measure])

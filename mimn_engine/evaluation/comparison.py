@@ -10,9 +10,10 @@ from mimn_engine.data.source import Data, open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell, columns_of
 from mimn_engine.evaluation.estimator_entry import as_entry
-from mimn_engine.evaluation.exports import export, export_predictions
+from mimn_engine.evaluation.exports import check_suffix, export, export_predictions
 from mimn_engine.evaluation.instance_export import export_instance_predictions
 from mimn_engine.evaluation.journal import Journal
+from mimn_engine.evaluation.per_label import split_by_label
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.results import Results, common_target
 from mimn_engine.evaluation.separate_test import with_test_set
@@ -113,14 +114,22 @@ class Comparison(Results):
         return self
 
     def table(
-        self, measure: str | None = None, baseline: int | str | None = 0, spread: str = "folds"
+        self,
+        measure: str | None = None,
+        baseline: int | str | None = 0,
+        spread: str = "folds",
+        per_label: bool = False,
     ) -> ResultTable:
-        """One measure for every cell, tested against the baseline row. Print it, or export it."""
-        return ResultTable(self, measure, baseline, spread)
+        """One measure for every cell, tested against the baseline row. Print it, or export it.
+
+        `per_label` gives each label of label sets a column, in place of the mean over them.
+        """
+        return ResultTable(split_by_label(self) if per_label else self, measure, baseline, spread)
 
     def export(self, path: str | Path, **table: Any) -> None:
         """Write .csv, .md, .tex or .json; `table` takes the arguments of `table`."""
-        export(self.table(**table), path)
+        is_whole_run = check_suffix(path) == ".json"
+        export(self.table() if is_whole_run else self.table(**table), path)
 
     def export_predictions(self, path: str | Path) -> None:
         """Write as CSV what each method said of each bag, in the folds that did not train on it."""

@@ -53,6 +53,13 @@ def test_the_data_decides_what_a_methods_name_means(mimn, data, leading):
     assert leading in table and mimn("compare --rerun run.json --jobs 1").out == table
 
 
+def test_a_table_for_each_label_leaves_the_recorded_run_whole(mimn):
+    table = mimn(f"compare {SETS} -m mean-lda --folds 2 --jobs 1 --per-label --out run.json").out
+    assert table.split()[:4] == ["jay", "owl", "wren", "Mean"]
+    assert "Ranking" in mimn("compare --open run.json").out
+    assert mimn("compare --open run.json --per-label").out == table
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -61,6 +68,7 @@ def test_the_data_decides_what_a_methods_name_means(mimn, data, leading):
         ("run gaussian --pooling sum", "--pooling is no setting of mimn"),
         ("run missing.csv --pooling median", "pooling must be one of"),
         (f"run {COUNTS} --marks-from-truth", "not numbers"),
+        (f"compare {COUNTS} --per-label", "need data with label sets"),
         (f"cv {SETS} --measure rmse", "no measure of label sets"),
         (f"compare {COUNTS} --folds 50", "has 40 bags, too few"),
     ],

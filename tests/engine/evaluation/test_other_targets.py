@@ -83,6 +83,8 @@ def test_figures_for_label_sets_follow_from_the_exported_predictions(tmp_path):
         expected = metrics.label_ranking_average_precision_score(true, table.filter(like="score_"))
         assert cell.values("ranking_average_precision")[split] == pytest.approx(expected)
         assert len(cell.misclassified(split)) == (table.true_label != table.predicted_label).sum()
+        owl = result.table("auc", per_label=True).comparison[name, "owl"]
+        assert owl.values("auc")[split] == pytest.approx(metrics.roc_auc_score(true.owl, table.score_owl))
     result.export_instance_predictions(tmp_path / "rows.csv")
     assert set(pd.read_csv(tmp_path / "rows.csv").true_label) == {"background", "jay", "owl", "wren"}
 
