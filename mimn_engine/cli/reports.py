@@ -42,7 +42,7 @@ def print_scores(columns: Mapping[str, Scores], target: Target) -> None:
     width = max(8, *(len(measure.baseline) for measure in found.values()))
     rows = [["", *columns, "Baseline"], ["Bags", *(f"{scores.n_bags:,}" for scores in columns.values()), ""]]
     for name, measure in found.items():
-        is_mean = target.is_label_sets and "classes" in measure.kinds and name != "instance_f1"
+        is_mean = target.is_label_sets and "classes" in measure.kinds
         value = last.baseline(name)
         baseline = "" if value is None else f"{measure.plain_text(value)} {measure.baseline:{width}}"
         values = (_text(scores, name) for scores in columns.values())

@@ -52,7 +52,7 @@ class Pictures:
 
 
 def _taking_class_names(cls: T) -> T:
-    """Let the constructor, and so `dataclasses.replace`, take `class_names` for a target of classes."""
+    """Let the constructor, and so `dataclasses.replace`, take `class_names` in place of a target."""
     construct = cls.__init__  # type: ignore[misc]
 
     @wraps(construct)
@@ -77,7 +77,7 @@ class Dataset:
         Per bag, an index into `class_names`; of two classes, 1 is the positive one. For label sets, bags ×
         `class_names` of 0 and 1. For numbers, a float per bag. None if unlabelled.
     target
-        The kind of the labels, and their names. `class_names=[...]` is short for `Target.classes([...])`.
+        The kind of the labels, and their names. `class_names=[...]` is short for classes or label sets.
     bag_ids, name, feature_names
         As the source names them. `feature_names` is None if it does not.
     groups
@@ -124,7 +124,8 @@ class Dataset:
 
     def __post_init__(self) -> None:
         if not isinstance(self.target, Target):
-            object.__setattr__(self, "target", Target.classes(self.target))
+            named = Target.label_sets if np.ndim(self.labels) == 2 else Target.classes
+            object.__setattr__(self, "target", named(self.target))
         elif self.target == NO_TARGET and self.labels is not None:
             object.__setattr__(self, "target", Target.of_labels(self.labels))
         for name in ("labels", "truth") if self.target.is_numbers else ():

@@ -13,6 +13,7 @@ from mimn_engine.methods import find_method
 from mimn_engine.numerics.measures import FOLD_MEASURES
 
 MARKS = {1: "▲", -1: "▼", 0: ""}
+_GAP, _TERMINAL_WIDTH = "   ", 120
 _TRIVIAL_ANSWERS = {
     "majority": "Always naming the largest class",
     "chance": "Guessing",
@@ -139,25 +140,14 @@ class ResultTable:
     @cached_property
     def caption(self) -> str:
         comparison, fields = self.comparison, [field for row in self.rows for field in row]
-        plans = [column.plan for column in comparison.columns]
-        kinds = [column.kind for column in comparison.columns]
-        text = f"{self._record.title}{self._record.unit_note} under {comparison.description}"
-        if any(plan.pooled for plan in plans) and self._record.needs == "bag labels":
-            pooled = [column.name for column in comparison.columns if column.plan.pooled]
-            text += ", of all held-out bags together"
-            text += (
-                "."
-                if len(pooled) == len(plans)
-                else f" on {', '.join(pooled)}, and else mean ± {SPREADS[self.spread]}."
-            )
-        elif all(len(plan.splits) == 1 for plan in plans):
-            text += "."
-        else:
-            is_holdout = comparison.protocol.kind == "holdout"
-            text += f": mean ± {'standard deviation over splits' if is_holdout else SPREADS[self.spread]}."
-        text += " Lower is better." * (self._record.unit == "target")
-        if self._record.kinds != ("label sets",) and self._record.needs == "bag labels":
-            text += " For label sets it is the mean over the labels." * ("label sets" in kinds)
+        text = (
+            f"{self._record.title}{self._record.unit_note} under {comparison.description}{self._averaging()}."
+        )
+        if self._record.unit == "target":
+            text += " Lower is better."
+        is_of_classes = self._record.needs != "nothing" and "classes" in self._record.kinds
+        if is_of_classes and any(column.kind == "label sets" for column in comparison.columns):
+            text += " For label sets it is the mean over the labels."
         if comparison.has_marks:
             text += f" {comparison.marks_note}"
         text += self._trivial_scores()
@@ -171,6 +161,16 @@ class ResultTable:
         if self.measure == "fit_time" and self.comparison.preset and self.comparison.preset.shares_distances:
             text += " Rows with one dissimilarity share its matrices, so the first of them bears the cost."
         return text
+
+    def _averaging(self) -> str:
+        """How the folds became one figure, as the end of a sentence."""
+        columns, is_holdout = self.comparison.columns, self.comparison.protocol.kind == "holdout"
+        averaged = f"mean ± {'standard deviation over splits' if is_holdout else SPREADS[self.spread]}"
+        pooled = [column.name for column in columns if column.plan.pooled]
+        if not pooled or self._record.needs != "bag labels":
+            return "" if all(len(column.splits) == 1 for column in columns) else f": {averaged}"
+        where = "" if len(pooled) == len(columns) else f" on {', '.join(pooled)}, and elsewhere {averaged}"
+        return f", of all held-out bags together{where}"
 
     def _trivial_scores(self) -> str:
         """A sentence on what a model that learns nothing gets. For copying, that is the first row's."""
@@ -218,13 +218,17 @@ class ResultTable:
         lines = [["", *map(one_line, self.header)]]
         for name, row in zip(self.row_names, self.rows, strict=True):
             lines.append([one_line(name), *(field.around(field.text) for field in row)])
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        body = [
-            "   ".join(text.ljust(width) for text, width in zip(line, widths, strict=True)).rstrip()
-            for line in lines
-        ]
+        names, *columns = (
+            [text.ljust(max(map(len, column))) for text in column] for column in zip(*lines, strict=True)
+        )
+        blocks = [names]  # a table that is wider than a terminal goes on below
+        for column in columns:
+            if blocks[-1] is not names and len(blocks[-1][0] + _GAP + column[0]) > _TERMINAL_WIDTH:
+                blocks.append(names)
+            blocks[-1] = [line + _GAP + text for line, text in zip(blocks[-1], column, strict=True)]
+        body = [line.rstrip() for block in blocks for line in [*block, ""]]
         notes = [self.caption, *(f"Failed: {one_line(reason)}" for reason in self.failures)]
-        return "\n".join([*body, "", *(textwrap.fill(note, 100) for note in notes)])
+        return "\n".join([*body, *(textwrap.fill(note, 100) for note in notes)])
 
 
 def _mean(estimates: list[Estimate | None]) -> Estimate | None:

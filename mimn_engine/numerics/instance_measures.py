@@ -62,30 +62,30 @@ class InstanceMeasures:
     prediction: Prediction
 
     def value(self, name: str) -> float | None:
-        """A measure of instances by its name in `MEASURES`, or "instance_auc"."""
+        """A measure of instances by its name in `MEASURES`, or "instance_auc". For label sets, their mean."""
         kind = self.prediction.kind
-        if name == "instance_f1":
-            return self.f1
         if name == "instance_spearman":  # which 0 and 1 would keep far below 1 even if it were perfect
             return self.spearman if kind == "numbers" and not self.known.are_yes_or_no else None
         if kind == "label sets":
             return mean_defined(each.value(name) for each in self.per_label)
         if kind == "numbers" and not self.known.are_yes_or_no:
             return None
+        if name == "instance_f1":
+            return self.f1
         if name == "top_instance":
             return self.top_is_true
         return self.auc_within_bags if name == "auc_within_bags" else self.pooled_auc
 
     def baseline(self, name: str) -> float | None:
         """What chance, or copying each bag's prediction to its instances, gets on a defined measure."""
-        if name == "instance_f1":
-            return self.copying_f1
         if name == "instance_spearman":
             return self._spearman(self.known.bags.spread(self.prediction.decision))
         if self.prediction.kind == "label sets":
             return mean_defined(
                 each.baseline(name) for each in self.per_label if each.value(name) is not None
             )
+        if name == "instance_f1":
+            return self.copying_f1
         return self.top_by_chance if name == "top_instance" else 0.5
 
     @cached_property
@@ -104,23 +104,18 @@ class InstanceMeasures:
 
     @cached_property
     def f1(self) -> float | None:
-        """For label sets it is joint: an instance is a hit only under its own label."""
-        if (labels := self.prediction.instance_labels) is None:
+        if self.prediction.instance_labels is None:
             return None
-        is_right = self.known.is_true
-        if self.prediction.kind == "label sets":
-            is_right = is_right & (labels == self.known.truth)
-        painted = labels > 0
-        hits, claimed = (np.count_nonzero(painted & mask) for mask in (is_right, self.known.is_known))
+        painted = self.prediction.instance_labels > 0
+        hits, claimed = (
+            np.count_nonzero(painted & mask) for mask in (self.known.is_true, self.known.is_known)
+        )
         return self._f1(int(hits), int(claimed))
 
     @property
     def copying_f1(self) -> float | None:
         """The F1 of giving every instance its bag's predicted label. Of many classes, each is positive."""
         labels = self.prediction.labels
-        if self.prediction.kind == "label sets":
-            hits = sum(each.known.n_true @ has for each, has in zip(self.per_label, labels.T, strict=True))
-            return self._f1(hits, self.known.n_known @ labels.sum(axis=1))
         is_positive = labels > 0 if self.prediction.decision.ndim == 1 else np.ones(len(labels), bool)
         return self._f1(self.known.n_true[is_positive].sum(), self.known.n_known[is_positive].sum())
 

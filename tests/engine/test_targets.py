@@ -23,6 +23,7 @@ def test_class_names_are_short_for_a_target():
     data = Dataset(BAGS, np.arange(60) % 2, IDS, class_names=["a", "b"])
     assert data.target == Target.classes("ab") == Dataset(BAGS, data.labels, IDS, ("a", "b")).target
     assert replace(data, class_names=("c", "d")).class_names == ("c", "d")
+    assert Dataset(BAGS, SETS.labels, IDS, class_names=SETS.class_names).target == SETS.target
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_label_sets_are_trained_tested_and_applied(mimn):
     true, predicted = (bags[name].str.get_dummies(";") for name in ("true_label", "predicted_label"))
     assert tested["accuracy"] == pytest.approx(1 - metrics.hamming_loss(true, predicted))
     assert tested["per_label"][1]["auc"] == pytest.approx(metrics.roc_auc_score(true.owl, bags.score_owl))
-    joint = metrics.f1_score(rows.true_label, rows.predicted_label, labels=true.columns, average="micro")
+    joint = metrics.f1_score(rows.true_label, rows.predicted_label, labels=true.columns, average="macro")
     assert tested["instance_f1"] == pytest.approx(joint)
 
 

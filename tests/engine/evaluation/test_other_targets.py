@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from mimn_engine import MimnError, compare, load_comparison, make_gaussian_bags, make_method, tune
+from mimn_engine import MimnError, Target, compare, load_comparison, make_gaussian_bags, make_method, tune
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.out_of_fold import out_of_fold
@@ -123,3 +123,12 @@ def test_the_script_of_a_regressor_runs(capsys):
     source = Source("gaussian", {"target": "count", "n_bags": 20})
     exec(python_script(source, "extra-trees-regressor", {"n_estimators": 5}, 0.25, 0), {})
     assert "rmse_baseline" in capsys.readouterr().out
+
+
+def test_a_table_of_many_labels_goes_on_below():
+    many = replace(
+        SETS, labels=np.tile(SETS.labels, 5), target=Target.label_sets(range(100, 115)), truth=None
+    )
+    lines = repr(compare(many, "mean-lda", folds=2).table(per_label=True)).splitlines()
+    headings = " ".join(line for line in lines if line.startswith(" ")).split()
+    assert max(map(len, lines)) <= 120 and headings == [*many.class_names, "Mean"]

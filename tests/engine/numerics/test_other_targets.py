@@ -81,10 +81,10 @@ def test_an_instance_is_a_hit_only_under_its_own_label():
     prediction = Prediction(decision, by_label[0], painted, class_scores=by_label, kind="label sets")
     scores = evaluate(Dataset(BAGS, (decision > 0.2) * 1, IDS, truth=truth), prediction)
     assert scores.instance_f1 == pytest.approx(
-        metrics.f1_score(truth, painted, labels=[1, 2, 3], average="micro")
+        metrics.f1_score(truth, painted, labels=[1, 2, 3], average="macro")
     )
     copied = metrics.f1_score(
-        truth[:, None] == [1, 2, 3], np.repeat(decision > 0, 5, axis=0), average="micro"
+        truth[:, None] == [1, 2, 3], np.repeat(decision > 0, 5, axis=0), average="macro"
     )
     assert scores.baseline("instance_f1") == pytest.approx(copied)
     areas = [metrics.roc_auc_score(truth == k + 1, by_label[k]) for k in range(3)]
