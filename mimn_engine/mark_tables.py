@@ -6,7 +6,6 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.marks import NEEDS_TWO_CLASSES, NO_MARK, NOT_FOR_NUMBERS
-from mimn_engine.data.origins import ORIGINS
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHODS, find_method
 from mimn_engine.predictions import instance_keys
@@ -32,13 +31,13 @@ def load_marks(data: Dataset, path: str | Path) -> Dataset:
     Numbers that could count from 0 or from 1 need the heading `instance_from_0` or `instance_from_1`.
     A mark is 1 or 0, yes or no, or a class's name. An empty cell is no mark.
     """
-    from mimn_engine.data.readers.reading import errors_named
+    from mimn_engine.data.readers.file_errors import errors_named
     from mimn_engine.data.readers.second_tables.mark_table import read_marks  # pandas is slow to import
 
     _require_two_classes(data)
     path = Path(path).expanduser()
     with errors_named(path.name):
-        return _marked(data, read_marks(path, data, instance_keys(data)))
+        return data.with_marks(read_marks(path, data, instance_keys(data)))
 
 
 def marks_from_truth(data: Dataset) -> Dataset:
@@ -48,7 +47,7 @@ def marks_from_truth(data: Dataset) -> Dataset:
     if data.truth is None or (truth := np.asarray(data.truth)).max() < 0:
         raise MimnError(f"{name} has no instance labels to use as marks. Give a table of marks instead.")
     try:
-        return _marked(data, np.where(truth < 0, NO_MARK, truth > 0))
+        return data.with_marks(np.where(truth < 0, NO_MARK, truth > 0))
     except MimnError as error:
         raise MimnError(f"The instance labels of {name} cannot be used as marks. {error}") from error
 
@@ -67,10 +66,3 @@ def _require_two_classes(data: Dataset) -> None:
     data.required_labels()
     if not data.target.is_two_classes:
         raise MimnError(NOT_FOR_NUMBERS if data.target.is_numbers else NEEDS_TWO_CLASSES)
-
-
-def _marked(data: Dataset, marks: np.ndarray) -> Dataset:
-    marked = data.with_marks(marks)
-    if data in ORIGINS:  # a recorded run holds the marks itself, and reads the rest from there
-        ORIGINS[marked] = ORIGINS[data]
-    return marked

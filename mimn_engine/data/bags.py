@@ -72,6 +72,18 @@ class Bags(Sequence[np.ndarray]):
         sizes = self.sizes[chosen]
         return np.repeat(self.starts[chosen] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
 
+    def spaced_rows(self, chosen: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """At most so many evenly spaced rows of each of these bags, and how many each has."""
+        sizes = np.minimum(self.sizes[chosen], most)
+        owners = np.repeat(chosen, sizes)
+        places = np.arange(len(owners)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        return self.starts[owners] + places * self.sizes[owners] // np.repeat(sizes, sizes), sizes
+
+    def thinned(self, chosen: np.ndarray, most: int) -> "Bags":
+        """These bags, with their `spaced_rows` only."""
+        rows, sizes = self.spaced_rows(chosen, most)
+        return Bags.from_sizes(self.instances[rows], sizes)
+
     def span(self, bag: int) -> slice:
         """The instance rows of one bag."""
         return slice(*self.offsets[bag : bag + 2].tolist())

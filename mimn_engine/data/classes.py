@@ -10,11 +10,12 @@ import numpy as np
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
 
 _NEGATIVE_WORDS = frozenset(
-    "no non not without false f n neg negative normal benign healthy control absent inactive background "
+    "false f n neg negative normal benign healthy control absent inactive background "
     "other others rest none clean ham free wt wildtype mss "
     "legit legitimate genuine intact good pass passed "
-    "nein kein falsch negativ gesund gutartig faux négatif sain bénin - −".split()
+    "nein falsch negativ gesund gutartig faux négatif sain bénin - −".split()
 )
+_NEGATIONS = frozenset("no non not without kein nicht".split())
 _POSITIVE_WORDS = frozenset(
     "yes y true t pos positive tumor tumour cancer malignant abnormal present active case disease "
     "diseased sick target spam high nok defect defective mutant mutated "
@@ -56,7 +57,7 @@ def arrange_classes(
     """
     present = sorted((names[index] for index in np.unique(labels)), key=natural_order)
     if positive_class is not None:
-        positive = _find_class(present, positive_class)
+        positive = find_class(present, positive_class)
         others = [name for name in present if name != positive] or [_opposite(positive)]
         classes = (others[0] if len(others) == 1 else f"not {positive}", positive)
         return np.array([name == positive for name in names], np.int64)[labels], classes
@@ -84,7 +85,7 @@ def natural_order(text: str) -> tuple:
     return (1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold()), text)
 
 
-def _find_class(present: list[str], wanted: Any) -> str:
+def find_class(present: list[str], wanted: Any) -> str:
     keys = [class_key(wanted), class_key(int(wanted))] if isinstance(wanted, bool) else [class_key(wanted)]
     for name in present:
         if class_key(name) in keys:
@@ -105,14 +106,21 @@ def _opposite(name: str) -> str:
 
 
 def leaning(label: str, other: str) -> int:
-    """-1 if a lower-case label sounds negative beside the other, 1 if positive, else 0."""
-    words = set(re.findall(r"[^\W_]+", label)) or {label}
+    """-1 if a lower-case label sounds negative beside the other, 1 if positive, else 0.
+
+    >>> leaning("not healthy", ""), leaning("musk", "non-musk"), leaning("er-", "er+")
+    (1, 1, -1)
+    """
     if _negates(other, label):
-        return 1
-    if words & _NEGATIVE_WORDS or _negates(label, other):
-        return -1
-    return int(bool(words & _POSITIVE_WORDS))
+        return leaning(label, "") or 1
+    if _negates(label, other):
+        return -leaning(other, label)
+    if sign := re.search(r"[^\W_] ?\(?([-−+])\)?$", label):
+        return 1 if sign[1] == "+" else -1
+    words = set(re.findall(r"[^\W_]+", label)) or {label}
+    sound = -1 if words & _NEGATIVE_WORDS else int(bool(words & _POSITIVE_WORDS))
+    return -(sound or 1) if words & _NEGATIONS else sound
 
 
 def _negates(label: str, other: str) -> bool:
-    return bool(other and re.fullmatch(rf"(non|not?|un|in)[\W_]*{re.escape(other)}", label))
+    return bool(other and re.fullmatch(rf"(non|not?|un|in|ab)[\W_]*{re.escape(other)}", label))

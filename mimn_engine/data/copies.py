@@ -1,11 +1,13 @@
 """Bags that are exact copies of each other, which flatter or spoil a test."""
 
 import hashlib
+from collections.abc import Callable
 
 import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.names import id_key
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.progress import in_chunks
 
@@ -64,17 +66,16 @@ def signatures(bags: Bags) -> np.ndarray:
 
     It is of single precision, which a file of any format keeps, and of a large bag's evenly spaced rows.
     """
-    sizes = np.minimum(bags.sizes, _SIGNED_ROWS)
-    owner = np.repeat(np.arange(len(bags)), sizes)
-    place = np.arange(len(owner)) - (np.cumsum(sizes) - sizes)[owner]
-    rows = bags.starts[owner] + place * bags.sizes[owner] // sizes[owner]
+    rows, sizes = bags.spaced_rows(np.arange(len(bags)), _SIGNED_ROWS)
     return _summed_hashes(bags.instances, rows, sizes, np.float32) + bags.sizes.astype(np.uint64)
 
 
-def name_signatures(names: np.ndarray) -> np.ndarray:
-    """The same for groups' names, so that a model's file need not spell out its patients."""
+def name_signatures(names: np.ndarray, spelled: Callable[[str], str] = id_key) -> np.ndarray:
+    """A 64-bit hash of each group's name in any spelling, so that a saved model names no patient."""
     distinct, places = np.unique(np.asarray(names).astype(str), return_inverse=True)
-    digests = b"".join(hashlib.sha256(name.encode(errors="replace")).digest()[:8] for name in distinct)
+    digests = b"".join(
+        hashlib.sha256(spelled(name).encode(errors="replace")).digest()[:8] for name in distinct
+    )
     return np.frombuffer(digests, "<u8")[places]
 
 

@@ -1,8 +1,8 @@
 """Bags together with everything known about them."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags, check_values, stacked
 from mimn_engine.data.marks import NO_MARK, check_marks, count_marks, flat_marks
+from mimn_engine.data.provenance import NO_ORIGIN, Origin
 from mimn_engine.data.target import NO_TARGET, Target
 from mimn_engine.errors import MimnError
 from mimn_engine.outputs import pass_on_protection
@@ -63,7 +64,7 @@ def _taking_class_names(cls: T) -> T:
     return cls
 
 
-@saved("dataset", version=6)
+@saved("dataset", version=7)
 @_taking_class_names
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
@@ -97,8 +98,8 @@ class Dataset:
         What the user should know about how the source was read.
     split
         Per bag, the part that the source puts it in: "train", "validation", "test" or its fold's name.
-    recipe
-        What gave the features their meaning, such as `tiles` or categories. A trained model keeps it.
+    origin
+        Where it was read from, and how.
     """
 
     bags: Bags
@@ -114,13 +115,11 @@ class Dataset:
     pictures: Pictures | None = None
     notices: tuple[str, ...] = ()
     split: np.ndarray | None = None
-    recipe: dict[str, Any] | None = None
+    origin: Origin = NO_ORIGIN
     patch_sizes: np.ndarray | None = None
     marks: np.ndarray | None = None
-    # Given this data and a model's feature names and recipe, reads the same bags as that model's were read.
-    _reread: Callable[["Dataset", tuple[str, ...], dict[str, Any]], "Dataset"] | None = None
-    # Encoded features round otherwise on each machine. By their digest, that of what they were made from.
-    _made_from: dict[bytes, bytes] | None = None
+    # Whether opening `origin` gives this very data. `replace` does not copy it to changed data.
+    _is_as_read: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.target, Target):
@@ -174,7 +173,8 @@ class Dataset:
         if (flat := flat_marks(marked.instance_marks, self.bags)) is not None:
             labels = self.target.checked_labels(self.required_labels(), len(self.bags))
             check_marks(flat, self.bags, labels, self.bag_ids)
-        return replace(self, marks=flat)
+        marked = replace(self, marks=flat)
+        return marked.read_from(self.origin) if self.is_as_read else marked
 
     @property
     def truth_or_nan(self) -> np.ndarray | None:
@@ -272,9 +272,21 @@ class Dataset:
         pass_on_protection([self.bags.instances], bags.instances)
         return replace(self, bags=bags, bag_ids=[self.bag_ids[i] for i in chosen], **kept)
 
-    def read_like(self, features: tuple[str, ...], recipe: dict[str, Any]) -> "Dataset":
-        """These bags read again for a model with these features and this recipe, if their file allows."""
-        return self if self._reread is None else self._reread(self, features, recipe)
+    @property
+    def recipe(self) -> dict[str, Any] | None:
+        """What gave the features their meaning, such as `tiles` or categories. A trained model keeps it."""
+        return self.origin.recipe
+
+    @property
+    def is_as_read(self) -> bool:
+        """Whether it is what its origin gives, apart from marks, and no subset or changed copy."""
+        return self._is_as_read
+
+    def read_from(self, origin: Origin) -> "Dataset":
+        """The same data, as that which this origin gives."""
+        dataset = replace(self, origin=origin)
+        object.__setattr__(dataset, "_is_as_read", True)
+        return dataset
 
     def with_instances(self, kept: np.ndarray) -> "Dataset":
         """Only the instances of this mask. A bag goes with its last one."""
@@ -291,7 +303,7 @@ class Dataset:
     def checksum(self) -> str:
         """SHA-256 of the features, the bag boundaries and the labels, but not of the marks."""
         digest = hashlib.sha256(np.ascontiguousarray(self.bags.instances).data)
-        if origin := (self._made_from or {}).get(digest.digest()):
+        if origin := (self.origin.made_from or {}).get(digest.digest()):
             digest = hashlib.sha256(origin)
         digest.update(self.bags.offsets.tobytes())
         if self.labels is not None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 _UNSAFE = re.compile(r'[\\/:*?"<>|]|^[.-]|\.$')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)  # reserved on Windows
 _MOST_BYTES = 150
+_ID_PART = re.compile(r"\d+|[^\W\d_]+|^[-−](?=\d)|[-−+]+$")  # a sign counts: -1 is not 1, nor ER- ER+
 
 HEAT_MAP = "_scores"  # ends the stem of a bag's heat map
 
@@ -44,3 +45,13 @@ def file_stems(names: Iterable[str]) -> list[str]:
     return [
         stem + unique[len(key) :] for stem, key, unique in zip(stems, folded, distinct(folded), strict=True)
     ]
+
+
+def id_key(text: str) -> str:
+    """The same for all spellings of one id.
+
+    >>> id_key("P-007"), id_key("p7"), id_key("P 007")
+    ('p 7', 'p 7', 'p 7')
+    """
+    parts = _ID_PART.findall(unicodedata.normalize("NFKC", text).casefold())
+    return " ".join(part.lstrip("0") or "0" for part in parts) or text

@@ -1,7 +1,6 @@
 """The options of `load`, declared once for Python, the command line and the import dialog."""
 
 import math
-import operator
 import os
 import re
 from collections.abc import Hashable, Mapping, Sequence
@@ -26,10 +25,10 @@ ROLES = {
     "y": "y on the slide",
     "ignore": "Ignore",
 }
-SHARED_ROLES = ("feature", "category", "ignore")  # each of the others belongs to one column at most
+FEATURE_ROLES = ("feature", "category")
+SHARED_ROLES = (*FEATURE_ROLES, "ignore", "label")  # each of the others belongs to one column at most
 SEPARATORS = {"tab": "\t", ";": ";", ",": ",", "|": "|", "space": " "}
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")  # of second tables
-FORMAT_1_RECIPE = {"cut_to_8_bits": True, "pages": "first"}  # frozen: how pictures were read then
 DEFAULT_TILES, ENCODER_TILES, MOST_TILES = 8, 16, 64
 BUILTIN, DEFAULT_ENCODER = "builtin", "facebook/dinov2-small"
 NONE, NAMES, ALL = "none", "names", "all"  # words that some options take in place of a column or folder
@@ -86,7 +85,18 @@ class LoadOptions:
         Any, Option("Label table", "TABLE", "A second table with a label for each bag or slide.")
     ] = None
     label_column: Annotated[
-        str | int | None, Option("Its label column", "COLUMN", "The column of bag labels.")
+        str | int | Sequence[str | int] | None,
+        Option("Its label column", "COLUMN", "The column of bag labels, or a range of them for a label set."),
+    ] = None
+    target_kind: Annotated[
+        str | None,
+        Option(
+            "The label is",
+            "classes|numbers|labels",
+            "Whether a bag's label is one of some classes, a number, or a set of labels.",
+            offered={"classes": "A class", "numbers": "A number", "labels": "A set of labels"},
+            spellings={word: word for word in ("classes", "numbers", "labels")},
+        ),
     ] = None
     unlabelled: Annotated[
         str | None,
@@ -237,6 +247,11 @@ class LoadOptions:
     ] = None
 
     @property
+    def label_columns(self) -> list[str | int]:
+        given = self.label_column
+        return [given] if isinstance(given, str | int) else list(given or ())
+
+    @property
     def has_table_of_groups(self) -> bool:
         """Whether `groups` gives them itself, rather than naming a column."""
         return "groups" in table_paths(vars(self)) or not isinstance(self.groups, str | int | None)
@@ -246,43 +261,6 @@ LOAD_OPTIONS = tuple(
     replace(hint.__metadata__[0], name=name)
     for name, hint in get_type_hints(LoadOptions, include_extras=True).items()
 )
-
-
-def options_in(recipe: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The part of a data set's recipe that `load` takes as options."""
-    return {option.name: recipe[option.name] for option in LOAD_OPTIONS if recipe and option.name in recipe}
-
-
-def check_recipe(recipe: Mapping[str, Any]) -> None:
-    """For one that comes from a file. Raises `ValueError` or `TypeError`."""
-    checked_options(options_in(recipe))
-    width = operator.index(recipe.get("width", 1))
-    is_sound = width > 0 and all(0 <= operator.index(at) < width for at in recipe.get("left_out", ()))
-    for black, white in (recipe[key] for key in recipe if key.endswith("_range")):
-        is_sound &= -math.inf < black < white < math.inf
-    for levels in dict(recipe.get("categories", {})).values():
-        is_sound &= all(isinstance(level, str) for level in levels)
-    depths = recipe.get("encoder_depths", [1])
-    is_sound &= (
-        0 < min(depths) <= max(depths) <= 1 and 0 < operator.index(recipe.get("encoder_side", 1)) < 2000
-    )
-    if not is_sound:
-        raise ValueError("its way of reading data makes no sense")
-
-
-def check_same_encoder(recipe: Mapping[str, Any], of_model: Mapping[str, Any]) -> None:
-    """Other weights give features of the same names and another meaning. A name or a place may change."""
-    if "encoder" not in recipe or "tiles" not in of_model:
-        return
-    if recipe.get("encoder_weights") != of_model.get("encoder_weights"):
-        used, wanted = recipe["encoder"], of_model.get("encoder", BUILTIN)
-        raise MimnError(
-            f"The weights or colour settings of the encoder {used!r} are not those that the model was "
-            "trained with. Give a folder that has those as encoder (--encoder), or train the model again."
-            if used == wanted
-            else f"The model's pictures were read with encoder={wanted!r}, and these with {used!r}, which "
-            "gives other features. Leave the encoder to the model, or train the model again."
-        )
 
 
 def table_paths(options: Mapping[str, Any]) -> dict[str, str]:
@@ -324,6 +302,10 @@ def checked_options(given: Mapping[str, Any]) -> LoadOptions:
         if name not in known:
             raise MimnError(f"load has no option {name!r}. Its options are {', '.join(known)}.")
         values[name] = known[name].checked(value)
+    if not isinstance(values.get("label_column", ""), str | int | list | tuple):
+        raise MimnError(
+            f"label_column must be a column, or a list of them; got {values['label_column']!r:.60}."
+        )
     roles = values.get("roles", {})
     if not isinstance(roles, dict) or any(role not in list(ROLES) for role in roles.values()):
         raise MimnError(f"roles must give each column one of {', '.join(ROLES)}; got {roles!r}.")

@@ -1,5 +1,6 @@
 """Errors that an option of `load` can mend. The window answers them with the import dialog."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -41,6 +42,11 @@ def role_setting(column: str, role: str) -> str:
 def quoted(text: str) -> str:
     """Users' text, cut to a length that suits a message."""
     return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…")
+
+
+def column_title(key: str) -> str:
+    """A column in a message. One without a name of its own goes by its position, as in "column 3"."""
+    return key if re.fullmatch(r"column \d+", key) else f"column {quoted(key)}"
 
 
 def listed(items: Iterable[str], most: int = 8) -> str:

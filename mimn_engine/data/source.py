@@ -4,23 +4,18 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import chain
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from mimn_engine.data.benchmarks.catalogue import BENCHMARKS
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.options import BUILTIN, FORMAT_1_RECIPE, checked_options, table_paths
-from mimn_engine.data.origins import ORIGINS
+from mimn_engine.data.options import BUILTIN, table_paths
+from mimn_engine.data.provenance import Precedent
 from mimn_engine.data.questions import NeedsChoice
-from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.schema import saved
-
-READ_AS_BEFORE = "It is read as when it was saved, without today's checks for leaks, so scores may flatter."
 
 
 @saved("source")
@@ -89,53 +84,32 @@ class Source:
             from mimn_engine.data.benchmarks.fetching import fetch_benchmark  # pandas is slow to import
 
             return fetch_benchmark(self.location, self.options.get("positive_class"))
-        return self._read(model_features=frozenset(features or ()), model_recipe=recipe)
+        from mimn_engine.data.rereading import read_with  # pandas is slow to import
+
+        return read_with(self.location, self.options, Precedent.of(features, recipe))
 
     def open_saved(
         self, checksum: str, features: Iterable[str] | None = None, recipe: dict[str, Any] | None = None
     ) -> Dataset | None:
         """As `open`, but the very data that had this checksum when it was saved; None if that is gone."""
-        readings = self._readings(frozenset(features or ()), recipe)
+        from mimn_engine.data.rereading import earlier_readings
+
+        readings = self._todays_readings(features, recipe)
+        if self.is_path:
+            readings = chain(
+                readings, earlier_readings(self.location, self.options, Precedent.of(features, recipe))
+            )
         return next((dataset for dataset in readings if dataset.checksum() == checksum), None)
 
-    def _readings(self, features: frozenset[str], recipe: dict[str, Any] | None) -> Iterator[Dataset]:
-        """Today's, first with no encoder; then format 1's, which asked less and left nothing out."""
-        answers: list[dict[str, Any]] = [{}]
-        try:
+    def _todays_readings(
+        self, features: Iterable[str] | None, recipe: dict[str, Any] | None
+    ) -> Iterator[Dataset]:
+        """First with no encoder, since work that names none may be from before there was one."""
+        with suppress(NeedsChoice):
             if is_unstated := self.is_path and recipe is None and "encoder" not in self.options:
                 yield (plain := replace(self, options=self.options | {"encoder": BUILTIN}).open(features))
             if not is_unstated or plain.pictures is not None:
                 yield self.open(features, recipe)
-        except NeedsChoice as question:
-            answers = list(question.choices.values())
-        for answer, unlabelled in product(answers if self.is_path else (), ("drop", "class")):
-            source = replace(
-                self, options={"unlabelled": unlabelled} | self.options | answer | {"given_split": None}
-            )
-            with suppress(NeedsChoice):
-                whole = source._read(
-                    model_features=features, model_recipe=FORMAT_1_RECIPE, keeps_all_numbers=True
-                )
-                yield from _parts_and_sides(replace(whole, notices=(*whole.notices, READ_AS_BEFORE)))
-
-    def _read(self, **purpose: Any) -> Dataset:
-        from mimn_engine.data.loading import read  # pandas is slow to import
-        from mimn_engine.data.readers.reading import Reading
-
-        return read(self.location, Reading(checked_options(self.options), **purpose))
-
-
-def _parts_and_sides(whole: Dataset) -> Iterator[Dataset]:
-    """Format 1 had no split, read no test part of named arrays, and chose the positive class otherwise."""
-    parts = [replace(whole, split=None)]
-    if whole.split is not None:
-        parts.append(replace(whole.subset(np.flatnonzero(whole.split == "train")), split=None))
-    for dataset in parts:
-        yield dataset
-        if dataset.labels is not None and dataset.target.is_two_classes:
-            yield replace(
-                dataset, labels=1 - dataset.labels, target=Target.classes(dataset.class_names[::-1])
-            )
 
 
 Opened = tuple[Source | None, Dataset]
@@ -148,10 +122,19 @@ def open_data(
     if isinstance(data, tuple) and isinstance(data[-1], Dataset):
         return data
     if isinstance(data, Dataset):
-        return Source(*ORIGINS[data]) if data in ORIGINS else None, data.checked()
+        location, options = data.origin.location, data.origin.options or {}
+        can_be_opened_again = data.is_as_read and data.origin.precedent is None and _is_plain(options)
+        return Source(location, options) if location and can_be_opened_again else None, data.checked()
     if not isinstance(data, Source | str | os.PathLike):
         raise MimnError(
             f"A data set is a Dataset, a path or a generator's name; got a {type(data).__name__}."
         )
     source = data if isinstance(data, Source) else Source.named(os.fspath(data))
     return source, source.open(features, recipe)
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether it can be written in a file, as a table in memory cannot."""
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _is_plain(item) for key, item in value.items())
+    return isinstance(value, str | int | float | os.PathLike | None)

@@ -11,9 +11,12 @@ import orjson
 
 from mimn_engine.data.classes import meant_positive
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.readers.bag_facts.bag_features import features_of_whole_bags
+from mimn_engine.data.readers.bag_facts.near_copies import telling_features
+from mimn_engine.data.readers.bag_facts.targets import class_views, guess_kind
 from mimn_engine.data.readers.cells import FORMULA
 from mimn_engine.data.readers.column_names import FEATURE_PREFIX, hint_of
-from mimn_engine.data.readers.study.giveaways import features_of_whole_bags
+from mimn_engine.data.readers.facts import Fact
 from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.outputs import atomic_write
@@ -61,8 +64,7 @@ def _save_npz(dataset: Dataset, path: str | Path) -> None:
         "target_kind": _TARGET_KINDS.get(dataset.target.kind) if is_labelled else None,
         "positive_class": dataset.class_names[1] if is_labelled and dataset.target.is_two_classes else None,
         "feature_names": dataset.feature_names,
-        "kept_features": list(features_of_whole_bags(dataset.bags))
-        or None,  # though they may be ids or labels
+        "kept_features": sorted(_suspect_features(dataset)) or None,
         "groups": dataset.groups,
         "split": dataset.split,
         "instance_labels": dataset.truth_or_nan,
@@ -102,26 +104,33 @@ def _label_columns(target: Target, labels: np.ndarray) -> dict[str, np.ndarray]:
         return {f"label (number: {names[0]})": labels}
     if target.is_label_sets:
         return {f"label: {name}": column for name, column in zip(names, labels.T, strict=True)}
-    is_expected = len(names) != 2 or meant_positive(names)
-    return {"label" if is_expected else f"label (positive: {names[1]})": np.array(names, object)[labels]}
+    texts = np.array(names, object)[labels]
+    if len(names) == 2 and not meant_positive(names):
+        return {f"label (positive: {names[1]})": texts}
+    return {"label" if guess_kind(Fact("", texts.tolist()))[0] == "classes" else "label (classes)": texts}
+
+
+def _suspect_features(dataset: Dataset) -> set[int]:
+    """Those that `load` might take for an id or a copy of the label."""
+    views = [] if dataset.labels is None else class_views(dataset)
+    telling = (telling_features(dataset.bags, classes, None) for classes in views)
+    return set(features_of_whole_bags(dataset.bags)).union(*telling)
 
 
 def _feature_headings(dataset: Dataset) -> Iterator[str]:
     """A feature is marked as one wherever `load` could take it for an id or a label."""
-    of_bags = features_of_whole_bags(dataset.bags)
+    suspects = _suspect_features(dataset)
     if dataset.feature_names is None:
         yield from (
-            FEATURE_PREFIX * (at in of_bags) + f"feature_{at + 1}" for at in range(dataset.bags.n_features)
+            FEATURE_PREFIX * (at in suspects) + f"feature_{at + 1}" for at in range(dataset.bags.n_features)
         )
         return
-    top = dataset.bags.instances[:500]
+    top, first = dataset.bags.instances[:500], dataset.bags[0][:500]
     is_whole = (~(top % 1 > 0)).all(axis=0)
     for at, name in enumerate(dataset.feature_names):
         kind = hint_of(name).kind
-        is_at_edge = at in (0, 1, len(is_whole) - 2, len(is_whole) - 1)
-        is_doubtful = (
-            at in of_bags or kind not in ("", "numbered") or (not kind and is_whole[at] and is_at_edge)
-        )
+        may_count_rows = is_whole[at] and len(set(first[:, at].tolist())) == len(first)
+        is_doubtful = at in suspects or kind not in ("", "numbered") or (not kind and may_count_rows)
         yield FEATURE_PREFIX * bool(is_doubtful) + name
 
 

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.source import READ_AS_BEFORE, Source
+from mimn_engine.data.provenance import READ_AS_BEFORE
+from mimn_engine.data.source import Source
 from mimn_engine.data.splits import Split, split_around
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.absent import AbsentData, AbsentEntry

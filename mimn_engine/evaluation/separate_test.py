@@ -9,7 +9,8 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.marks import NO_MARK
-from mimn_engine.data.names import distinct
+from mimn_engine.data.names import distinct, id_key
+from mimn_engine.data.provenance import Origin
 from mimn_engine.data.source import Data, Opened, Source, open_data
 from mimn_engine.data.splits import TEST, TRAIN, bags_to_test, untested_bags
 from mimn_engine.errors import MimnError
@@ -68,6 +69,8 @@ def _joined(train: Dataset, test: Dataset) -> Dataset:
         groups = np.concatenate(
             [a if g is None else g.astype(str) for g, a in zip(given, alone, strict=True)]
         )
+        spellings: dict[str, str] = {}
+        groups = np.array([spellings.setdefault(id_key(name), name) for name in groups.tolist()])
     pictures = None
     if train.pictures is not None and test.pictures is not None:
         pictures = train.pictures.followed_by(test.pictures)
@@ -89,6 +92,6 @@ def _joined(train: Dataset, test: Dataset) -> Dataset:
         patch_sizes=None if np.isnan(patch_sizes).all() else patch_sizes,
         split=np.concatenate([split, np.full(len(test.bags), TEST)]),
         notices=(*train.notices, *(f"Test set: {text}" for text in test.notices)),
-        _reread=None,
+        origin=Origin(train.recipe, made_from=train.origin.made_from),
         **{name: both(name) for name in ("labels", "truth", "instance_ids", "coordinates")},  # type: ignore[arg-type]
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from mimn_engine.data.classes import class_key, leaning, natural_order
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.options import check_same_encoder, options_in
+from mimn_engine.data.provenance import Precedent, check_same_encoder, options_in
 from mimn_engine.data.questions import listed
 from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
@@ -27,8 +27,11 @@ def match_reading(
         lacks_features = dataset.bags.n_features != count
     else:
         lacks_features = not set(map(_spelling, wanted)) <= set(map(_spelling, dataset.feature_names))
-    if lacks_features or _differences(dataset, recipe):
-        dataset = dataset.read_like(wanted or (), recipe)
+    lacks_groups = "grouped_by" in recipe and dataset.groups is None
+    if lacks_features or lacks_groups or _differences(dataset, recipe):
+        from mimn_engine.data.rereading import read_like  # its patterns are slow to compile
+
+        dataset = read_like(dataset, Precedent(frozenset(wanted or ()), recipe))
     check_same_encoder(dataset.recipe or {}, recipe)
     if differences := options_in(_differences(dataset, recipe)):  # as the user asked
         settings = listed(f"{name}={value!r}" for name, value in differences.items())
@@ -39,9 +42,13 @@ def match_reading(
 
 
 def _differences(dataset: Dataset, recipe: dict[str, Any]) -> dict[str, Any]:
-    """An encoder is told by its weights, and not by its name."""
+    """An encoder is told by its weights and not by its name, and tables may differ in their other columns."""
     own = dataset.recipe or {}
-    return {key: value for key, value in recipe.items() if own.get(key, value) != value and key != "encoder"}
+    return {
+        key: value
+        for key, value in recipe.items()
+        if own.get(key, value) != value and key not in ("encoder", "columns", "n_columns")
+    }
 
 
 def match_features(dataset: Dataset, wanted: tuple[str, ...] | None, count: int) -> Dataset:

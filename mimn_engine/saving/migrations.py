@@ -1,6 +1,6 @@
 """What earlier versions saved, brought up to date. Every value here is frozen: none is a default."""
 
-from mimn_engine.data.options import FORMAT_1_RECIPE
+from mimn_engine.data.provenance import FORMAT_1_RECIPE, Origin
 from mimn_engine.data.target import Target
 from mimn_engine.schema import Fields, migration
 
@@ -113,6 +113,13 @@ def _give_labels_a_kind(fields: Fields) -> Fields:
 @migration("trained-model", to_version=3)
 def _give_predictions_a_kind(fields: Fields) -> Fields:
     return _classes_as_target(fields)
+
+
+@migration("dataset", to_version=7)
+def _keep_recipe_in_origin(fields: Fields) -> Fields:
+    rest = dict(fields)
+    origin = Origin(rest.pop("recipe"))
+    return rest | {"origin": origin}
 
 
 @migration("pictures", to_version=2)

@@ -11,7 +11,7 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.copies import name_signatures
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.options import check_recipe
+from mimn_engine.data.provenance import check_recipe
 from mimn_engine.data.summary import counted
 from mimn_engine.data.target import NO_TARGET, Target
 from mimn_engine.errors import MimnError
@@ -126,7 +126,9 @@ class TrainedModel:
                 f"The model was trained on {some} of these {len(trained_on):,} bags, or on exact copies, "
                 "so its scores on them flatter it."
             )
-        related = groups is not None and known is not None and np.isin(name_signatures(groups), known)
+        related = np.zeros_like(trained_on)
+        if groups is not None and known is not None:  # format 2 kept the names as they were spelled
+            related = np.isin(name_signatures(groups), known) | np.isin(name_signatures(groups, str), known)
         if count := int(np.count_nonzero(related & ~trained_on)):
             reasons.append(
                 f"The model was trained on groups of the same names as those of {counted(count, 'new bag')}. "

@@ -1,5 +1,6 @@
 """The import dialog: shows how a file is read, and lets the user put that right."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,8 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.loading import read
 from mimn_engine.data.options import BUILTIN, SHARED_ROLES, checked_options
 from mimn_engine.data.questions import NeedsChoice
-from mimn_engine.data.readers.reading import Reading, problem_of
+from mimn_engine.data.readers.file_errors import problem_of
+from mimn_engine.data.readers.reading import Preview, Reading, Request
 from mimn_engine.data.summary import summarize
 from mimn_engine.errors import MimnError
 from mimn_gui.importing.preview import PreviewPane, preview_of_bags
@@ -22,32 +24,36 @@ from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import STRETCH, Chooser, Line, Progress, button, column, framed, label, row
 
 _MOST_ANSWER_BUTTONS = 3
-_ALL_ROLES = ("roles", "bag_column", "label_column", "positive_class", "groups", "given_split")
+_ALL_ROLES = ("roles", "bag_column", "label_column", "target_kind", "positive_class", "groups", "given_split")
 _OPTION_OF_ROLE = {"bag": "bag_column", "group": "groups", "split": "given_split"}
 # Earlier choices that lose their meaning when an option changes.
 _OUTDATED_BY = {
     "sheet": _ALL_ROLES,
     "header": _ALL_ROLES,
     "separator": _ALL_ROLES,
-    "labels": ("label_column", "positive_class"),
-    "label_column": ("positive_class",),
+    "labels": ("label_column", "target_kind", "positive_class"),
+    "label_column": ("target_kind", "positive_class"),
+    "target_kind": ("positive_class",),
 }
 
 
 @dataclass
 class _Outcome:
-    reading: Reading = field(default_factory=Reading)
+    preview: Preview = field(default_factory=Preview)
+    notices: Sequence[str] = ()
     dataset: Dataset | None = None
     summary: list[str] = field(default_factory=list)
     problem: str = ""
     answers: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
-def _attempt(path: str, options: dict[str, Any], reading: Reading) -> _Outcome:
-    outcome = _Outcome(reading)
+def _attempt(path: str, options: dict[str, Any], preview: Preview) -> _Outcome:
+    outcome = _Outcome(preview)
     try:
-        outcome.reading.options = checked_options(options)
-        outcome.dataset = read(path, outcome.reading)
+        reading = Reading(Request(checked_options(options)), preview=preview)
+        outcome.notices = reading.found.notices
+        outcome.dataset = read(path, reading)
+        outcome.notices = outcome.dataset.notices
         outcome.summary = summarize(outcome.dataset).lines()
     except NeedsChoice as question:
         outcome.problem, outcome.answers = question.problem, question.choices
@@ -65,7 +71,7 @@ class ImportDialog(QDialog):
         self.path = path
         self.options = {name: value for name, value in options.items() if value is not None}
         self.dataset: Dataset | None = None
-        self._unshown: Reading | None = None
+        self._unshown: Preview | None = None
         self.runner = Runner(self)
         self.runner.progress.connect(self._show_progress)
         self.runner.busy_changed.connect(self._show_busy)
@@ -123,22 +129,22 @@ class ImportDialog(QDialog):
     def _read(self) -> None:
         self.dataset = None
         self.open_button.setEnabled(False)
-        reading = self._unshown = Reading(wants_preview=True)
+        preview = self._unshown = Preview(wants_table=True)
         self._show_progress(None, "Reading")
-        job = partial(_attempt, self.path, dict(self.options), reading)
+        job = partial(_attempt, self.path, dict(self.options), preview)
         self.runner.start(job, self._show, self._show_failure)
 
     def _show_failure(self, error: MimnError) -> None:
         self._show(_Outcome(problem=str(error)))
 
     def _show(self, outcome: _Outcome) -> None:
-        dataset, reading = outcome.dataset, outcome.reading
+        dataset, preview = outcome.dataset, outcome.preview
         self.dataset = dataset
-        self.pane.show_preview(reading.preview or (preview_of_bags(dataset) if dataset else None))
+        self.pane.show_preview(preview.table or (preview_of_bags(dataset) if dataset else None))
         self.pane.reset_button.setEnabled(any(name in self.options for name in _ALL_ROLES[:3]))
-        self.settings.show_reading(reading, dataset, self.options)
+        self.settings.show_choices(preview, dataset, self.options)
         self.summary.setText("\n".join(outcome.summary) or "Nothing can be opened yet.")
-        self.notices.setText("\n\n".join(dataset.notices if dataset else reading.notices))
+        self.notices.setText("\n\n".join(outcome.notices))
         self._ask(outcome.problem, outcome.answers)
         self.open_button.setEnabled(dataset is not None)
 
@@ -181,13 +187,14 @@ class ImportDialog(QDialog):
         preview = self.pane.preview
         before = dict(zip(preview.columns, preview.roles, strict=False))
         # The column that loses the role was an id or a label, so it must not become a feature.
-        changes = {key: "ignore" for key, held in before.items() if held == role and role not in SHARED_ROLES}
+        is_exclusive = role == "label" or role not in SHARED_ROLES
+        changes = {key: "ignore" for key, held in before.items() if held == role and is_exclusive}
         changes |= dict.fromkeys(columns, role)
         touched = {role, *map(before.get, changes)}
         for held in touched & _OPTION_OF_ROLE.keys():
             self.options.pop(_OPTION_OF_ROLE[str(held)], None)
         if "label" in touched and "labels" not in self.options:
-            for name in ("label_column", "positive_class"):
+            for name in _OUTDATED_BY["labels"]:
                 self.options.pop(name, None)
         kept = {key: held for key, held in self.options.get("roles", {}).items() if key not in changes}
         self.options["roles"] = kept | changes
@@ -204,13 +211,9 @@ class ImportDialog(QDialog):
         self.progress.show_share(fraction)
         if message:
             self._status.setText(message + "…")
-        if (
-            (reading := self._unshown)
-            and "tiles" in reading.decided
-            and reading.decided["encoder"] != BUILTIN
-        ):
+        if (preview := self._unshown) and "tiles" in preview.taken and preview.taken["encoder"] != BUILTIN:
             self._unshown = None  # an encoder takes minutes, in which the user may want another
-            self._show(_Outcome(reading))
+            self._show(_Outcome(preview))
 
     def _show_busy(self, busy: bool) -> None:
         self.progress.setVisible(busy)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QPoint, Qt
@@ -9,9 +10,11 @@ from PySide6.QtGui import QColor, QCursor, QStandardItemModel
 from PySide6.QtWidgets import QMenu, QTableView, QWidget
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.options import ROLES, SHARED_ROLES
-from mimn_engine.data.readers.reading import Preview
+from mimn_engine.data.options import FEATURE_ROLES, ROLES, SHARED_ROLES
+from mimn_engine.data.questions import listed
+from mimn_engine.data.readers.reading import TableTop
 from mimn_engine.data.summary import counted
+from mimn_engine.data.target import Target
 from mimn_gui.kit import theme
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import STRETCH, Chooser, Line, button, column, label, row, tooltip
@@ -20,25 +23,31 @@ _BAGS_SHOWN = 500
 _LONGEST_CELL, _LONGEST_NAME = 60, 17
 # Places in the theme's series. The blues would pass for a selection.
 _COLOURS = {"bag": 2, "label": 1, "instance": 4, "instance_label": 3, "group": 8, "split": 5, "x": 7, "y": 7}
-_NO_PREVIEW = Preview([], [], [], [])
+_NO_PREVIEW = TableTop([], [], [], [])
 _TOP = QModelIndex()
 
 Index = QModelIndex | QPersistentModelIndex
 
 
-def preview_of_bags(dataset: Dataset) -> Preview:
+def preview_of_bags(dataset: Dataset) -> TableTop:
     """For sources that are no table: one row per bag."""
     count = min(_BAGS_SHOWN, len(dataset.bags))
     columns = {"Bag": dataset.bag_ids[:count]}
     if dataset.labels is not None:
-        columns["Label"] = [dataset.class_names[at] for at in dataset.labels[:count]]
+        columns["Label"] = [_label_text(label, dataset.target) for label in dataset.labels[:count]]
     if dataset.groups is not None:
         columns["Group"] = list(map(str, dataset.groups[:count]))
     if dataset.split is not None:
         columns["Split"] = list(map(str, dataset.split[:count]))
     columns["Instances"] = [f"{size:,}" for size in dataset.bags.sizes[:count]]
     rows = [list(cells) for cells in zip(*columns.values(), strict=True)]
-    return Preview(list(columns), rows, list(range(1, count + 1)), roles=[])
+    return TableTop(list(columns), rows, list(range(1, count + 1)), roles=[])
+
+
+def _label_text(label: Any, target: Target) -> str:
+    if target.is_label_sets:
+        return "; ".join(compress(target.names, label))
+    return f"{label:g}" if target.is_numbers else target.names[label]
 
 
 @guarded
@@ -115,7 +124,7 @@ class PreviewPane(QWidget):
         self.show_preview(None)
 
     @property
-    def preview(self) -> Preview:
+    def preview(self) -> TableTop:
         return self._model.preview
 
     def selected_columns(self) -> list[int]:
@@ -128,7 +137,7 @@ class PreviewPane(QWidget):
             }
         )
 
-    def show_preview(self, preview: Preview | None) -> None:
+    def show_preview(self, preview: TableTop | None) -> None:
         """While the table keeps its shape, the selection and the scroll position stay."""
         preview, old = preview or _NO_PREVIEW, self.preview
         if (preview.columns, preview.row_numbers) == (old.columns, old.row_numbers):
@@ -141,11 +150,10 @@ class PreviewPane(QWidget):
             self._model.endResetModel()
         self.table.horizontalHeader().setDefaultSectionSize(128 if preview.roles else 180)
         self._tools.setVisible(bool(preview.roles))
-        held = dict(zip(preview.roles, preview.columns, strict=False))
         parts = [
-            f"{title}: {held[role]}"
+            f"{title}: {listed(compress(preview.columns, map(role.__eq__, preview.roles)), 3)}"
             for role, title in ROLES.items()
-            if role in held and role not in SHARED_ROLES
+            if role in preview.roles and role not in (*FEATURE_ROLES, "ignore")
         ]
         self._roles.setText("   ·   ".join([*parts, counted(preview.roles.count("feature"), "feature")]))
         self._show_selection()

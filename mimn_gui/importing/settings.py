@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QInputDialog, QWidget
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.options import ALL, LOAD_OPTIONS, NONE, table_paths
-from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.options import ALL, LOAD_OPTIONS, NAMES, NONE, table_paths
+from mimn_engine.data.readers.reading import Preview
 from mimn_gui.kit import prompts
 from mimn_gui.kit.widgets import Chooser, button, label, row, tool_button
 
@@ -42,22 +42,20 @@ class ImportSettings(QWidget):
                 self._form.addRow(label(option.title), row(self.table_button, self.clear_button, grow=0))
             else:
                 self._form.addRow(label(option.title), self.choosers[name])
-        self._giveaways: list[str] = []
+        self._left_out: list[str] = []
         self.keep_button = button(
-            "Use as features", "Put back what was left out for giving the label away", self._keep
+            "Use as features",
+            "Put back the columns that were taken for ids or for copies of the label",
+            self._keep,
         )
-        self._form.addRow(label("Giveaways"), self.keep_button)
-        self.show_reading(Reading(), None, {})
+        self._form.addRow(label("Left out"), self.keep_button)
+        self.show_choices(Preview(), None, {})
 
-    def show_reading(self, reading: Reading, dataset: Dataset | None, options: dict[str, Any]) -> None:
-        choices = _choices(reading, dataset)
-        values: dict[str, Any] = reading.decided | options
-        if reading.classes:
-            whole = {"": f"None: keep all {len(reading.classes):,}"} if len(reading.classes) > 2 else {}
-            named = dataset.class_names if dataset and len(reading.classes) == 1 else reading.classes
-            choices["positive_class"] = whole | {name: name for name in named}
-            if dataset and len(dataset.class_names) == 2:
-                values["positive_class"] = dataset.class_names[1]
+    def show_choices(self, preview: Preview, dataset: Dataset | None, options: dict[str, Any]) -> None:
+        choices = _choices(preview, dataset)
+        values: dict[str, Any] = preview.taken | options
+        if dataset and dataset.target.is_two_classes:
+            values["positive_class"] = dataset.class_names[1]
         for name, chooser in self.choosers.items():
             given: Any = values.get(name)
             given = _OPTIONS[name].spellings.get(given, given)
@@ -68,8 +66,8 @@ class ImportSettings(QWidget):
             chooser.offer(offered | {value: title} if value and value not in offered else offered)
             chooser.show_value(value or next(iter(offered), ""))
             self._form.setRowVisible(chooser, name in choices)
-        self._giveaways, self._shown = reading.giveaways, values
-        self._form.setRowVisible(self.keep_button, bool(reading.giveaways))
+        self._left_out, self._shown = preview.left_out, values
+        self._form.setRowVisible(self.keep_button, bool(preview.left_out))
         table = options.get("labels")
         name = self.fontMetrics().elidedText(Path(str(table)).name, Qt.TextElideMode.ElideMiddle, 100)
         self.table_button.setText("Choose…" if table is None else name.replace("&", "&&"))
@@ -99,33 +97,43 @@ class ImportSettings(QWidget):
             self._on_change(option, path)
 
     def _keep(self) -> None:
-        self._on_change("roles", dict.fromkeys(self._giveaways, "feature"))
+        self._on_change("roles", dict.fromkeys(self._left_out, "feature"))
 
 
-def _choices(reading: Reading, dataset: Dataset | None) -> dict[str, dict[str, str]]:
+def _choices(preview: Preview, dataset: Dataset | None) -> dict[str, dict[str, str]]:
     """For each option that means something for the file, its values with titles, the default first."""
+    found = {name: {value: value for value in values} for name, values in preview.offers.items()}
     choices = {
-        name: ({} if name in reading.decided or option.has_default else _AUTOMATIC)
+        name: ({} if name in preview.taken or option.has_default else _AUTOMATIC)
         | {str(value): title for value, title in option.offered.items()}
         for name, option in _OPTIONS.items()
-        if option.offered and name in reading.applicable
+        if option.offered and name in found
     }
-    for name, found in (("label_column", reading.label_columns), ("sheet", reading.sheets)):
-        if len(found) > 1:
-            choices[name] = _AUTOMATIC | {title: title for title in found}
+    for name in ("label_column", "sheet"):
+        if len(found.get(name, ())) > 1:
+            choices[name] = _AUTOMATIC | found[name]
+    if classes := found.get("positive_class"):
+        is_one_of_many = len(classes) > 2 or preview.taken.get("target_kind") == "labels"
+        lone = {name: name for name in dataset.class_names} if dataset and len(classes) == 1 else {}
+        choices["positive_class"] = (
+            {"": f"None: keep all {len(classes):,}"} if is_one_of_many else lone
+        ) | classes
+        if not is_one_of_many:
+            del choices["target_kind"]  # two values can only be classes
     if "encoder" in choices:
         choices["encoder"] |= {_FROM_THE_HUB: "Another model…", _FROM_A_FOLDER: "From a folder…"}
-    if reading.subfolders:
-        choices["subfolder"] = (
-            _AUTOMATIC | {name: name for name in reading.subfolders} | {ALL: "All: other bags"}
-        )
-    if keys := reading.alternatives.get("bag_column"):
-        choices["bag_column"] = {"": "As they are"} | keys
-    if splits := reading.alternatives.get("given_split"):
-        choices["given_split"] = splits | {NONE: "None"}
-    if (groups := reading.alternatives.get("groups")) is not None:
+    if found.get("subfolder"):
+        choices["subfolder"] = _AUTOMATIC | found["subfolder"] | {ALL: "All: other bags"}
+    if found.get("bag_column"):
+        choices["bag_column"] = {"": "As they are"} | found["bag_column"]
+    if found.get("given_split"):
+        choices["given_split"] = found["given_split"] | {NONE: "None"}
+    if "groups" in found:
         automatic = (
             {} if dataset and dataset.groups is not None else {"": "None found" if dataset else "Automatic"}
         )
-        choices["groups"] = automatic | groups | {NONE: "None", _FROM_A_TABLE: "From a table…"}
+        stems = {NAMES: "Part of the names"} if NAMES in found["groups"] else {}
+        choices["groups"] = (
+            automatic | found["groups"] | stems | {NONE: "None", _FROM_A_TABLE: "From a table…"}
+        )
     return choices

@@ -6,7 +6,7 @@ from typing import Literal
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.options import check_recipe
+from mimn_engine.data.provenance import check_recipe
 from mimn_engine.data.source import Source
 from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_engine.parameters import check_settings, parameters_of

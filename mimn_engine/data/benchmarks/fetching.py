@@ -19,7 +19,7 @@ from mimn_engine.data.classes import arrange_classes
 from mimn_engine.data.copies import copies_notice
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.loading import load
-from mimn_engine.data.origins import ORIGINS
+from mimn_engine.data.provenance import Origin
 from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import WAIT_SECONDS, report
@@ -54,8 +54,8 @@ def fetch_benchmark(name: str, positive_class: str | None = None) -> Dataset:
         instance_ids=dataset.instance_ids,
     )
     named = replace(named, notices=(benchmark.description, *filter(None, [copies_notice(named)])))
-    ORIGINS[named] = benchmark.name, {} if positive_class is None else {"positive_class": str(positive_class)}
-    return named
+    options = {} if positive_class is None else {"positive_class": str(positive_class)}
+    return named.read_from(Origin(None, benchmark.name, options))
 
 
 def find_benchmark(name: str) -> Benchmark:

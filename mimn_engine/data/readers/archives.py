@@ -8,8 +8,8 @@ import zipfile
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.data.readers.limits import check_size
-from mimn_engine.data.readers.reading import damage_reported
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.readers.reading import Fact, Reading
-from mimn_engine.data.readers.rows import classes_of
-from mimn_engine.data.readers.study.given_split import PART_WORDS, part_in
+from mimn_engine.data.readers.bag_facts.given_split import PART_WORDS, part_in
+from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.reading import Reading
 from mimn_engine.errors import MimnError
 
 Arrays = dict[str, np.ndarray]
@@ -49,13 +49,13 @@ def joined_parts(parts: dict[str, tuple[Dataset, dict[str, Fact]]], reading: Rea
     ids = [name for dataset in datasets for name in dataset.bag_ids]
     if len(set(ids)) < len(ids):
         ids = [f"{part}/{name}" for part, name in zip(split, ids, strict=True)]
-    reading.facts = {"parts": Fact("the names of the arrays", split)}
+    reading.found.facts = {"parts": Fact("the names of the arrays", split)}
     for name, fact in {name: fact for _, facts in parts.values() for name, fact in facts.items()}.items():
         texts = [
             facts[name].texts if name in facts else [""] * len(each.bags) for each, facts in parts.values()
         ]
-        reading.facts[name] = replace(fact, texts=[text for some in texts for text in some])
-    fields: dict[str, Any] = {"labels": None}
+        reading.found.facts[name] = replace(fact, texts=[text for some in texts for text in some])
+    fields: dict[str, Any] = {}
     for name in ("instance_ids", "coordinates"):
         values = [getattr(dataset, name) for dataset in datasets]
         fields[name] = None if any(each is None for each in values) else np.concatenate(values)
@@ -66,17 +66,9 @@ def joined_parts(parts: dict[str, tuple[Dataset, dict[str, Fact]]], reading: Rea
             np.full(each.bags.n_instances, -1) if each.truth is None else each.truth for each in datasets
         ]
         fields["truth"] = np.concatenate(truths)
-    if any(dataset.labels is not None for dataset in datasets):
-        fields["labels"], names = classes_of(np.concatenate(list(map(_label_texts, datasets))), literal=True)
-        fields["class_names"] = tuple(names)
     instances = np.concatenate([dataset.bags.instances for dataset in datasets])
     sizes = np.concatenate([dataset.bags.sizes for dataset in datasets])
     return replace(datasets[0], bags=Bags.from_sizes(instances, sizes), bag_ids=ids, **fields)
-
-
-def _label_texts(dataset: Dataset) -> np.ndarray:
-    labels = np.full(len(dataset.bags), -1) if dataset.labels is None else dataset.labels
-    return np.array([*dataset.class_names, ""])[labels]
 
 
 def split_by_indices(parts: dict[str, Arrays], n_bags: int) -> Fact | None:

@@ -9,12 +9,12 @@ from mimn_engine.data.classes import natural_order
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import NoBags, listed, quoted
 from mimn_engine.data.readers.array_parts import in_parts, joined_parts, split_by_indices
+from mimn_engine.data.readers.bag_facts.given_split import PART_WORDS
 from mimn_engine.data.readers.cell_arrays import bags_from_cells
 from mimn_engine.data.readers.padding import padding_of, without_rows
 from mimn_engine.data.readers.patch_sizes import SIZE_FIELDS, stated_patch_size
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.rows import as_floats, dataset_from_rows
-from mimn_engine.data.readers.study.given_split import PART_WORDS
 from mimn_engine.errors import MimnError
 
 # What each kind of array may be called, in lower case and without signs; earlier names are preferred.
@@ -31,11 +31,12 @@ NAMES = {
     "coordinates": "coords coordinates",
     "patch_sizes": "patchsizes",
     "feature_names": "featurenames",
-    "class_names": "classnames",
+    "class_names": "classnames classname labelnames",
+    "target_kind": "targetkind",
     "positive_class": "positiveclass",
     "kept_features": "keptfeatures",
 }
-_FOR_ALL_PARTS = ("feature_names", "class_names", "positive_class")
+_FOR_ALL_PARTS = ("feature_names", "class_names", "positive_class", "target_kind")
 _OF_NO_ROWS = (*_FOR_ALL_PARTS, "kept_features")
 _FEWEST_ROWS_OF_A_TABLE = 4
 
@@ -61,26 +62,26 @@ def dataset_from_arrays(arrays: dict[str, np.ndarray], reading: Reading, name: s
     if len(parts) < 2:
         dataset = _one_part(arrays, reading, name)
         if split := split_by_indices(named, len(dataset.bags)):
-            reading.facts["indices"] = split
+            reading.found.facts["indices"] = split
         return dataset
     _note_unused(unused, reading)
     shared = {key: plain[key] for kind, key in by_kind(list(plain)).items() if kind in _FOR_ALL_PARTS}
     read = {}
     for part in filter(parts.__contains__, PART_WORDS):
-        reading.facts = {}
-        read[part] = _one_part(shared | parts[part], reading, name), reading.facts
+        reading.found.facts = {}
+        read[part] = _one_part(shared | parts[part], reading, name), reading.found.facts
     return joined_parts(read, reading)
 
 
 def _note_unused(arrays: dict[str, np.ndarray], reading: Reading) -> None:
     if unused := [key for key, array in arrays.items() if _holds_bags(array)]:
-        reading.notices.append(f"Not used, though they may hold bags: {listed(map(quoted, unused))}.")
+        reading.note(f"Not used, though they may hold bags: {listed(map(quoted, unused))}.")
 
 
 def _one_part(arrays: dict[str, np.ndarray], reading: Reading, name: str) -> Dataset:
     names = by_kind(list(arrays))
-    if "features" not in names and "bag_ids" in names and _holds_bags(arrays[names["bag_ids"]]):
-        names["features"] = names.pop("bag_ids")  # `bag` may name either
+    if "bag_ids" in names and _holds_bags(arrays[names["bag_ids"]]):
+        names["features"] = names.pop("bag_ids")  # `bags` may name either, and is surer than `X` or `data`
     for key in names.values():
         leaf = key.rpartition("/")[2]
         if len(twins := [other for other in arrays if other.rpartition("/")[2] == leaf]) > 1:
@@ -112,7 +113,7 @@ def _one_part(arrays: dict[str, np.ndarray], reading: Reading, name: str) -> Dat
         for key in spare:
             if re.fullmatch(r"(.*[/_])?names?", key) and spare[key].size == len(known["sizes"]):
                 known.setdefault("bag_ids", spare[key])
-        sizes = known["sizes"]
+        sizes = known["sizes"] if known["sizes"].all() else None
     elif features.ndim == 3 and features.size:
         sizes, is_cube = np.full(len(features), features.shape[1]), True
         features = features.reshape(-1, features.shape[2])
@@ -211,9 +212,9 @@ def _find_labels(spare: dict[str, np.ndarray], known: dict[str, np.ndarray], rea
     named = [key for key in spare if re.search(r"(?i)(?<![a-z])(y|labels?|targets?)$", key)]
     if len(named) == 1:
         known["labels"] = spare[named[0]]
-        reading.notices.append(f"The labels come from {quoted(named[0])}.")
-    elif spare:
-        reading.notices.append(f"No array is called `labels`. Not used: {listed(map(quoted, spare))}.")
+        reading.note(f"The labels come from {quoted(named[0])}.")
+    elif spare and reading.options.labels is None:
+        reading.note(f"No array is called `labels`. There are {listed(map(quoted, spare))}.")
 
 
 def _unpack_cells(cells: np.ndarray, known: dict[str, np.ndarray], reading: Reading) -> np.ndarray:
@@ -234,5 +235,5 @@ def _as_table(matrix: np.ndarray, reading: Reading) -> Dataset | None:
     try:
         return dataset_from_table(RawTable.of_numbers(as_floats(matrix)), reading)
     except NoBags:
-        reading.notices.append("No column groups the rows, so they are all one bag.")
+        reading.note("No column groups the rows, so they are all one bag.")
         return None

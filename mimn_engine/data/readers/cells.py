@@ -16,7 +16,7 @@ from mimn_engine.data.questions import NeedsChoice, quoted, setting
 
 # Nothing, a mere sign, a word for "not known", or a remark in square brackets as clinical tables write them.
 _MISSING = re.compile(
-    r"'?[-–—.?_*/]*|\[[^\d\]]*\]|[(<#_]*(n[./]?a|n[./]d|k\. ?a|nan|nat|null|nil|none|missing|unk|unknown"
+    r"'?[-–—.?_*/]*|\[[^\d\],'\"]*\]|[(<#_]*(n[./]?a|n[./]d|k\. ?a|nan|nat|null|nil|none|missing|unk|unknown"
     r"|unbekannt|inconnu|un(defined|labell?ed|specified|available|determined)|no[ _-]?(data|label|value)"
     r"|not[ _-]?(available|applicable|evaluated|reported|known|assessed|tested|done|specified|given))[.)>_]*",
     re.IGNORECASE,
@@ -135,6 +135,14 @@ def missing_among(spellings: Sequence[str], is_category: bool = False) -> list[b
     ]
 
 
+def says_yes(text: str) -> bool | None:
+    """For a cell of a column of yes and no, in which a blank is no. None if it says neither."""
+    key = class_key(text)
+    if key in ("0", "1", "-1") or is_missing(text):
+        return key == "1"
+    return {1: True, -1: False}.get(leaning(key, ""))
+
+
 def level_key(text: str) -> str:
     """As `class_key`, but the case of a short code tells `c` from `C`, and `Aa` from `AA`."""
     text = unicodedata.normalize("NFKC", text)
@@ -171,7 +179,8 @@ def as_classes(
     index_of: dict[str, int] = {}
     names: list[str] = []
     merged = np.full(len(spellings), -1, np.int32)
-    for at in np.argsort(-np.bincount(codes, minlength=len(spellings)), kind="stable").tolist():
+    counts = np.bincount(codes, minlength=len(spellings))
+    for at in np.lexsort((~np.array(list(map(str.islower, spellings)), bool), -counts)).tolist():
         if not missing[at]:
             spelling = spellings[at]
             key = level_key(spelling) if is_category else class_key(unicodedata.normalize("NFKC", spelling))

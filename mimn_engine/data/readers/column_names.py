@@ -8,8 +8,7 @@ from mimn_engine.data.readers.cells import words_of
 
 # Marks a feature whose name or values would otherwise pass for an id or a label.
 FEATURE_PREFIX = "feature:"
-# A label column's name may say which class is positive.
-POSITIVE_NOTE = re.compile(r"label \(positive: (.+)\)", re.DOTALL)
+LABEL_HINTS = ("bag_label", "label", "outcome")  # from the surest
 
 _ID = "(ids?|names?|number|num|no|nr|idx|index|key)"
 _UNIT = "(slide|wsi|image|img|picture|molecule|mol|compound|document|doc|file|sample|video|scan|recording)"
@@ -32,7 +31,7 @@ _HINTS = [
     (Hint("bag"), "bags"),
     (Hint("prediction", True), rf"(bag|{_PART})?(pred|predicted)({_LABEL}|y)?|predictions?|y(pred|hat)"),
     (Hint("instance_label", True), rf"(true)?{_PART}(true)?({_LABEL}|truth|y)"),
-    (Hint("bag_label", True), rf"(bag|{_UNIT}|{_GROUP})({_LABEL}|y)|labelpositive.*"),
+    (Hint("bag_label", True), rf"(bag|{_UNIT}|{_GROUP})({_LABEL}|y)"),
     (Hint("label", True), rf"(true)?{_LABEL}"),
     (Hint("outcome", True), rf"(label|class){_ID}|(ground)?truth|diagnosis|ytrue"),
     (Hint("outcome"), r"outcome|category|status|response|activity|klasse|clase|classe"),
@@ -40,8 +39,8 @@ _HINTS = [
     (Hint("unit"), _UNIT),
     (Hint("group", True), _GROUP + _ID + "|mrn"),
     (Hint("group"), _GROUP),
+    (Hint("instance"), rf"(?!instance$){_PART}(number|num|no|nr)?"),  # a number of cells, perhaps
     (Hint("instance", True), rf"{_PART}{_ID}|instance|objectnumber"),
-    (Hint("instance"), _PART),
     (Hint("x", True), rf"x{_AXIS}|{_AXIS}x"),
     (Hint("y", True), rf"y{_AXIS}|{_AXIS}y"),
     (Hint("x"), "x"),
@@ -59,10 +58,31 @@ _HINTS = [
 _PATTERN = re.compile("|".join(f"(?P<h{at}>{pattern})" for at, (_, pattern) in enumerate(_HINTS)))
 
 
+class Heading(NamedTuple):
+    name: str
+    kind: str = ""  # as `target_kind` spells it
+    positive: str = ""
+
+
+def label_heading(text: str) -> Heading:
+    """What our own files say in the name of a label column.
+
+    >>> label_heading("label: owl"), label_heading("label (positive: cat)").positive
+    (Heading(name='owl', kind='labels', positive=''), 'cat')
+    """
+    if match := re.fullmatch(r"label: (.+)", text, re.DOTALL):
+        return Heading(match[1], "labels")
+    if match := re.fullmatch(r"label \((?:number: (.+)|positive: (.+)|classes)\)", text, re.DOTALL):
+        return Heading(match[1], "numbers") if match[1] else Heading("label", "classes", match[2] or "")
+    return Heading(text)
+
+
 @lru_cache(1 << 15)
 def hint_of(name: str) -> Hint:
     if name.startswith(FEATURE_PREFIX):
         return Hint("feature", True)
+    if label_heading(name) != Heading(name):
+        return Hint("bag_label", True)
     if re.fullmatch(r"\.\.\.\d+", name):  # readr's name for a column without one
         return Hint("index", True)
     words = words_of(name)

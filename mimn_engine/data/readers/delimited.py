@@ -29,13 +29,14 @@ _TOTALS = re.compile(r"\W*(grand total|totals?|summ?e?|gesamt)\b", re.IGNORECASE
 
 def read_delimited(path: Path, reading: Reading, keep_spelling: bool = False) -> RawTable:
     """`keep_spelling` keeps every cell as it is written, which suits a small table of labels."""
-    reading.applicable |= {"header", "separator", "decimal"}
+    for option in ("header", "separator", "decimal"):
+        reading.preview.offer(option)
     with open_text(path, reading) as file:
         lines = _head(file)
-        layout = find_layout(lines, reading.options, holds_ids=keep_spelling)
+        layout = find_layout(lines, reading.options)
         if layout.skipped:
             rows = listed(str(line + 1) for line in layout.skipped)
-            reading.notices.append(f"Skipped as a title or units above the data: row {rows}.")
+            reading.note(f"Skipped as a title or units above the data: row {rows}.")
         head = "".join(lines[layout.first_line :])
         if layout.body:
             rows_in_all = len(layout.body) * path.stat().st_size / len(head.encode())
@@ -57,13 +58,13 @@ def read_delimited(path: Path, reading: Reading, keep_spelling: bool = False) ->
         footer: list[str] = []
         pieces = parse_blocks(_footer_apart(blocks, footer), dialect, layout.first_line + 1)
     if footer and _sums_the_rest(pieces):
-        reading.notices.append(f"Row {pieces.pop().row_numbers[0]} was skipped, as it holds the totals.")
+        reading.note(f"Row {pieces.pop().row_numbers[0]} was skipped, as it holds the totals.")
     if repeats := sum(piece.n_headers for piece in pieces):
-        reading.notices.append(
+        reading.note(
             f"The header is repeated in {counted(repeats, 'row')}, as where files are joined. Rows with "
             "one bag id are one bag, whichever file they came from."
         )
-    return RawTable(pieces, layout.names, notation)
+    return RawTable(pieces, layout.names, notation, layout.separator)
 
 
 def _head(file: TextIO) -> list[str]:
@@ -73,15 +74,15 @@ def _head(file: TextIO) -> list[str]:
         if not (line := next_line(file)) or len(lines) > 100_000:
             return [*lines, line]
         lines.append(line)
-        if line.strip(",;|\t\n ") and not line.startswith(("#", "%")):
+        if line.strip(",;|\t\n ") and not re.match(r"[#%](?!\d)", line):
             rows, characters = rows + 1, characters + len(line)
     return lines
 
 
 def _spelled_columns(layout: Layout, reading: Reading) -> Iterator[int]:
     """Text, and whatever may name bags or classes: to them `007` and `7` differ."""
-    given = given_roles(RawTable.of_numbers(np.empty((0, layout.width)), layout.names), reading.options)
-    known = {name.casefold() for name in (reading.model_recipe or {}).get("categories", ())}
+    given = given_roles(RawTable.of_numbers(np.empty((0, layout.width)), layout.names), reading.asked, True)
+    known = {name.casefold() for name in reading.asked.recipe.get("categories", ())}
     for index, cells in enumerate(zip(*layout.body, strict=True)):
         name = layout.names[index] if layout.names else ""
         is_at_edge = min(index, layout.width - 1 - index) < EDGE

@@ -4,7 +4,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from mimn_engine.data.readers.reading import damage_reported
+from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.data.readers.text import encoding_of
 from mimn_engine.errors import MimnError
 
@@ -29,6 +29,8 @@ _SPARSE_ROW = re.compile(
     rb"|([^,]+,){3}\s*(?!\d\d:\d\d$)\d+:[-+.\de]+(\s*,\s*\d+:[-+.\de]+)*+[\s,]*$",
     re.IGNORECASE,
 )
+# These would pass for HDF5, a picture or text, and be misread.
+_LOOKALIKES = (".h5ad", ".loom", ".svs", ".ndpi", ".scn", ".bif", ".fcs")
 _SAVE_AS_NPZ = (
     "which can run code and so is never opened. If you trust it, load it in Python and save plain arrays: "
 )
@@ -46,11 +48,19 @@ REFUSALS = {
     "tar": "It is a tar archive. Unpack it first, then open the file or folder inside.",
     "saved": "It is a saved model or workspace, not a data set. Open it as one of those.",
     "empty": "The file is empty. Export or download it again.",
-    "binary": "It is not in a known format. Use a table (.csv, .xlsx), ARFF, MATLAB, NumPy or HDF5 file.",
     "markup": "It holds a web page, XML or JSON, not a table. Export or download the data as .csv.",
     "names": "It only describes the columns. Open the .data file beside it.",
     "lfs": "It is a Git LFS pointer, not the data. Fetch the data with `git lfs pull`.",
 }
+
+
+def unread_kind(subject: str) -> str:
+    """The refusal of a kind of file, such as "It holds 6 .wav files"."""
+    return (
+        f"{subject}, and so not in a known format for bags. Make a table of each such file, with a row for "
+        "each instance (a cell, a patch, a moment of sound) and a column for each feature. Save the tables "
+        "as .csv under the files' names, in one folder with their labels."
+    )
 
 
 def format_of(path: Path) -> str:
@@ -63,6 +73,8 @@ def format_of(path: Path) -> str:
     elif kind == "pickle" and path.suffix.lower() in (".pt", ".pth"):
         kind = "torch"
     kind = kind or ("names" if path.suffix == ".names" else _text_format(head))
+    if kind == "binary" or path.suffix.lower() in _LOOKALIKES:
+        raise MimnError(unread_kind(f"It is a {path.suffix.lower() or 'binary'} file"))
     if kind in REFUSALS:
         raise MimnError(REFUSALS[kind])
     return kind

@@ -11,11 +11,12 @@ import numpy as np
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import quoted
 from mimn_engine.data.readers.arrays import by_kind, dataset_from_arrays
+from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.data.readers.hdf5_text import read_text
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.mat5 import rows_of_text
 from mimn_engine.data.readers.patch_sizes import SIZE_FIELDS, stated_patch_size
-from mimn_engine.data.readers.reading import Reading, damage_reported
+from mimn_engine.data.readers.reading import Reading
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import in_chunks
 

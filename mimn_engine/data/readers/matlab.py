@@ -7,8 +7,9 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.readers.arrays import by_kind, dataset_from_arrays
+from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.data.readers.mat5 import Opaque, read_variables
-from mimn_engine.data.readers.reading import Reading, damage_reported
+from mimn_engine.data.readers.reading import Reading
 from mimn_engine.errors import MimnError
 
 

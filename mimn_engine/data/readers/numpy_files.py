@@ -12,8 +12,9 @@ import numpy as np
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.readers.archives import check_unpacked_size
 from mimn_engine.data.readers.arrays import dataset_from_arrays
+from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.data.readers.limits import check_size
-from mimn_engine.data.readers.reading import Reading, damage_reported
+from mimn_engine.data.readers.reading import Reading
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import in_chunks
 

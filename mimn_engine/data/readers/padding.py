@@ -30,10 +30,10 @@ def padding_of(
         if padding is not None:
             if padding.any():
                 count = counted(int(padding.sum()), "row")
-                reading.notices.append(f"Left out as padding, going by {quoted(name)}: {count}.")
+                reading.note(f"Left out as padding, going by {quoted(name)}: {count}.")
             return padding, name
         if name in named or "mask" in name.casefold():
-            reading.notices.append(f"{quoted(name)} does not seem to tell padding, so it is not used.")
+            reading.note(f"{quoted(name)} does not seem to tell padding, so it is not used.")
     return _guessed(bags, reading, is_cube), ""
 
 
@@ -51,7 +51,7 @@ def without_rows(array: np.ndarray, padding: np.ndarray) -> np.ndarray:
 def note_padding_in_table(bags: Bags, reading: Reading) -> None:
     """Each row of a table names its bag, and so is an instance even if it looks like padding."""
     if found := filler_at_ends(bags, fewest=2):
-        reading.notices.append(f"{_kept_in_doubt(*found)} If they are, delete them from the table.")
+        reading.note(f"{_kept_in_doubt(*found)} If they are, delete them from the table.")
 
 
 def _stated_by(array: np.ndarray, kind: str, name: str, bags: Bags, is_cube: bool) -> np.ndarray | None:
@@ -65,6 +65,8 @@ def _stated_by(array: np.ndarray, kind: str, name: str, bags: Bags, is_cube: boo
         padding = _by_mask(marks, bags, "mask" in name.casefold(), is_trusted=bool(kind) and is_cube)
     if padding is None or _leaves_every_bag(padding, bags):
         return padding
+    if kind and is_cube and not padding.all() and (kind == "sizes" or _are_alike(padding, bags)):
+        return padding  # some bags are plainly empty
     if kind:
         raise MimnError(f"{quoted(name)} gives a bag no rows. Every bag needs one; remove the empty bags.")
     return None
@@ -139,7 +141,7 @@ def _guessed(bags: Bags, reading: Reading, is_cube: bool) -> np.ndarray:
         sentences.append(f"Kept as instances, since they do not lie as padding does: {_rows(value, kept)}.")
     if sentences:
         advice = "To say otherwise, save each bag's number of instances as `lengths` in an .npz or HDF5 file."
-        reading.notices.append(" ".join([*sentences, advice]))
+        reading.note(" ".join([*sentences, advice]))
     return padding
 
 

@@ -59,7 +59,7 @@ def with_patch_sizes(dataset: Dataset, sizes: np.ndarray, names: list[str], read
     in_pixels = [not _counts_patches(places) for places in dataset.bags.split(dataset.coordinates)]
     usable = np.isfinite(sizes) & (sizes > 0) & ((sizes <= 1) | in_pixels)
     if not usable.all():
-        reading.notices.append(
+        reading.note(
             "The patch size is guessed from the spacing, as none is stated in the coordinates' pixels, for "
             f"{listed(map(quoted, compress(names, ~usable)))}. To state it, save `patch_size_level0`."
         )

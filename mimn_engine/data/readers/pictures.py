@@ -11,11 +11,13 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset, Pictures
 from mimn_engine.data.options import ALL, DEFAULT_TILES, ENCODER_TILES
+from mimn_engine.data.provenance import Origin
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.data.readers.encoders.encoder import choose_encoder
+from mimn_engine.data.readers.file_errors import errors_named
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.pixels import Page, full_range, in_eight_bits, read_pages
-from mimn_engine.data.readers.reading import Reading, errors_named
+from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.threads import in_parallel
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
@@ -50,7 +52,7 @@ class PictureFiles:
         if encoder:
             self.side = max(encoder.side, encoder.files.patch * self.tiles)
         self.only_first = reading.settle("pages", ALL) != ALL
-        self.cut = bool((reading.model_recipe or {}).get("cut_to_8_bits")) and reading.options.white is None
+        self.cut = bool(reading.asked.recipe.get("cut_to_8_bits")) and reading.options.white is None
         page_size = 3 * self.side**2 + 16 * len(FEATURE_NAMES) * self.tiles**2
         check_size(len(files) * page_size, "The pictures would take")
         found: dict[Path, _Decoded] = {}
@@ -67,12 +69,10 @@ class PictureFiles:
         if not found:
             raise next(iter(failures.values()))
         if failures:
-            reading.notices.append(
-                f"Left out, being damaged or too big: {listed(map(quoted, failures), 20)}."
-            )
+            reading.note(f"Left out, being damaged or too big: {listed(map(quoted, failures), 20)}.")
         self._note_pages(found)
         if self.cut or any(picture.depth for picture in found.values()):
-            reading.recipe["cut_to_8_bits"] = self.cut
+            reading.found.recipe["cut_to_8_bits"] = self.cut
         for depth in ("whole", "real"):
             if deep := [picture for picture in found.values() if picture.depth == depth]:
                 self._put_on_one_scale(deep, depth)
@@ -96,11 +96,11 @@ class PictureFiles:
 
     def _put_on_one_scale(self, pictures: list[_Decoded], depth: str) -> None:
         reading, key = self.reading, f"{depth}_range"
-        black, white = (reading.model_recipe or {}).get(key) or full_range([each.pages for each in pictures])
-        white = reading.decided["white"] = float(reading.options.white or white)
-        reading.recipe[key] = [black, white]
-        reading.applicable.add("white")
-        reading.notices.append(f"In pictures of more than 8 bits, {black:g} is black and {white:g} is white.")
+        black, white = reading.asked.recipe.get(key) or full_range([each.pages for each in pictures])
+        white = reading.preview.taken["white"] = float(reading.options.white or white)
+        reading.found.recipe[key] = [black, white]
+        reading.preview.offer("white")
+        reading.note(f"In pictures of more than 8 bits, {black:g} is black and {white:g} is white.")
 
         def convert(picture: _Decoded) -> _Decoded:
             picture.pages = in_eight_bits(picture.pages, black, white)
@@ -112,16 +112,16 @@ class PictureFiles:
         several = [quoted(file.name) for file, picture in found.items() if len(picture.pages) > 1]
         in_part = [quoted(file.name) for file, picture in found.items() if picture.n_skipped]
         if several:
-            self.reading.notices.append(f"The tiles of all pages make one bag in {listed(several)}.")
+            self.reading.note(f"The tiles of all pages make one bag in {listed(several)}.")
         if in_part:
             which = "after the first" if self.only_first else "of another size or depth than the first"
-            self.reading.notices.append(f"Pages {which} are left out of {listed(in_part)}.")
+            self.reading.note(f"Pages {which} are left out of {listed(in_part)}.")
         if turned := [quoted(file.name) for file, picture in found.items() if picture.originals[0].is_turned]:
-            self.reading.notices.append(
+            self.reading.note(
                 f"Turned upright by their EXIF orientation, as are their tiles' boxes: {listed(turned, 3)}."
             )
         if not (several or in_part):
-            self.reading.applicable.discard("pages")
+            del self.reading.preview.offers["pages"]
 
     def read(self, chosen: np.ndarray) -> Dataset:
         pictures = [self.pictures[index] for index in chosen]
@@ -143,7 +143,7 @@ class PictureFiles:
             pictures=Pictures(
                 list(images), np.concatenate(boxes), np.concatenate(list(map(self._file_boxes, pictures)))
             ),
-            _made_from=made_from,
+            origin=Origin(made_from=made_from),
         )
 
     def _file_boxes(self, picture: _Decoded) -> np.ndarray:

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
+from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.data.readers.limits import check_size
-from mimn_engine.data.readers.reading import damage_reported
 from mimn_engine.errors import MimnError
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP")

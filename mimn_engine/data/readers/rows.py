@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.names import distinct
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.data.readers.cells import as_classes, number_text
+from mimn_engine.data.readers.facts import Fact
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.patch_sizes import with_patch_sizes
-from mimn_engine.data.readers.reading import Fact, Reading
-from mimn_engine.data.target import Target
+from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 
 
@@ -29,19 +31,25 @@ def dataset_from_rows(
 
     `spare` has the file's other arrays.
     """
+    is_matrix = (
+        "labels" in known and known["labels"].dtype.kind in "fiub" and known["labels"].squeeze().ndim == 2
+    )
+    label_matrix = known.pop("labels").squeeze() if is_matrix else None
     vectors = {kind: _vector(array, kind) for kind, array in known.items() if kind != "coordinates"}
     given_ids = vectors.get("bag_ids", np.empty(0))
     if (sizes := vectors.get("sizes")) is not None:
-        if (
-            sizes.dtype.kind not in "fiu"
-            or not ((sizes >= 1) & (sizes <= len(features))).all()
-            or sizes.astype(np.int64).sum() != len(features)
-        ):
-            raise MimnError(
-                f"The bag sizes must be at least 1 and add up to the {len(features):,} instances."
+        is_sound = sizes.dtype.kind in "fiu" and ((sizes >= 0) & (sizes <= len(features))).all()
+        if not is_sound or sizes.astype(np.int64).sum() != len(features):
+            raise MimnError(f"The bag sizes must be 0 or more and add up to the {len(features):,} instances.")
+        bag_ids = texts_of(given_ids if len(given_ids) == len(sizes) else np.arange(1, len(sizes) + 1))
+        if (is_empty := sizes < 1).any():
+            empty = list(compress(bag_ids, is_empty))
+            reading.note(
+                f"Left out, with no instance: {counted(len(empty), 'bag')} "
+                f"({listed(map(quoted, empty), 20)})."
             )
-        codes = np.repeat(np.arange(len(sizes)), sizes.astype(np.int64))
-        bag_ids = _texts(given_ids if len(given_ids) == len(sizes) else np.arange(1, len(sizes) + 1))
+            bag_ids = list(compress(bag_ids, ~is_empty))
+        codes = np.repeat(np.arange(len(bag_ids)), sizes[~is_empty].astype(np.int64))
     else:
         if len(given_ids) != len(features) and len(given_ids) == features.shape[1]:
             features = features.T
@@ -53,11 +61,11 @@ def dataset_from_rows(
 
     def per_row(kind: str) -> np.ndarray:
         """A vector with one value per row, in the bags' order, from one with a value per row or per bag."""
-        vector = vectors[kind]
-        if len(vector) == len(codes) or len(vector) != len(bags) or kind in ("truth", "instance_ids"):
+        vector, n_bags = vectors[kind], len(bags if sizes is None else sizes)
+        if len(vector) == len(codes) or len(vector) != n_bags or kind in ("truth", "instance_ids"):
             return _sized(vector, len(codes), kind)[rows]
         if sizes is not None:
-            return bags.spread(vector)
+            return vector.repeat(sizes.astype(np.int64))
         ranks = np.unique(given_ids, return_inverse=True)[1]
         if given_ids.dtype.kind == "U" and (ranks != codes).any():
             raise MimnError(
@@ -77,33 +85,44 @@ def dataset_from_rows(
         if len(vectors["patch_sizes"]) == 1:
             vectors["patch_sizes"] = vectors["patch_sizes"].repeat(len(codes))
         dataset = with_patch_sizes(dataset, per_row("patch_sizes")[bags.starts], dataset.bag_ids, reading)
+    found, class_names = reading.found, distinct(texts_of(vectors.get("class_names", np.empty(0))))
+    found.stated_positive, found.stated_kind = (
+        "".join(texts_of(vectors.get(kind, np.empty(0))[:1])) for kind in ("positive_class", "target_kind")
+    )
+    if found.stated_kind not in ("", "classes", "numbers", "labels"):
+        raise MimnError(f"target_kind must be classes, numbers or labels; got {quoted(found.stated_kind)}.")
     if "truth" in vectors:
-        dataset = replace(dataset, truth=truth_of(per_row("truth")))
+        dataset = replace(dataset, truth=truth_of(per_row("truth"), found.stated_kind))
     if "labels" in vectors:
-        dataset = _labelled(dataset, per_row("labels"), vectors, reading)
-    if "groups" in vectors:
-        reading.given_roles["group"] = "groups"
-    for kind in vectors.keys() & {"groups", "split"}:
-        reading.facts[kind] = Fact(f"the array of {_words(kind)}", _texts(per_row(kind)[bags.starts]))
+        dataset = _labelled(dataset, per_row("labels"), class_names, reading)
+    elif label_matrix is not None:
+        if not {len(codes), len(bags if sizes is None else sizes)} & {len(label_matrix)}:
+            label_matrix = label_matrix.T
+        if len(class_names) != label_matrix.shape[1]:
+            class_names = [str(number + 1) for number in range(label_matrix.shape[1])]
+        for name, vectors["labels"] in zip(class_names, label_matrix.T, strict=True):
+            ticks = np.maximum.reduceat(per_row("labels"), bags.starts)
+            found.add(f"label: {name}", Fact(f"label {quoted(name)}", texts_of(ticks), "array"), "label")
+    for kind, role in (("groups", "group"), ("split", "split")):
+        if kind in vectors:
+            found.facts[kind] = Fact(
+                f"the array of {_words(kind)}", texts_of(per_row(kind)[bags.starts]), "array"
+            )
+            found.roles |= {kind: role} if kind == "groups" and reading.options.groups is None else {}
     for name, array in (spare or {}).items():  # any of these may name the patients
-        if array.dtype.kind in "fiuUS" and array.size == max(array.shape, default=0) in (
-            len(codes),
-            len(bags),
-        ):
-            with suppress(MimnError):  # the order of the bags is unclear
-                vectors[name] = _vector(array, name)
-                values = per_row(name)
-                if (values == bags.spread(values[bags.starts])).all():
-                    reading.facts[name] = Fact(
-                        f"array {quoted(name)}", _texts(values[bags.starts]), "label table"
-                    )
+        with suppress(MimnError):  # it is no list for the rows or the bags, or their order is unclear
+            vectors[name] = _vector(array, name)
+            if array.dtype != bool and ((values := per_row(name)) == bags.spread(values[bags.starts])).all():
+                found.facts[name] = Fact(f"array {quoted(name)}", texts_of(values[bags.starts]), "array")
     if "instance_ids" in vectors:
         dataset = replace(dataset, instance_ids=per_row("instance_ids"))
-    if "kept_features" in vectors and vectors["kept_features"].dtype.kind in "iu":
-        reading.kept_features = vectors["kept_features"].tolist()
     if "feature_names" in vectors:
-        names = _texts(_sized(vectors["feature_names"], bags.n_features, "feature_names"))
+        names = texts_of(_sized(vectors["feature_names"], bags.n_features, "feature_names"))
         dataset = replace(dataset, feature_names=tuple(distinct(names)))
+    for at in set(vectors.get("kept_features", np.empty(0)).tolist()) & set(range(bags.n_features)):
+        found.roles[dataset.feature_names[int(at)] if dataset.feature_names else f"column {int(at) + 1}"] = (
+            "feature"
+        )
     return dataset
 
 
@@ -139,10 +158,10 @@ def _factorized(vector: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """Codes in order of first appearance, and each one's text."""
     values, first, codes = np.unique(vector, return_index=True, return_inverse=True)
     order = np.argsort(first)
-    return np.argsort(order)[codes], _texts(values[order])
+    return np.argsort(order)[codes], texts_of(values[order])
 
 
-def _texts(vector: np.ndarray) -> list[str]:
+def texts_of(vector: np.ndarray) -> list[str]:
     return [
         number_text(value) if isinstance(value, float) else str(value).strip() for value in vector.tolist()
     ]
@@ -155,7 +174,7 @@ def _coordinates(
         return None
     coordinates = without_leading_axis(coordinates)
     if not are_coordinates(coordinates, n_rows):
-        reading.notices.append(
+        reading.note(
             f"There is no patch map, as coordinates {coordinates.shape} do not suit {n_rows:,} instances."
         )
         return None
@@ -180,22 +199,22 @@ def _sized(vector: np.ndarray, length: int, kind: str) -> np.ndarray:
     return vector
 
 
-def classes_of(vector: np.ndarray, literal: bool = False) -> tuple[np.ndarray, list[str]]:
+def _classes_of(vector: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """Per value, an index into the classes' names, or -1 for no label."""
     codes, spellings = _factorized(vector)
-    merged, names = as_classes(codes, spellings, literal)
-    codes = merged.take(codes)
-    if len(names) > 2 and vector.dtype.kind == "f" and (vector % 1 > 0).any():
-        raise MimnError(
-            "The labels are continuous numbers, but a bag label names a class. Turn them into classes."
-        )
-    return codes, names
+    merged, names = as_classes(codes, spellings)
+    return merged.take(codes), names
 
 
-def truth_of(vector: np.ndarray) -> np.ndarray:
-    if vector.dtype.kind in "iub" and vector.min() == 0 and vector.max() == 1:  # spares a sort of all rows
-        return vector.astype(np.int64)
-    return as_truth(*classes_of(vector))
+def truth_of(vector: np.ndarray, stated_kind: str = "") -> np.ndarray:
+    """Instance labels as `as_truth` gives them. Other numbers stay as they are, for the target to explain."""
+    if vector.dtype.kind in "iub" and vector.min() == 0 and vector.max() == 1 and not stated_kind:
+        return vector.astype(np.int64)  # spares a sort of all rows
+    if vector.dtype.kind in "fiu":
+        values = set(np.unique(vector[~np.isnan(vector)]).tolist())
+        if stated_kind in ("numbers", "labels") or (len(values) > 2 and values != {-1, 0, 1}):
+            return vector.astype(np.float64)
+    return as_truth(*_classes_of(vector))
 
 
 def as_truth(codes: np.ndarray, names: list[str], positive: Any = None) -> np.ndarray:
@@ -212,29 +231,28 @@ def as_truth(codes: np.ndarray, names: list[str], positive: Any = None) -> np.nd
     return truth
 
 
-def labels_from_truth(truth: np.ndarray, bags: Bags) -> np.ndarray:
-    """1 if any instance is positive, 0 if all are known to be negative, and else -1."""
-    return np.where(np.maximum.reduceat(truth, bags.starts) > 0, 1, np.minimum.reduceat(truth, bags.starts))
-
-
-def _labelled(
-    dataset: Dataset, per_row: np.ndarray, vectors: dict[str, np.ndarray], reading: Reading
-) -> Dataset:
-    if "class_names" in vectors and per_row.dtype.kind in "iu":
-        if per_row.min() < 0 or per_row.max() >= len(vectors["class_names"]):
-            raise MimnError(f"The labels must count the {len(vectors['class_names'])} class names from 0.")
-        codes, names = per_row.astype(np.int64), distinct(_texts(vectors["class_names"]))
+def _labelled(dataset: Dataset, per_row: np.ndarray, class_names: list[str], reading: Reading) -> Dataset:
+    """Make a fact of the labels. Those that vary within bags are the instances' own."""
+    bags, found = dataset.bags, reading.found
+    if class_names and per_row.dtype.kind in "iu" and found.stated_kind != "numbers":
+        if per_row.min() < 0 or per_row.max() >= len(class_names):
+            raise MimnError(f"The labels must count the {len(class_names)} class names from 0.")
+        codes, names, found.stated_classes = per_row.astype(np.int64), class_names, tuple(class_names)
     else:
-        codes, names = classes_of(per_row, literal=reading.options.unlabelled == "class")
-    if len(vectors.get("positive_class", ())) == 1:
-        reading.stated_positive = _texts(vectors["positive_class"])[0]
-    labels = np.maximum.reduceat(codes, dataset.bags.starts)
-    if ((codes != dataset.bags.spread(labels)) & (codes >= 0)).any():
+        codes, names = _classes_of(per_row)
+        found.stated_classes = tuple(class_names) if found.stated_kind == "numbers" else ()
+    labels = np.maximum.reduceat(codes, bags.starts)
+    if ((codes != bags.spread(labels)) & (codes >= 0)).any():
         truth = as_truth(codes, names)
-        labels = np.where(np.maximum.reduceat(truth, dataset.bags.starts) > 0, codes[truth.argmax()], labels)
+        labels = np.where(np.maximum.reduceat(truth, bags.starts) > 0, codes[truth.argmax()], labels)
         dataset = replace(dataset, truth=truth)
-        reading.notices.append(
+        reading.note(
             "Labels vary within bags, so they were taken as true instance labels. A bag is positive if any "
             "of its instances is."
         )
-    return replace(dataset, labels=labels, target=Target.classes(names))
+    written = texts_of(per_row[bags.starts])  # a word for "missing" may yet be taken as a class
+    texts = [
+        names[label] if label >= 0 else text for label, text in zip(labels.tolist(), written, strict=True)
+    ]
+    found.add("labels", Fact("the array of labels", texts, "array"), "label")
+    return dataset

@@ -14,8 +14,9 @@ import pandas as pd
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import setting
 from mimn_engine.data.readers.arrays import dataset_from_arrays
+from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.data.readers.limits import check_size
-from mimn_engine.data.readers.reading import Reading, damage_reported
+from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.text import open_text, text_blocks
 from mimn_engine.errors import MimnError
 
@@ -45,9 +46,9 @@ def read_svmlight(path: Path, reading: Reading) -> Dataset:
     first = reading.settle("first_index", lowest)
     if first > lowest and reading.options.first_index is not None:
         raise MimnError(f"It uses the index 0, so {setting('first_index')} cannot be {first}.")
-    width = reading.recipe["width"] = (reading.model_recipe or {}).get("width", highest + 1 - first)
+    width = reading.found.recipe["width"] = reading.asked.recipe.get("width", highest + 1 - first)
     if lowest < first or highest >= first + width:
-        reading.notices.append(f"The model knows only the indices {first} to {first + width - 1:,}.")
+        reading.note(f"The model knows only the indices {first} to {first + width - 1:,}.")
         entries = [_within(*entry, first, first + width) for entry in entries]
     instance, bag, label, other_label, other_bag = np.concatenate(heads).T
     check_size(8 * len(bag) * width, "Made dense, the features would take")

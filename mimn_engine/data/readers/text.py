@@ -20,11 +20,11 @@ _SAMPLE_BYTES = 1 << 21
 
 @contextmanager
 def open_text(path: Path, reading: Reading) -> Iterator[TextIO]:
-    reading.applicable.add("encoding")
+    reading.preview.offer("encoding")
     with path.open("rb") as packed:
         encoding = reading.options.encoding or encoding_of(packed.read(_SAMPLE_BYTES))
     if encoding == "cp1252" and not reading.options.encoding:
-        reading.notices.append(
+        reading.note(
             f"{path.name} was read as Western European Windows text. If accents look wrong, set the encoding."
         )
     try:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mimn_engine.data.bags import check_values, is_surely_finite, stacked
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.questions import listed, quoted
+from mimn_engine.data.questions import column_title, listed, quoted
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
@@ -16,15 +16,13 @@ def checked_values(dataset: Dataset, reading: Reading) -> Dataset:
         return dataset
     check_values(bags, allow_gaps=True, bag_names=list(map(quoted, dataset.bag_ids)))
     gaps = np.isnan(bags.instances)
-    reading.applicable.add("gaps")
+    reading.preview.offer("gaps")
     if reading.options.gaps == "drop":
         return _without_rows(dataset, gaps.any(axis=1), reading)
-    pairs = zip(reading.feature_columns, gaps.sum(axis=0).tolist(), strict=True)
+    pairs = zip(reading.found.feature_columns, gaps.sum(axis=0).tolist(), strict=True)
     counts = {column: count for column, count in pairs if count}
-    where = listed(f"{reading.title_of(column)} ({count:,})" for column, count in counts.items())
-    reading.notices.append(
-        f"Missing values are filled with their feature's mean in the training bags: {where}."
-    )
+    where = listed(f"{column_title(column)} ({count:,})" for column, count in counts.items())
+    reading.note(f"Missing values are filled with their feature's mean in the training bags: {where}.")
     return dataset
 
 
@@ -33,7 +31,7 @@ def _without_rows(dataset: Dataset, dropped: np.ndarray, reading: Reading) -> Da
         raise MimnError("Every instance has a missing value. Fill them in, or ignore the emptiest columns.")
     kept = dataset.with_instances(~dropped)
     lost = len(dataset.bags) - len(kept.bags)
-    reading.notices.append(
+    reading.note(
         f"Left out for missing values: {counted(int(dropped.sum()), 'instance')}"
         + (f", and with them {counted(lost, 'bag')}." if lost else ".")
     )

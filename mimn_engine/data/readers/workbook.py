@@ -16,7 +16,8 @@ from openpyxl.utils import range_boundaries
 from mimn_engine.data.readers.archives import check_unpacked_size
 from mimn_engine.data.readers.cells import is_numeral
 from mimn_engine.data.readers.delimited import read_delimited
-from mimn_engine.data.readers.reading import Reading, damage_reported
+from mimn_engine.data.readers.file_errors import damage_reported
+from mimn_engine.data.readers.reading import Preview, Reading
 from mimn_engine.data.readers.tables.table import RawTable
 from mimn_engine.progress import report
 
@@ -42,12 +43,10 @@ def read_workbook(path: Path, reading: Reading, keep_spelling: bool = False) -> 
             if keep_spelling:  # the labels may share a workbook with the bags
                 filled = [name for name in filled if "label" in name.casefold()] or filled
             _write_text(sheets[reading.choose_sheet(list(sheets), filled, "sheet")], text)
-        options, applicable = reading.options, set(reading.applicable)
-        reading.options = replace(options, separator=",", encoding="utf-8")
-        try:
-            return read_delimited(text, reading, keep_spelling)
-        finally:
-            reading.options, reading.applicable = options, applicable | {"header"}
+        reading.preview.offer("header")
+        # The text's separator and encoding are ours, and nothing for the dialog to offer.
+        as_text = replace(reading.with_options(separator=",", encoding="utf-8"), preview=Preview())
+        return read_delimited(text, as_text, keep_spelling)
 
 
 def _rows(sheet: Any) -> Iterator[list]:

@@ -11,7 +11,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.editing import is_drawable, is_paintable
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.options import options_in
+from mimn_engine.data.provenance import options_in
 from mimn_engine.data.source import Source
 from mimn_engine.data.splits import has_given_holdout, holdout_split, split_around
 from mimn_engine.data.summary import Summary, summarize

@@ -5,7 +5,15 @@ from mimn_engine import load, make_method
 from mimn_engine.data.classes import arrange_classes, expected_positive
 
 PAIRS = ["0/1", "-1/+1", "2/10", "False/True", "no/Yes", "non-musk/musk", "normal/cancer", "ham/spam", "-/+"]
-PAIRS += ["inactive/active", "nontoxic/toxic", "other/fox", "benign/malignant", "not normal/normal", "N/P"]
+PAIRS += ["inactive/active", "nontoxic/toxic", "other/fox", "benign/malignant", "normal/not normal", "N/P"]
+PAIRS += [
+    "healthy/not healthy",
+    "healthy/unhealthy",
+    "no tumour/tumour",
+    "tumour free/tumour",
+    "good/not good",
+]
+PAIRS += ["ER-/ER+", "HER2 (-)/HER2 (+)", "CD4−/CD4+", "ER-negative/ER-positive", "non-malignant/suspect"]
 
 
 @pytest.mark.parametrize("pair", PAIRS)

@@ -15,6 +15,8 @@ from mimn_engine import (
     save_marks,
 )
 from mimn_engine.data import editing
+from mimn_engine.data.provenance import Precedent
+from mimn_engine.data.rereading import read_like
 from mimn_engine.saving.matching import match_classes
 from tests.data_files import write_pictures
 
@@ -68,12 +70,12 @@ def test_a_saved_data_set_has_no_marks_but_its_table_still_fits(drawn, tmp_path,
 
 def test_reading_again_keeps_marks_only_on_the_same_instances(drawn, tmp_path):
     save_dataset(drawn, tmp_path / "bags.csv")
-    again = load(tmp_path / "bags.csv").with_marks(MARKS).read_like(drawn.feature_names, {})
+    again = read_like(load(tmp_path / "bags.csv").with_marks(MARKS), Precedent.of(drawn.feature_names, {}))
     assert "read again" in again.notices[-1]
     assert again.marks.tolist() == MARKS
     write_pictures(tmp_path / "pictures")
     data = load(tmp_path / "pictures")
     data = data.with_marks(np.r_[0, np.full(data.bags.n_instances - 1, -1)])
-    again = data.read_like((), data.recipe | {"tiles": 2})
+    again = read_like(data, Precedent.of((), data.recipe | {"tiles": 2}))
     assert again.marks is None
     assert "marks are left out" in again.notices[-1]

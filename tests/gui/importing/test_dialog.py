@@ -121,8 +121,16 @@ def test_a_question_is_answered_inline(importing):
 def test_one_of_many_labels(importing):
     birds = {name: FRAME.bag // 2**at % 2 for at, name in enumerate(["<b>owl", "jay", "tit", "wren"])}
     user = importing(FRAME.drop(columns="label").assign(**birds))
-    user.choose("Answer", "The label is column 'jay'")
+    assert user.dialog.dataset.class_names == tuple(birds)
+    user.choose("Positive class", "jay")
     assert_holds(user.open(), FRAME.assign(label=birds["jay"]))
+
+
+def test_ratings_are_classes_or_numbers(importing):
+    user = importing(FRAME.assign(label=FRAME.bag % 4 + 1))
+    assert "taken as classes" in user.dialog.notices.text()
+    user.choose("The label is", "A number")
+    assert user.open().labels.tolist() == [2.0, 3.0, 4.0, 1.0] * 3
 
 
 def test_the_positive_class_and_copied_bags(importing):

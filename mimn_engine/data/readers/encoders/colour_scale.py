@@ -10,7 +10,7 @@ from mimn_engine.data.questions import quoted
 from mimn_engine.data.readers.encoders.cache import FeatureCache
 from mimn_engine.data.readers.encoders.model_files import PROCESSOR_FILES, ColourScale
 from mimn_engine.data.readers.encoders.worker import processor_settings_in_worker
-from mimn_engine.data.readers.reading import damage_reported
+from mimn_engine.data.readers.file_errors import damage_reported
 
 _METHOD = 1  # of `_mean_and_spread`; raising it has every encoder's settings read again
 

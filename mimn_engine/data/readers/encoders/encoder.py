@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from mimn_engine import consent
-from mimn_engine.data.options import BUILTIN, DEFAULT_ENCODER, check_same_encoder
+from mimn_engine.data.options import BUILTIN, DEFAULT_ENCODER
+from mimn_engine.data.provenance import check_same_encoder
 from mimn_engine.data.questions import setting
 from mimn_engine.data.readers.encoders import hub
 from mimn_engine.data.readers.encoders.cache import FeatureCache
@@ -69,21 +70,21 @@ class Encoder:
 
 def choose_encoder(reading: Reading) -> Encoder | None:
     """The one that is named, else a trained model's, else the default if it can be had. None is built-in."""
-    recipe = reading.model_recipe
+    recipe = reading.asked.recipe if reading.asked.precedent else None
     name = str(reading.options.encoder or ("" if recipe is None else recipe.get("encoder", BUILTIN)))
-    reading.applicable.add("encoder")
-    reading.decided["encoder"] = name = name or _default(reading)
+    reading.preview.offer("encoder")
+    reading.preview.taken["encoder"] = name = name or _default(reading)
     if name != BUILTIN and os.path.isdir(name):  # noqa: PTH112
         name = str(Path(name).absolute())
-    reading.recipe["encoder"], encoder = name, None
+    reading.found.recipe["encoder"], encoder = name, None
     if name != BUILTIN:
         files, recipe = ModelFiles.read(_folder_of(name, reading), name), recipe or {}
         depths, side = recipe.get("encoder_depths", _DEPTHS), recipe.get("encoder_side", _SIDE)
         colours = _colour_scale(files, name, reading)
         encoder = Encoder(files, colours, tuple(depths), side)
         identity = files.identity(colours)
-        reading.recipe.update(encoder_weights=identity, encoder_depths=list(depths), encoder_side=side)
-    check_same_encoder(reading.recipe, recipe or {})
+        reading.found.recipe.update(encoder_weights=identity, encoder_depths=list(depths), encoder_side=side)
+    check_same_encoder(reading.found.recipe, recipe or {})
     return encoder
 
 
@@ -91,14 +92,14 @@ def _colour_scale(files: ModelFiles, name: str, reading: Reading) -> ColourScale
     """The encoder's own scale, or ImageNet's if it states none or a trained model learned from that."""
     stated = stated_colour_scale(files.folder, name)
     if stated is None:
-        reading.notices.append(
+        reading.note(
             "The encoder states no mean and spread of colours, so ImageNet's are used. If it was trained "
             "with others, save its image processor in its folder."
         )
         return IMAGENET
-    learned_from = (reading.model_recipe or {}).get("encoder_weights")
+    learned_from = reading.asked.recipe.get("encoder_weights")
     if learned_from == files.identity(IMAGENET) != files.identity(stated):
-        reading.notices.append(
+        reading.note(
             "The model was trained with ImageNet's mean and spread of colours in place of its encoder's own, "
             "so these pictures are read in that way too. Train it again to use the encoder's."
         )
@@ -110,14 +111,14 @@ def _default(reading: Reading) -> str:
     if not has_extra("pictures"):
         remedy = how_to_add("pictures")
     elif hub.find_locally(DEFAULT_ENCODER) or _downloaded_if_agreed(DEFAULT_ENCODER, reading):
-        reading.advice = (
+        reading.found.advice = (
             f"The tiles are described by {DEFAULT_ENCODER}. For 12 quick features of colour and texture, "
             f"give {setting('encoder', BUILTIN)}."
         )
         return DEFAULT_ENCODER
     else:
         remedy = f"To download one, give encoder={DEFAULT_ENCODER!r} (--download), or choose it on import."
-    reading.advice = (
+    reading.found.advice = (
         f"The tiles are described by colour and texture only; an encoder sees much more. {remedy}"
     )
     return BUILTIN
@@ -129,7 +130,7 @@ def _downloaded_if_agreed(name: str, reading: Reading) -> bool:
     try:
         return consent.agrees(question, once=True) and bool(hub.download(name))
     except MimnError as error:
-        reading.notices.append(str(error))
+        reading.note(str(error))
         return False
 
 
@@ -138,7 +139,7 @@ def _folder_of(name: str, reading: Reading) -> Path:
         raise MimnError(f"The encoder {name!r:.200} needs PyTorch and transformers. {how_to_add('pictures')}")
     if folder := hub.find_locally(name):
         return folder
-    if not (reading.may_download or consent.agrees(_question(name))):
+    if not (reading.asked.may_download or consent.agrees(_question(name))):
         raise MimnError(
             f"The encoder {name}, or a part of it, is not on this computer, and was not downloaded from "
             f"{hub.host()}. To agree to that, give encoder={name!r} to load, add --download to a command, or "

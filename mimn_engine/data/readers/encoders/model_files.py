@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mimn_engine.data.questions import quoted
-from mimn_engine.data.readers.reading import damage_reported
+from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import in_chunks
 

@@ -3,16 +3,14 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from mimn_engine.data.classes import leaning
 from mimn_engine.data.options import ALL
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
+from mimn_engine.data.readers.bag_facts.given_split import is_fold, part_in, part_of
 from mimn_engine.data.readers.cells import file_name_text, words_of
-from mimn_engine.data.readers.reading import Fact, Reading
-from mimn_engine.data.readers.study.given_split import is_fold, part_in, part_of
+from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.reading import Reading
 
 _VERSION_WORDS = re.compile(r"images?|imgs?|masks?|thumbnails?|annotations?|labels?|feat(ure)?s|embeddings?")
 _COUNTER = re.compile(r"\D*(\d{1,9})\D*")
@@ -30,7 +28,7 @@ def one_version(folder: Path, shapes: Mapping[Path, tuple[int, ...] | None], rea
     `shapes` has each file's patches and features, or None for a picture.
     """
     wanted, versions = reading.options.subfolder, _versions(folder, list(shapes))
-    reading.subfolders = list(versions)
+    reading.preview.offer("subfolder", versions)
     if wanted is not None and wanted != ALL:
         parts = set(Path(str(wanted).casefold()).parts)
         if chosen := [
@@ -106,28 +104,24 @@ def read_levels(folder: Path, files: list[Path], reading: Reading) -> list[list[
         }
     parts = [next((split_of[name] for name in reversed(path) if split_of[name]), "") for path in paths]
     if any(parts):
-        reading.facts["split folders"] = Fact("the folders", parts)
+        reading.found.facts["split folders"] = Fact("the folders", parts, "folder")
     paths = [[name for name in path if not split_of[name]] for path in paths]
     levels = [[path[at] if at < len(path) else "" for path in paths] for at in range(max(map(len, paths)))]
     for at in _dividing(levels):
-        reading.facts[_level_name(at)] = Fact(f"their folders at level {at + 1}", levels[at], "folder")
+        reading.found.facts[_level_name(at)] = Fact(f"their folders at level {at + 1}", levels[at], "folder")
     return levels
 
 
-def labels_by_folder(levels: list[list[str]], may_be_one_class: bool, reading: Reading) -> dict[str, Any]:
+def take_labels_from_folders(levels: list[list[str]], may_be_one_class: bool, reading: Reading) -> bool:
     """The first level that divides the files gives the classes; after a level of patients, the next does."""
     dividing = _dividing(levels)
     if not dividing and not (may_be_one_class and levels and leaning(max(levels[-1]).casefold(), "")):
-        reading.notices.append(
-            "No table of labels or subfolders for classes were found, so the bags have no labels."
-        )
-        return {}
+        return False
     at = dividing[0] if dividing else len(levels) - 1
     if len(dividing) > 1 and _are_patients(levels[at], levels[dividing[1]]):
         at = dividing[1]
-    reading.facts.pop(_level_name(at), None)
-    names, labels = np.unique(["", *levels[at]], return_inverse=True)
-    return {"labels": labels[1:] - 1, "class_names": tuple(names[1:].tolist())}
+    reading.found.add(_level_name(at), Fact("the folders", levels[at], "folder"), "label")
+    return True
 
 
 def _dividing(levels: list[list[str]]) -> list[int]:

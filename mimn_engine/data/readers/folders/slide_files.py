@@ -12,6 +12,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.readers import hdf5
 from mimn_engine.data.readers.arrays import by_kind
 from mimn_engine.data.readers.delimited import read_delimited
+from mimn_engine.data.readers.folders.listing import SUFFIXES
 from mimn_engine.data.readers.formats import format_of
 from mimn_engine.data.readers.numpy_files import npy_array, npy_header, npz_arrays
 from mimn_engine.data.readers.patch_sizes import SIZE_FIELDS, stated_patch_size
@@ -19,7 +20,7 @@ from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.tables.assembly import SEVERAL_BAGS, dataset_from_table
 from mimn_engine.errors import MimnError
 
-TABLE_SUFFIXES = (".csv", ".tsv")
+TABLE_SUFFIXES = SUFFIXES["tables"] + SUFFIXES["texts"]
 
 
 @dataclass

@@ -45,8 +45,7 @@ def parts_of(contents: dict[Path, Content], others: list[Path], folder: Path) ->
     plain = [
         file
         for file, kind in kinds.items()
-        if kind == "features"
-        or (not kind and len(contents[file].shape) > 1 and not _by_shape(contents[file]))
+        if kind == "features" or (not kind and _has_columns(contents[file]) and not _by_shape(contents[file]))
     ]
     stems = Stems(plain + others)
     for file, content in contents.items():
@@ -76,6 +75,10 @@ def _nearness(one: Path, other: Path) -> tuple[int, int]:
 
 def _axes(content: Content) -> int:
     return sum(length > 1 for length in content.shape)
+
+
+def _has_columns(content: Content) -> bool:
+    return len(content.shape) > 1 and content.shape[-1] > 1
 
 
 def _is_narrow(content: Content) -> bool:

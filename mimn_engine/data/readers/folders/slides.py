@@ -3,16 +3,18 @@
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.classes import natural_order
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.provenance import Precedent
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.data.readers.arrays import by_kind
 from mimn_engine.data.readers.cells import level_key
+from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.file_errors import errors_named
 from mimn_engine.data.readers.folders.levels import one_version
 from mimn_engine.data.readers.folders.slide_files import TABLE_SUFFIXES, Content, content_of, held_content
 from mimn_engine.data.readers.folders.slide_parts import Stems, parts_beside, parts_of
@@ -20,11 +22,11 @@ from mimn_engine.data.readers.formats import AS_TORCH
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.padding import padding_of, without_rows
 from mimn_engine.data.readers.patch_sizes import with_patch_sizes
-from mimn_engine.data.readers.reading import Reading, errors_named
+from mimn_engine.data.readers.reading import Findings, Reading
 from mimn_engine.data.readers.rows import (
     are_coordinates,
-    classes_of,
     float_type,
+    texts_of,
     truth_of,
     without_leading_axis,
 )
@@ -57,18 +59,18 @@ class SlideFiles:
         self.beside = parts_beside(self.files, kinds)
         used = {part for parts in self.beside.values() for part in parts.values()}
         if skipped := [file.name for file in files if kinds.get(file) != "features" and file not in used]:
-            reading.notices.append(f"Not bags, as they hold no features: {listed(map(quoted, skipped))}.")
+            reading.note(f"Not bags, as they hold no features: {listed(map(quoted, skipped))}.")
         stems = Stems(slides)
         if unread := [file.name for file in pickles if not stems.beside(file)]:
-            reading.notices.append(f"PyTorch's files are never opened: {listed(map(quoted, unread))}.")
+            reading.note(f"PyTorch's files are never opened: {listed(map(quoted, unread))}.")
 
-    def own_labels(self) -> dict[str, Any]:
-        """The data set's fields for labels that lie in files of their own, if any do."""
-        texts = [self._part(file, "label") for file in self.files]
-        if all(text is None for text in texts):
-            return {}
-        labels, names = classes_of(np.array(["" if text is None else str(text.item()) for text in texts]))
-        return {"labels": labels, "class_names": tuple(names)}
+    def take_own_labels(self) -> bool:
+        """Make a fact of the labels that lie in files of their own, if any do."""
+        labels = [self._part(file, "label") for file in self.files]
+        texts = ["" if label is None else texts_of(label.ravel())[0] for label in labels]
+        if any(texts):
+            self.reading.found.add("labels", Fact("the files of labels", texts, "array"), "label")
+        return any(texts)
 
     def read(self, chosen: np.ndarray) -> Dataset:
         files = [self.files[index] for index in chosen]
@@ -107,17 +109,10 @@ class SlideFiles:
         tables = [slide.table for slide in slides if slide.table]
         if len(tables) < len(slides):
             return dataset
-        columns = self.table_readings[files[0]]
-        for name in (
-            "preview",
-            "feature_columns",
-            "nameless_columns",
-            "unused_columns",
-            "kept_columns",
-            "recipe",
-        ):
-            setattr(self.reading, name, getattr(columns, name))  # the first slide speaks for all
-        self.reading.notices += columns.notices
+        first, whole = self.table_findings[files[0]], self.reading.found  # the first slide speaks for all
+        whole.feature_columns, whole.unused_columns = first.feature_columns, first.unused_columns
+        whole.roles, whole.recipe = first.roles | whole.roles, first.recipe | whole.recipe
+        whole.notices += first.notices
         ids = [table.instance_ids for table in tables if table.instance_ids is not None]
         return replace(
             dataset,
@@ -128,30 +123,31 @@ class SlideFiles:
     def _look_at(
         self, files: list[Path], categories: dict[str, list[str]] | None = None
     ) -> dict[Path, Content]:
-        """Tables must have the same categories, so they are read again if each has only some."""
-        # These options name columns of the label table.
-        options = replace(
-            self.reading.options, label_column=None, bag_column=None, groups=None, given_split=None
-        )
-        recipe = self.reading.model_recipe if categories is None else {"categories": categories}
+        """Tables must have the same categories, so they are read again if each has only some.
+
+        The options that name a bag's label, group or split mean columns of the label table, not of a slide.
+        """
+        asked = self.reading.with_options(
+            label_column=None, bag_column=None, groups=None, given_split=None
+        ).asked
+        if categories is not None:
+            features = asked.precedent.features if asked.precedent else None
+            asked = replace(
+                asked, precedent=Precedent.of(features, asked.recipe | {"categories": categories})
+            )
         contents, held = {}, 0
-        self.table_readings: dict[Path, Reading] = {}
+        self.table_findings: dict[Path, Findings] = {}
         for done, file in enumerate(files):
             report(done / len(files), "Looking at the slides")
-            wants_preview = self.reading.wants_preview and not self.table_readings
-            own = Reading(options, wants_preview, self.reading.model_features, recipe)
-            own.applicable = self.reading.applicable
-            try:
-                with errors_named(file.name):
-                    content = content_of(file, own)
-            finally:
-                self.reading.preview = self.reading.preview or own.preview
+            own = Reading(asked, Findings(), self.reading.preview)
+            with errors_named(file.name):
+                content = content_of(file, own)
             if content and 0 not in content.shape:
                 contents[file] = content
                 check_size(held := held + 2 * content.held, "Reading the slides would take more than")
                 if content.table:
-                    self.table_readings[file] = own
-        each = [reading.recipe.get("categories", {}) for reading in self.table_readings.values()]
+                    self.table_findings[file] = own.found
+        each = [found.recipe.get("categories", {}) for found in self.table_findings.values()]
         if categories is None and any(found != each[0] for found in each):
             return self._look_at(files, _all_levels(each))
         return contents
@@ -187,7 +183,7 @@ class SlideFiles:
                 np.concatenate([each.ravel() for each in found if each is not None])
             )
         except MimnError as error:
-            self.reading.notices.append(f"The files of instance labels are not used. {error}")
+            self.reading.note(f"The files of instance labels are not used. {error}")
             return None
         return truth
 
@@ -202,7 +198,7 @@ class SlideFiles:
             if found is None or not are_coordinates(found, size)
         ]
         if wrong:
-            self.reading.notices.append(
+            self.reading.note(
                 f"There is no patch map, because coordinates and features disagree in {listed(wrong, 20)}."
             )
             return None

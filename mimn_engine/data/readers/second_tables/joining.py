@@ -1,20 +1,19 @@
 """Second tables joined to the bags and to each other, on whatever key they share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from mimn_engine.data.classes import class_key
 from mimn_engine.data.options import name_key
-from mimn_engine.data.questions import NeedsChoice
+from mimn_engine.data.readers.bag_facts.given_split import part_in
 from mimn_engine.data.readers.cells import is_numeral
-from mimn_engine.data.readers.column_names import hint_of
-from mimn_engine.data.readers.reading import Fact, Reading, errors_named
-from mimn_engine.data.readers.second_tables.label_table import LabelTable, is_group, is_part_flag
+from mimn_engine.data.readers.column_names import LABEL_HINTS, hint_of
+from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.file_errors import errors_named
+from mimn_engine.data.readers.reading import Findings, Reading
+from mimn_engine.data.readers.second_tables.label_table import LabelTable, is_group
 from mimn_engine.data.readers.second_tables.name_matching import match_beginnings, match_ids, match_names
-from mimn_engine.data.readers.study.given_split import part_in
-from mimn_engine.data.readers.study.grouping import column_fact
-from mimn_engine.data.readers.tables.assembly import bag_texts
-from mimn_engine.data.readers.tables.label_search import LABEL_HINTS
 from mimn_engine.data.readers.tables.table import Column
 
 # How sure a key is, from the least. Numbered bags also match a column that merely counts rows or years.
@@ -28,6 +27,8 @@ class Join:
     codes: np.ndarray  # per bag, its value's number in the key, or -1
     sureness: int
     through: str = ""  # the fact that the key matches, if not the bags' names
+    facts: dict[str, Fact] = field(default_factory=dict)  # by column, for each value of the key
+    names: dict[str, str] = field(default_factory=dict)  # by column, the name of its fact for the bags
 
     @property
     def count(self) -> int:
@@ -60,9 +61,11 @@ def joins_of(tables: list[LabelTable], bag_ids: list[str], reading: Reading) -> 
 
 
 def by_names(table: LabelTable, bag_ids: list[str], reading: Reading) -> Join:
+    bag_columns = [name_key(name) for name, role in reading.found.roles.items() if role == "bag"]
+
     def sureness(column: Column) -> int:
         kind = hint_of(column.name).kind if table.table.names else ""
-        if kind in ("bag", "unit") or name_key(column.key) == name_key(reading.bag_column):
+        if kind in ("bag", "unit") or name_key(column.key) in bag_columns:
             return _BAG_NAME
         if kind == "index" and not column.is_text:
             return _ROW_NUMBERS
@@ -92,7 +95,7 @@ def _by_facts(table: LabelTable, reading: Reading) -> list[Join]:
     for column in table.table.columns:
         if 2 * column.n_values <= table.table.n_rows and not is_group(column):
             continue  # it describes the rows, and does not name them
-        for name, fact in reading.facts.items():
+        for name, fact in reading.found.facts.items():
             is_same = name_key(name) == name_key(column.key) or (
                 is_group(column) and hint_of(name).kind == "group"
             )
@@ -106,30 +109,27 @@ def _by_facts(table: LabelTable, reading: Reading) -> list[Join]:
 def _add_facts(join: Join, reading: Reading) -> None:
     table, matched = join.table, join.codes[join.codes >= 0]
     is_shared = len(np.unique(matched)) < len(matched)
-    found: dict[str, Fact] = {}
-    for column in table.others(join.key) + [join.key] * (is_shared and not join.through):
-        try:
-            fact = column_fact(f"{column} of {table.name}", bag_texts(column, join.key, "group"))
-        except NeedsChoice as question:
-            if is_group(column):  # the question's advice is about roles, which only the bags' own table has
-                raise NeedsChoice(question.problem) from None
-            continue
-        if hint_of(column.name).kind != "index" or column is join.key:
-            found[column.key] = replace(fact, place="flags" if is_part_flag(column) else "label table")
+    join.facts = table.facts(join.key)
+    key = join.facts.pop(join.key.key)
+    facts = {name: fact for name, fact in join.facts.items() if hint_of(name).kind != "index"}
+    facts |= {join.key.key: key} if is_shared and not join.through else {}
     if table.path and (part := part_in(table.path.stem)[0]):
-        found["table names"] = Fact("the names of the tables", [part] * join.key.n_values)
-    for name, fact in found.items():
-        _add(name, fact.at(join.codes.tolist()), f"{name} ({table.name})", reading)
-    if is_shared and (name := join.through or join.key.key) in reading.facts:
-        reading.given_roles.setdefault("group", name)  # bags that share a row share its label
+        facts["table names"] = Fact("the names of the tables", [part] * join.key.n_values, "folder")
+    for name, fact in facts.items():
+        join.names[name] = _add(name, fact.at(join.codes.tolist()), table, reading.found)
+    shared = join.through or join.names.get(join.key.key)
+    if is_shared and shared and reading.options.groups is None and not reading.found.having("group"):
+        reading.found.roles.setdefault(shared, "group")  # bags that share a row share its label
 
 
-def _add(name: str, fact: Fact, other_name: str, reading: Reading) -> None:
-    """Tables may each tell of some of the bags. Where they disagree, as folds do, both are kept."""
-    if (held := reading.facts.get(name)) is None:
-        reading.facts[name] = fact
-    elif all(not (old and new) or old == new for old, new in zip(held.texts, fact.texts, strict=True)):
-        texts = [old or new for old, new in zip(held.texts, fact.texts, strict=True)]
-        reading.facts[name] = held if texts == held.texts else Fact(held.title, texts, held.place)
-    else:
-        reading.facts[other_name] = fact
+def _add(name: str, fact: Fact, table: LabelTable, found: Findings) -> str:
+    """Add a fact, and give its name. Tables may each tell of some bags; if they disagree, both are kept."""
+    held = found.facts.get(name)
+    pairs = list(zip(held.texts, fact.texts, strict=True)) if held else []
+    if held and all(not (old and new) or class_key(old) == class_key(new) for old, new in pairs):
+        texts = [old or new for old, new in pairs]
+        found.facts[name] = held if texts == held.texts else Fact(held.title, texts, held.place)
+        return name
+    is_taken = held or name in found.feature_columns or not table.table.names
+    found.facts[name := f"{name} ({table.name})" if is_taken else name] = fact
+    return name

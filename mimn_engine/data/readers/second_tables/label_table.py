@@ -1,6 +1,10 @@
 """A second table, with a row for each bag or patient: its labels, and what else it knows."""
 
+import csv
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +12,21 @@ import numpy as np
 import pandas as pd
 
 from mimn_engine.data.options import LoadOptions
+from mimn_engine.data.questions import NeedsChoice
+from mimn_engine.data.readers.bag_facts.given_split import part_in
 from mimn_engine.data.readers.cells import is_missing
-from mimn_engine.data.readers.column_names import hint_of
+from mimn_engine.data.readers.column_names import LABEL_HINTS, hint_of
 from mimn_engine.data.readers.delimited import read_delimited
+from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.file_errors import damage_reported, errors_named
 from mimn_engine.data.readers.formats import format_of
-from mimn_engine.data.readers.reading import Reading, errors_named
-from mimn_engine.data.readers.study.given_split import names_parts, part_in
-from mimn_engine.data.readers.study.id_evidence import Sharing
+from mimn_engine.data.readers.reading import Reading, Request
 from mimn_engine.data.readers.tables import evidence
-from mimn_engine.data.readers.tables.label_search import LABEL_HINTS
 from mimn_engine.data.readers.tables.table import Column, RawTable
+from mimn_engine.data.readers.text import next_line, open_text
 from mimn_engine.errors import MimnError
+
+_TOP_LINES = 20
 
 
 class LabelTable:
@@ -42,36 +50,19 @@ class LabelTable:
     def others(self, key: Column) -> list[Column]:
         return [column for column in self.table.columns if column is not key and not column.is_empty]
 
-    def label_candidates(self, key: Column, links: set[str], is_meant: bool) -> list[Column]:
-        """`links` are the names of the columns that join this table to others.
-
-        In a table that `is_meant` for labels, a lone column holds them however many values it has.
-        """
-        others = [
-            column
-            for column in self.others(key)
-            if column.key not in links and not names_parts(column.spellings) and not is_part_flag(column)
-        ]
-        unnamed = [
-            col for col in others if not self.table.names or hint_of(col.name).kind in ("", "numbered")
-        ]
-        for kind in (*LABEL_HINTS, "y"):
-            if named := [column for column in others if hint_of(column.name).kind == kind]:
-                is_vague = kind == "outcome" and not any(hint_of(column.name).is_sure for column in named)
-                return named + [
-                    column for column in unnamed if is_vague and evidence.class_count(column) == 2
-                ]
-        if self.holds_predictions:
-            return []
-        few = [column for column in unnamed if 0 < evidence.class_count(column) < max(3, key.n_values)]
-        if likely := [column for column in few if not _looks_like_ids(column)]:
-            return likely
-        is_plain = (
-            len(others) == 1
-            and not is_group(others[0])
-            and hint_of(others[0].name).kind not in ("split", "id")
-        )
-        return others if is_meant and is_plain and not _looks_like_ids(others[0]) else []
+    def facts(self, key: Column) -> dict[str, Fact]:
+        """By name, what each column says of each value of the key. Those that give one two are left out."""
+        found = {}
+        for column in [*self.others(key), key]:
+            try:
+                fact = evidence.fact_of(column, key)
+            except evidence.VariesInBag as conflict:
+                if is_group(column) or hint_of(column.name).kind in LABEL_HINTS[:2]:
+                    raise NeedsChoice(f"{conflict} Correct it.") from None
+                continue
+            place: Any = "flags" if is_part_flag(column) else "table"
+            found[column.key] = replace(fact, title=f"{column} of {self.name}", place=place)
+        return found
 
 
 def is_group(column: Column) -> bool:
@@ -85,10 +76,6 @@ def is_part_flag(column: Column) -> bool:
     return len(flags) > 1 and column in flags and evidence.class_count(column) <= 2
 
 
-def _looks_like_ids(column: Column) -> bool:
-    return Sharing([column.spellings[code] for code in column.codes.tolist()], None).are_no_classes
-
-
 def read_second_table(source: Any, encoding: str | None, holds: str) -> RawTable:
     """With every cell as it is written."""
     if isinstance(source, Mapping | pd.Series):
@@ -97,14 +84,35 @@ def read_second_table(source: Any, encoding: str | None, holds: str) -> RawTable
         return _from_frame(source)
     if not isinstance(source, Path):
         raise MimnError(f"{holds}s must be a table's path, a DataFrame, or a dict from bag ids to {holds}s.")
-    reading = Reading(LoadOptions(encoding=encoding))
+    reading = Reading(Request(LoadOptions(encoding=encoding)))
     if (kind := format_of(source)) == "workbook":
         from mimn_engine.data.readers.workbook import read_workbook  # openpyxl is slow to import
 
         return read_workbook(source, reading, keep_spelling=True)
     if kind != "delimited":
         raise MimnError(f"A table of {holds}s must be a .csv or .xlsx file. Save it as one.")
-    return read_delimited(source, reading, keep_spelling=True)
+    return _ragged(source, reading) or read_delimited(source, reading, keep_spelling=True)
+
+
+def _ragged(path: Path, reading: Reading) -> RawTable | None:
+    """Lines of an id and any number of labels, below no header or one such as `bag_id, [labels]`."""
+    with open_text(path, reading) as file:
+        lines = list(filter(str.strip, iter(partial(next_line, file), "")))
+    separator = max(",;\t ", key="".join(lines[:_TOP_LINES]).count)
+    with damage_reported("table"):
+        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator)]
+    has_header = len(rows[0]) == 2 and hint_of(rows[0][1]).kind in LABEL_HINTS and rows[0][0]
+    lengths = {len(row) for row in rows[bool(has_header) :]}
+    if not (
+        max(lengths, default=0) > 2
+        and (has_header or (len(lengths) > 1 and all(map(str.isdecimal, chain(*rows)))))
+    ):
+        return None
+    body = rows[bool(has_header) :]
+    lists = [";".join(filter(None, row[1:])) or "none" for row in body]
+    return RawTable.of_texts(
+        [rows[0][0] if has_header else "bag", "labels"], [[row[0] for row in body], lists]
+    )
 
 
 def _from_frame(frame: pd.DataFrame) -> RawTable:

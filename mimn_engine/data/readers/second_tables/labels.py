@@ -1,38 +1,38 @@
 """The labels and groups that second tables give the bags."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mimn_engine.data.classes import class_key
 from mimn_engine.data.options import name_key
-from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
-from mimn_engine.data.readers.column_names import hint_of
-from mimn_engine.data.readers.reading import Fact, Reading, errors_named
-from mimn_engine.data.readers.rows import classes_of
+from mimn_engine.data.questions import NeedsChoice, listed, quoted, role_setting, setting
+from mimn_engine.data.readers.bag_facts.given_split import names_parts
+from mimn_engine.data.readers.bag_facts.label_choice import LabelChoice
+from mimn_engine.data.readers.cells import notation_of
+from mimn_engine.data.readers.column_names import Hint, hint_of
+from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.file_errors import errors_named
+from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.second_tables.joining import Join, by_names, joins_of
-from mimn_engine.data.readers.second_tables.label_table import LabelTable, cell_text, is_group
-from mimn_engine.data.readers.tables.assembly import bag_labels
-from mimn_engine.data.readers.tables.label_search import one_label
-from mimn_engine.data.readers.tables.table import Column
+from mimn_engine.data.readers.second_tables.label_table import LabelTable, cell_text
+from mimn_engine.data.readers.tables import evidence
 from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 
-_GIVEN_GROUPS = "given groups"
 
-
-def joined_labels(bag_ids: list[str], reading: Reading, found: list[LabelTable]) -> dict[str, Any]:
-    """Add what the tables know to the facts, and give the data set's fields for the labels, if any.
+def join_tables(bag_ids: list[str], reading: Reading, found: list[LabelTable]) -> bool:
+    """Add what the tables know to the facts, and say whether that includes the labels.
 
     The tables are those of the options `labels` and `groups`, and those `found` beside the bags.
     """
     labels, groups = reading.options.labels, _table_of_groups(bag_ids, reading)
     given = None if labels is None else LabelTable(_named(labels, bag_ids), reading)
     joins = joins_of([table for table in (groups, given, *found) if table], bag_ids, reading)
-    reading.second_tables += [table.path for table in joins if table.path]
+    reading.found.files += [table.path for table in joins if table.path]
     named = [table for table in found if table.is_named_for_labels and not given]
     for table in (groups, given, *(named if joins.keys().isdisjoint(named) else ())):
         if table and table not in joins:
@@ -45,11 +45,32 @@ def joined_labels(bag_ids: list[str], reading: Reading, found: list[LabelTable])
     if groups:
         _take_groups(joins.pop(groups), links, reading)
     sources = _label_sources([joins[given]] if given else list(joins.values()), links, reading)
-    if not sources:
-        return {}
-    if not given:
-        reading.notices.append(f"The labels come from {listed(join.table.name for join, _ in sources)}.")
-    return _labels(sources, reading)
+    if sources:
+        _take_labels(sources, reading)
+    return bool(sources)
+
+
+def take_lone_number(reading: Reading) -> bool:
+    """Where nothing else labels the bags, a table's only column of measurements is the number to predict."""
+    found = reading.found
+    names = [
+        name
+        for name, fact in found.facts.items()
+        if fact.place == "table" and hint_of(name).kind in ("", "numbered")
+    ]
+    names = [
+        name
+        for name in names
+        if found.facts[name].are_fractions and name not in (reading.options.roles or ())
+    ]
+    if len(names) != 1 or reading.asked.precedent:
+        return False
+    found.roles[names[0]] = "label"
+    reading.note(
+        f"The number to predict is {found.facts[names[0]].title}. If the bags have no labels, give "
+        f"{role_setting(names[0], 'ignore')}."
+    )
+    return True
 
 
 def _named(values: Any, bag_ids: list[str]) -> Any:
@@ -71,56 +92,81 @@ def _table_of_groups(bag_ids: list[str], reading: Reading) -> LabelTable | None:
         raise MimnError(
             f"groups must be a column, a table, or a group for each of the {len(bag_ids):,} bags."
         )
-    reading.facts[_GIVEN_GROUPS] = Fact("the given groups", list(map(cell_text, groups)))
-    reading.options = replace(reading.options, groups=_GIVEN_GROUPS)
+    reading.found.add("given groups", Fact("the given groups", list(map(cell_text, groups))), "group")
     return None
 
 
 def _take_groups(join: Join, links: set[str], reading: Reading) -> None:
-    others = [
-        col
-        for col in join.table.others(join.key)
-        if col.key in reading.facts and hint_of(col.name).kind != "index"
-    ]
-    likely = [column for column in others if is_group(column) or column.key in links] or others
+    others = [name for name in join.names if name != join.key.key]
+    likely = [name for name in others if hint_of(name).kind == "group" or name in links] or others
     if len(likely) != 1:
         raise MimnError(
             f"{join.table.name} needs one column of groups beside the bags' names. Call it `patient`."
         )
-    reading.options = replace(reading.options, groups=likely[0].key)
+    reading.found.roles[join.names[likely[0]]] = "group"
 
 
-def _label_sources(joins: list[Join], links: set[str], reading: Reading) -> list[tuple[Join, Column]]:
-    wanted, is_given = reading.options.label_column, reading.options.labels is not None
+def _label_sources(joins: list[Join], links: set[str], reading: Reading) -> list[tuple[Join, list[str]]]:
+    """The tables that hold the labels, each with the names of its label columns."""
+    options = reading.options
     joins = [join for join in joins if join.table.is_named_for_labels] or joins
-    reading.label_columns = list(
-        dict.fromkeys(col.key for join in joins for col in join.table.others(join.key))
-    )
-    if wanted is None:
-        offers = [
-            (join, join.table.label_candidates(join.key, links, is_given or join.table.is_named_for_labels))
-            for join in joins
-        ]
-    else:
-        offers = [
-            (join, [join.table.table.columns[at] for at in join.table.table.places_of(wanted)[:1]])
-            for join in joins
-        ]
-    offers = [(join, columns) for join, columns in offers if columns]
-    if not offers and joins and (wanted is not None or is_given or joins[0].table.is_named_for_labels):
+    reading.preview.offer("label_column", dict.fromkeys(name for join in joins for name in join.facts))
+    wanted = options.label_columns or [key for key, role in (options.roles or {}).items() if role == "label"]
+    sources, questions = [], []
+    for join in joins:
+        try:
+            with errors_named(join.table.name):
+                sources.append((join, _label_columns(join, wanted, links, reading)))
+        except NeedsChoice as question:
+            questions.append((join, question))
+    sources = [(join, names) for join, names in sources if names]
+    if (
+        len(
+            {tuple(map(name_key, names)) for _, names in sources} | {(each.problem,) for _, each in questions}
+        )
+        > 1
+    ):
+        raise _which_table([join for join, _ in (*questions, *sources)])
+    if questions:
+        raise questions[0][1]
+    if not sources and joins and (wanted or options.labels is not None or joins[0].table.is_named_for_labels):
         with errors_named(joins[0].table.name):
-            if wanted is not None:
-                joins[0].table.table.find(wanted)
+            for key in wanted:
+                joins[0].table.table.find(key)
             raise NeedsChoice(
                 "No column holds labels.", f"Add one, or name it with {setting('label_column')}."
             )
-    if len({tuple(name_key(column.key) for column in columns) for _, columns in offers}) > 1:
-        raise _which_table([join for join, _ in offers])
-    sources = []
-    for join, columns in offers:
-        with errors_named(join.table.name):
-            sources.append((join, one_label(columns)))
     return sources
+
+
+def _label_columns(join: Join, wanted: list[str | int], links: set[str], reading: Reading) -> list[str]:
+    """As asked, else as in the precedent, else by their names or values. `links` join tables to others."""
+    table = join.table.table
+    earlier = [name for name, role in reading.asked.recipe.get("columns", {}).items() if role == "label"]
+    if columns := [table.columns[at] for key in wanted or earlier for at in table.places_of(key)]:
+        join.facts |= {
+            column.key: evidence.fact_of(column, join.key)
+            for column in columns
+            if column.key not in join.facts
+        }
+    if columns or wanted:
+        return [column.key for column in columns]
+    settled = {*links, *(reading.options.roles or ())}
+    facts = {
+        name: fact
+        for name, fact in join.facts.items()
+        if name not in settled and fact.place != "flags" and not names_parts(fact.texts)
+    }
+    hints = {name: Hint() if hint_of(name).kind == "numbered" else hint_of(name) for name in facts}
+    choice = LabelChoice(facts, hints, reading.options.target_kind == "labels")
+    if (names := choice.by_name()) or join.table.holds_predictions:
+        return names
+    is_meant = reading.options.labels is not None or join.table.is_named_for_labels
+    few = [
+        name for name in choice.unnamed if len(facts[name].class_names) <= 2 or name in choice.of_many_classes
+    ]
+    lone = [name for name in facts if len(facts) == 1 and hints[name].kind not in ("split", "id", "group")]
+    return choice.one_target(few or (choice.of_numbers or lone) * is_meant)
 
 
 def _which_table(joins: list[Join]) -> NeedsChoice:
@@ -131,31 +177,45 @@ def _which_table(joins: list[Join]) -> NeedsChoice:
     )
 
 
-def _labels(sources: list[tuple[Join, Column]], reading: Reading) -> dict[str, Any]:
+def _take_labels(sources: list[tuple[Join, list[str]]], reading: Reading) -> None:
     """Several tables, such as one for each class, must agree wherever they overlap."""
-    texts = []
-    absent: list[str] = []
-    for join, label in sources:
-        with errors_named(join.table.name):
-            try:
-                labels, names = bag_labels(label, join.key, reading)
-            except NeedsChoice as question:
-                raise NeedsChoice(question.problem) from None
-        texts.append(np.array([*names, ""])[np.append(labels, [-1])[join.codes]])
-        absent += [
-            join.key.spellings[code] for code in np.setdiff1d(np.arange(join.key.n_values), join.codes)
+    found, options, tables = reading.found, reading.options, listed(join.table.name for join, _ in sources)
+    for name in [
+        *found.having("label"),
+        *(join.names.get(name) for join, names in sources for name in names),
+    ]:
+        found.facts.pop(str(name), None)
+    for at, name in enumerate(sources[0][1]):
+        facts = [_for_the_bags(join, names[at], reading) for join, names in sources]
+        texts = [
+            list(filter(None, each)) or [""] for each in zip(*(fact.texts for fact in facts), strict=True)
         ]
-        reading.facts.pop(label.key, None)
-    codes, names = classes_of(np.concatenate(texts), literal=True)
-    each = codes.reshape(len(sources), -1)
-    labels, tables = each.max(axis=0), listed(join.table.name for join, _ in sources)
-    if ((each != labels) & (each >= 0)).any():
-        raise _which_table([join for join, _ in sources])
-    if (labels < 0).all():
+        if any(len(each) > 1 and len(set(map(class_key, each))) > 1 for each in texts):
+            raise _which_table([join for join, _ in sources])
+        name = name if sources[0][0].table.table.names else f"{name} ({tables})"
+        found.add(name, Fact(facts[0].title, [each[0] for each in texts], "table"), "label")
+    if not any(
+        found.facts[name].as_classes(options.unlabelled == "class")[1] for name in found.having("label")
+    ):
         raise MimnError(f"{tables} names the bags but gives none a label. Fill in the labels.")
-    if absent := list(dict.fromkeys(absent)):
-        reading.notices.append(
+    if options.labels is None:
+        reading.note(f"The labels come from {tables}.")
+    unmatched = (
+        join.key.spellings[code]
+        for join, _ in sources
+        for code in np.setdiff1d(np.arange(join.key.n_values), join.codes)
+    )
+    if absent := list(dict.fromkeys(unmatched)):
+        reading.note(
             f"In {tables} but not among the bags: {counted(len(absent), 'name')} "
             f"({listed(map(quoted, absent), 20)})."
         )
-    return {"labels": labels, "class_names": tuple(names)}
+
+
+def _for_the_bags(join: Join, name: str, reading: Reading) -> Fact:
+    fact = join.facts[name]
+    if fact.are_numbers and reading.options.target_kind != "labels":
+        fact = fact.in_plain_numbers(
+            notation_of([fact.texts], join.table.table.separator, reading.options.decimal)
+        )
+    return fact.at(join.codes.tolist())

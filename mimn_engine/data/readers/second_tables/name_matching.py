@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mimn_engine.data.readers.study.id_evidence import id_key
+from mimn_engine.data.names import id_key
 
 _SUFFIX = re.compile(r"(\.(ome|tiff?|svs|ndpi|mrxs|scn|vms|czi|bif|dcm|h5|hdf5|pt|np[yz]|csv|png|jpe?g))+$")
+_ANY_SUFFIX = re.compile(r"\.[A-Za-z]\w{1,4}$")
 _PART_END = re.compile(r"(?<=[^\W_])(?=[\W_])|(?<=\d)(?=[^\W\d])")
 
 
@@ -27,6 +28,8 @@ def match_names(bag_ids: list[str], names: list[str]) -> np.ndarray:
         theirs = _unambiguous({code: simplified(names[code]) for code in free.tolist()})
         for name, index in _unambiguous({at: simplified(bag_ids[at]) for at in unmatched.tolist()}).items():
             codes[index] = theirs.get(name, -1)
+    if (codes < 0).all() and (stems := [_ANY_SUFFIX.sub("", name) for name in names]) != names:
+        return match_names(bag_ids, stems)
     return codes
 
 

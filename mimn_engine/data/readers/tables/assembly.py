@@ -1,90 +1,67 @@
 """From a table to a data set, by the roles of its columns."""
 
 import re
-from contextlib import suppress
 
 import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.names import distinct
+from mimn_engine.data.options import FEATURE_ROLES
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, role_setting
-from mimn_engine.data.readers.cells import as_classes, is_missing, is_numeral, number_text
-from mimn_engine.data.readers.column_names import (
-    POSITIVE_NOTE,
-    are_placeholders,
-    hint_of,
-)
+from mimn_engine.data.readers.bag_facts.columns import NO_FEATURES
+from mimn_engine.data.readers.cells import is_numeral, number_text
+from mimn_engine.data.readers.column_names import are_placeholders, hint_of, label_heading
+from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.padding import note_padding_in_table
 from mimn_engine.data.readers.reading import Reading
-from mimn_engine.data.readers.rows import as_truth, labels_from_truth
-from mimn_engine.data.readers.study.giveaways import features_of_whole_bags
-from mimn_engine.data.readers.study.grouping import column_fact
-from mimn_engine.data.readers.study.id_evidence import id_key, sources_above
-from mimn_engine.data.readers.study.single_rows import has_single_rows
+from mimn_engine.data.readers.rows import as_truth, truth_of
 from mimn_engine.data.readers.tables import evidence
-from mimn_engine.data.readers.tables.features import Feature, features_of
+from mimn_engine.data.readers.tables.features import features_of
 from mimn_engine.data.readers.tables.role_search import find_roles
 from mimn_engine.data.readers.tables.roles import Roles
 from mimn_engine.data.readers.tables.table import Column, RawTable
-from mimn_engine.data.target import NO_TARGET, Target
 from mimn_engine.errors import MimnError
 
-_SPELLINGS_PER_BAG = 2
 SEVERAL_BAGS = "It holds several bags, but in a folder each file is one bag. Open the file by itself."
 
 
 def dataset_from_table(table: RawTable, reading: Reading, bag_name: str | None = None) -> Dataset:
     """With a `bag_name`, all rows are that one bag."""
     roles = find_roles(table, reading, single_bag=bag_name is not None)
-    columns = [col for col in table.columns if roles.of.get(col.index, "feature") in ("feature", "category")]
-    if not columns:
-        raise NeedsChoice("No column is left to be a feature. Add columns of numbers, or change the roles.")
-    bag = roles.only("bag")
+    if not (columns := [col for col in table.columns if roles.of.get(col.index, "feature") in FEATURE_ROLES]):
+        raise NeedsChoice(NO_FEATURES)
     if bag_name is not None and any(
         hint_of(col.name).kind == "bag" and col.n_values > 1 for col in table.columns
     ):
         raise MimnError(SEVERAL_BAGS)
-    if bag is None or bag_name is not None:
-        bag, bag_ids, codes = None, [str(bag_name)], np.zeros(table.n_rows, np.int64)
-    else:
+    if bag := roles.only("bag") if bag_name is None else None:
         bag_ids, codes = _bag_ids(bag, reading), bag.codes
-        reading.bag_column = bag.key
+    else:
+        bag_ids, codes = [str(bag_name)], np.zeros(table.n_rows, np.int64)
     order = None if (codes[1:] >= codes[:-1]).all() else np.argsort(codes, kind="stable")
     rows = slice(None) if order is None else order
     features = features_of(columns, {column.index for column in roles.having("category")}, reading)
     matrix = table.matrix([each.column for each in features], order, [each.numbers for each in features])
     bags = Bags.from_sizes(matrix, np.bincount(codes))
     _check_filled(bags, codes, columns[0])
-    reading.feature_columns = [each.column.key for each in features]
-    reading.nameless_columns |= {column.key for column in table.columns if column.key != column.name}
-    reading.unused_columns = [
-        column.key
-        for column in roles.having("ignore")
-        if column.index not in roles.given and (column.name or not column.is_empty)
-    ]
-
-    labels, class_names = None, ["negative", "positive"]
+    reading.found.feature_columns = [each.column.key for each in features]
+    _record_roles(roles, reading)
+    truth = (
+        _truth(column, roles.having("label"), reading)[rows]
+        if (column := roles.only("instance_label"))
+        else None
+    )
     if bag:
         _gather_facts(roles, bag, reading)
-        _gather_numbers(bags, features, reading)
-    if bag and (label := roles.only("label")) and reading.options.labels is None:
-        labels, class_names = bag_labels(label, bag, reading, offers_instances=True)
-        labels = _written_with_groups(labels, reading)
-        if note := POSITIVE_NOTE.fullmatch(label.name):
-            reading.stated_positive = note[1]
-    truth = _truth(column, reading)[rows] if (column := roles.only("instance_label")) else None
-    if bag and labels is None and truth is not None and reading.options.labels is None:
-        labels = labels_from_truth(truth, bags)
-        reading.notices.append(
-            "There is no bag label, so a bag counts as positive if any of its instances is."
-        )
-    instance = roles.only("instance")
-    names = [each.name for each in features]
+        note_padding_in_table(bags, reading)
+    if bag and truth is not None and not roles.having("label") and reading.options.labels is None:
+        _take_labels_from_truth(truth, bags, reading)
+    instance, names = roles.only("instance"), [each.name for each in features]
     return Dataset(
         bags,
-        labels,
+        None,
         bag_ids,
-        NO_TARGET if labels is None else Target.classes(class_names),
         feature_names=None if roles.is_anonymous or are_placeholders(names) else tuple(distinct(names)),
         truth=truth,
         instance_ids=None if instance is None else _instance_ids(instance)[rows],
@@ -102,86 +79,69 @@ def _check_filled(bags: Bags, codes: np.ndarray, first: Column) -> None:
             )
 
 
-def _gather_facts(roles: Roles, bag: Column, reading: Reading) -> None:
-    """What the columns say of whole bags, apart from features of numbers and whatever the user ignores."""
+def _record_roles(roles: Roles, reading: Reading) -> None:
+    """A column that was only guessed to be a feature, or to be none, stays open to the later steps."""
+    found = reading.found
+    found.recipe["n_columns"] = len(roles.table.columns)
     for column in roles.table.columns:
         role = roles.of.get(column.index, "feature")
-        if role in ("group", "split"):
-            reading.facts[column.key] = column_fact(str(column), bag_texts(column, bag, role))
-            reading.given_roles[role] = column.key
-        elif role == "category" or (role == "ignore" and column.index not in roles.given):
-            if column.is_empty or column.n_values > _SPELLINGS_PER_BAG * bag.n_values:
-                continue
-            with suppress(NeedsChoice):  # it varies within bags
-                reading.facts[column.key] = column_fact(str(column), bag_texts(column, bag, role))
+        if role == "label" and reading.options.labels is not None:
+            role = "ignore"  # the second table's labels take its place
+        if column.index in roles.given or role not in (*FEATURE_ROLES, "ignore"):
+            found.roles[column.key] = role
+        elif role == "ignore" and (column.name or not column.is_empty):
+            found.unused_columns.append(column.key)
 
 
-def _gather_numbers(bags: Bags, features: list[Feature], reading: Reading) -> None:
-    """Whole numbers that are constant in each bag may be ids. With one row a bag, all are constant."""
-    if not has_single_rows(bags):
-        for at, numbers in features_of_whole_bags(bags).items():
-            if (column := features[at].column).key not in reading.facts and not (numbers % 1 > 0).any():
-                reading.facts[column.key] = column_fact(str(column), list(map(number_text, numbers.tolist())))
+def _gather_facts(roles: Roles, bag: Column, reading: Reading) -> None:
+    """What the columns say of whole bags, apart from features of numbers and whatever the user ignores."""
+    facts = reading.found.facts
+    for column in roles.table.columns:
+        if (role := reading.found.roles.get(column.key)) in ("label", "group", "split"):
+            facts[column.key] = _required_fact(column, bag, role, reading)
+        elif (
+            roles.of.get(column.index) in ("category", "ignore") and role != "ignore" and not column.is_empty
+        ):
+            facts |= {column.key: fact} if (fact := roles.fact(column)) else {}
+    # A patient who is written once may have the label beside it once too.
+    for fact in [fact for name, fact in facts.items() if fact.if_filled and hint_of(name).kind == "group"]:
+        is_written = list(map(bool, fact.texts))
+        for name in reading.found.having("label"):
+            if list(map(bool, facts[name].texts)) == is_written:
+                facts[name] = facts[name].at(
+                    np.maximum.accumulate(np.arange(len(is_written)) * is_written).tolist()
+                )
 
 
-def _written_with_groups(labels: np.ndarray, reading: Reading) -> np.ndarray:
-    """A patient who is written once may have the label beside it once too."""
-    fact = reading.facts.get(reading.given_roles.get("group", ""))
-    if fact and fact.if_filled and ((labels < 0) == (np.array(fact.texts) == "")).all():
-        return labels[sources_above(fact.texts)]
-    return labels
-
-
-def bag_labels(
-    label: Column, bag: Column, reading: Reading, offers_instances: bool = False
-) -> tuple[np.ndarray, list[str]]:
-    """Per bag, an index into the classes' names; -1 for no label."""
-    if label.is_fractional and label.n_values > 2:
-        raise label.offer_to_ignore(
-            f"The labels in {label} are continuous numbers, but a label names a class. Round them"
-        )
-    codes, names = label.classes
-    if reading.options.unlabelled == "class":
-        reading.applicable.add("unlabelled")
-        merged, names = as_classes(label.codes, label.spellings, literal=True)
-        codes = merged.take(label.codes)
-    labels = evidence.per_bag(codes, bag)
-    if (conflicts := (codes != labels[bag.codes]) & (codes >= 0)).any():
-        offers_instances &= len(names) == 2
+def _required_fact(column: Column, bag: Column, role: str, reading: Reading) -> Fact:
+    if not column.is_spelled and (row := column.first_fault()) is not None:
         raise NeedsChoice(
-            f"{_conflict(label, bag, codes, conflicts)} A bag has one label: correct it"
-            + (", or use the column as the true instance label." if offers_instances else "."),
-            f"For that, give {role_setting(label.key, 'instance_label')}." if offers_instances else "",
-            {"Use it as the instance label": {"roles": {label.key: "instance_label"}}}
-            if offers_instances
-            else {},
+            f"{column.place(row)} holds {quoted(column.cell(row))} among numbers. Correct or empty it."
         )
-    return labels, names
+    try:
+        fact = evidence.fact_of(column, bag)
+    except evidence.VariesInBag as conflict:
+        if role != "label":
+            raise column.offer_to_ignore(
+                f"{conflict} A bag belongs to one {role}: give each its own id"
+            ) from None
+        if evidence.class_count(column) != 2:
+            raise NeedsChoice(f"{conflict} A bag has one label: correct it.") from None
+        raise NeedsChoice(
+            f"{conflict} A bag has one label: correct it, or use the column as the true instance label.",
+            f"For that, give {role_setting(column.key, 'instance_label')}.",
+            {"Use it as the instance label": {"roles": {column.key: "instance_label"}}},
+        ) from None
+    is_written = role == "label" and column.is_spelled and reading.options.target_kind != "labels"
+    return fact.in_plain_numbers(column.table.notation) if is_written else fact
 
 
-def bag_texts(column: Column, bag: Column, role: str) -> list[str]:
-    """Per bag, the column's one value, however it is spelled; blank if there is none."""
-    first: dict[str, int] = {}
-    same = [
-        -1 if is_missing(text) else first.setdefault(id_key(text), at)
-        for at, text in enumerate(column.spellings)
-    ]
-    codes = np.array(same, np.int32).take(column.codes)
-    found = evidence.per_bag(codes, bag)
-    if (conflicts := (codes != found[bag.codes]) & (codes >= 0)).any():
-        raise column.offer_to_ignore(
-            f"{_conflict(column, bag, codes, conflicts)} A bag belongs to one {role}: give each its own id"
-        )
-    return [column.spellings[code] if code >= 0 else "" for code in found.tolist()]
-
-
-def _conflict(column: Column, bag: Column, codes: np.ndarray, conflicts: np.ndarray) -> str:
-    rows = np.flatnonzero((bag.codes == bag.codes[conflicts.argmax()]) & (codes >= 0))
-    first, other = rows[0], rows[(codes[rows] != codes[rows[0]]).argmax()]
-    return (
-        f"{column.place(other)} gives bag {quoted(bag.cell(first))} the value {quoted(column.cell(other))}, "
-        f"but row {column.table.row_number(first)} gives it {quoted(column.cell(first))}."
-    )
+def _take_labels_from_truth(truth: np.ndarray, bags: Bags, reading: Reading) -> None:
+    """Positive if any instance is, negative if all are known to be, and else unlabelled."""
+    labels = np.where(np.maximum.reduceat(truth, bags.starts) > 0, 1, np.minimum.reduceat(truth, bags.starts))
+    texts = np.array(["negative", "positive", ""])[labels].tolist()
+    reading.found.add("any instance's label", Fact("the instance labels", texts), "label")
+    reading.note("There is no bag label, so a bag counts as positive if any of its instances is.")
 
 
 def _bag_ids(bag: Column, reading: Reading) -> list[str]:
@@ -195,7 +155,7 @@ def _bag_ids(bag: Column, reading: Reading) -> list[str]:
     if len(folded) < len(ids):
         one = next(name for name in ids if folded[_folded(name)] != name)
         pair = f"{quoted(one)} and {quoted(folded[_folded(one)])}"
-        reading.notices.append(f"Bag ids that look alike, such as {pair}, are different bags.")
+        reading.note(f"Bag ids that look alike, such as {pair}, are different bags.")
     if all(re.fullmatch(r"\d+[.,]0*|\d[.,]\d+[eE]\+\d\d", name) for name in ids):  # as numpy.savetxt writes
         plain = [number_text(float(name.replace(",", "."))) for name in ids]
         return plain if len(set(plain)) == len(ids) else ids
@@ -206,9 +166,11 @@ def _folded(name: str) -> str:
     return name.casefold().removesuffix(".0")
 
 
-def _truth(column: Column, reading: Reading) -> np.ndarray:
+def _truth(column: Column, labels: list[Column], reading: Reading) -> np.ndarray:
+    positive, stated = reading.options.positive_class, label_heading(labels[0].name).kind if labels else ""
+    if labels and positive is None and not column.is_text and column.first_fault() is None:
+        return truth_of(column.numbers, stated)
     codes, names = column.classes
-    positive = reading.options.positive_class
     if len(names) > 2 and positive is None:
         raise column.offer_to_ignore(
             f"Instance labels have two values, but {column} has {listed(map(quoted, names))}. Merge them"

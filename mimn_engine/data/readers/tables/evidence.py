@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from mimn_engine.data.readers.study.id_evidence import Sharing, log_chance_of_agreement
-from mimn_engine.data.readers.tables.table import Column
+from mimn_engine.data.classes import class_key
+from mimn_engine.data.names import id_key
+from mimn_engine.data.questions import NeedsChoice, quoted
+from mimn_engine.data.readers.cells import is_numeral, missing_among
+from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.tables.table import Column, RawTable
 from mimn_engine.progress import report
 
 _MOST_CLASSES = 1000
 _TOP_ROWS = 2000
+_SPELLINGS_PER_BAG = 3
 _FEWEST_ROWS_TO_COUNT = 6
 
 
@@ -31,22 +36,54 @@ def is_constant_within(column: Column, bag: Column) -> bool:
     return bool(((codes == per_bag(codes, bag)[bag.codes]) | (codes < 0)).all())
 
 
-def is_constant_at_top(column: Column, bag: Column) -> bool:
-    """A quick look at neighbouring rows, before a whole column is gathered."""
-    if column.is_spelled:
-        return True
-    top = column.table.pieces[0].numbers[:_TOP_ROWS, column.slot]
-    return not ((np.abs(np.diff(top)) > 0) & (np.diff(bag.codes[: len(top)]) == 0)).any()
+def steady_at_top(table: RawTable, bag: Column) -> np.ndarray:
+    """By slot, whether a column of numbers keeps its value within bags in the first rows: a quick look."""
+    top = table.pieces[0].numbers[:_TOP_ROWS]
+    order = np.argsort(bag.codes[: len(top)], kind="stable")
+    in_one_bag = np.diff(bag.codes[order]) == 0
+    return ~(np.abs(top[order[1:][in_one_bag]] - top[order[:-1][in_one_bag]]) > 0).any(axis=0)
+
+
+def may_describe(column: Column, bag: Column) -> bool:
+    """Whether it has few enough spellings to have one value for each bag."""
+    return column.n_values <= _SPELLINGS_PER_BAG * bag.n_values + 1
+
+
+class VariesInBag(NeedsChoice):
+    """A column gives one bag two values."""
+
+
+def fact_of(column: Column, bag: Column) -> Fact:
+    """The column's one value in each bag, however it is spelled, and on however few of the bag's rows."""
+    spellings, count = column.spellings, column.n_values
+    is_present = ~np.array(missing_among(spellings))
+    ranks = np.arange(count, dtype=np.int32) + count * is_present.astype(np.int32)
+    chosen = per_bag(ranks.take(column.codes), bag) % count
+    others = np.flatnonzero(column.codes != chosen.take(bag.codes))
+    pairs, firsts = np.unique(
+        column.codes[others] * np.int64(count) + chosen[bag.codes[others]], return_index=True
+    )
+    for pair, row in sorted(
+        zip(pairs.tolist(), others[firsts].tolist(), strict=True), key=lambda each: each[1]
+    ):
+        text, meant = spellings[pair // count], spellings[pair % count]
+        is_same = class_key(text) == class_key(meant) or (
+            not is_numeral(text) and id_key(text) == id_key(meant)
+        )
+        if is_present[pair // count] and not is_same:
+            other = int(((bag.codes == bag.codes[row]) & (column.codes == pair % count)).argmax())
+            first, later = sorted((row, other))
+            raise VariesInBag(
+                f"{column.place(later)} gives bag {quoted(bag.cell(row))} the value "
+                f"{quoted(column.cell(later))}, but row {column.table.row_number(first)} gives it "
+                f"{quoted(column.cell(first))}."
+            )
+    return Fact.of_column(str(column), [spellings[code] for code in chosen.tolist()])
 
 
 def are_equivalent(one: Column, other: Column) -> bool:
     """Whether the two divide the rows in the same way."""
     return is_constant_within(one, other) and is_constant_within(other, one)
-
-
-def names_patients(column: Column, bag: Column) -> bool:
-    texts = [column.spellings[code] for code in per_bag(column.codes, bag).tolist()]
-    return Sharing(texts, None).are_no_classes
 
 
 def repeats(column: Column) -> bool:
@@ -64,9 +101,15 @@ def is_dense(column: Column) -> bool:
     return not column.is_text and np.ptp(column.numbers) + 1 == column.n_values
 
 
+def counts_from_start(column: Column) -> bool:
+    """Whether its values are consecutive whole numbers from 0 or 1."""
+    return is_dense(column) and column.numbers.min() in (0, 1)
+
+
 def is_beyond_chance(label: Column, bag: Column) -> bool:
     """Whether a label that is constant within these bags would hardly be so by luck."""
-    return log_chance_of_agreement(label.codes, len(bag.codes) - bag.n_values) < -3
+    shares = np.bincount(label.codes) / len(label.codes)
+    return bool((len(bag.codes) - bag.n_values) * np.log10(shares @ shares) < -3)
 
 
 def is_unique_within(column: Column, bag: Column) -> bool:

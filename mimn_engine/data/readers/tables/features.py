@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mimn_engine.data.classes import class_key, natural_order
+from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.names import distinct
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
-from mimn_engine.data.readers.cells import is_missing, is_numeral, level_key
+from mimn_engine.data.readers.cells import is_missing, is_numeral, level_key, notation_of
 from mimn_engine.data.readers.column_names import FEATURE_PREFIX
 from mimn_engine.data.readers.limits import check_columns, check_size
-from mimn_engine.data.readers.reading import Reading
-from mimn_engine.data.readers.tables.table import Column
+from mimn_engine.data.readers.reading import Reading, Request
+from mimn_engine.data.readers.tables.table import Column, RawTable
 
 MOST_LEVELS = 50
 _MOST_WORDS = 4  # in a category's name; more make a sentence
@@ -64,24 +66,40 @@ def features_of(columns: list[Column], categories: set[int], reading: Reading) -
     return features
 
 
-def known_levels(column: Column, reading: Reading) -> list[str] | None:
+def with_covariates(dataset: Dataset, names: list[str], reading: Reading) -> Dataset:
+    """The data with these facts as further features, the same for all of a bag's instances."""
+    table = RawTable.of_texts(names, [reading.found.facts[name].texts for name in names])
+    table.notation = notation_of([column.spellings for column in table.columns], ",", reading.options.decimal)
+    is_category = [reading.found.roles[col.name] == "category" or col.is_text for col in table.columns]
+    added = features_of(table.columns, set(np.flatnonzero(is_category).tolist()), reading)
+    per_bag = table.matrix([each.column for each in added], None, [each.numbers for each in added])
+    bags = dataset.bags
+    check_size(2 * bags.instances.nbytes)
+    instances = np.hstack([bags.instances, bags.spread(per_bag.astype(bags.instances.dtype))])
+    own = dataset.feature_names or [f"feature {at + 1}" for at in range(bags.n_features)]
+    reading.found.feature_columns += [each.column.key for each in added]
+    feature_names = tuple(distinct([*own, *(each.name for each in added)]))
+    return replace(dataset, bags=bags.with_instances(instances), feature_names=feature_names)
+
+
+def known_levels(column: Column, asked: Request) -> list[str] | None:
     """The levels that this column had in a model's training data, if it was a category there."""
-    known = (reading.model_recipe or {}).get("categories", {})
+    known = asked.recipe.get("categories", {})
     return next((levels for key, levels in known.items() if key.casefold() == column.key.casefold()), None)
 
 
 def _indicators(name: str, column: Column, reading: Reading) -> list[Feature]:
     own = sorted(column.spelling_levels[1], key=natural_order)
-    levels = known_levels(column, reading) or own
+    levels = known_levels(column, reading.asked) or own
     check_columns(len(levels))
-    reading.recipe.setdefault("categories", {})[column.key] = levels
+    reading.found.recipe.setdefault("categories", {})[column.key] = levels
     exact, loose = ({key(level): at for at, level in enumerate(levels)} for key in (level_key, class_key))
 
     def place(text: str) -> int:
         return exact.get(level_key(text), -1 if is_missing(text) else loose.get(class_key(text), -1))
 
     if unseen := [level for level in own if place(level) < 0 and not is_missing(level)]:
-        reading.notices.append(
+        reading.note(
             f"The model has not seen {listed(map(quoted, unseen))} in {column}, which counts as none of its "
             "categories."
         )

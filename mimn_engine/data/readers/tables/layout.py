@@ -8,10 +8,10 @@ from itertools import pairwise
 
 from mimn_engine.data.options import SEPARATORS, LoadOptions
 from mimn_engine.data.questions import NeedsChoice, setting
+from mimn_engine.data.readers.bag_facts.given_split import part_of
 from mimn_engine.data.readers.cells import is_missing, is_numeral, tidied
 from mimn_engine.data.readers.column_names import are_placeholders, hint_of, names_a_role
 from mimn_engine.data.readers.limits import check_columns
-from mimn_engine.data.readers.study.given_split import part_of
 from mimn_engine.progress import report
 
 _COMMENT_MARKS = ("#", "%", "```")
@@ -39,12 +39,21 @@ class _Row:
         return sum(map(bool, self.cells))
 
     @property
+    def is_open_ended(self) -> bool:
+        """Whether its last name stands for all the further columns, as in `bag_id, [features]`."""
+        return self.length > 1 and re.fullmatch(r"\[\D+\]", self.cells[self.length - 1]) is not None
+
+    @property
     def is_comment(self) -> bool:
-        return self.cells[0].startswith(_COMMENT_MARKS)
+        """A row of data may start with an id such as `#12`."""
+        is_id = len(self.cells) > 1 and re.fullmatch(r"[#%][^\s:=]+", first := self.cells[0])
+        is_data = (
+            is_id and any(map(is_numeral, [first[1:], *self.cells[1:3]])) and not names_a_role(first[1:])
+        )
+        return self.cells[0].startswith(_COMMENT_MARKS) and not is_data
 
 
-def find_layout(lines: list[str], options: LoadOptions, holds_ids: bool = False) -> Layout:
-    """In a table that `holds_ids`, a whole row below the header is data even if it starts as `#12` does."""
+def find_layout(lines: list[str], options: LoadOptions) -> Layout:
     separator = SEPARATORS[options.separator] if options.separator else _find_separator(lines)
     rows = _without_repeated_header(_split(lines, separator))
     if not rows:
@@ -56,9 +65,6 @@ def find_layout(lines: list[str], options: LoadOptions, holds_ids: bool = False)
         row.cells += [""] * (width - len(row.cells))
     profile = _Profile(rows, sample, width, separator)
     header, start = profile.header_and_start(None if options.header is None else options.header == "yes")
-    if holds_ids and header is not None:
-        below = range(rows.index(header) + 1, start)
-        start = next((at for at in below if rows[at].is_comment and rows[at].length == header.length), start)
     names = None if header is None else _names(header, sample, separator, width)
     width = max(width, len(names or ()))
     skipped = [row.line for row in rows[:start] if row is not header and not row.is_comment]
@@ -125,7 +131,7 @@ class _Profile:
                 row.cells
             )
         fewest = max(min(2, self.width), self.usually_filled - 1 - self.usually_filled // 4)
-        return row.filled >= fewest or self._role_names(row, must_be_sure=True) > 1
+        return row.filled >= fewest or row.is_open_ended or self._role_names(row, must_be_sure=True) > 1
 
     def _role_names(self, row: _Row, must_be_sure: bool = False) -> int:
         """Among numbers, a mere "x" or "patient" is sooner a bag or a class than a column's name."""
@@ -182,6 +188,8 @@ def _names(header: _Row, sample: list[_Row], separator: str, width: int) -> list
     cells = header.cells[: header.length]
     if header.is_comment and (separator == " " or cells[0] not in _COMMENT_MARKS):  # as numpy.savetxt writes
         cells = [cell for cell in [cells[0].lstrip("#% "), *cells[1:]] if cell]
+    elif header.is_open_ended and width > len(cells):
+        cells[-1:] = [f"feature_{at + 1}" for at in range(width - len(cells) + 1)]
     elif all(any(row.cells[len(cells) :]) for row in sample if row is not header) and sample != [header]:
         firsts = [row.cells[0] for row in sample]
         if len(cells) + 1 < width or len(set(firsts)) < len(firsts) or len(sample) < 3:

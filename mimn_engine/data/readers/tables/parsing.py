@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from mimn_engine.data.readers.cells import Notation, is_missing, is_numeral
+from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.data.readers.limits import check_size
-from mimn_engine.data.readers.reading import damage_reported
 from mimn_engine.data.readers.tables.table import Piece, Words
 from mimn_engine.data.readers.threads import in_parallel
 from mimn_engine.errors import MimnError

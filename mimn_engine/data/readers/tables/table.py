@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from mimn_engine.data.options import name_key, places_of
-from mimn_engine.data.questions import NeedsChoice, listed, quoted, role_setting
+from mimn_engine.data.questions import NeedsChoice, column_title, listed, quoted, role_setting
 from mimn_engine.data.readers.cells import Notation, as_classes, is_missing, number_text, tidied
-from mimn_engine.data.readers.reading import Preview
+from mimn_engine.data.readers.reading import TableTop
 from mimn_engine.data.readers.threads import in_parallel
 from mimn_engine.progress import report
 
@@ -40,6 +40,7 @@ class RawTable:
     pieces: list[Piece]
     names: list[str] | None = None
     notation: Notation = field(default_factory=Notation)
+    separator: str = ","
     declared: dict[int, str] = field(default_factory=dict)  # roles that the format itself fixes
     nominal: frozenset[int] = frozenset()  # columns that describe a bag, and so are never features
 
@@ -140,14 +141,14 @@ class RawTable:
         piece, at = self.locate(row)
         return int(piece.row_numbers[at])
 
-    def preview(self) -> Preview:
+    def top(self) -> TableTop:
         rows = range(min(self.n_rows, _PREVIEW_ROWS, 5 + 20_000 // len(self.columns)))
         cells = []
         for row in rows:
             report()
             cells.append([column.cell(row) for column in self.columns])
         keys = [column.key for column in self.columns]
-        return Preview(keys, cells, list(map(self.row_number, rows)), ["feature"] * len(keys))
+        return TableTop(keys, cells, list(map(self.row_number, rows)), ["feature"] * len(keys))
 
 
 class Column:
@@ -168,7 +169,7 @@ class Column:
         return self.name if is_unique else f"column {self.index + 1}"
 
     def __str__(self) -> str:
-        return f"column {quoted(self.name)}" if self.key == self.name else self.key
+        return column_title(self.key)
 
     def place(self, row: int) -> str:
         return f"Row {self.table.row_number(row)}, {self}"

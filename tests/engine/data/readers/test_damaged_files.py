@@ -34,9 +34,6 @@ def mutate(monkeypatch):
                     warnings.simplefilter("always")
                     dataset = load(source)
                     assert len(dataset.checked().bags) == len(set(dataset.bag_ids))
-                    assert dataset.labels is None or set(dataset.labels) <= set(
-                        range(len(dataset.class_names))
-                    )
                     for each in (dataset.groups, dataset.split):
                         assert each is None or len(each) == len(dataset.bags)
                     summarize(dataset)

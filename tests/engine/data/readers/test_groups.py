@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 from mimn_engine import MimnError, load
-from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.splits import stratified_folds
 from tests.data_files import WRITERS, parts, sample, study, write_slide
 
@@ -187,14 +186,14 @@ def test_a_large_measurement_of_patients_who_are_known_by_their_names(loaded):
     assert_grouped(loaded(FRAME.assign(bag=names, platelets=platelets)), n_features=7)
 
 
-def test_a_measurement_that_betrays_the_patients_asks(loaded):
+def test_a_measurement_that_betrays_the_patients_keeps_them_together(loaded):
     frame = FRAME.assign(weight=np.random.default_rng(0).permutation(60)[PATIENT] + 50)
-    with pytest.raises(NeedsChoice, match="'weight'") as question:
-        loaded(frame)
-    grouped, plain = (loaded(frame, **options) for options in question.value.choices.values())
-    assert_grouped(grouped)
+    assert_grouped(grouped := loaded(frame))
+    assert "by column 'weight'" in grouped.notices[0] and "no feature" in grouped.notices[0]
+    plain = loaded(frame, groups="none")
     assert (plain.groups, plain.bags.n_features) == (None, 7)
-    assert loaded(frame.rename(columns={"weight": "age"})).bags.n_features == 7
+    assert_grouped(loaded(frame, groups="weight", roles={"weight": "feature"}), n_features=7)
+    assert_grouped(loaded(frame.rename(columns={"weight": "age"})), n_features=7)
 
 
 def test_roles_overrule_the_structure(loaded):

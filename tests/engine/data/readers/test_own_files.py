@@ -60,11 +60,10 @@ def test_a_binary_feature_is_not_taken_for_the_label(opened):
     for frame in (UNLABELLED.assign(sex=treated), FRAME.assign(label="?", treated=treated)):
         dataset = opened(frame)
         assert (dataset.labels, dataset.bags.n_features) == (None, 5)
-    with pytest.raises(NeedsChoice, match="'treated' has one of two values") as question:
-        opened(UNLABELLED.assign(treated=FRAME.label))
-    assert_holds(
-        opened(UNLABELLED.assign(treated=FRAME.label), **question.value.choices["It is the bag label"]), FRAME
-    )
+    guessed = opened(frame := UNLABELLED.assign(treated=FRAME.label))
+    assert_holds(guessed, FRAME)
+    assert "column 'treated' is the bag label" in guessed.notices[0]
+    assert opened(frame, roles={"treated": "feature"}).labels is None
 
 
 def test_bag_ids_that_restart_in_the_test_part_are_not_merged(opened):

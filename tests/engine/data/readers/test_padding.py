@@ -89,9 +89,11 @@ def test_a_mask_of_either_meaning_at_either_end(tmp_path, marks_padding, in_fron
         assert_bags(load(path), bags, "'mask'")
 
 
-@pytest.mark.parametrize("value", [0, None])
-def test_an_empty_bag_does_not_turn_the_mask_round(tmp_path, value):
-    cube, mask = padded([*real_bags()[1:], np.empty((0, 4))], value)
+def test_an_empty_bag_does_not_turn_the_mask_round(tmp_path):
+    bags = [*real_bags()[1:], np.empty((0, 4))]
+    cube, mask = padded(bags)
+    assert_bags(load(write(tmp_path / "a.npz", features=cube, mask=mask)), bags[:-1], "no instance: 1 bag")
+    cube, mask = padded(bags, None)  # where the padding looks like any other row
     with pytest.raises(MimnError, match="gives a bag no rows"):
         load(write(tmp_path / "a.npz", features=cube, mask=mask))
 
@@ -104,8 +106,9 @@ def test_a_setting_that_falls_in_the_padding_is_no_length(tmp_path):
 def test_lengths_with_padding_in_front_and_with_an_empty_bag(tmp_path):
     cube, mask = padded(bags := real_bags(), in_front=True)
     assert_bags(load(write(tmp_path / "a.npz", features=cube, lengths=mask.sum(axis=1))), bags, "'lengths'")
-    with pytest.raises(MimnError, match="gives a bag no rows"):
-        load(write(tmp_path / "a.npz", features=cube, lengths=np.arange(12)))
+    lengths = np.r_[0, mask.sum(axis=1)[1:]]
+    cube[0] = 0
+    assert_bags(load(write(tmp_path / "a.npz", features=cube, lengths=lengths)), bags[1:], "1 bag ('1')")
 
 
 def test_what_is_known_of_each_row_loses_its_padding_too(tmp_path):

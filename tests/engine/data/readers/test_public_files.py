@@ -3,7 +3,6 @@ import json
 import pytest
 
 from mimn_engine import MimnError, load
-from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.summary import summarize
 from tests.public_data import public_file
 
@@ -31,12 +30,12 @@ def test_refusals(name, message):
         load(public_file(name))
 
 
-def test_many_labels_ask_and_the_others_stay_out_of_the_features():
+def test_many_labels_are_a_set_of_which_one_can_be_named():
     path = public_file("awkward/birds_multi_label.arff")
-    with pytest.raises(NeedsChoice, match="label_column") as question:
-        load(path)
-    assert len(question.value.choices) == 19
-    assert load(path, label_column="PAWR").feature_names == tuple(f"f{at}" for at in range(38))
+    every, one = load(path), load(path, label_column="PAWR")
+    assert every.labels.shape == (257, 19)
+    assert one.labels.tolist() == every.labels[:, every.class_names.index("PAWR")].tolist()
+    assert one.feature_names == every.feature_names == tuple(f"f{at}" for at in range(38))
 
 
 def test_copied_bags_open_with_a_notice():

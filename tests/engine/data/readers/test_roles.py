@@ -112,7 +112,7 @@ def test_every_role_by_name(opened):
     assert dataset.truth.tolist() == TRUTH.tolist()
     assert dataset.instance_ids.tolist() == frame.patch_id.tolist()
     assert dataset.coordinates.tolist() == frame[["x", "y"]].to_numpy().tolist()
-    assert "Not used as features: column 'scanner_id'." in dataset.notices
+    assert "Not used as features: column 'scanner_id'. To use one" in " ".join(dataset.notices)
     assert dataset.split.tolist() == ["1", "2", "0"] * 4
 
 
@@ -165,7 +165,7 @@ def test_a_feature_of_the_whole_bag_is_kept(opened):
 @pytest.mark.parametrize(
     ("frame", "option", "count"),
     [
-        (FRAME.rename(columns={"label": "fox"}).assign(tiger=FRAME.bag // 7), "label_column", 2),
+        (FRAME.rename(columns={"label": "fox"}).assign(tiger=FRAME.bag // 7), "label_column", 3),
         (FRAME.rename(columns={"bag": "slide_id"}).assign(image_id=FRAME.index // 2), "bag_column", 2),
         (FRAME.assign(tumour=TRUTH), "roles", 3),
         (FRAME.assign(step=FRAME.groupby("bag").cumcount()), "roles", 3),

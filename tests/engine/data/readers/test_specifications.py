@@ -11,7 +11,7 @@ from PIL import Image
 from scipy import io
 
 from mimn_engine import MimnError, TrainedModel, load, load_model, make_method, save_model
-from mimn_engine.data.options import FORMAT_1_RECIPE
+from mimn_engine.data.provenance import FORMAT_1_RECIPE
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.source import Source, open_data
 from tests.data_files import WRITERS, assert_holds, cell_array, parts, sample, write_pictures

@@ -110,6 +110,7 @@ def reopened_as_released(data, folder):
         dataset["versions"], pictures["versions"] = {"dataset": 2}, {"pictures": 1}
         del dataset["dict"]["patch_sizes"], pictures["dict"]["file_boxes"]
         dataset["dict"]["class_names"] = dataset["dict"].pop("target")["dict"]["names"]
+        dataset["dict"]["recipe"] = dataset["dict"].pop("origin")["dict"].get("recipe")
         for name in new.namelist():
             old.writestr(name, json.dumps(document) if name == "document.json" else new.read(name))
     return read_document(folder / "old", "data").checked()

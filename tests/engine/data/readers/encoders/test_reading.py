@@ -14,6 +14,7 @@ import pytest
 from mimn_engine import MimnError, TrainedModel, load, load_model, make_method, save_model
 from mimn_engine.cli import main
 from mimn_engine.data.options import DEFAULT_ENCODER
+from mimn_engine.data.provenance import Origin
 from mimn_engine.data.readers.encoders import cache, encoder
 from mimn_engine.data.readers.encoders.colour_scale import IMAGENET, stated_colour_scale
 from mimn_engine.data.readers.encoders.model_files import CONFIG, INDEX, PROCESSOR_FILES, ModelFiles
@@ -166,7 +167,7 @@ def test_saved_work_knows_an_encoder_and_its_features_as_in_the_first_release(
 
 def test_what_was_saved_before_encoders_keeps_the_twelve_features(pictures, network, tmp_path):
     plain = load(pictures)
-    model = saved_model(replace(plain, recipe={"tiles": 8, "pages": "all"}), tmp_path)
+    model = saved_model(replace(plain, origin=Origin({"tiles": 8, "pages": "all"})), tmp_path)
     network.downloads.append(write_model(network.folder / DEFAULT_ENCODER) and DEFAULT_ENCODER)
     assert Source(str(pictures)).open_saved(plain.checksum()) is not None and not network.encoded
     assert model.align(encoded := load(pictures)).checksum() == plain.checksum() != encoded.checksum()

@@ -5,13 +5,16 @@ from collections import Counter
 
 import numpy as np
 
-from mimn_engine.data.classes import class_key, leaning
+from mimn_engine.data.classes import class_key
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.options import NONE
-from mimn_engine.data.questions import listed, quoted
-from mimn_engine.data.readers.cells import is_missing, words_of
+from mimn_engine.data.questions import listed, quoted, setting
+from mimn_engine.data.readers.cells import is_missing, says_yes, words_of
 from mimn_engine.data.readers.column_names import hint_of, may_be_verdict
-from mimn_engine.data.readers.reading import Fact, Reading
+from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.splits import parts_set_aside
+from mimn_engine.data.summary import counted
 
 PART_WORDS = {
     "train": "train|training|trainval|learn|learning|discovery",
@@ -53,20 +56,16 @@ def names_parts(texts: list[str]) -> bool:
 
 
 def find_split(reading: Reading) -> np.ndarray | None:
-    """Per bag its part or fold. The facts that say so are used up, so that they are not taken for groups."""
-    facts = {name: fact for name, fact in reading.facts.items() if name not in reading.kept_columns}
-    found = {name: fact for name, fact in facts.items() if _is_split(name, fact)}
-    flags = {name: fact for name, fact in facts.items() if _is_flag(name, fact)}
-    if flags:
+    """Per bag its part or fold. The facts that say so get a role, so that they are not taken for groups."""
+    roles = reading.found.roles
+    facts = {name: fact for name, fact in reading.found.facts.items() if name not in roles}
+    found = {name: fact for name, fact in sorted(facts.items()) if _is_split(name, fact)}
+    if flags := {name: fact for name, fact in sorted(facts.items()) if _is_flag(name, fact)}:
         found[next(iter(flags))] = _from_flags(flags)
-    wanted, chosen = reading.options.given_split, reading.given_roles.get("split")
-    if chosen is None and wanted is not None and wanted != NONE:
-        chosen = reading.fact_named(wanted)
-    if chosen is not None:
-        found.setdefault(chosen, reading.facts[chosen])
-    for name in found.keys() | flags.keys():
-        del reading.facts[name]
-    reading.split_columns = set(found) | set(flags)
+    if chosen := next(iter(reading.found.having("split")), None):
+        fact = reading.found.facts[chosen]
+        found[chosen] = _from_flags({chosen: fact} | flags) if _is_flag(chosen, fact) else fact
+    roles |= dict.fromkeys([*found, *flags], "ignore")
     parts = {name: _parts(fact.texts) for name, fact in found.items()}
     # Train and test parts come before folds, which usually divide the training part further.
     usable = sorted(
@@ -74,11 +73,11 @@ def find_split(reading: Reading) -> np.ndarray | None:
     )
     if not usable:
         return None
-    reading.alternatives["given_split"] = {name: name for name in usable}
+    reading.preview.offer("given_split", usable)
     chosen = chosen or usable[0]
-    if wanted == NONE or chosen not in usable:
+    if reading.options.given_split == NONE or chosen not in usable:
         return None
-    reading.decided["given_split"] = chosen
+    reading.preview.taken["given_split"], roles[chosen] = chosen, "split"
     counts = listed(f"{count:,} in {quoted(part)}" for part, count in Counter(parts[chosen]).items())
     notice = f"The bags are split as in {found[chosen].title}: {counts}."
     if blank := sum(map(is_missing, found[chosen].texts)):
@@ -87,7 +86,7 @@ def find_split(reading: Reading) -> np.ndarray | None:
         notice += f" Those in {listed(map(quoted, aside))} are neither trained on nor tested."
     if others := [found[name].title for name in usable if name != chosen]:
         notice += f" Not used: {listed(others)}."
-    reading.notices.append(notice)
+    reading.note(f"{notice} To split them at random instead, give {setting('given_split', NONE)}.")
     return np.array(parts[chosen])
 
 
@@ -99,24 +98,19 @@ def _is_split(name: str, fact: Fact) -> bool:
 def _is_flag(name: str, fact: Fact) -> bool:
     """A column such as `is_test`, of yes and no. A lone `test` or `valid` could be anything."""
     is_plain = hint_of(name).kind == "split" or fact.place == "flags"
-    if not (is_plain and part_of(name)) or any(_says_yes(text) is None for text in set(fact.texts)):
+    if not (is_plain and part_of(name)) or any(
+        says_yes(text) is None or text == "-1" for text in set(fact.texts)
+    ):
         return False
-    yes = sum(count for text, count in Counter(fact.texts).items() if _says_yes(text))
+    yes = sum(count for text, count in Counter(fact.texts).items() if says_yes(text))
     return not may_be_verdict(name) or 2 * yes <= len(fact.texts)
-
-
-def _says_yes(text: str) -> bool | None:
-    key = class_key(text)
-    if key in ("0", "1") or is_missing(text):
-        return key == "1"
-    return {1: True, -1: False}.get(leaning(key, ""))
 
 
 def _from_flags(flags: dict[str, Fact]) -> Fact:
     rest = "test" if [part_of(name) for name in flags] == ["train"] else "train"
     texts = [rest] * len(next(iter(flags.values())).texts)
     for name, fact in flags.items():
-        yes, part = {text for text in set(fact.texts) if _says_yes(text)}, part_of(name)
+        yes, part = {text for text in set(fact.texts) if says_yes(text)}, part_of(name)
         texts = [part if text in yes else held for text, held in zip(fact.texts, texts, strict=True)]
     return Fact(listed(fact.title for fact in flags.values()), texts)
 
@@ -128,3 +122,17 @@ def _parts(texts: list[str]) -> list[str]:
         for text in dict.fromkeys(texts)
     }
     return [names[text] for text in texts]
+
+
+def note_straddling_groups(dataset: Dataset, reading: Reading) -> None:
+    if dataset.groups is None or dataset.split is None:
+        return
+    pairs = set(zip(dataset.groups.tolist(), dataset.split.tolist(), strict=True))
+    if straddling := sorted(
+        group for group, count in Counter(group for group, _ in pairs).items() if count > 1
+    ):
+        reading.note(
+            f"The given split has {counted(len(straddling), 'group')} on more than one side "
+            f"({listed(map(quoted, straddling), 3)}), so their bags are not trained on while others of "
+            "theirs are tested."
+        )

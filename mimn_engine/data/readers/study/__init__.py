@@ -1,1 +1,0 @@
-"""How a study's bags relate, whatever their format: groups, a given split, and leaks of the label."""
