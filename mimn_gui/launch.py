@@ -11,7 +11,7 @@ from pkgutil import iter_modules
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from mimn_engine.methods import METHODS
+from mimn_engine.methods import all_methods
 from mimn_engine.progress import report
 from mimn_engine.user_folders import APP_ID
 from mimn_gui.explore import views
@@ -89,7 +89,9 @@ def open_window(app: QApplication) -> MainWindow:
 
 
 def _preload() -> None:
-    loads: list[Callable[[], object]] = [partial(getattr, method, "estimator") for method in METHODS.values()]
+    loads: list[Callable[[], object]] = [
+        partial(getattr, method, "estimator") for method in all_methods().values()
+    ]
     loads += [partial(import_module, name) for name in _SOON_NEEDED]
     for load in loads:
         report()

@@ -10,7 +10,7 @@ from mimn_engine.data.source import Data, Opened, Source, open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.comparison import Comparison
-from mimn_engine.evaluation.entries import STARTING_METHODS, Entry
+from mimn_engine.evaluation.entries import Entry, starting_methods
 from mimn_engine.evaluation.folds import FoldResult
 from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.rerun import RecordedRun, read_setup
@@ -42,6 +42,7 @@ Change = Callable[[Draft], Draft]
 def carry_out(change: Change, draft: Draft) -> Draft:
     draft = change(draft)
     try:
+        draft = _with_suitable_entries(draft)
         comparison = draft.setup.comparison()
     except MimnError as error:
         return replace(draft, obstacle=str(error))
@@ -50,9 +51,17 @@ def carry_out(change: Change, draft: Draft) -> Draft:
     return replace(draft, comparison=comparison)
 
 
+def _with_suitable_entries(draft: Draft) -> Draft:
+    setup = draft.setup.with_suitable_entries()
+    if left := [entry.title for entry in draft.setup.entries if entry not in setup.entries]:
+        notice = f"Set aside, as the labels are {setup.target.kind}: {', '.join(left)}."
+        draft = replace(draft, notices=(*draft.notices, notice))
+    return replace(draft, setup=setup)
+
+
 def start_with(opened: Opened, entry: Entry, draft: Draft) -> Draft:
-    rivals = (Entry(name) for name in STARTING_METHODS if name != entry.method)
-    setup = replace(draft.setup, data=(), entries=(entry, *rivals))
+    rivals = (Entry(name) for name in starting_methods(opened[1].target) if name != entry.method)
+    setup = replace(draft.setup, data=(), entries=(entry, *rivals), set_aside=())
     return replace(draft, setup=setup if opened[1].labels is None else setup.with_data(opened))
 
 

@@ -7,9 +7,10 @@ from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.table import Field, ResultTable
 from mimn_engine.evaluation.tuning import in_words
 from mimn_engine.numerics.measures import FOLD_MEASURES
-from mimn_gui.compare.plots import FoldPlot, RocPlot, measure_axis
+from mimn_gui.compare.plots import FoldPlot, OutOfFoldPlot, RocPlot
 from mimn_gui.compare.setup import FoldCase
 from mimn_gui.compare.table_view import MOST_COLOURED_ROWS
+from mimn_gui.kit.plot import OnDemand
 from mimn_gui.kit.widgets import Line, button, column, describe, framed, label, row, tooltip
 from mimn_gui.tuning.plot import SweepPlot
 
@@ -24,9 +25,11 @@ class CellDetails(QWidget):
         self._shown: tuple[ResultTable, int, int] | None = None
         self._cell: Cell | None = None
         self._listed: list[object] = []  # the fold results that the list shows
+        self._can_explore = True
         self._picked = False  # whether the user has chosen a fold of this cell
         self.roc, self.sweep, self.by_fold = RocPlot(), SweepPlot("Sweep"), FoldPlot()
-        self._sweep_frame = self.sweep.with_legend()
+        self.agreement, self._sweep_frame = OnDemand(OutOfFoldPlot, legend=False), self.sweep.with_legend()
+        self.agreement.hide()
         self._left_title, self._middle_title = Line(role="strong"), Line(role="strong")
         self._title, self.summary = Line(role="strong"), label(role="muted", wrap=True)
         self.folds = QListWidget()
@@ -38,10 +41,16 @@ class CellDetails(QWidget):
         self.folds.itemActivated.connect(lambda: self.explore())
         self.by_fold.fold_clicked.connect(self.folds.setCurrentRow)
         self.open = button(
-            "Show in Explore", "See the misclassified bags under this fold's model", self.explore
+            "Show in Explore", "See the bags that this fold's model got most wrong", self.explore
         )
         cards = [
-            column(self._left_title, row(self.roc, self._sweep_frame), margin=8, spacing=2, grow=1),
+            column(
+                self._left_title,
+                row(self.roc, self.agreement, self._sweep_frame),
+                margin=8,
+                spacing=2,
+                grow=1,
+            ),
             column(self._middle_title, self.by_fold, margin=8, spacing=2, grow=1),
             column(self._title, self.summary, self.folds, self.open, margin=8, spacing=4, grow=2),
         ]
@@ -50,20 +59,23 @@ class CellDetails(QWidget):
             layout.addWidget(framed(card, "card"), share)
         self.setLayout(layout)
 
-    def show_cell(self, table: ResultTable, at_row: int, at_column: int) -> None:
+    def show_cell(self, table: ResultTable, at_row: int, at_column: int, can_explore: bool = True) -> None:
+        """A single label's cell cannot be explored: a model of that label alone would be another one."""
+        self._can_explore = can_explore
         field = table.rows[at_row][at_column]
         if (cell := field.cell) is None:
             return
         self._shown = table, at_row, at_column
-        curves = table.curves(at_column)
-        self.roc.setVisible(not curves)
+        curves, has_numbers = table.curves(at_column), cell.column.kind == "numbers"
+        self.roc.setVisible(not (curves or has_numbers))
+        self.agreement.setVisible(has_numbers and not curves)
         self._sweep_frame.setVisible(bool(curves))
         if curves:
-            axis, unit = measure_axis(table.measure)
-            self.sweep.show_curves(curves, axis, unit=unit)
+            self.sweep.show_curves(curves, FOLD_MEASURES[table.measure])
         else:
-            self.roc.show_column(table, at_row, at_column)
-        self._left_title.setText(f"{'Sweep' if curves else 'Mean ROC'} on {cell.column.name}")
+            (self.agreement.plot if has_numbers else self.roc).show_column(table, at_row, at_column)
+        subject = "Sweep" if curves else "Predicted against true" if has_numbers else "Mean ROC"
+        self._left_title.setText(f"{subject} on {cell.column.name}")
         crowded = len(table.comparison.rows) > MOST_COLOURED_ROWS and table.baseline not in (None, at_row)
         self._middle_title.setText("Fold by fold" + (", with the baseline in grey" if crowded else ""))
         self._title.setText(f"{cell.name} on {cell.column.name}")
@@ -84,8 +96,8 @@ class CellDetails(QWidget):
                 item.setText(_fold_text(cell, split))
                 item.setToolTip(tooltip(item.text()))
         if not self._picked and cell.folds:
-            accuracies = [2 if value is None else value for value in cell.values("accuracy")]
-            self.folds.setCurrentRow(accuracies.index(min(accuracies)))
+            scores = [2 if value is None else value for value in cell.values(cell.column.usual_measure)]
+            self.folds.setCurrentRow(scores.index(min(scores)))
         self.folds.blockSignals(False)
 
     def _pick(self) -> None:
@@ -94,7 +106,7 @@ class CellDetails(QWidget):
 
     def _case(self) -> FoldCase | None:
         split = self.folds.currentRow()
-        return FoldCase.of(self._cell, split) if self._cell and split >= 0 else None
+        return FoldCase.of(self._cell, split) if self._cell and split >= 0 and self._can_explore else None
 
     def _show_fold(self) -> None:
         if self._shown:
@@ -120,7 +132,8 @@ def _summary(table: ResultTable, field: Field, cell: Cell) -> str:
     text = " · ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
     if test := field.test:
         measure = FOLD_MEASURES[table.measure]
-        difference = f"{test.difference:+.3g} s" if measure.unit == "s" else f"{100 * test.difference:+.1f}"
+        difference = f"{100 * test.difference:+.1f}" if measure.unit == "%" else f"{test.difference:+.3g}"
+        difference += " s" * (measure.unit == "s")
         chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
         text += f"\n{measure.title} against the baseline: {difference}, {chance}"
     return text
@@ -136,4 +149,8 @@ def _fold_text(cell: Cell, split: int) -> str:
     wrong, ids = cell.misclassified(split), cell.column.dataset.bag_ids
     tuned = f" ({in_words(fold.settings, cell.entry.grid)})" if cell.entry.tune else ""
     names = ", ".join(ids[bag] for bag in wrong[:_MOST_NAMED_BAGS]) + ", …" * (len(wrong) > _MOST_NAMED_BAGS)
+    if cell.column.kind == "numbers":
+        return (
+            f"{name}{tuned}: RMSE {FOLD_MEASURES['rmse'].text(fold.values['rmse'] or 0)}  ·  worst: {names}"
+        )
     return f"{name}{tuned}: {len(wrong)} of {len(fold.decision)} wrong" + (f"  ·  {names}" if names else "")

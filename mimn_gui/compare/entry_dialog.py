@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QScrollArea, QWidge
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.methods import find_method
+from mimn_engine.results import Kind
 from mimn_gui.kit.form import ParameterForm
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import STRETCH, Banner, button, column, describe, framed, label, row
@@ -19,12 +20,12 @@ _NO_SEED = ("random_state", None)  # a row that has no seed of its own follows t
 class EntryDialog(QDialog):
     """Once it is accepted, `entry` is the edited row."""
 
-    def __init__(self, entry: Entry, parent: QWidget | None = None) -> None:
+    def __init__(self, entry: Entry, kind: Kind, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.entry, method = entry, find_method(entry.method)
         self.setWindowTitle(method.title)
         self.banner = Banner()
-        self.form, self.search = ParameterForm(), SearchForm(single_fold=False)
+        self.form, self.search = ParameterForm(), SearchForm(kind, single_fold=False)
         self.form.show_settings(method.parameters, dict([_NO_SEED]) | dict(entry.settings))
         self.form.show_chosen(dict([_NO_SEED]))  # here it is the comparison's seed, and does not vary
         self.form.changed.connect(lambda: self.search.show_search(entry.method, self.form.values()))

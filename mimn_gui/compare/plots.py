@@ -8,18 +8,14 @@ from PySide6.QtCore import Signal
 from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.table import ResultTable
 from mimn_engine.numerics.measures import FOLD_MEASURES
+from mimn_engine.numerics.sampling import evenly
 from mimn_gui.compare.table_view import MOST_COLOURED_ROWS
 from mimn_gui.kit import theme
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.tuning.plot import RedrawnPlot
 
 _MOST_LABELLED_FOLDS = 12
-
-
-def measure_axis(measure: str) -> tuple[str, float]:
-    """The axis's label, and the factor that turns a value into its unit."""
-    record = FOLD_MEASURES[measure]
-    return f"{record.title}, {record.unit}", record.factor
+_MOST_DOTS = 1000
 
 
 def _coloured(table: ResultTable, row: int, column: int) -> list[tuple[Cell, str, bool]]:
@@ -49,6 +45,26 @@ class RocPlot(RedrawnPlot):
         self.set_legend([LegendEntry(cell.name, colour) for cell, colour, _ in cells])
 
 
+class OutOfFoldPlot(RedrawnPlot):
+    """For numbers, in place of the ROC: the selected cell's predictions against the true ones."""
+
+    def __init__(self) -> None:
+        super().__init__("Predicted against true", "True", "Predicted")
+
+    def show_column(self, table: ResultTable, row: int, column: int) -> None:
+        self.wipe()
+        cell, colour, _ = next(each for each in _coloured(table, row, column) if each[2])
+        labels = cell.column.dataset.required_labels()
+        pairs = [np.column_stack([labels[test], found.decision]) for _, test, found in cell.predictions()]
+        ends = (labels.min(), labels.max())
+        self.line(ends, ends, theme.current().muted, 1, dashed=True, z=2)
+        if pairs:
+            true, predicted = evenly(np.concatenate(pairs), _MOST_DOTS).T
+            self.dots(true, predicted, colour, size=4)
+        self.plotItem.vb.setRange(xRange=ends, yRange=ends, padding=0.08)
+        self.set_legend([LegendEntry(cell.name, colour, "o")])
+
+
 class FoldPlot(RedrawnPlot):
     """Every method meets the same bags in a fold, so hard folds show as dips in all the lines."""
 
@@ -61,11 +77,11 @@ class FoldPlot(RedrawnPlot):
 
     def show_column(self, table: ResultTable, row: int, column: int, split: int) -> None:
         self.wipe()
-        (label, unit), protocol = measure_axis(table.measure), table.comparison.protocol
+        measure, protocol = FOLD_MEASURES[table.measure], table.comparison.protocol
         self._count, heights = max(1, len(table.comparison.columns[column].splits)), [np.empty(0)]
         cells = _coloured(table, row, column)
         for cell, colour, selected in cells:
-            values = unit * np.array([] if cell.error else cell.values(table.measure), dtype=float)
+            values = measure.factor * np.array([] if cell.error else cell.values(table.measure), dtype=float)
             known = np.flatnonzero(~np.isnan(values))
             heights.append(values[known])
             if len(known):
@@ -78,8 +94,10 @@ class FoldPlot(RedrawnPlot):
         every_fold = [[(fold, str(fold)) for fold in range(1, self._count + 1)]]
         self.plotItem.axes["bottom"].setTicks(every_fold if self._count <= _MOST_LABELLED_FOLDS else None)
         self.plotItem.vb.setXRange(0.5, self._count + 0.5, padding=0)
-        self.fit_height(np.concatenate(heights), 10 if unit == 100 else 0.01)
-        self.set_axis_labels({"holdout": "Split", "groups": "Group"}.get(protocol.kind, "Fold"), label)
+        self.fit_height(np.concatenate(heights), measure)
+        self.set_axis_labels(
+            {"holdout": "Split", "groups": "Group"}.get(protocol.kind, "Fold"), measure.heading
+        )
         self.set_legend([LegendEntry(cell.name, colour) for cell, colour, _ in cells])
 
     def _clicked(self, event: Any) -> None:

@@ -9,14 +9,17 @@ import numpy as np
 from mimn_engine.data.benchmarks.catalogue import Benchmark
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Opened, Source, open_data
+from mimn_engine.data.target import Target
 from mimn_engine.evaluation.absent import AbsentData
 from mimn_engine.evaluation.cells import Cell, Column, columns_of
 from mimn_engine.evaluation.comparison import Comparison
-from mimn_engine.evaluation.entries import Entry
+from mimn_engine.evaluation.entries import Entry, starting_methods
 from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.presets.preset import Preset
 from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.evaluation.results import common_target
 from mimn_engine.evaluation.separate_test import WithTestSet
+from mimn_engine.methods import methods_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class Setup:
     protocol: Protocol = field(default_factory=Protocol)
     preset: Preset | None = None
     recorded: tuple[Column, ...] = ()  # of a reopened run, whose folds hold until the protocol is changed
+    set_aside: tuple[Entry, ...] = ()  # classifiers while the data has numbers, or the other way round
 
     @classmethod
     def of(cls, comparison: Comparison) -> "Setup":
@@ -59,6 +63,21 @@ class Setup:
         if preset := self.preset:
             data.sort(key=lambda pair: preset.place_of(pair[0]))
         return replace(self, data=tuple(data))
+
+    @property
+    def target(self) -> Target:
+        """The one that decides which methods can be added: that of its first data set."""
+        return self.data[0][1][1].target if self.data else Target.classes()
+
+    def with_suitable_entries(self) -> "Setup":
+        """Methods that cannot learn its data wait for data that they can, and those that waited return."""
+        target = common_target(dataset for _, (_, dataset) in self.data)
+        every = (*self.entries, *self.set_aside)
+        unsuited = tuple(each for each in every if each.catalogued and each.method not in methods_for(target))
+        if not self.data or unsuited == self.set_aside:
+            return self
+        suited = [each for each in every if each not in unsuited] or map(Entry, starting_methods(target))
+        return replace(self, entries=tuple(suited), set_aside=unsuited)
 
     def has_other_marks_on(self, dataset: Dataset) -> bool:
         """Whether it holds these very bags, but not with these marks."""

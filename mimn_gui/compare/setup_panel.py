@@ -21,7 +21,7 @@ from mimn_engine.evaluation.presets import PRESET_TITLES
 from mimn_engine.evaluation.protocols import Protocol
 from mimn_engine.evaluation.rerun import RecordedRun
 from mimn_engine.evaluation.workers import affordable_jobs
-from mimn_engine.methods import METHODS
+from mimn_engine.methods import methods_for
 from mimn_engine.parameters import VARIES, Integer, parameters_of
 from mimn_gui.compare.entry_dialog import EntryDialog
 from mimn_gui.compare.state import CompareState
@@ -241,7 +241,7 @@ class SetupPanel(QWidget):
         if self.current:
             _add_action(menu, "From Explore, with its settings", partial(self._add_explores, self.current[1]))
         family = None
-        for method in METHODS.values():
+        for method in methods_for(self._state.setup.target).values():
             if method.family != family:
                 menu.addSeparator()
             family = method.family
@@ -264,7 +264,7 @@ class SetupPanel(QWidget):
     def edit_entry(self) -> EntryDialog | None:
         if (entry := self._selected("entries")) is None or entry.catalogued is None:
             return None
-        dialog = EntryDialog(entry, self)
+        dialog = EntryDialog(entry, self._state.setup.target.kind, self)
         dialog.accepted.connect(lambda: self._replace("entries", entry, dialog.entry))
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()

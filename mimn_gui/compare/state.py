@@ -16,8 +16,10 @@ from mimn_engine.evaluation.cells import Cell
 from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.journal import Journal, default_folder
+from mimn_engine.evaluation.per_label import split_by_label
 from mimn_engine.evaluation.records import as_json, setup_of
 from mimn_engine.evaluation.rerun import RecordedRun
+from mimn_engine.evaluation.results import Results
 from mimn_engine.evaluation.table import ResultTable
 from mimn_engine.outputs import write_text
 from mimn_gui.compare import changes
@@ -54,10 +56,11 @@ class CompareState(QObject):
         self.setup, self.view = Setup(), View()
         self.comparison: Comparison | None = None
         self.table: ResultTable | None = None
+        self.by_label: Results | None = None  # a column for each label, while the table shows that
         self.obstacle = ""  # why the set-up gives no comparison
         self.n_jobs: int | None = None
         self.running = False
-        self.runner, self.editor = Runner(self), Runner(self)
+        self.runner, self.editor, self.splitter = Runner(self), Runner(self), Runner(self)
         self._changes: deque[Change] = deque()
         self._own: Setup | None = None
         self._files: tuple[Opened, ...] = ()
@@ -116,6 +119,7 @@ class CompareState(QObject):
             self.view = replace(self.view, baseline=next((rows.index(n) for n in baseline if n in rows), 0))
         if self.setup.protocol.repeats == 1:
             self.view = replace(self.view, spread="folds")
+        self._join_labels()
         self._results |= draft.results
         for cell in self._cells:
             cell.folds = self._results.setdefault(cell.key, cell.folds)
@@ -164,16 +168,44 @@ class CompareState(QObject):
         self.view = replace(self.view, **choices)
         self._refresh()
 
+    @property
+    def has_label_sets(self) -> bool:
+        return self.comparison is not None and all(
+            each.kind == "label sets" for each in self.comparison.columns
+        )
+
+    def show_by_label(self, wanted: bool) -> None:
+        """Give each label a column of the folds so far. Any change or run brings the means back."""
+
+        def show(results: Results | None) -> None:
+            self.by_label = results
+            self._refresh()
+
+        self._join_labels()
+        if wanted and self.comparison and self.has_label_sets and not self.running:
+            self.splitter.start(partial(split_by_label, self.comparison.copy()), show)
+        else:
+            show(None)
+
+    def _join_labels(self) -> None:
+        self.splitter.cancel()
+        self.by_label = None
+
+    def table_of(self, results: Results) -> ResultTable:
+        """As the view asks, but with the leading measure if the chosen one does not apply."""
+        view = self.view
+        measure = view.measure if view.measure in results.measures else None
+        return ResultTable(results, measure, view.baseline, view.spread)
+
     def _refresh(self) -> None:
         self._refresh_timer.stop()
-        view = self.view
-        self.table = (
-            self.comparison.table(view.measure, view.baseline, view.spread) if self.comparison else None
-        )
+        self.table = self.table_of(self.by_label or self.comparison) if self.comparison else None
         self.table_changed.emit()
 
     def run(self) -> None:
         self.running = True
+        if self.by_label or self.splitter.busy:
+            self.show_by_label(False)
         if not self.editing:
             self._next_change()
 
@@ -235,6 +267,7 @@ class CompareState(QObject):
         self.running = False
         self._refresh_timer.stop()
         self.editor.cancel()
+        self.splitter.cancel()
         self.runner.shutdown()
 
 

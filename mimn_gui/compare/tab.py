@@ -18,7 +18,6 @@ from mimn_engine.evaluation.exports import export, export_predictions, export_su
 from mimn_engine.evaluation.instance_export import export_instance_predictions
 from mimn_engine.evaluation.rerun import RecordedRun
 from mimn_engine.evaluation.table import ResultTable
-from mimn_engine.numerics.measures import FOLD_MEASURES
 from mimn_gui.compare.details import CellDetails
 from mimn_gui.compare.setup_panel import SetupPanel
 from mimn_gui.compare.state import CompareState, unfinished_setup
@@ -74,9 +73,9 @@ class CompareTab(QWidget):
         self.measure = Chooser(
             "Measure",
             "What the table shows.",
-            {name: each.title for name, each in FOLD_MEASURES.items()},
+            {},
             lambda name: view(measure=name),
-        )
+        ).shrinkable(20)
         self.baseline = Chooser(
             "Baseline", "The method that the others are tested against, fold by fold.", {},
             lambda chosen: view(baseline=None if chosen == _NO_BASELINE else int(chosen)),
@@ -85,6 +84,12 @@ class CompareTab(QWidget):
             "Spread", "What the standard deviation after ± is taken over.",
             {"folds": "over folds", "repeats": "over repeats"}, lambda name: view(spread=name),
         )  # fmt: skip
+        self.by_label = button(
+            "Each Label",
+            "Give each label a column, in place of the mean over the labels",
+            lambda: self.state.show_by_label(self.by_label.isChecked()),
+        )
+        self.by_label.setCheckable(True)
         self.export_button = button("Export Table…", "Save as LaTeX, Markdown, CSV or JSON", self.export)
         self.run_button = button(_RUN, "Run the folds that are missing, or stop", self.toggle_run, "primary")
         self.run_button.setMinimumWidth(90)
@@ -94,7 +99,7 @@ class CompareTab(QWidget):
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         choices = row(
             label("Show"), self.measure, label("  Baseline"), self.baseline, label("  Spread"), self.spread,
-            STRETCH, self.export_button,
+            self.by_label, STRETCH, self.export_button,
         )  # fmt: skip
         outcome = _splitter(Qt.Orientation.Vertical)
         self._pages = QStackedLayout()
@@ -209,6 +214,9 @@ class CompareTab(QWidget):
             return
         suffix, write = _FORMATS.get(chosen_format, ("", export))
         write = write if Path(path).suffix.lower() == f".{suffix}" else export
+        is_of_the_run = write is export_instance_predictions or Path(path).suffix.lower() == ".json"
+        if is_of_the_run and self.state.comparison:  # and not of its labels' columns
+            table = self.state.table_of(self.state.comparison)
         self.state.save(partial(write, table, path), self.writer, f"Saved {Path(path).name}.")
 
     def _show_table(self) -> None:
@@ -221,6 +229,9 @@ class CompareTab(QWidget):
         names = {str(index): name for index, name in enumerate(table.comparison.row_names)}
         self.baseline.offer(names | {_NO_BASELINE: "No tests"})
         self.baseline.show_value(_NO_BASELINE if state.view.baseline is None else str(state.view.baseline))
+        self.by_label.setVisible(state.has_label_sets)
+        self.by_label.setChecked(state.by_label is not None)
+        self.measure.offer({name: each.title for name, each in table.comparison.measures.items()})
         self.measure.show_value(table.measure)
         self.spread.show_value(table.spread)
         plans = [column.plan for column in table.comparison.columns]
@@ -231,7 +242,7 @@ class CompareTab(QWidget):
     def _show_details(self) -> None:
         index, table = self.results.currentIndex(), self.results.results.table
         if table and index.isValid():
-            self.details.show_cell(table, index.row(), index.column())
+            self.details.show_cell(table, index.row(), index.column(), can_explore=not self.state.by_label)
 
     def _show_activity(self) -> None:
         state = self.state
@@ -246,6 +257,7 @@ class CompareTab(QWidget):
         self.progress.setVisible(state.running)
         self.run_button.setText(_STOP if state.running else _RUN)
         self.run_button.setEnabled(state.running or state.editing or bool(waiting or failed or downloads))
+        self.by_label.setEnabled(any(cell.n_done for cell in cells) and not state.running)
         self.export_button.setEnabled(any(cell.n_done for cell in cells))
         missing = (
             "Add a data set on the left, or drop files here." if not state.setup.data else "Add a method."
@@ -254,7 +266,9 @@ class CompareTab(QWidget):
             missing = "Run downloads this table's public data sets first. Or drop your own files here."
         self.hint.setText("Reading…" if state.editing else state.obstacle or missing)
         if not state.running:
-            done = "Finished. Double-click a cell to see its misclassified bags." if cells else ""
+            worst = "worst" if state.setup.target.is_numbers else "misclassified"
+            done = f"Finished. Double-click a cell to see its {worst} bags." if cells else ""
+            done = "Finished." if state.by_label else done
             text = f"{waiting:,} fold{'s' * (waiting != 1)} to run." if waiting else done
             failures = f" {failed} failed: select one to see why." if failed else ""
             self.status.setText("Reading…" if state.editing else text + failures)

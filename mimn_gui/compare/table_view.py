@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QKeyEvent, QKeySequence, 
 from PySide6.QtWidgets import QApplication, QHeaderView, QStyle, QStyledItemDelegate, QTableView
 
 from mimn_engine.evaluation.table import Field, ResultTable
+from mimn_engine.numerics.measures import FOLD_MEASURES
 from mimn_gui.kit import theme
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import tooltip
@@ -88,8 +89,8 @@ def _swatch(colour: str) -> QPixmap:
     return pixmap
 
 
-def _pieces(field: Field) -> list[tuple[str, str, bool]]:
-    """The field's text in parts, each with its colour and whether it is bold."""
+def _pieces(field: Field, sign: int = 1) -> list[tuple[str, str, bool]]:
+    """The field's text in parts, each with its colour and whether it is bold. `sign` is the measure's."""
     colours, cell = theme.current(), field.cell
     if cell and cell.error:
         pieces = [(field.text, colours.error, False)]
@@ -99,9 +100,8 @@ def _pieces(field: Field) -> list[tuple[str, str, bool]]:
         mean, spread = field.mean_text, field.text[len(field.mean_text) :]
         pieces = [(mean, colours.text, field.best), (spread, colours.muted, False)]
     if field.test and field.mark:
-        pieces.append(
-            (f" {field.mark}", colours.series[2] if field.test.verdict > 0 else colours.error, False)
-        )
+        is_better = field.test.verdict * sign > 0
+        pieces.append((f" {field.mark}", colours.series[2] if is_better else colours.error, False))
     return [*pieces, (f"  ({field.published})" if field.published else "", colours.series[0], False)]
 
 
@@ -130,7 +130,9 @@ class _FieldPainter(QStyledItemDelegate):
                 QRectF(box.left() + _PADDING, box.bottom() - 3, length, 2), QColor(colours.accent)
             )
         box.adjust(_PADDING, 0, 0, 0)
-        for text, colour, bold in _pieces(field):
+        for text, colour, bold in _pieces(
+            field, FOLD_MEASURES[model.table.measure].sign if model.table else 1
+        ):
             painter.setFont(_font(option.font, bold))
             painter.setPen(QColor(colour))
             painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, text)
@@ -181,10 +183,13 @@ class ResultsView(QTableView):
         self.verticalHeader().setMaximumWidth(round(300 * colours.scale))
         for at, title in enumerate(table.header):
             widest = "100.0 ± 10.0 ▲" if at < len(table.comparison.columns) else "baseline"
+            widest = max(
+                widest, *(f"{row[at].text} ▲" for row in table.rows), key=len
+            )  # a number can be wider
             published = max((row[at].published for row in table.rows), key=len)
             width = metrics.horizontalAdvance(widest + (f"  ({published})" if published else ""))
             title_width = QFontMetrics(_font(self.font(), True)).horizontalAdvance(title) + 6
-            self.setColumnWidth(at, max(width, min(title_width, round(240 * colours.scale))) + 2 * _PADDING)
+            self.setColumnWidth(at, max(width, min(title_width, round(320 * colours.scale))) + 2 * _PADDING)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy) and self.results.table:

@@ -82,7 +82,7 @@ class Exporting(QObject):
         def write(path: str) -> None:
             from mimn_engine.predictions import export_bag_predictions, export_instance_predictions
 
-            prediction, names = unseen or model.predict(dataset), model.class_names
+            prediction, names = unseen or model.predict(dataset), model.target.names
             seen = _trained_on(run, model) if unseen is None else np.zeros(len(dataset.bags), bool)
             if of_instances:
                 export_instance_predictions(path, dataset, prediction, names, seen)
@@ -100,7 +100,7 @@ class Exporting(QObject):
         def write(folder: str) -> None:
             from mimn_engine.heat_maps import export_heat_maps
 
-            export_heat_maps(folder, dataset, unseen or model.predict(dataset), model.class_names)
+            export_heat_maps(folder, dataset, unseen or model.predict(dataset), model.target.names)
 
         if folder := prompts.folder_to_open(self._window, "Choose a folder for the heat maps"):
             self._writer.write(folder, lambda: write(folder))

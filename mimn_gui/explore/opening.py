@@ -128,8 +128,9 @@ class Opening(QObject):
                 explorer.model.run.known_unsaved = False  # the comparison can give it again
             first = next(iter([*case.misclassified, *case.test]))
             explorer.look.change(part="test", colour="errors", details="bags", selected=int(first))
+            worst = "worst" if case.dataset.target.is_numbers else "misclassified"
             self._banner.show_info(
-                f"{case.title}. The held-out bags are that fold's, with the misclassified ones listed first."
+                f"{case.title}. The held-out bags are that fold's, with the {worst} ones listed first."
             )
 
         explorer.data.open(choice, train, opened=case.dataset)

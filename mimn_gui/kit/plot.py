@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import (
@@ -258,6 +259,11 @@ def round_span(low: float, high: float) -> Span:
         return (low - 1, low + 1)
     step = 2.0 ** math.floor(math.log2((high - low) / 3))
     return (step * math.floor(low / step), step * math.ceil(high / step))
+
+
+def score_floor(scores: np.ndarray) -> float:
+    """The foot of an axis for scores of at most 1, where one wild R² must not flatten the rest."""
+    return math.floor(10 * max(-0.5, np.nanmin([*scores, 0.5]))) / 10
 
 
 def plot_font(zoom: float = 1) -> QFont:

@@ -25,6 +25,7 @@ class Theme:
     accent: str
     error: str
     series: tuple[str, ...]  # safe for colour-blind eyes; negative and positive come first
+    ramp: tuple[str, ...]  # for numbers, from low to high; it grows lighter all the way
     scale: float = 1.0  # of text, lines and markers
 
     @property
@@ -40,20 +41,32 @@ class Theme:
 
     def tint(self, colour: str, strength: float) -> str:
         """`colour` faded into the surface: 0 is the surface and 1 the colour itself."""
-        start, end = QColor(self.surface), QColor(colour)
-        channels = zip(
-            (start.red(), start.green(), start.blue()), (end.red(), end.green(), end.blue()), strict=True
-        )
-        return "#" + "".join(f"{round(a + strength * (b - a)):02x}" for a, b in channels)
+        return _mixed(self.surface, colour, strength)
+
+    def shades(self, count: int) -> tuple[str, ...]:
+        """So many even steps along `ramp`."""
+        last = len(self.ramp) - 1
+        places = (divmod(step * last / (count - 1), 1) for step in range(count))
+        return tuple(_mixed(self.ramp[int(k)], self.ramp[min(int(k) + 1, last)], way) for k, way in places)
+
+
+def _mixed(first: str, second: str, share: float) -> str:
+    start, end = QColor(first), QColor(second)
+    channels = zip(
+        (start.red(), start.green(), start.blue()), (end.red(), end.green(), end.blue()), strict=True
+    )
+    return "#" + "".join(f"{round(a + share * (b - a)):02x}" for a, b in channels)
 
 
 LIGHT = Theme(
     "light", "#f1f3f6", "#ffffff", "#1c2430", "#5d6877", "#d5dae2", "#2563c9", "#c0262d",
     tuple("#1f77b8 #e8820c #009e73 #c4569b #6f56c9 #8c6d31 #2bb3d4 #b9a700 #a33a2a #66717f".split()),
+    ("#26359c", "#7a3bb0", "#c4449a", "#f0703a", "#f2b705"),
 )  # fmt: skip
 DARK = Theme(
     "dark", "#14181e", "#1d232c", "#e4e9f0", "#98a3b3", "#343d4a", "#3b78e0", "#ff7a7a",
     tuple("#56b4e9 #ffa62b #2fc79a #e58bc3 #a796f5 #c9a66b #8fe3f0 #f0e442 #e8705a #aab4c2".split()),
+    ("#3f62d9", "#9560db", "#de68ae", "#ff9557", "#ffe45c"),
 )  # fmt: skip
 THEMES = {theme.name: theme for theme in (LIGHT, DARK)}
 

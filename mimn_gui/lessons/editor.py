@@ -19,23 +19,18 @@ from PySide6.QtWidgets import (
 )
 
 from mimn_engine.data.generators import GENERATORS
+from mimn_engine.numerics.measures import measures_for
 from mimn_engine.parameters import parameters_of
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import Chooser, Line, button, column, describe, label, named, row, tool_button
 from mimn_gui.lessons.authoring import Authoring
-from mimn_gui.lessons.goal import GOAL_MEASURES, Goal
+from mimn_gui.lessons.goal import Goal
 from mimn_gui.lessons.scene import Scene
 from mimn_gui.lessons.state import Lessons
 
 _TRAINING = {"no": "Untrained", "start": "At the first step", "play": "Playing", "end": "At the last step"}
-_GOALS = {"": "None"} | {
-    f"{part} {measure}": Goal(measure, 0, part).name
-    for part in ("test", "train")
-    for measure in GOAL_MEASURES
-    if (part, measure) != ("train", "loss")
-}
 _CAPTION_HELP = (
     "The caption, in Markdown: **bold**, *italic*, - lists and $formulas$ such as $\\sum_i h_i s_i$"
 )
@@ -60,7 +55,7 @@ class Editor(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        self._lessons, self._authoring = lessons, authoring
+        self._lessons, self._authoring, self._explorer = lessons, authoring, explorer
         self.title = named(QLineEdit(maxLength=200), "The lesson's title")
         self.title.textEdited.connect(lambda text: authoring.amend_lesson("title", title=text))
         self.scenes = named(_SceneList(), "Scenes")
@@ -102,9 +97,7 @@ class Editor(QFrame):
         self.offered = button("", "The only controls that the scene offers", lambda: None)
         self.offered.setMenu(QMenu(self))
         self.offered.menu().aboutToShow.connect(self._list_controls)
-        self.measure = Chooser(
-            "Goal", "What a student is to reach.", _GOALS, self._choose_measure
-        ).shrinkable(14)
+        self.measure = Chooser("Goal", "What a student is to reach.", {}, self._choose_measure).shrinkable(14)
         sides = {"least": "≥", "most": "≤"}
         self.side = Chooser(
             "At least or at most", "", sides, lambda side: self._set_goal(at_most=side == "most")
@@ -189,6 +182,8 @@ class Editor(QFrame):
         self.scenes.setCurrentRow(self._lessons.index)
 
     def _show_goal(self, goal: Goal | None) -> None:
+        kind = self._explorer.data.current.dataset.target.kind
+        self.measure.offer(_goals([*measures_for(kind), "loss", *([goal.measure] if goal else [])]))
         self.measure.show_value(
             f"{'test' if goal.measure == 'loss' else goal.part} {goal.measure}" if goal else ""
         )
@@ -196,7 +191,7 @@ class Editor(QFrame):
         self.value.setVisible(goal is not None)
         if goal is not None:
             self.side.show_value("most" if goal.at_most else "least")
-            if self.value.maximum() != (most := 99999 if goal.measure == "loss" else 1):
+            if self.value.maximum() != (most := 99999 if goal.is_unbounded else 1):
                 self.value.setMaximum(most)
             if self.value.value() != goal.value:
                 self.value.setValue(goal.value)
@@ -221,9 +216,7 @@ class Editor(QFrame):
     def _choose_measure(self, chosen: str) -> None:
         part: Any
         part, _, measure = chosen.partition(" ")
-        self._authoring.amend(
-            goal=Goal(measure, 1.0 if measure == "loss" else 0.9, part, measure == "loss") if chosen else None
-        )
+        self._authoring.amend(goal=Goal.usual(measure, part) if chosen else None)
 
     def _set_goal(self, typing: str | None = None, **changes: Any) -> None:
         if (scene := self._lessons.scene) and scene.goal:
@@ -274,3 +267,13 @@ def _offered(scene: Scene) -> str:
         ", ".join(names[:2]).replace("&", "&&") + f" and {len(names) - 2} more" * (len(names) > 2)
         or "No controls"
     )
+
+
+def _goals(measures: list[str]) -> dict[str, str]:
+    """The titles of the goals with these measures, by their part and measure."""
+    return {"": "None"} | {
+        f"{part} {measure}": Goal(measure, 0, part).name
+        for part in ("test", "train")
+        for measure in measures
+        if (part, measure) != ("train", "loss")
+    }

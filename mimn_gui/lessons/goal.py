@@ -26,17 +26,28 @@ class Goal:
     def check(self) -> None:
         if self.measure not in GOAL_MEASURES or self.part not in GOAL_PARTS:
             raise ValueError(f"a goal's measure is one of {', '.join(GOAL_MEASURES)}")
-        if not (
-            math.isfinite(self.value) and self.value >= 0 and (self.value <= 1 or self.measure == "loss")
-        ):
-            raise ValueError("a goal is a number from 0 to 1, or for the loss from 0 up")
+        if not (math.isfinite(self.value) and self.value >= 0 and (self.value <= 1 or self.is_unbounded)):
+            raise ValueError("a goal is a number from 0 to 1, or for a loss or an error from 0 up")
+
+    @classmethod
+    def usual(cls, measure: str, part: Literal["test", "train"]) -> "Goal":
+        """A goal to start from in the editor."""
+        return (
+            cls(measure, 1.0, part, at_most=True) if cls(measure, 0).is_unbounded else cls(measure, 0.9, part)
+        )
+
+    @property
+    def is_unbounded(self) -> bool:
+        """Whether it is a loss or an error, and not a score of at most 1."""
+        return self.measure == "loss" or MEASURES[self.measure].unit == "target"
 
     @property
     def name(self) -> str:
         name = GOAL_MEASURES[self.measure]
         if self.measure == "loss":
             return name
-        return f"{GOAL_PARTS[self.part]} {name if name[:2].isupper() else name[0].lower() + name[1:]}"
+        keeps_capital = name[:2].isupper() or self.measure == "spearman"
+        return f"{GOAL_PARTS[self.part]} {name if keeps_capital else name[0].lower() + name[1:]}"
 
     def __str__(self) -> str:
         return f"{self.name} at {'most' if self.at_most else 'least'} {self.value:.10g}"

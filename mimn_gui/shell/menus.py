@@ -188,7 +188,7 @@ class Menus(QObject):
             menu,
             "&Instance Predictions…",
             lambda run: exporting.predictions(run, True),
-            lambda: self._model.current_run if "inferred" in self._model.shown.colours else None,
+            lambda: self._model.current_run if "score" in self._model.shown.colours else None,
         )
         self._add_for_run(
             menu,
@@ -367,7 +367,7 @@ class Menus(QObject):
         for (name, title), key in zip(DIAGRAMS.items(), "WLE", strict=True):
             self._add_exploring(menu, title.title(), key, partial(self._toggle_diagram, name))
         self._add_exploring(
-            menu, "Next Class in &Focus", "K", self._focus_next, lambda: self._model.shown.many_classes
+            menu, "Next Class in &Focus", "K", self._focus_next, lambda: self._model.shown.can_focus
         )
         self._add_exploring(
             menu, "&Next Bag", "] N", lambda: self._select_next(1), lambda: not self._explorer.asking.active

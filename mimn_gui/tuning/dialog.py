@@ -79,7 +79,7 @@ class TuneDialog(QDialog):
         self._toggle()
 
     def _build(self) -> None:
-        self.banner, self.form = Banner(), SearchForm(single_fold=True)
+        self.banner, self.form = Banner(), SearchForm(self._data.target.kind, single_fold=True)
         self.form.rejected.connect(self.banner.show_error)
         self.start = button(_START, "Start or stop the search", self._toggle)
         self.use = button("Use Best Settings", "Put the ringed values into the model", self.accept, "primary")
@@ -176,9 +176,9 @@ class TuneDialog(QDialog):
         self.form.options.show_chosen({"measure": found.measure, "folds": found.folds} if found else {})
         if (findings := self.findings) is None:
             return
-        best, estimate, measure = findings.best, findings.estimate, MEASURES[findings.measure].title
+        best, estimate, measure = findings.best, findings.estimate, MEASURES[findings.measure]
         for name, plot in self.plots.items():
-            plot.show_curves([findings.curves[name]], f"{measure}, %", [best[name]] if best else [])
+            plot.show_curves([findings.curves[name]], measure, [best[name]] if best else [])
         self.use.setEnabled(estimate is not None and not self.runner.busy)
         if self.runner.busy or best is None or estimate is None:
             self.verdict.setText("Searching…" if self.runner.busy else "No result yet.")
@@ -187,9 +187,8 @@ class TuneDialog(QDialog):
             f"{findings.curves[name].parameter.label} = {shown(value)}" for name, value in best.items()
         )
         marks = f"  ·  with {counted(self._data.n_marks, 'mark')}" * bool(self._data.n_marks)
-        self.verdict.setText(
-            f"Best: {values}  ·  {measure} {estimate.percent()} %{findings.baseline_note}{marks}"
-        )
+        score = measure.text(estimate.mean, estimate.spread) + " %" * (measure.unit == "%")
+        self.verdict.setText(f"Best: {values}  ·  {measure.title} {score}{findings.baseline_note}{marks}")
 
     def accept(self) -> None:
         if self.findings is not None and self.findings.best is not None:

@@ -1,15 +1,25 @@
 """The choice of what to tune and how, shared by the Tune dialog and the Compare tab."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from mimn_engine.errors import MimnError
-from mimn_engine.evaluation.search import Search, parse_values, shown, tunable_names, usual_names, values_of
+from mimn_engine.evaluation.search import (
+    Search,
+    judges_for,
+    parse_values,
+    shown,
+    tunable_names,
+    usual_names,
+    values_of,
+)
 from mimn_engine.methods import find_method
-from mimn_engine.parameters import parameters_of
+from mimn_engine.parameters import Choice, Parameter, parameters_of
+from mimn_engine.results import Kind
 from mimn_gui.kit.form import ParameterForm, form_grid
 from mimn_gui.kit.widgets import column, describe
 
@@ -18,12 +28,12 @@ class SearchForm(QWidget):
     changed = Signal()
     rejected = Signal(str)
 
-    def __init__(self, single_fold: bool) -> None:
+    def __init__(self, kind: Kind, single_fold: bool) -> None:
         super().__init__()
         self.rows: dict[str, tuple[QCheckBox, QLineEdit]] = {}
         self._method = ""
         self._settings: Mapping[str, Any] = {}
-        self._single_fold = single_fold
+        self._kind, self._single_fold = kind, single_fold
         self._grid = form_grid()
         self.options = ParameterForm()
         self.options.changed.connect(self._option_changed)
@@ -41,11 +51,19 @@ class SearchForm(QWidget):
             hidden = {"only_fold": not self._single_fold, "values": not find_method(method).published_grid}
             offered = [name for name in parameters_of(Search) if not hidden.get(name)]
             values = {name: getattr(search or Search(), name) for name in offered}
-            self.options.show_settings(parameters_of(Search), values, offered)
+            self.options.show_settings(self._options_for(values["measure"]), values, offered)
         self._method, self._settings = method, settings
         self._show_rows(
             search.grid(method, settings) if search and search.parameters is not None else None, kept
         )
+
+    def _options_for(self, measure: str) -> dict[str, Parameter]:
+        """The parameters of a `Search`, with this measure and only those others that suit the target."""
+        parameters, judges = parameters_of(Search), ("auto", measure, *judges_for(self._kind))
+        choice = parameters["measure"]
+        assert isinstance(choice, Choice)
+        titles = {name: title for name, title in choice.titles.items() if name in judges}
+        return parameters | {"measure": replace(choice, titles=titles)}
 
     def _show_rows(
         self, grid: Mapping[str, tuple[Any, ...]] | None, kept: Mapping[str, tuple[bool, str]]

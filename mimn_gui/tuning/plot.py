@@ -8,6 +8,7 @@ import pyqtgraph as pg
 
 from mimn_engine.evaluation.search import shown
 from mimn_engine.evaluation.statistics import Curve
+from mimn_engine.numerics.measures import Measure
 from mimn_gui.kit import theme
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import Plot, pen
@@ -35,23 +36,24 @@ class RedrawnPlot(Plot):
         )
         self.add(ring, 5)
 
-    def fit_height(self, values: np.ndarray, least: float) -> None:
-        """Show these values, in a range at least so high that noise does not look like a trend."""
-        low, high = (float(values.min()), float(values.max())) if values.size else (50, 100)
+    def fit_height(self, values: np.ndarray, measure: Measure) -> None:
+        """Show these values of a measure, in a range so high that noise does not look like a trend."""
+        usual = (50, 100) if measure.unit == "%" else (0, 1)
+        low, high = (float(values.min()), float(values.max())) if values.size else usual
+        least = {"%": 10, "s": 0.01, "": 0.1}.get(measure.unit, high / 10 or 1)
         self.plotItem.vb.setYRange(min(low, max(0, high - least)), max(high, least), padding=0.08)
 
 
 class SweepPlot(RedrawnPlot):
-    def show_curves(
-        self, curves: Sequence[Curve], y_label: str, chosen: Sequence[Any] = (), unit: float = 100
-    ) -> None:
+    def show_curves(self, curves: Sequence[Curve], measure: Measure, chosen: Sequence[Any] = ()) -> None:
         """The curves share a parameter. The values in `chosen` are ringed."""
         self.wipe()
-        colours, first, heights = theme.current(), curves[0], []
+        colours, first, heights, unit = theme.current(), curves[0], [], measure.factor
+        limits = {"%": (0, 100), "": (None, 1)}.get(measure.unit, (0, None))
         for index, curve in enumerate(curves):
             x, mean, spread = curve.points()
             mean, spread, colour = unit * mean, unit * spread, colours.colour(index)
-            low, high = (mean - spread).clip(0), (mean + spread).clip(max=100 if unit == 100 else np.inf)
+            low, high = (mean - spread).clip(*limits), (mean + spread).clip(*limits)
             heights += [low, high]
             if len(x):
                 bars = pg.ErrorBarItem(x=x, y=low, top=high - low, bottom=0 * low, beam=0)
@@ -67,8 +69,8 @@ class SweepPlot(RedrawnPlot):
         )
         margin = 0.08 * np.ptp(first.positions) or 1
         self.plotItem.vb.setXRange(first.positions.min() - margin, first.positions.max() + margin, padding=0)
-        self.fit_height(np.concatenate(heights), 10 if unit == 100 else 0.01)
-        self.set_axis_labels(first.parameter.label, y_label)
+        self.fit_height(np.concatenate(heights), measure)
+        self.set_axis_labels(first.parameter.label, measure.heading)
         self.set_legend(
             [LegendEntry(curve.name, colours.colour(at)) for at, curve in enumerate(curves) if curve.name]
         )

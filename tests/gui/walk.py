@@ -25,17 +25,19 @@ from PySide6.QtWidgets import (
     QTabBar,
     QTableView,
 )
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
 
 from mimn_engine import make_digit_bags, make_gaussian_bags, save_dataset
+from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.readers.encoders import encoder
 from mimn_engine.data.source import Source
-from mimn_engine.methods import METHODS
+from mimn_engine.methods import methods_for
 from mimn_gui.explore.panels.pane import Pane
 from mimn_gui.explore.state.data import DataChoice, loading_job
 from mimn_gui.explore.state.look import AXES, BRUSHES, DIAGRAMS, DISTANCE_VIEWS
 from mimn_gui.explore.state.marks import NO_MARKS
 from mimn_gui.explore.state.run import ModelChoice, training_steps
+from mimn_gui.explore.views.agreement import Agreement
 from mimn_gui.explore.views.confusion import Confusion
 from mimn_gui.explore.views.landscape import LandscapePlot
 from mimn_gui.explore.views.mark_layer import MOST_DRAWN
@@ -51,6 +53,7 @@ from mimn_gui.lessons.lesson import read_lesson, write_lesson
 from tests.data_files import write_pictures
 from tests.gui.driving import LEFT, Driver, wait
 from tests.gui.networks import check_network
+from tests.gui.other_targets import slides_with
 from tests.gui.walk_compare import check_compare, use_compare
 from tests.own_folders import own_folders
 
@@ -77,11 +80,13 @@ class Walker:
             Random(seed),
             skipped,
         )
-        self.log, self.checked, self._methods = [], Counter(), []
+        self.log, self.checked, self._methods = [], Counter(), {}
         write_pictures(folder / "pictures", per_class=4)
         patch(encoder, "has_extra", lambda extra: False)
         save_dataset(make_gaussian_bags(n_bags=16), folder / "plane.csv")
         save_dataset(make_digit_bags(n_bags=12), folder / "digits.npz")
+        for name, target in (("counts.csv", "count"), ("birds.csv", "labels")):
+            save_dataset(make_gaussian_bags(n_bags=16, target=target), folder / name)
         (folder / "bad.mat").write_bytes(b"\x00\x01" * 50)
         (folder / "unlabelled.csv").write_text("bag,x₁,x₂\na,1,2\na,0,1\nb,3,1\n", encoding="utf-8")
         (folder / "three.csv").write_text(
@@ -128,6 +133,8 @@ class Walker:
             self.method: 3,
             self.scrub: 2,
             self.own_pictures: 0.5,
+            self.other_target: 3,
+            self.slides_with_other_target: 0.5,
         }
         moves |= {} if "Compare" in self.skipped else {self.compare: 1.5}
         moves |= {} if "Export Hand-out" in self.skipped else {self.hand_out: 0.2}
@@ -150,7 +157,10 @@ class Walker:
             dialog.reject()
 
     def small_source(self):
-        return self.rng.choice(list(SMALL.items()))
+        name, options = self.rng.choice(list(SMALL.items()))
+        if target := GENERATORS[name].parameters.get("target"):
+            options = options | {"target": self.rng.choice(list(target.titles))}
+        return name, options
 
     def any_file(self):
         return str(self.rng.choice(sorted(path for path in self.folder.iterdir() if path.name[0] != ".")))
@@ -280,14 +290,34 @@ class Walker:
         self.app.data.open(DataChoice(source := Source(*self.small_source())))
         return source.location
 
+    def other_target(self):
+        """As the generator's own control does, so that quick models follow."""
+        choice = self.app.data.choice
+        if choice.source is None or choice.source.location not in ("gaussian", "digits"):
+            choice = DataChoice(Source("gaussian", SMALL["gaussian"]))
+            self.app.data.open(choice)
+            self.app.until(lambda: not self.app.data.loader.busy)
+        target = self.rng.choice(["classes", "count", "share", "maximum", "labels", "labels", "labels"])
+        options = choice.source.options | SMALL[choice.source.location] | {"target": target}
+        self.app.data.adjust(replace(choice, source=replace(choice.source, options=options), test_bags=None))
+        return target
+
+    def slides_with_other_target(self):
+        dataset = slides_with(self.rng.choice(["numbers", "label sets"]))
+        self.app.data.open(DataChoice(None, dataset))
+        self.app.until(lambda: not self.app.data.loader.busy)
+        return self.method()
+
     def method(self):
         """Trains each of the catalogue in turn."""
-        self._methods = self._methods or self.rng.sample(list(METHODS), len(METHODS))
         self.window.tabs.setCurrentIndex(0)
         if self.app.dataset.bags.instances.size > _FEW_VALUES or self.app.dataset.labels is None:
             self.small_data()
             self.app.until(lambda: not self.app.data.loader.busy)
-        self.app.model.choose(ModelChoice.of(name := self._methods.pop()))
+        target = self.app.dataset.target
+        waiting, names = self._methods.setdefault(target.kind, []), list(methods_for(target))
+        waiting += [] if waiting else self.rng.sample(names, len(names))
+        self.app.model.choose(ModelChoice.of(name := waiting.pop()))
         self.app.model.train("end")
         deadline = time.monotonic() + _PATIENCE
         self.app.until(lambda: self.window.settled or time.monotonic() > deadline)
@@ -405,11 +435,14 @@ class Walker:
                 check_network(plot)
             if plot.isVisible() and isinstance(plot, Confusion) and plot.shown.frame:
                 self._check_confusion(plot)
+            if plot.isVisible() and isinstance(plot, Agreement) and plot.shown.frame:
+                self._check_agreement(plot)
             if plot.isVisible() and isinstance(plot, LandscapePlot):
                 assert plot.survey.run is shown.run
                 np.testing.assert_allclose([plot.now.data[axis][0] for axis in "xy"], shown.frame.model.coef_)
         if app.model_panel.isVisible():
             assert app.model_panel.form.values() == app.model.choice.settings
+            assert app.model_panel.method.currentData() == app.model.choice.method
         assert [
             pane
             for pane in app.stage.findChildren(Pane)
@@ -424,15 +457,25 @@ class Walker:
         shown, dataset = plot.shown, plot.shown.data.dataset
         assert shown is plot.model_state.shown
         if dataset.labels is not None:
-            pair = (labels[plot._bags] for labels in (dataset.labels, shown.frame.prediction.labels))
-            expected = confusion_matrix(*pair, labels=range(len(dataset.class_names)))
+            pair = (labels[plot.tally.bags] for labels in (dataset.labels, shown.frame.prediction.labels))
+            if dataset.target.is_label_sets:
+                expected = multilabel_confusion_matrix(*pair).reshape(-1, 4)[:, ::-1]
+            else:
+                expected = confusion_matrix(*pair, labels=range(len(dataset.class_names)))
             np.testing.assert_array_equal(plot.counts, expected)
             self.checked["confusion"] += 1
+
+    def _check_agreement(self, plot):
+        shown = plot.shown
+        assert shown is plot.model_state.shown
+        pairs = np.column_stack([shown.data.dataset.labels, shown.frame.prediction.decision])[plot.bags]
+        assert set(zip(plot.cloud.data["x"], plot.cloud.data["y"], strict=True)) == set(map(tuple, pairs))
+        self.checked["predicted against true"] += 1
 
     def _check_step(self, shown, canvas):
         """What only some methods and views show of a step."""
         frame, bags = shown.frame, shown.data.dataset.bags
-        self.checked.update([shown.run.choice.method, shown.view])
+        self.checked.update([shown.run.choice.method, shown.view, shown.target.kind])
         if (weights := frame.focused.attention) is not None:
             np.testing.assert_allclose(np.add.reduceat(weights, bags.starts, axis=1), 1, rtol=1e-4)
         if shown.view == "instances" and canvas.beliefs.kept.isVisible():
@@ -493,6 +536,7 @@ class Walker:
         app, shown = self.app, model.shown
         assert (shown.data, shown.model, shown.look) == (app.data.current, model.choice, app.look.current)
         assert shown.run is model.current_run and (shown.frame is None) == (shown.run is None)
+        assert shown.data.dataset.labels is None or model.choice.method in methods_for(shown.target)
         assert canvas.shown is shown or not canvas.isVisible()
         self._check_marks(shown, canvas)
         if shown.frame is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mimn_engine import make_method
 from mimn_engine.data.source import Source
-from mimn_engine.methods import METHODS
+from mimn_engine.methods import all_methods
 from mimn_gui.compare.setup import FoldCase
 from tests.gui.driving import cells, wait
 
@@ -38,13 +38,14 @@ def use_compare(walker):
     moves = {
         "add data": lambda: state.add_data([Source(*walker.small_source())]),
         "add file": lambda: tab.add_files([walker.any_file()]),
-        "add method": lambda: panel.add_method(rng.choice(list(METHODS)), {}),
+        "add method": lambda: panel.add_method(rng.choice(list(all_methods())), {}),
         "remove data": lambda: (pick(panel.data_list), panel.remove_data.click()),
         "remove method": lambda: (pick(panel.method_list), panel.remove_method.click()),
         "edit method": lambda: (pick(panel.method_list), panel.edit_method.click()),
         "own set-up": lambda: panel.presets.setCurrentIndex(0),
         "run": run,
         "select": select,
+        "each label": lambda: tab.by_label.isVisible() and tab.by_label.click(),
         "explore": tab.details.open.click,
         "export": lambda: tab.export_to(str(walker.folder / f"table.{rng.choice(['json', 'tex', 'csv'])}")),
         "chooser": walker.chooser,
@@ -72,21 +73,30 @@ def check_compare(walker):
         return
     comparison, texts, cases = table.comparison, cells(tab.results), []
     assert comparison.entries == list(state.setup.entries)
-    assert [column.dataset for column in comparison.columns] == [data for _, (_, data) in state.setup.data]
+    assert [column.dataset for column in state.comparison.columns] == [
+        data for _, (_, data) in state.setup.data
+    ]
     for cell, text in (
         pair for rows in zip(comparison.rows, texts, strict=False) for pair in zip(*rows, strict=False)
     ):
         if not cell.complete or not all(fold.has_predictions for fold in cell.folds):
             continue
         labels, splits = cell.column.dataset.labels, cell.column.splits
-        wrong = [len(cell.misclassified(split)) / len(test) for split, (_, test) in enumerate(splits)]
-        np.testing.assert_allclose(cell.values("accuracy"), 1 - np.array(wrong))
-        if table.measure == "accuracy" and cell.estimate().spread is not None:
-            assert abs(float(text.split()[0]) - 100 * (1 - np.mean(wrong))) < 0.051, text
+        if cell.column.kind == "numbers":
+            errors = [np.abs(found.labels - labels[test]).mean() for _, test, found in cell.predictions()]
+            np.testing.assert_allclose(cell.values("mae"), errors)
+        else:
+            right = [np.mean(found.labels == labels[test]) for _, test, found in cell.predictions()]
+            np.testing.assert_allclose(cell.values("accuracy"), right)
+            if table.measure == "accuracy" and cell.estimate("accuracy").spread is not None:
+                assert abs(float(text.split()[0]) - 100 * np.mean(right)) < 0.051, text
+        if cell.column.kind == "classes":
+            wrong = [len(cell.misclassified(split)) / len(test) for split, (_, test) in enumerate(splits)]
+            np.testing.assert_allclose(wrong, 1 - np.array(right))
         cases.append((cell, walker.rng.randrange(len(splits)), labels))
     if cases:
         cell, split, labels = walker.rng.choice(cases)
-        if case := FoldCase.of(cell, split):
+        if not state.by_label and (case := FoldCase.of(cell, split)):
             assert not set(case.train) & set(case.test)
             bags, groups = case.dataset.bags, cell.column.grouped.groups
             model = make_method(case.method, **case.settings)

@@ -109,6 +109,8 @@ class Diagrams(QFrame):
 
     def _draw_network(self, shown: Shown) -> str:
         """Or else returns why there is none."""
+        if shown.target.is_numbers or shown.target.is_label_sets:
+            return f"The network is drawn for bags of one class each, and these have {shown.target.kind}."
         if not shown.has_network:
             return f"{shown.model.abilities.title} has no network to draw."
         if shown.frame is None:
@@ -150,4 +152,4 @@ def _formula_lines(shown: Shown) -> list[tuple[str, str]]:
     model = shown.frame.model if shown.frame else None
     lines = model.formula_lines() if model else shown.model.abilities.formula(shown.model.settings)
     classes = ("Classes", "Each has its own decision against the rest, and the highest wins")
-    return lines + [classes] * (shown.many_classes and bool(lines))
+    return lines + [classes] * (shown.target.is_many_classes and bool(lines))

@@ -17,6 +17,7 @@ TOOLS = {  # name: (title, how to use it)
     "flip": ("Flip", "Click a bag to flip its label."),
     "line": ("Boundary", "Drag a handle to turn the boundary, or anywhere else to slide it."),
 }
+_LABELS = {"numbers": "one number", "label sets": "any number of labels"}
 
 
 def hint(shown: Shown, at_end: bool) -> str:
@@ -35,14 +36,17 @@ def hint(shown: Shown, at_end: bool) -> str:
         )
     if shown.view == "confusion" and shown.frame is not None:
         return "Click a cell to select its bags."
+    if shown.view == "agreement" and shown.frame is not None:
+        return "Each point is a bag. Click to select it; on the diagonal, its prediction is exact."
     if shown.frame is not None and (unseen := shown.frame.request.unseen):
         return f"Each bag is painted by the one of {len(unseen.models)} models that never saw it."
     if shown.run is None:
         unlabelled = shown.data.dataset.labels is None
+        label = _LABELS.get(shown.target.kind, "one label")
         return (
             "These bags have no labels. Use File > Open Model to predict them."
             if unlabelled
-            else "A bag is a set of instances with one label. Press Train."
+            else f"A bag is a set of instances with {label}. Press Train."
         )
     if at_end and shown.run.finished and shown.run.steps:
         return shown.run.outcome

@@ -6,12 +6,10 @@ from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
-from mimn_engine.data.summary import counted
-from mimn_engine.numerics.measures import MEASURES
+from mimn_gui.explore.panels.score_lines import figures
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.look import DISTANCE_VIEWS
 from mimn_gui.explore.state.model_state import ModelState
-from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.views.canvas import Canvas
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import STRETCH, Line, button, column, framed, label, row, set_role, tool_button
@@ -20,7 +18,8 @@ from mimn_gui.kit.widgets import STRETCH, Line, button, column, framed, label, r
 _CANVASES = {
     "pictures": "mosaic:Mosaic", "patches": "mosaic:Mosaic", "slide": "one_slide:OneSlide",
     "gallery": "gallery:Gallery", "instances": "scatter:Scatter", "bags": "bag_strips:BagStrips",
-    "confusion": "confusion:Confusion", "matrix": "bag_distances:MatrixView", "map": "bag_distances:MapView",
+    "confusion": "confusion:Confusion", "agreement": "agreement:Agreement",
+    "matrix": "bag_distances:MatrixView", "map": "bag_distances:MapView",
 }  # fmt: skip
 
 
@@ -109,22 +108,3 @@ class Pane(QFrame):
         if event.type() == QEvent.Type.MouseButtonPress:
             self._explorer.panes.choose(self.model)
         return False
-
-
-def figures(shown: Shown) -> list[str]:
-    """The scores, most telling first, or why there are none."""
-    if shown.frame is None:
-        return ["Training…" if shown.run else "Changed: press Train" if shown.stale else "Not trained"]
-    part, scores = (shown.test_name, shown.frame.test) if shown.frame.test else ("train", shown.frame.train)
-    if scores is None:
-        return []
-    leading = shown.data.leading_measure
-    name = part.capitalize() + ", balanced" * (leading == "balanced_accuracy")
-    texts = [f"{name} {getattr(scores, leading):.2f}"]
-    if shown.marks_learned:
-        texts[0] += f" ({counted(shown.marks_learned, 'mark')})"
-    if shown.truth is not None and scores.instance_f1 is not None:
-        texts.append(f"inst. F1 {scores.instance_f1:.2f}")
-    if scores.auc is not None:
-        texts.append(f"AUC {scores.auc:.2f}")
-    return [*texts, f"{MEASURES[leading].baseline} {scores.baseline(leading):.2f}"]

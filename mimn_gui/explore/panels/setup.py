@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QScrollArea, QSizePolicy, QWidget
 
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.source import Source
-from mimn_engine.methods import DEFAULT_METHOD, METHODS
+from mimn_engine.methods import DEFAULT_METHOD
 from mimn_engine.parameters import Choice, Parameter, parameters_of
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
@@ -102,6 +102,7 @@ class DataPanel(QWidget):
             or data.choice.source is None
             or data.choice.source.location != source.location
             or data.dataset.labels is None
+            or data.dataset.target.is_numbers
         ):
             return {}
         chosen = data.choice.source.options.get("positive_class")
@@ -112,7 +113,9 @@ class DataPanel(QWidget):
                 "Automatic"
                 if chosen is not None
                 else names[1] + " (auto)"
-                if len(names) == 2
+                if data.dataset.target.is_two_classes
+                else "All labels"
+                if data.dataset.target.is_label_sets
                 else "All classes"
             )
             titles = {_AS_READ: default} | {name: name for name in names}
@@ -245,12 +248,14 @@ class ModelPanel(QWidget):
         self.form.show_settings(method.parameters, choice.settings, controls)
 
     def _offer_methods(self) -> None:
-        methods = list(METHODS.values())
+        methods = list(self._model.choice.abilities.catalogue.values())
         starts = [after.name for before, after in pairwise(methods) if before.family != after.family]
         self.method.offer({method.name: method.title for method in methods}, starts)
 
     def _choose_method(self, name: str) -> None:
         current = self._model.own_choice
+        if name not in current.abilities.catalogue:  # input can come before the redraw
+            return
         self._earlier[self._model, current.method] = current
         self._model.choose(self._earlier.get((self._model, name)) or ModelChoice.of(name))
 

@@ -4,21 +4,13 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF
 from PySide6.QtWidgets import QWidget
 
-from mimn_engine.data.summary import counted
-from mimn_engine.numerics.measures import MEASURES
+from mimn_gui.explore.panels.score_lines import WIDEST_PAINTING, WIDEST_SCORES, bag_scores, instance_scores
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.playback import SPEEDS
-from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
 from mimn_gui.kit.fields import Slider
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import Chooser, Line, button, column, framed, label, row, tool_button
-
-_WIDEST_SCORES = {
-    "accuracy": "A · Accuracy: cross-validated 0.00 (0,000 of 0,000)   ",
-    "balanced_accuracy": "95% CI 0.00–0.00 · accuracy 0.00, majority 0.00 · AUC 0.00  ",
-}
-_WIDEST_PAINTING = "top is true 0.00 (chance 0.00) · AUC 0.00  "
 
 # Each icon is polygons on a 12 × 12 grid. Fonts differ too much in these signs to rely on them.
 _BAR = [(0, 1), (2.5, 1), (2.5, 11), (0, 11)]
@@ -128,13 +120,11 @@ class Transport(QWidget):
         self.scrubber.show_value(playback.index)
         self.position.setText(f"{playback.index}/{length - 1}" if length > 1 else "")
         self.speed.show_value(playback.speed)
-        for line, text in zip((self.scores, self.more_scores), _bag_scores(model.shown), strict=True):
+        for line, text in zip((self.scores, self.more_scores), bag_scores(model.shown), strict=True):
             line.setText(
                 f"{panes.letter(model)} · {text}" if text and panes.several and line is self.scores else text
             )
-        for line, text in zip(
-            (self.painting, self.more_painting), _instance_scores(model.shown), strict=True
-        ):
+        for line, text in zip((self.painting, self.more_painting), instance_scores(model.shown), strict=True):
             line.setText(text)
         self._painting_box.setVisible(model.shown.truth is not None)
         self._fit_scores(model.shown.data.leading_measure, bool(model.data.training_marks))
@@ -146,7 +136,7 @@ class Transport(QWidget):
 
     def _fit_scores(self, leading_measure: str, has_marks: bool) -> None:
         """To the widest text that they may get, so that the scrubber holds still during a playback."""
-        widest = "000 marks" * has_marks + _WIDEST_SCORES[leading_measure]
+        widest = "000 marks" * has_marks + WIDEST_SCORES[leading_measure]
         width = self.more_scores.fontMetrics().horizontalAdvance(widest)
         for line in (self.scores, self.more_scores):
             line.setMaximumWidth(width)
@@ -161,40 +151,6 @@ class Transport(QWidget):
         self.play.setIconSize(size)
         self.play.setFixedWidth(round(100 * colours.scale))
         self.more_scores.ensurePolished()
-        self._painting_box.setMaximumWidth(self.more_scores.fontMetrics().horizontalAdvance(_WIDEST_PAINTING))
+        self._painting_box.setMaximumWidth(self.more_scores.fontMetrics().horizontalAdvance(WIDEST_PAINTING))
         self.scrubber.setMinimumWidth(round(50 * colours.scale))
         self.position.setFixedSize(round(66 * colours.scale), self.reset.sizeHint().height())
-
-
-def _bag_scores(shown: Shown) -> tuple[str, str]:
-    """The leading measure on bags that the model has not seen, and a line of what is needed to judge it."""
-    if shown.frame is None:
-        return "", ""
-    train, test, leading = shown.frame.train, shown.frame.test, shown.data.leading_measure
-    if test is None or shown.frame.interval is None:
-        marks = f" · {counted(shown.marks_learned, 'mark')}" * bool(shown.marks_learned)
-        return ("No bags are held out", f"train {getattr(train, leading):.2f}{marks}") if train else ("", "")
-    right, count = int(test.confusion.trace()), int(test.confusion.sum())
-    headline = f"{MEASURES[leading].title}: {shown.test_name} {getattr(test, leading):.2f}"
-    facts = [
-        f"majority {test.baseline('accuracy'):.2f}",
-        "95% CI {:.2f}–{:.2f}".format(*shown.frame.interval),
-    ]
-    if leading == "accuracy":
-        headline += f" ({right:,} of {count:,})"
-    else:
-        facts = [facts[1], f"accuracy {test.accuracy:.2f}, {facts[0]}"]
-    facts = [counted(shown.marks_learned, "mark")] * bool(shown.marks_learned) + facts
-    return headline, " · ".join(facts + ([] if test.auc is None else [f"AUC {test.auc:.2f}"]))
-
-
-def _instance_scores(shown: Shown) -> tuple[str, str]:
-    """Likewise for the painted instances, where their true labels are on show."""
-    scores = (shown.frame.test or shown.frame.train) if shown.frame else None
-    if scores is None or shown.truth is None or scores.instance_f1 is None:
-        return "", ""
-    headline = f"Instance F1 {scores.instance_f1:.2f} (copying {scores.baseline('instance_f1'):.2f})"
-    if scores.top_instance is None:
-        return headline, ""
-    top = f"top is true {scores.top_instance:.2f} (chance {scores.baseline('top_instance'):.2f})"
-    return headline, f"{top} · AUC {scores.auc_within_bags:.2f}"

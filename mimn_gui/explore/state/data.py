@@ -20,13 +20,14 @@ from mimn_engine.numerics.class_weights import balanced_weights
 from mimn_engine.numerics.feature_space import FeatureSpace
 from mimn_engine.numerics.instance_measures import InstanceMeasures, KnownInstances
 from mimn_engine.numerics.intervals import balanced_count, design_effect, wilson_interval
-from mimn_engine.numerics.measures import leading_measure
+from mimn_engine.numerics.measures import leading_measure_for
 from mimn_engine.numerics.projection import Plane, plane_of
 from mimn_engine.numerics.scores import Scores, score
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.results import Prediction
 from mimn_engine.saving.trained_model import TrainedModel
 from mimn_engine.schema import saved
+from mimn_gui.explore.state.scale import Scale
 
 TestShare = Annotated[
     float, Real("Held out", "The share of bags kept from training, to test on.", 0, 0.9, advanced=True)
@@ -115,7 +116,9 @@ class Data:
         """Empty if its instances can be marked."""
         if self.dataset.labels is None:
             return "Marks are for training, which needs bags with labels."
-        if len(self.dataset.class_names) > 2:
+        if self.dataset.target.is_numbers:
+            return "Marks need two classes, and these bags have numbers."
+        if not self.dataset.target.is_two_classes:
             return "Marks need two classes. Choose a Positive class."
         return "These bags are arranged for the model that was opened. Press Reset first." * self.rearranged
 
@@ -147,12 +150,24 @@ class Data:
     def leading_measure(self) -> str:
         """From all the bags, so that another split does not change it."""
         labels = self.dataset.labels
-        return "accuracy" if labels is None else leading_measure(np.bincount(labels))
+        return "accuracy" if labels is None else leading_measure_for(self.dataset.target.kind, labels)
+
+    @property
+    def curve_measure(self) -> str:
+        """The measure that is followed from step to step of a run."""
+        return "accuracy" if self.dataset.target.is_classes else self.leading_measure
+
+    @cached_property
+    def number_scale(self) -> Scale:
+        """The range of the bags' labels, where those are numbers."""
+        return Scale.of_numbers(self.dataset.required_labels())
 
     def labels_in_focus(self, focus: int | None) -> np.ndarray | None:
-        """With a class in focus, 1 for its bags and 0 for the rest."""
+        """With a class or a label in focus, 1 for its bags and 0 for the rest."""
         labels = self.dataset.labels
-        return labels if labels is None or focus is None else (labels == focus).astype(np.int64)
+        if labels is None or focus is None:
+            return labels
+        return labels[:, focus] if self.dataset.target.is_label_sets else (labels == focus).astype(np.int64)
 
     def scores(self, prediction: Prediction, part: str) -> Scores | None:
         """How good the prediction is on one part; None where that has no labelled bags."""
@@ -160,7 +175,7 @@ class Data:
         if dataset.labels is None or len(chosen.bags) == 0:
             return None
         known = self._known_instances.get(part)
-        own = Prediction(prediction.decision[chosen.bags], chosen_labels=prediction.labels[chosen.bags])
+        own = prediction.of_bags(chosen.bags)
         instances = InstanceMeasures(known, prediction) if known else None
         return score(dataset.labels[chosen.bags], own, instances, len(dataset.class_names))
 
@@ -170,9 +185,9 @@ class Data:
         return None if groups is None else np.unique(groups, return_inverse=True)[1]
 
     def interval(self, prediction: Prediction, part: str) -> tuple[float, float] | None:
-        """Of the leading measure, at 95%. A patient's bags are less evidence than as many patients."""
+        """The 95% interval of an accuracy. A patient's bags are less evidence than as many patients."""
         labels, bags, codes = self.dataset.labels, self.parts[part].bags, self._group_codes
-        if labels is None or len(bags) == 0:
+        if labels is None or len(bags) == 0 or not self.dataset.target.is_classes:
             return None
         is_right = prediction.labels[bags] == labels[bags]
         effect = 1 if codes is None else design_effect(is_right, codes[bags])
@@ -210,7 +225,7 @@ def loading_job(
         same = (
             aligned.bags is dataset.bags
             and aligned.labels is dataset.labels
-            and aligned.class_names == dataset.class_names
+            and aligned.target == dataset.target
         )
         return _prepare(choice, aligned, aligned if same else dataset, found)
 

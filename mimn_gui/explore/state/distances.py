@@ -45,7 +45,7 @@ class Measure:
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    bags: np.ndarray  # the bag of each row and column, ordered by class
+    bags: np.ndarray  # the bag of each row and column, ordered by label
     values: np.ndarray
     shades: np.ndarray  # the values' ranks, from 0 to 255
     points: np.ndarray  # the map of the bags
@@ -156,7 +156,7 @@ def _matrix(measure: Measure, most_seconds: float) -> Matrix | str:
     dataset = measure.data.dataset
     chosen = np.sort(np.random.default_rng(0).permutation(len(dataset.bags))[:MOST_BAGS])
     if dataset.labels is not None:
-        chosen = chosen[np.argsort(dataset.labels[chosen], kind="stable")]
+        chosen = chosen[np.lexsort(np.atleast_2d(dataset.labels[chosen].T))]
     bags = measure.scaled(chosen)
     if (seconds := estimated_seconds(bags, None, measure.metric)) > most_seconds:
         return duration_in_words(seconds)

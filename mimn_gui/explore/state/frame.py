@@ -13,6 +13,7 @@ from mimn_engine.numerics.scores import Scores
 from mimn_engine.results import Prediction
 from mimn_gui.explore.state.data import Part
 from mimn_gui.explore.state.run import Run
+from mimn_gui.explore.state.scale import Scale
 from mimn_gui.explore.state.score_planes import BagPlane, Ending, bag_plane, in_focus, score_plane
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Shading:
     grid: Bags  # embedded, and so the same for every step
     scores: np.ndarray  # rows run upwards
     boundary: np.ndarray  # points × 2, with NaN between separate lines
+    best_labels: np.ndarray | None = None  # of label sets with none in focus: the one that each score is for
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +71,9 @@ class Frame:
     ending: Ending
     train: Scores | None
     test: Scores | None  # on all the bags, if cross-validated or trained elsewhere
-    interval: tuple[float, float] | None  # of the leading measure in `test`
+    interval: tuple[float, float] | None  # of the accuracy in `test`
     score_range: float = 1.0  # one colour scale, from minus this to this, for all bags
+    value_scale: Scale | None = None  # in its place, where instances have values
     line_loss: tuple[float, float] | None = None  # hinge and penalty of the dragged boundary
     given: Prediction | None = None  # with instance labels given the true bag labels
     shading: Shading | None = None
@@ -92,18 +95,19 @@ class Frame:
         """Of the selected bag alone, on the scale of `judge`, to which its explanation adds up."""
         bag, unseen = self.request.selected, self.request.unseen
         unit = 1.0 if unseen is None else unseen.units[unseen.fold_of[bag]].decision
-        return Prediction(unit * self.prediction.decision[[bag]], chosen_labels=self.prediction.labels[[bag]])
+        own = self.prediction.of_bags(np.array([bag]))
+        return replace(own, decision=unit * own.decision)
 
     @property
     def explained_class(self) -> int | None:
         """Of more than two: the one in focus, or else the selected bag's predicted one."""
-        if self.request.focus is not None or self.prediction.decision.ndim == 1:
+        if self.request.focus is not None or not self.request.run.data.dataset.target.is_many_classes:
             return self.request.focus
         return int(self.prediction.labels[self.request.selected])
 
 
 def explains_bags(run: Run) -> bool:
-    return run.choice.abilities.explains_bags and len(run.data.dataset.class_names) == 2
+    return run.choice.abilities.explains_bags and run.data.dataset.target.is_two_classes
 
 
 def make_frame(request: FrameRequest, previous: Frame | None) -> Frame:
@@ -133,9 +137,10 @@ def _frame(request: FrameRequest, previous: Frame | None) -> Frame:
     if "score_plane" in wanted and frame.score_plane is None:
         frame = replace(frame, score_plane=score_plane(frame.ending, scores))
     one_score = frame.focused.decision.ndim == 1
-    if one_score and request.window and (frame.shading is None or frame.shading.window != request.window):
+    can_shade = one_score or dataset.target.is_label_sets
+    if can_shade and request.window and (frame.shading is None or frame.shading.window != request.window):
         frame = replace(frame, shading=_shade(frame, request.window, previous.shading if previous else None))
-    if frame.shading is not None and frame.past_own_boundary is None:
+    if frame.shading is not None and frame.past_own_boundary is None and dataset.target.is_classes:
         frame = replace(
             frame, past_own_boundary=_scores_of(frame.model, run.latest.embedded, request.focus) > 0
         )
@@ -172,6 +177,7 @@ def _predict(request: FrameRequest, previous: Frame | None) -> Frame:
         data.scores(prediction, tested),
         data.interval(prediction, tested),
         _score_range(focused.instance_scores),
+        _value_scale(ending, prediction),
         line_loss,
     )
 
@@ -189,6 +195,15 @@ def _score_range(scores: np.ndarray | None) -> float:
     return float(f"{size:.2g}") or 1.0
 
 
+def _value_scale(ending: Ending, prediction: Prediction) -> Scale | None:
+    """That of the last step once there is one, so that a playback shows the values spreading out."""
+    if prediction.kind != "numbers" or prediction.instance_scores is None:
+        return None
+    if ending.finished:
+        return ending.value_scale
+    return Scale.of_instances(prediction.instance_scores, ending.run.data.dataset.bags)
+
+
 def _scores_of(model: Any, embedded: Bags, focus: int | None) -> np.ndarray:
     scores = in_focus(model.infer_alone(embedded), focus).instance_scores
     assert scores is not None
@@ -204,9 +219,14 @@ def _shade(frame: Frame, window: Window, earlier: Shading | None) -> Shading:
     else:
         points = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
         grid = frame.model.embed(singletons(points))
-    scores = _scores_of(frame.model, grid, frame.request.focus).reshape(GRID, GRID)
+    found = in_focus(frame.model.infer_alone(grid), frame.request.focus)
+    assert found.instance_scores is not None
+    scores = found.instance_scores.reshape(GRID, GRID)
+    if found.kind == "numbers":
+        return Shading(window, grid, scores, np.empty((0, 2)))
+    best = None if found.class_scores is None else np.argmax(found.class_scores, axis=0).reshape(GRID, GRID)
     lines: Any = contour_generator(x, y, scores, line_type="ChunkCombinedNan").lines(0.0)
-    return Shading(window, grid, scores, np.empty((0, 2)) if lines[0][0] is None else lines[0][0])
+    return Shading(window, grid, scores, np.empty((0, 2)) if lines[0][0] is None else lines[0][0], best)
 
 
 def _slopes(frame: Frame, earlier: Probed | None) -> Probed:

@@ -16,6 +16,7 @@ VIEWS = {
     "instances": "Instances",
     "bags": "Bags by score",
     "confusion": "Confusion matrix",
+    "agreement": "Predicted against true",
     "matrix": "Dissimilarities",
     "map": "Map of bags",
 }
@@ -30,6 +31,16 @@ COLOURS = {
     "attention": "Attention",
     "predicted": "Predicted bag label",
     "truth": "True label",
+    "errors": "Errors",
+}
+# Where the labels are numbers, these are the only colourings.
+NUMBER_COLOURS = {
+    "bag": "Bag's number",
+    "score": "Value",
+    "sure": "How sure",
+    "attention": "Attention",
+    "predicted": "Predicted number",
+    "truth": "True value",
     "errors": "Errors",
 }
 PARTS = {"all": "All bags", "train": "Training", "test": "Held out"}
@@ -83,7 +94,7 @@ class Look:
     truth_hidden: bool = False
     axes: str = "score"  # for more than two features
     features: tuple[int, int] = (0, 1)  # for the axes of that name
-    focus: int | None = 0  # of more than two classes, the one shown against the rest
+    focus: int | None = 0  # of label sets or of more than two classes, the one shown against the rest
     instance: int | None = None  # a row of the selected bag
     selection: Selection | None = None
     cross_validated: bool = False

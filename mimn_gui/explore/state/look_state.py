@@ -16,7 +16,6 @@ _OF_THE_DATA = (
     "tool",
     "axes",
     "features",
-    "focus",
     "cross_validated",
     "marking",
 )
@@ -31,7 +30,9 @@ class LookState(QObject):
         self.current = Look()
         self.hovered: int | None = None  # the instance under the pointer, which is too fleeting for a `Look`
         self._data, self._bags = data, data.current.dataset.bags
+        self._target = data.current.dataset.target
         data.changed.connect(self._forget_instances)
+        data.changed.connect(self._forget_focus)
         data.opened.connect(self._start_afresh)
 
     def change(self, **changes: Any) -> None:
@@ -71,5 +72,16 @@ class LookState(QObject):
             self._bags, self.current = bags, replace(self.current, instance=None, selection=None)
             self.hover(None)
 
+    def _forget_focus(self) -> None:
+        if (target := self._data.current.dataset.target) != self._target:
+            self._target = target
+            self.current = replace(self.current, focus=self._first_focus)
+
+    @property
+    def _first_focus(self) -> int | None:
+        """Label sets open with all their labels in colour."""
+        return None if self._target.is_label_sets else Look.focus
+
     def _start_afresh(self) -> None:
-        self.change(**{name: getattr(Look, name) for name in _OF_THE_DATA}, instance=None, selection=None)
+        defaults = {name: getattr(Look, name) for name in _OF_THE_DATA}
+        self.change(**defaults, focus=self._first_focus, instance=None, selection=None)

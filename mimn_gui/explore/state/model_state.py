@@ -42,7 +42,8 @@ class ModelState(QObject):
         self.pacer = Pacer(self)
         self.details_changed = self.pacer.passed  # `shown_changed`, but slower while much data is played
         self.validation = Refits(self, "unseen", cross_validated)
-        self.resampling = Refits(self, "painted_shares", resampled)
+        self.resampling = Refits(self, "stability", resampled)
+        self._unsuited: ModelChoice | None = None  # set aside until its kind of target is back
         self._frame: Frame | None = None
         self._requested: FrameRequest | None = None
         self._line: Line | None = None
@@ -119,6 +120,7 @@ class ModelState(QObject):
         self.training.stop()
         self.choice = choice
         self.lent = {name: value for name, value in self.lent.items() if choice.settings.get(name) == value}
+        self._suit_the_target()
         self.choice_changed.emit()
         self._stop_following()
 
@@ -218,7 +220,18 @@ class ModelState(QObject):
     def _data_changed(self) -> None:
         self.training.stop()
         self._line = None
+        if self._suit_the_target():
+            self.choice_changed.emit()
         self._publish()
+
+    def _suit_the_target(self) -> bool:
+        """Swap a classifier for a regressor, or back, where the data calls for it. Says whether it did."""
+        target = self.data.current.dataset.target
+        if self.choice.suits(target):
+            return False
+        earlier, self._unsuited, self.lent = self._unsuited, self.own_choice, {}
+        self.choice = earlier if earlier and earlier.suits(target) else self.choice.counterpart(target)
+        return True
 
     def _look_changed(self) -> None:
         if self.look.current.tool != "line":

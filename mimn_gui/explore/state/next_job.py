@@ -66,7 +66,7 @@ def next_frame(
         "score_plane": wish.has_scatter and look.axes == "score" and n_features > 2,
         "bag_plane": wish.view == "bags",
         "contributions": look.details == "instances",
-        "network": look.details == "network",
+        "network": look.details == "network" and wish.has_network,
         "slopes": look.details == "weights",
     }
     request = FrameRequest(

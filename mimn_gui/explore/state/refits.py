@@ -50,9 +50,9 @@ def cross_validated(run: Run) -> "OutOfFold":
 
 
 def resampled(run: Run) -> np.ndarray:
-    """Per instance, the share of refits on some of the training bags that paint it positive."""
-    from mimn_engine.evaluation.stability import painted_shares
+    """How the instances are painted by refits on some of the training bags. See `painting_stability`."""
+    from mimn_engine.evaluation.stability import painting_stability
 
     data, model = run.data, make_method(run.choice.method, **run.choice.settings)
     training = run.marks.on(data.dataset).subset(data.parts["train"].bags)
-    return np.concatenate(painted_shares(model, training, data.dataset.bags, random_state=data.choice.seed))
+    return painting_stability(model, training, data.dataset.bags, random_state=data.choice.seed)

@@ -12,8 +12,9 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
-from mimn_engine.methods import DEFAULT_METHOD, Method, find_method, make_method
+from mimn_engine.methods import DEFAULT_METHOD, Method, find_method, make_method, method_for, methods_for
 from mimn_engine.parameters import Choice, parameters_of
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction, Snapshot
@@ -24,7 +25,6 @@ from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.marks import NO_MARKS, Marks
 
 if TYPE_CHECKING:
-    from mimn_engine.base import BagClassifier
     from mimn_engine.evaluation.entries import Entry
     from mimn_engine.evaluation.out_of_fold import OutOfFold
     from mimn_engine.evaluation.search import Search
@@ -85,6 +85,15 @@ class ModelChoice:
             self.method, start.changed_settings, tune=Search(tried, **tuned.options) if tried else None
         )
 
+    def suits(self, target: Target) -> bool:
+        """Whether its method can learn this target. Bags without labels rule none out."""
+        return target.kind == "none" or self.method in methods_for(target)
+
+    def counterpart(self, target: Target) -> "ModelChoice":
+        """For a target that it does not suit: the method of the same name, or else the default."""
+        same = (each for each in methods_for(target).values() if each.short_name == self.abilities.short_name)
+        return ModelChoice.of(next(same, method_for(target)).name)
+
     @property
     def abilities(self) -> Method:
         return find_method(self.method)
@@ -137,23 +146,27 @@ def _keep_to_one_untuned_network(fields: Fields) -> Fields:
     return fields | {"tuned": None, "settings": settings}
 
 
-@saved("step")
+@saved("step", version=2)
 @dataclass(frozen=True, eq=False)
 class Step:
     snapshot: Snapshot | None  # None for a method that fits in one go
     seconds: float  # spent in the estimator so far
-    train_accuracy: float | None = None
-    test_accuracy: float | None = None
-    squared_norm: float = (
-        0.0  # of the weights, where the method has a penalty on them, to put runs on one objective
-    )
+    train_score: float | None = None  # by the data's `curve_measure`
+    test_score: float | None = None
+    # Of the weights, where the method has a penalty on them, to put runs on one objective.
+    squared_norm: float = 0.0
+
+
+@migration("step", to_version=2)
+def _call_the_accuracies_scores(fields: Fields) -> Fields:
+    return {name.replace("_accuracy", "_score"): value for name, value in fields.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Untaught:
     """A whole fit from the bags' labels alone. Any marks carry on from it, which spares fitting it again."""
 
-    model: "BagClassifier"
+    model: Any
     embedded: Bags
     steps: list[Step]
 
@@ -162,7 +175,7 @@ class Untaught:
 class Fitted:
     """What a job hands over with each step."""
 
-    model: "BagClassifier"
+    model: Any
     embedded: Bags  # all the bags, held-out ones too
     step: Step
     prediction: Prediction | None = None  # if the step was scored
@@ -183,7 +196,7 @@ class Run:
     known_unsaved: bool | None = None  # overrides the guess in `unsaved`
     trained: TrainedModel | None = None
     unseen: "OutOfFold | None" = None  # once these settings have been cross-validated
-    painted_shares: np.ndarray | None = None  # per instance, once they have been refitted on resampled bags
+    stability: np.ndarray | None = None  # once they have been refitted on resampled bags
 
     @classmethod
     def of(cls, model: TrainedModel, data: Data, applied: bool, marks: Marks = NO_MARKS) -> "Run":
@@ -208,7 +221,9 @@ class Run:
         if self.untaught or self.applied or self.latest is None:
             return self.untaught
         is_whole = (last := self.steps[-1].snapshot) is None or last.stop_reason
-        if not is_whole or (model := self.latest.model.untaught) is None or (self.marks and last is None):
+        if not (is_whole and self.choice.abilities.learns_from_marks):
+            return None
+        if (model := self.latest.model.untaught) is None or (self.marks and last is None):
             return None
         steps = self.steps[: len(model.loss_curve_) or None]
         if end := steps[-1].snapshot:  # which a fit with marks went on from
@@ -221,7 +236,7 @@ class Run:
         untaught = self.untaught_fit()
         return self.steps[-1].seconds - (untaught.steps[-1].seconds if untaught else 0)
 
-    def model_at(self, index: int) -> "BagClassifier":
+    def model_at(self, index: int) -> Any:
         assert self.latest is not None
         snapshot = self.steps[index].snapshot
         return self.latest.model if snapshot is None else self.latest.model.at(snapshot)
@@ -276,7 +291,8 @@ def training_set(data: Data, marks: Marks) -> Dataset:
     """The bags to fit, with those of these marks that are on them."""
     dataset, train = data.dataset, data.parts["train"].bags
     labels = dataset.required_labels()
-    if missing := [name for k, name in enumerate(dataset.class_names) if k not in labels[train]]:
+    classes = dataset.class_names if dataset.target.is_classes else ()
+    if missing := [name for k, name in enumerate(classes) if k not in labels[train]]:
         raise MimnError(
             f"No training bag is of the class “{missing[0]}”. Training needs bags of every class."
         )
@@ -307,7 +323,7 @@ def training_steps(
 
 def _scored(
     data: Data,
-    model: "BagClassifier",
+    model: Any,
     snapshots: Iterator[Snapshot],
     hurried: bool,
     untaught: Untaught | None = None,
@@ -326,7 +342,7 @@ def _scored(
         count, began = snapshot.iteration, time.perf_counter()
         due = math.isqrt(count) ** 2 == count if hurried else scoring < spent + _FREE_SCORING_SECONDS
         prediction = now.infer(embedded) if due or snapshot.stop_reason else None
-        step = Step(snapshot, spent, *_accuracies(data, prediction), squared_norm)
+        step = Step(snapshot, spent, *_step_scores(data, prediction), squared_norm)
         scoring += time.perf_counter() - began
         yield Fitted(model, embedded, step, prediction)
         resumed = time.perf_counter()
@@ -334,7 +350,7 @@ def _scored(
         yield _in_one_step(data, model, spent + time.perf_counter() - resumed)
 
 
-def recorded_steps(data: Data, model: "BagClassifier", steps: list[Step]) -> Iterator[Fitted]:
+def recorded_steps(data: Data, model: Any, steps: list[Step]) -> Iterator[Fitted]:
     """A model that is trained already, with its steps if they were kept."""
     if not steps or steps[0].snapshot is None:
         yield _in_one_step(data, model, steps[0].seconds if steps else 0.0)
@@ -346,17 +362,21 @@ def recorded_steps(data: Data, model: "BagClassifier", steps: list[Step]) -> Ite
     yield from (Fitted(model, embedded, step) for step in steps)
 
 
-def _in_one_step(data: Data, model: "BagClassifier", seconds: float) -> Fitted:
+def _in_one_step(data: Data, model: Any, seconds: float) -> Fitted:
     report(None, "Predicting")
     embedded = model.embed(data.dataset.bags)
     prediction = model.infer(embedded)
-    return Fitted(model, embedded, Step(None, seconds, *_accuracies(data, prediction)), prediction)
+    return Fitted(model, embedded, Step(None, seconds, *_step_scores(data, prediction)), prediction)
 
 
-def _accuracies(data: Data, prediction: Prediction | None) -> tuple[float | None, float | None]:
+def _step_scores(data: Data, prediction: Prediction | None) -> tuple[float | None, float | None]:
     if prediction is None or data.dataset.labels is None:
         return None, None
-    right = prediction.labels == data.dataset.labels
+    if data.curve_measure != "accuracy":
+        parts = (data.scores(prediction, name) for name in ("train", "test"))
+        on_train, on_test = (getattr(scores, data.curve_measure, None) for scores in parts)
+        return on_train, on_test
+    right = prediction.labels == data.dataset.labels  # `scores` would work out the AUC too
     train, test = (data.parts[name].bags for name in ("train", "test"))
     return _share(right[train]), _share(right[test])
 

@@ -2,16 +2,29 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from mimn_engine.data.target import Target
 from mimn_gui.explore.state.data import Data, Part
 from mimn_gui.explore.state.frame import Frame, explains_bags
-from mimn_gui.explore.state.look import AXES, BRUSHES, COLOURS, DISTANCE_VIEWS, PARTS, VIEWS, Look, Selection
+from mimn_gui.explore.state.look import (
+    AXES,
+    BRUSHES,
+    COLOURS,
+    DISTANCE_VIEWS,
+    NUMBER_COLOURS,
+    PARTS,
+    VIEWS,
+    Look,
+    Selection,
+)
 from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.run import ModelChoice, Run
+from mimn_gui.explore.state.scale import Scale
 
+_TICKS = 6
 _SIGNS = {("0", "1"), ("-1", "1"), ("-1", "+1")}  # class names that only say negative and positive
 
 
@@ -34,9 +47,12 @@ class Shown:
             "patches": dataset.coordinates is None,
             "slide": pictures is None and dataset.coordinates is None,
             "gallery": pictures is None or pictures.boxes[0, 2:].max() <= 1,  # single pixels show nothing
-            "confusion": dataset.labels is None or not self.many_classes,
+            "confusion": dataset.labels is None or not self.can_focus,
+            "agreement": dataset.labels is None or not self.target.is_numbers,
         }
         titles = VIEWS if pictures is None else VIEWS | {"slide": "One image"}
+        if self.target.is_numbers:
+            titles = titles | {"bags": "Bags by number"}
         return {name: title for name, title in titles.items() if not missing.get(name)}
 
     @cached_property
@@ -53,11 +69,19 @@ class Shown:
         """Of the instances, for the class in focus."""
         return self.frame.focused.instance_scores if self.frame else None
 
+    @cached_property
+    def inferred_labels(self) -> np.ndarray | None:
+        """Of the instances, coded as their true labels are."""
+        if self.frame is None or (labels := self.frame.focused.instance_labels) is None:
+            return None
+        return self.frame.prediction.instance_labels if self.target.is_label_sets else labels > 0
+
     @property
     def axes_on_offer(self) -> dict[str, str]:
         if self.data.dataset.bags.n_features <= 2:
             return {}
-        return {name: title for name, title in AXES.items() if name != "score" or self.scores is not None}
+        titles = AXES | {"score": self.score_noun.capitalize()}
+        return {name: title for name, title in titles.items() if name != "score" or self.scores is not None}
 
     @cached_property
     def axes(self) -> str:
@@ -70,8 +94,13 @@ class Shown:
         return first, second
 
     @property
-    def many_classes(self) -> bool:
-        return len(self.data.dataset.class_names) > 2
+    def target(self) -> Target:
+        return self.data.dataset.target
+
+    @property
+    def can_focus(self) -> bool:
+        """Whether there are several classes or labels, of which one can be shown against the rest."""
+        return self.target.is_many_classes or self.target.is_label_sets
 
     @property
     def focus(self) -> int | None:
@@ -79,26 +108,59 @@ class Shown:
         if self.frame is not None:
             return self.frame.request.focus
         focus, count = self.look.focus, len(self.data.dataset.class_names)
-        return min(focus, count - 1) if self.many_classes and focus is not None else None
+        return min(focus, count - 1) if self.can_focus and focus is not None else None
 
     @property
     def score_name(self) -> str:
         if self.focus is not None:
             return f"score for {self.class_phrase(self.focus)}"
-        return "score for the bag's predicted class" if self.many_classes else "instance score"
+        if self.can_focus:
+            return "highest score" if self.target.is_label_sets else "score for the bag's predicted class"
+        return f"instance {self.score_noun}"
+
+    @property
+    def score_noun(self) -> str:
+        """What the model gives an instance."""
+        return "value" if self.target.is_numbers else "score"
+
+    def score_text(self, score: float) -> str:
+        """An instance's score with its sign, or its value."""
+        scale = self.frame.value_scale if self.frame else None
+        return f"{score:+.2f}" if scale is None else scale.text(score)
+
+    @cached_property
+    def number_scale(self) -> Scale:
+        """The range of the bags' numbers: of the true ones, or else of those that a model has predicted."""
+        if self.data.dataset.labels is None and self.frame is not None:
+            return Scale.of_numbers(self.frame.prediction.decision)
+        return self.data.number_scale
 
     @property
     def bag_threshold(self) -> float | None:
         """Only for scores that all come from one model and are for one class."""
-        if self.frame is None or self.cross_validated or (self.many_classes and self.focus is None):
+        if self.frame is None or self.cross_validated or self.frame.focused.kind != "classes":
+            return None
+        if self.can_focus and self.focus is None:
             return None
         return self.frame.model.bag_threshold(self.focus or 0)
 
     @cached_property
     def wrong(self) -> np.ndarray | None:
-        """Per bag, whether it is misclassified; with a class in focus, as that class against the rest."""
+        """Per bag, whether it is misclassified; with a class in focus, as that class against the rest.
+
+        A label set is wrong if any of its labels is. A number is never simply right or wrong.
+        """
         labels = self.data.labels_in_focus(self.focus)
-        return None if self.frame is None or labels is None else self.frame.focused.labels != labels
+        if self.frame is None or labels is None or self.target.is_numbers:
+            return None
+        return (self.frame.focused.labels != labels).reshape(len(labels), -1).any(axis=1)
+
+    @property
+    def misclassified(self) -> np.ndarray | None:
+        """`wrong`, but a bag of one class is judged whatever class is in focus."""
+        if self.wrong is None or self.frame is None or not self.target.is_classes:
+            return self.wrong
+        return self.frame.prediction.labels != self.data.dataset.labels
 
     @property
     def cross_validated(self) -> bool:
@@ -135,22 +197,27 @@ class Shown:
         trained, labelled = self.frame is not None, self.data.dataset.labels is not None
         instances = self.scores is not None
         given = labelled and self.run is not None and explains_bags(self.run) and not self.cross_validated
+        is_one_weight = self.focus is not None or not self.target.is_label_sets
         available = {
             "bag": True,
             "inferred": instances,
             "given": instances and given,
             "score": instances,
             "sure": instances and self.run is not None and self.run.can_refit and not self.cross_validated,
-            "attention": self.frame is not None and self.frame.focused.attention is not None,
+            "attention": self.frame is not None
+            and self.frame.focused.attention is not None
+            and is_one_weight,
             "predicted": trained,
             "truth": self.truth is not None,
             "errors": trained and labelled,
         }
-        return {name: title for name, title in COLOURS.items() if available[name]}
+        titles = NUMBER_COLOURS if self.target.is_numbers else COLOURS
+        return {name: title for name, title in titles.items() if available[name]}
 
     @property
     def colour(self) -> str:
-        return next(name for name in (self.look.colour, "predicted", "bag") if name in self.colours)
+        fallbacks = ("score",) * self.target.is_numbers + ("predicted", "bag")
+        return next(name for name in (self.look.colour, *fallbacks) if name in self.colours)
 
     @property
     def applied(self) -> bool:
@@ -170,6 +237,13 @@ class Shown:
     @cached_property
     def part(self) -> Part:
         return self.data.parts[self.part_name]
+
+    def judged_part(self, unseen_only: bool) -> str:
+        """The name of the part on show, or else of the bags that the model has not seen, if there are any."""
+        return self.part_name if not unseen_only else "test" if "test" in self.parts else "all"
+
+    def part_phrase(self, name: str) -> str:
+        return "cross-validated" if self.cross_validated else self.parts[name].lower()
 
     @property
     def selected(self) -> int:
@@ -267,7 +341,38 @@ class Shown:
     def class_phrase(self, label: int) -> str:
         """For use among words, where a bare number would be misread."""
         name = self.class_name(label)
-        return name if name[:1].isalpha() else f"class {name}"
+        return name if name[:1].isalpha() else f"{self.class_noun} {name}"
+
+    @property
+    def class_noun(self) -> str:
+        return "label" if self.target.is_label_sets else "class"
+
+    @property
+    def rest_name(self) -> str:
+        """What the bags without the class or the label in focus are called."""
+        is_label = self.target.is_label_sets and self.focus is not None
+        return f"no {self.class_phrase(self.focus or 0)}" if is_label else "others"
+
+    def label_text(self, label: Any) -> str:
+        """A bag's label of any kind: its class, its labels or its number."""
+        if self.target.is_numbers:
+            return self.number_scale.text(label)
+        if self.target.is_label_sets:
+            return " + ".join(self.target.names[k] for k in np.flatnonzero(label)) or "none"
+        return self.class_name(label)
+
+    def number_ticks(self, numbers: np.ndarray, places: np.ndarray) -> list[tuple[float, str]]:
+        """A few ticks for an axis along which bags stand at `places`, in the order of their `numbers`."""
+        chosen = [int((k + 0.5) / _TICKS * len(numbers)) for k in range(_TICKS if len(numbers) else 0)]
+        return [(float(places[k]), self.label_text(numbers[k])) for k in dict.fromkeys(chosen)]
+
+    def truth_text(self, truth: float) -> str:
+        """An instance's true label or value; empty where it is unknown."""
+        if self.target.is_numbers:
+            return "" if np.isnan(truth) else f"{truth:z.4g}"
+        if self.target.is_label_sets:
+            return ("background", *self.target.names)[int(truth)] if truth >= 0 else ""
+        return {0: "−", 1: "+"}.get(int(truth), "")
 
     def instance_name(self, row: int) -> str:
         dataset = self.data.dataset
@@ -281,14 +386,19 @@ class Shown:
 
     @property
     def has_network(self) -> bool:
-        return self.model.abilities.explains_bags or self.model.abilities.weighs_instances
+        method, target = self.model.abilities, self.target
+        return (method.explains_bags or method.weighs_instances) and not (
+            target.is_numbers or target.is_label_sets
+        )
 
     def describe_bag(self, bag: int) -> str:
         """Such as "Bag 17: positive, predicted negative (held out)"."""
         dataset = self.data.dataset
-        facts = ["no label" if dataset.labels is None else self.class_phrase(dataset.labels[bag])]
+        named = self.class_phrase if self.target.is_classes else self.label_text
+        quantity = f"{self.target.names[0]} " if self.target.is_numbers else ""
+        facts = ["no label" if dataset.labels is None else quantity + named(dataset.labels[bag])]
         if self.frame is not None:
-            facts.append(f"predicted {self.class_name(self.frame.prediction.labels[bag])}")
+            facts.append(f"predicted {self.label_text(self.frame.prediction.labels[bag])}")
         held_out = " (held out)" if self.data.held_out[bag] and len(self.parts) > 1 else ""
         if self.frame is not None and (unseen := self.frame.request.unseen):
             held_out = f" (fold {unseen.fold_of[bag] + 1})"
@@ -300,11 +410,12 @@ class Shown:
         if dataset.coordinates is not None:
             facts[0] += f" at {self.place_of(row)}"
         prediction = self.frame.focused if self.frame else None
-        if prediction and prediction.instance_scores is not None and prediction.instance_labels is not None:
-            facts.append(f"score {prediction.instance_scores[row]:+.2f}")
-            facts.append(f"inferred {'+' if prediction.instance_labels[row] else '−'}")
+        if prediction and prediction.instance_scores is not None:
+            facts.append(f"{self.score_noun} {self.score_text(prediction.instance_scores[row])}")
+        if (inferred := self.inferred_labels) is not None:
+            facts.append(f"inferred {self.truth_text(inferred[row])}")
         if (mark := self.marks.label_of(row)) >= 0:
             facts.append(f"marked {'+' if mark else '−'}" + " but not used" * (not self.data.trained_on[bag]))
-        if self.truth is not None and self.truth[row] >= 0:
-            facts.append(f"truly {'+' if self.truth[row] else '−'}")
+        if self.truth is not None and (truly := self.truth_text(self.truth[row])):
+            facts.append(f"truly {truly}")
         return f"{', '.join(facts)}  ·  {self.describe_bag(bag)}"

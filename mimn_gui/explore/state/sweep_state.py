@@ -6,6 +6,7 @@ from itertools import chain
 
 from PySide6.QtCore import QObject, Signal
 
+from mimn_engine.numerics.measures import measures_for
 from mimn_engine.parameters import Real
 from mimn_gui.explore.state.panes import Panes
 from mimn_gui.explore.state.sweep import Outcome, Side, SweepChoice, Trial, outcomes, sliders, trials
@@ -98,6 +99,11 @@ class Sweep(QObject):
 
     def _settings_changed(self) -> None:
         if self.choice is not None:
+            data = self._panes.data.current
+            if data.dataset.labels is not None and self.choice.measure not in measures_for(
+                data.dataset.target.kind
+            ):
+                self.choice = replace(self.choice, measure=data.leading_measure)
             if self.runner.busy and self._trials() != self._started_for:
                 self.runner.cancel()
             self.changed.emit()

@@ -28,7 +28,7 @@ class Survey:
 def why_no_landscape(shown: Shown) -> str:
     """Empty if there can be one."""
     dataset = shown.data.dataset
-    if dataset.bags.n_features != 2 or shown.many_classes:
+    if dataset.bags.n_features != 2 or shown.can_focus or shown.target.is_numbers:
         return "The loss landscape needs two features and two classes."
     if shown.run is None or shown.frame is None:
         return "Training…" if shown.run else "Train a model to see its loss over the plane of its weights."

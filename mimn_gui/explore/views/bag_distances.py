@@ -1,4 +1,4 @@
-"""The bags' dissimilarities, as a matrix ordered by class and as a map."""
+"""The bags' dissimilarities, as a matrix ordered by label and as a map."""
 
 from typing import Any
 
@@ -84,11 +84,15 @@ class MatrixView(_DistanceCanvas):
 
     def _mark_classes(self, matrix: Matrix) -> None:
         dataset, count = self.shown.data.dataset, len(matrix.bags)
-        labels = np.zeros(count, int) if dataset.labels is None else dataset.labels[matrix.bags]
+        has_classes = dataset.labels is not None and dataset.target.is_classes
+        labels = dataset.required_labels()[matrix.bags] if has_classes else np.zeros(count, int)
         classes, starts, sizes = np.unique(labels, return_index=True, return_counts=True)
-        names = ["bags"] if dataset.labels is None else [self.shown.class_name(k)[:10] for k in classes]
+        names = [self.shown.class_name(k)[:10] for k in classes] if has_classes else ["bags"]
+        ticks = list(zip((starts + sizes / 2).tolist(), names, strict=True))
+        if dataset.labels is not None and dataset.target.is_numbers:
+            ticks = self.shown.number_ticks(dataset.labels[matrix.bags], np.arange(count) + 0.5)
         for side in ("left", "bottom"):
-            self.show_ticks(side, list(zip((starts + sizes / 2).tolist(), names, strict=True)))
+            self.show_ticks(side, ticks)
         across = np.column_stack([np.zeros(len(starts) - 1), starts[1:]])
         starts = np.concatenate([across, across[:, ::-1]])
         ends = np.where(starts == 0, count, starts)

@@ -6,9 +6,11 @@ import numpy as np
 
 from mimn_engine.data.summary import counted
 from mimn_engine.numerics.bag_rows import BagRows
+from mimn_engine.results import Prediction
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.score_planes import MOST_HEADED_GROUPS
+from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.views.cloud_canvas import CloudCanvas
 from mimn_gui.explore.views.paint import mistake_name, paint_for
 from mimn_gui.explore.views.score_sides import ScoreSides
@@ -52,7 +54,9 @@ class BagStrips(CloudCanvas):
     def draw(self) -> None:
         shown, frame = self.shown, self.shown.frame
         if frame is None or frame.bag_plane is None or frame.bag_plane.part is not shown.part:
-            self.show_instead("" if frame else self.untrained("each bag's instances by their scores"))
+            self.show_instead(
+                "" if frame else self.untrained(f"each bag's instances by their {shown.score_noun}s")
+            )
             return
         self.bag_rows = rows = frame.bag_plane.rows
         self.place(plane := frame.bag_plane.plane)
@@ -63,16 +67,16 @@ class BagStrips(CloudCanvas):
             or (span != self._fitted[1] and not self.moved)
         ):
             self.fit()
-        whole_bags = "lead of the true class" if frame.focused.decision.ndim > 1 else "bag decision"
-        self.set_axis_labels(whole_bags if shown.scores is None else shown.score_name)
+        across = _place_of_whole_bags(frame.focused) if shown.scores is None else shown.score_name
+        self.set_axis_labels(across, _number_name(shown) if shown.target.is_numbers else "")
         paint, pixels = paint_for(shown), (rows.bottoms - rows.tops) / self.pixel_size[1]
         self.draw_cloud(paint, 0.85, float(np.clip(round(1.5 * pixels.min()), 4, 9)))
         self.note = self.off_the_edge()
-        self.caption, self.qualifier = "Bags by score", paint.title.lower()
+        self.caption, self.qualifier = shown.views["bags"], paint.title.lower()
         wrong = np.zeros(len(rows.bags), bool) if shown.wrong is None else shown.wrong[rows.bags]
         self._draw_lines(rows, pixels)
         self._name_rows(rows, pixels, wrong)
-        self.sides.draw(True, shown.bag_threshold)
+        self.sides.draw(not shown.target.is_numbers, shown.bag_threshold)
         self.set_legend(paint.legend() + self._band_mistakes(rows, wrong) + self._outline(rows))
 
     def _draw_lines(self, rows: BagRows, pixels: np.ndarray) -> None:
@@ -97,10 +101,11 @@ class BagStrips(CloudCanvas):
         first, stop = rows.starts[:-1], rows.starts[1:]
         headed, (left, right) = len(names) <= MOST_HEADED_GROUPS, self.view_box.viewRange()[0]
         side = int(right + left > (shown.bag_threshold or 0))  # of the upright lines, that with more room
+        mistaken = mistake_name(shown) if shown.focus is None else "misclassified"
         headings, room = [], self.view_box.width() / theme.current().scale
         for name, start, end in zip(names, first, stop, strict=True) if headed else ():
             text = f"{name}: {counted(end - start, 'bag')}"
-            text += "" if shown.wrong is None else f", {np.count_nonzero(wrong[start:end]):,} misclassified"
+            text += "" if shown.wrong is None else f", {np.count_nonzero(wrong[start:end]):,} {mistaken}"
             if fitted_text(f"  {text}  ", room) != f"  {text}  ":
                 text = name if shown.wrong is None else f"{name}: {wrong[start:end].sum():,} wrong"
             headings.append(
@@ -116,7 +121,11 @@ class BagStrips(CloudCanvas):
         self.headings.show_labels(headings)
         seen = np.flatnonzero(self._in_view(rows))
         ticks: list[tuple[float, str]] = []
-        if len(seen) and pixels[seen].min() >= 0.85 * line_height():
+        if shown.target.is_numbers and shown.frame is not None:
+            labels = shown.data.dataset.labels
+            numbers = shown.frame.prediction.decision if labels is None else labels
+            ticks = shown.number_ticks(numbers[rows.bags[seen]], rows.middles[seen])
+        elif len(seen) and pixels[seen].min() >= 0.85 * line_height():
             ticks = [(rows.middles[row], shown.data.dataset.bag_ids[rows.bags[row]]) for row in seen]
         elif not headed:
             ticks = list(zip((rows.tops[first] + rows.bottoms[stop - 1]) / 2, names, strict=True))
@@ -124,13 +133,11 @@ class BagStrips(CloudCanvas):
 
     def _group_name(self, k: int) -> str:
         shown = self.shown
-        name = (
-            shown.class_phrase(k)
-            if shown.focus is None
-            else shown.class_phrase(shown.focus)
-            if k
-            else "others"
-        )
+        if shown.frame is not None and shown.frame.focused.kind != "classes":
+            return shown.parts[shown.part_name].lower().removesuffix(" bags")
+        name = shown.class_phrase(k)
+        if shown.focus is not None:
+            name = shown.class_phrase(shown.focus) if k else shown.rest_name
         return f"predicted {name}" if shown.data.dataset.labels is None else name
 
     def _in_view(self, rows: BagRows) -> np.ndarray:
@@ -166,3 +173,15 @@ class BagStrips(CloudCanvas):
             return bag
         row = self.bag_rows.row_at(point[1])
         return None if row is None else int(self.bag_rows.bags[row])
+
+
+def _place_of_whole_bags(prediction: Prediction) -> str:
+    """What the horizontal axis shows under a method that scores no instances."""
+    if prediction.kind != "classes":
+        return "predicted number" if prediction.kind == "numbers" else "margin of the worst label"
+    return "lead of the true class" if prediction.decision.ndim > 1 else "bag decision"
+
+
+def _number_name(shown: Shown) -> str:
+    whose = "predicted" if shown.data.dataset.labels is None else "bag's"
+    return f"{whose} {shown.target.names[0]}"

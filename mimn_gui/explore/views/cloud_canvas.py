@@ -9,7 +9,7 @@ from mimn_engine.numerics.projection import Plane
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas
-from mimn_gui.explore.views.paint import Paint
+from mimn_gui.explore.views.palette import Paint
 from mimn_gui.kit import theme
 from mimn_gui.kit.cloud import MOST_MARKERS, Cloud
 from mimn_gui.kit.items import Points

@@ -1,4 +1,4 @@
-"""Loss and accuracy as training goes, or several pinned runs on one objective."""
+"""Loss and score as training goes, or several pinned runs on one objective."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,6 +6,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
+from mimn_engine.numerics.measures import MEASURES
+from mimn_gui.explore.panels.score_lines import short_title
 from mimn_gui.explore.state.look import CLOCKS
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.pins import Pin, Pins, can_pin, why_not_comparable
@@ -15,7 +17,7 @@ from mimn_gui.explore.state.terrain import why_no_landscape
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import PatientFollower
 from mimn_gui.kit.legend import LegendEntry
-from mimn_gui.kit.plot import Curve, OnDemand, Plot, pen, round_span
+from mimn_gui.kit.plot import Curve, OnDemand, Plot, pen, round_span, score_floor
 from mimn_gui.kit.widgets import Chooser, Line, column, label, row, tool_button
 
 _MOST_POINTS = 400
@@ -135,9 +137,9 @@ class Curves(QFrame):
             )
         self.loss.plot.caption, self.loss.plot.qualifier = "Loss", ""
         self.loss.plot.show_series(losses, x_range, (0, _top(losses)))
-        scored = [step for step in steps if step.train_accuracy is not None] or steps
+        scored = [step for step in steps if step.train_score is not None] or steps
         at, train, test = np.array(
-            [(clock(each), each.train_accuracy, each.test_accuracy) for each in scored], float
+            [(clock(each), each.train_score, each.test_score) for each in scored], float
         ).T
         shares = [(LegendEntry("train", colours.tint(colours.muted, 0.65)), at, train)]
         if not np.isnan(test).all():
@@ -148,13 +150,15 @@ class Curves(QFrame):
             )
             shares.append((LegendEntry("labels changed", colours.series[2]), x, changes))
         scores = (shown.frame.test or shown.frame.train) if shown.frame else None
-        if scores and shown.data.leading_measure != "accuracy":  # or else it lies near the plot's foot
-            majority = np.full(2, scores.baseline("accuracy"))
-            shares.append((LegendEntry("majority", colours.muted, "dash"), np.array(x_range), majority))
-        lowest = np.nanmin(np.concatenate([y for _, _, y in shares] + [[0.5]]))
-        self.accuracy.plot.show_series(shares, x_range, (np.floor(10 * lowest) / 10, 1))
+        measure, plot = shown.data.curve_measure, self.accuracy.plot
+        # Under plain accuracy the baseline lies near the plot's foot, and needs no line.
+        if scores and shown.data.leading_measure != "accuracy":
+            trivial = LegendEntry("majority" if measure == "accuracy" else "baseline", colours.muted, "dash")
+            shares.append((trivial, np.array(x_range), np.full(2, scores.baseline(measure), float)))
+        plot.caption = MEASURES[measure].title
+        plot.show_series(shares, x_range, (score_floor(np.concatenate([y for _, _, y in shares])), 1))
+        plot.set_axis_labels(x_label, "" if measure == "accuracy" else short_title(measure))
         self.loss.plot.set_axis_labels(x_label)
-        self.accuracy.plot.set_axis_labels(x_label)
 
     def _draw_pins(
         self, pins: list[Pin], run: Run | None, count: int, clock: Callable[[Step], float], x_label: str

@@ -22,7 +22,7 @@ class Gallery(Mosaic):
         if shown.view != "gallery":
             return
         if shown.scores is None:
-            whole_bags = f"{shown.model.abilities.title} gives single instances no score."
+            whole_bags = f"{shown.model.abilities.title} gives single instances no {shown.score_noun}."
             self.show_instead(
                 whole_bags if shown.frame else self.untrained("the instances that score highest")
             )
@@ -44,7 +44,7 @@ class Gallery(Mosaic):
         scores, colour = self.shown.scores, theme.current().muted
         assert scores is not None
         return [
-            Label(f"{scores[row]:+.2f}", (left + right) / 2, top, colour, (0.5, 1))
+            Label(self.shown.score_text(scores[row]), (left + right) / 2, top, colour, (0.5, 1))
             for row, (left, top, right, _) in zip(sheet.rows, self.frames_of(sheet), strict=True)
         ]
 

@@ -1,5 +1,6 @@
 """Why the selected bag got its label."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from mimn_engine.data.summary import counted
 from mimn_engine.numerics.sampling import evenly
 from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.state.score_planes import margins_of
 from mimn_gui.explore.state.shown import Shown
+from mimn_gui.explore.views.paint import paint_for
 from mimn_gui.kit import theme
 from mimn_gui.kit.bar_plot import BarPlot
 from mimn_gui.kit.follow import PatientFollower
@@ -132,22 +135,14 @@ class Inspector(QWidget):
         bag = frame.request.selected if frame else shown.selected
         rows = dataset.bags.span(bag)
         scores = shown.scores
-        explanation = frame.explanation if frame and not shown.many_classes else None
+        explanation = frame.explanation if frame and not shown.can_focus else None
         self.title.setText(shown.describe_bag(bag))
         self._plots.setVisible(scores is not None)
         self.counts.setVisible(explanation is not None)
         self.network.setVisible(frame is not None and shown.has_network)
         legend: list[LegendEntry] = []
         if scores is not None:
-            name = f"{shown.score_name}, sorted" if shown.many_classes else "sorted scores"
-            sized = explanation is not None and not np.isclose(explanation.factor, 1)
-            self.scores.plot.set_axis_labels(
-                f"scores × {explanation.factor:.3g}" if explanation and sized else name
-            )
-            ranked = explanation.scores if explanation else np.sort(scores[rows])[::-1]
-            self.scores.plot.set_legend([LegendEntry("above 0", theme.current().positive, "s")])
-            self.scores.plot.show_signed(evenly(ranked, _MOST_POINTS))
-            legend += self.scores.plot.legend_entries
+            legend += self._draw_scores(shown, scores, rows, explanation)
         if explanation is not None:
             self.counts.plot.show_totals(explanation)
             legend += self.counts.plot.legend_entries
@@ -156,16 +151,51 @@ class Inspector(QWidget):
         self.sentence.setText(sentence)
         self.margin.setText(_margin(shown, bag))
 
+    def _draw_scores(
+        self, shown: Shown, scores: np.ndarray, rows: slice, explanation: Any
+    ) -> list[LegendEntry]:
+        """Returns their legend."""
+        plot, order = self.scores.plot, rows.start + evenly(np.argsort(-scores[rows]), _MOST_POINTS)
+        name = f"{shown.score_name}, sorted" if shown.can_focus else f"sorted {shown.score_noun}s"
+        is_sized = explanation is not None and not np.isclose(explanation.factor, 1)
+        plot.set_axis_labels(f"scores × {explanation.factor:.3g}" if is_sized else name)
+        if shown.frame is None or shown.frame.focused.kind == "classes":
+            heights = evenly(explanation.scores, _MOST_POINTS) if explanation else scores[order]
+            plot.show_heights(heights, heights > 0)
+            plot.set_legend([LegendEntry("above 0", theme.current().positive, "s")])
+        else:
+            paint = paint_for(replace(shown, look=replace(shown.look, colour="inferred")))
+            codes = paint.own_codes(order)
+            plot.show_heights(scores[order], codes, [style.colour for style in paint.styles])
+            present = [
+                LegendEntry(paint.styles[k].name, paint.styles[k].colour, "s") for k in np.unique(codes)
+            ]
+            plot.set_legend(paint.legend() if paint.ramp_ends else present)
+        return list(plot.legend_entries)
+
 
 def _sentence(shown: Shown, rows: slice) -> str:
     size = counted(rows.stop - rows.start, "instance")
     if shown.frame is None:
         return f"It holds {size}. Once a model is trained, this panel shows why the bag gets its label."
     labels = shown.frame.focused.instance_labels
+    if shown.target.is_numbers and shown.scores is not None:
+        own = shown.scores[rows].astype(np.float64)
+        mean, total, highest = (shown.score_text(each) for each in (own.mean(), own.sum(), own.max()))
+        return f"The values of its {size} have a mean of {mean}, a sum of {total} and a maximum of {highest}."
     if labels is None:
-        method = shown.model.abilities.title
-        return f"It holds {size}. {method} judges whole bags, and gives single instances no score or label."
-    kind = "of that class" if shown.many_classes else "positive"
+        method, lacking = (
+            shown.model.abilities.title,
+            "value" if shown.target.is_numbers else "score or label",
+        )
+        return f"It holds {size}. {method} judges whole bags, and gives single instances no {lacking}."
+    if shown.target.is_label_sets and shown.focus is None:
+        codes, counts = np.unique(labels[rows], return_counts=True)
+        painted = (
+            f"{count:,} as {shown.truth_text(code)}" for code, count in zip(codes, counts, strict=True)
+        )
+        return f"Of its {size}, the model labels {', '.join(painted)}."
+    kind = "of that class" if shown.can_focus else "positive"
     kind = kind if shown.focus is None else shown.class_phrase(shown.focus)
     return f"The model labels {np.count_nonzero(labels[rows]):,} of its {size} as {kind}."
 
@@ -186,9 +216,17 @@ def _margin(shown: Shown, bag: int) -> str:
     if shown.frame is None:
         return ""
     prediction, labels = shown.frame.judged, shown.data.dataset.labels
+    if shown.target.is_numbers:
+        if labels is None:
+            return ""
+        return f"Predicted − true: {shown.number_scale.text(prediction.decision[0] - labels[bag], '+')}"
+    if shown.target.is_label_sets and shown.focus is not None:
+        prediction, labels = prediction.for_class(shown.focus), shown.data.labels_in_focus(shown.focus)
     text = f"Decision {np.max(prediction.decision):+.2f}"
     if labels is None:
         return text
-    margin = prediction.margins(labels[[bag]])[0]
+    margin = margins_of(prediction, labels[[bag]])[0]
+    if prediction.kind == "label sets":
+        return f"Margin of its worst label {margin:+.2f}"
     hinge = f" · hinge {max(0, 1 - margin):.2f}" if shown.frame.explanation else ""
     return f"{text} · margin {margin:+.2f}{hinge}"

@@ -1,5 +1,6 @@
 """The instances with their ids and features, and which features make the selected one's score."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.views.feature_plot import FeaturePlot
+from mimn_gui.explore.views.tables import label_column
 from mimn_gui.kit.column_table import Column, ColumnTable
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import Line, column, label
@@ -42,6 +44,8 @@ class InstanceList(QWidget):
         shown = self._model.shown
         explained = shown.frame.contributions if shown.frame else None
         focused = shown.frame.focused if shown.frame else None
+        if self.table.sorting[0] in ("Score", "Value"):
+            self.table.sorting = shown.score_noun.capitalize(), self.table.sorting[1]
         slide = shown.selected if shown.view == "slide" else None
         key = (
             shown.part,
@@ -69,9 +73,11 @@ class InstanceList(QWidget):
         self.why.qualifier = f"instance {shown.instance_name(row)} of bag {bag}"
         score, alone = shown.scores[row], explained.effects.alone
         # Under attention, an instance's score in its bag depends on the others.
-        apart = f"{alone:+.2f} on its own, which in its bag counts " * bool(abs(alone - score) > 0.01)
-        self.subject.setText(f"Why {self.why.qualifier} scores {apart}{score:+.2f}")
-        unit = f"added to a typical {explained.effects.baseline:+.2f}"
+        is_apart = abs(alone - score) > 0.01 and shown.score_text(alone) != shown.score_text(score)
+        apart = f"{shown.score_text(alone)} on its own, which in its bag counts " * bool(is_apart)
+        verb = "has the value" if shown.target.is_numbers else "scores"
+        self.subject.setText(f"Why {self.why.qualifier} {verb} {apart}{shown.score_text(score)}")
+        unit = f"added to a typical {shown.score_text(explained.effects.baseline)}"
         self.why.show_values(explained.effects.per_feature, shown.data.space, unit)
 
     def _list(self, shown: Shown) -> None:
@@ -82,7 +88,8 @@ class InstanceList(QWidget):
         which = counted(len(rows), "selected instance" if shown.selection else "instance")
         first = f"The first {_MOST_ROWS:,} of " * (len(rows) > _MOST_ROWS)
         which += " of this bag" * (shown.view == "slide")
-        self.title.setText(f"{first}{which}, by {shown.score_name if by.title == 'Score' else by.title}")
+        order = shown.score_name if by.values is shown.scores else by.title
+        self.title.setText(f"{first}{which}, by {order}")
 
     def _feature_columns(self, data: Data) -> list[Column]:
         if self._features is None or self._features[0] is not data:
@@ -98,13 +105,16 @@ def _own_columns(shown: Shown) -> list[Column]:
         Column("Instance", data.parts["all"].rows, shown.instance_name),
     ]
     if shown.scores is not None:
-        columns.append(Column("Score", shown.scores, "{:+.2f}".format))
+        columns.append(Column(shown.score_noun.capitalize(), shown.scores, shown.score_text))
+    if shown.target.is_label_sets and shown.inferred_labels is not None:
+        columns.append(Column("Inferred", shown.inferred_labels, shown.truth_text))
     if shown.marks:
         columns.append(Column("Mark", shown.marks.per_instance(len(data.owner)), _sign))
     if dataset.labels is not None:
-        columns.append(Column("Bag label", dataset.bags.spread(dataset.labels), shown.class_name))
+        of_bags = label_column("Bag label", shown, dataset.labels)
+        columns.append(replace(of_bags, values=dataset.bags.spread(of_bags.values)))
     if shown.truth is not None:
-        columns.append(Column("Truly", shown.truth, _sign))
+        columns.append(Column("Truly", shown.truth, shown.truth_text))
     if dataset.coordinates is not None:
         columns += [Column(*each, "{:.7g}".format) for each in zip("xy", dataset.coordinates.T, strict=True)]
     return columns
@@ -116,5 +126,7 @@ def _sign(label: int) -> str:
 
 def _why_no_scores(shown: Shown) -> str:
     if shown.frame is None:
-        return "Train a model to see which features make an instance's score."
-    return f"{shown.model.abilities.title} judges whole bags, and gives single instances no score."
+        return f"Train a model to see which features make an instance's {shown.score_noun}."
+    return (
+        f"{shown.model.abilities.title} judges whole bags, and gives single instances no {shown.score_noun}."
+    )

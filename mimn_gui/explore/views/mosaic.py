@@ -14,7 +14,8 @@ from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.look import BRUSHES
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas
-from mimn_gui.explore.views.paint import Paint, bag_paint, paint_for
+from mimn_gui.explore.views.paint import bag_paint, mistake_name, paint_for
+from mimn_gui.explore.views.palette import Paint
 from mimn_gui.explore.views.sheet import (
     MOST_TITLES,
     Sheet,
@@ -31,6 +32,7 @@ from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import pen, plot_font
 
 _HOTTEST = 215  # the opacity of a heat map's top level
+_WASH = 170  # that of the brightest of the colours which lie over a whole picture
 
 
 class Mosaic(Canvas):
@@ -106,7 +108,10 @@ class Mosaic(Canvas):
             self.fit()
         self.titles.show_labels(self.titles_of(sheet))
         frames = bag_paint(shown, "predicted" if shown.colour == "predicted" else "bag")
-        legend = self.paint_instances(sheet) + frames.legend("frame") + self._frame_bags(sheet, frames)
+        legend = self.paint_instances(sheet)
+        if frames.ramp_ends and legend != frames.legend():
+            frames = replace(frames, score_name=f"frame: {frames.score_name}")
+        legend += frames.legend("frame") + self._frame_bags(sheet, frames)
         self.set_legend(list(dict.fromkeys(legend)))
 
     def bags_on_page(self) -> np.ndarray:
@@ -159,9 +164,15 @@ class Mosaic(Canvas):
         if (key := (sheet, paint.all_styles, colours, codes.tobytes())) != self._painted:
             self._painted = key
             self._clear_lines("outline")
-            self.heat.setVisible(bool(self._heat_levels(sheet, paint)))
-            plain = self._paint_patches if sheet.picture is None else self._paint_pictures
-            (self._paint_heat if self._heat_levels(sheet, paint) else plain)(sheet, paint, codes)
+            self.heat.hide()
+            if sheet.picture is None:
+                self._paint_patches(sheet, paint, codes)
+            elif paint.is_wash:
+                self._paint_wash(sheet, paint, codes)
+            elif self._heat_levels(sheet, paint):
+                self._paint_heat(sheet, paint, codes)
+            else:
+                self._paint_pictures(sheet, paint, codes)
         chosen = sheet.instance_boxes[sheet.rows == (-1 if shown.instance is None else shown.instance)]
         show_boxes(self._line("instance", "selected"), chosen, pen(colours.accent, 3))
         return self._instance_legend(sheet, paint)
@@ -215,6 +226,19 @@ class Mosaic(Canvas):
         self.image.setImage(image, autoLevels=False, levels=None)
         glow = with_opacity(rgb([levels[-1].colour]), blended(sheet, (_HOTTEST * heat).astype(np.uint8)))
         self.heat.setImage(glow, autoLevels=False, levels=None)
+        self.heat.show()
+
+    def _paint_wash(self, sheet: Sheet, paint: Paint, codes: np.ndarray) -> None:
+        """The picture turns grey, so that every colour in it is the paint's."""
+        assert sheet.picture is not None
+        opacity = np.where(sheet.place < 0, np.uint8(0), np.uint8(255))
+        self.image.setImage(with_opacity(sheet.grey, opacity), autoLevels=False, levels=None)
+        palette = np.zeros((len(paint.all_styles) + 1, 4), np.uint8)  # the last is for the gaps
+        palette[:-1, :3] = rgb([style.colour for style in paint.all_styles])
+        palette[:-1, 3] = [_WASH * (0.4 + 0.6 * style.brightness) for style in paint.all_styles]
+        pixels = palette.view(np.uint32).ravel()[np.append(codes, -1)][sheet.place]
+        self.heat.setImage(pixels[..., None].view(np.uint8), autoLevels=False, levels=None)
+        self.heat.show()
 
     def _outline_colour(self, style: Style, paint: Paint) -> str:
         """With one kind of outline it is plain ink, which no picture's colours can be taken for."""
@@ -223,6 +247,8 @@ class Mosaic(Canvas):
 
     def _instance_legend(self, sheet: Sheet, paint: Paint) -> list[LegendEntry]:
         colours = theme.current()
+        if paint.is_wash:
+            return paint.legend("s")
         if paint.per_bag and self.shown.colour != "errors":
             return []
         if sheet.picture is None and paint.ramp_ends is not None:
@@ -254,7 +280,7 @@ class Mosaic(Canvas):
     def _frame_bags(self, sheet: Sheet, frames: Paint) -> list[LegendEntry]:
         shown, colours, boxes = self.shown, theme.current(), self.frames_of(sheet)
         self._clear_lines("frame")
-        classes = frames.values[sheet.bags]
+        classes = frames.own_codes(sheet.bags)
         for k in np.unique(classes).tolist():
             width = (1 if k == 0 and len(frames.styles) == 2 else 2) + _has_titles(sheet)
             show_boxes(self._line("frame", k), boxes[classes == k], pen(frames.styles[k].colour, width))
@@ -262,15 +288,13 @@ class Mosaic(Canvas):
         show_boxes(
             self._line("frame", "selected"), boxes[self.is_chosen(sheet)] + margin, pen(colours.text, 2)
         )
-        labels = shown.data.dataset.labels
-        judged = shown.frame is not None and labels is not None
-        wrong = np.zeros(len(boxes), bool)
-        if shown.frame is not None and labels is not None:
-            wrong = shown.frame.prediction.labels[sheet.bags] != labels[sheet.bags]
+        misclassified = shown.misclassified
+        wrong = np.zeros(len(boxes), bool) if misclassified is None else misclassified[sheet.bags]
         self.mistakes.show_markers(
             boxes[wrong][:, [2, 1]], Style("", colours.error, "x"), 14, edge=colours.surface
         )
-        return [LegendEntry("misclassified", colours.error, "x")] * judged
+        name = mistake_name(shown) if shown.target.is_label_sets else "misclassified"
+        return [LegendEntry(name, colours.error, "x")] * (misclassified is not None)
 
     def _line(self, kind: str, key: Any) -> pg.PlotCurveItem:
         if (kind, key) not in self._lines:

@@ -150,7 +150,7 @@ def verdict(shown: Shown) -> tuple[str, str]:
     assert shown.frame is not None
     prediction, bag = shown.frame.prediction, shown.frame.request.selected
     name = shown.class_phrase(prediction.labels[bag])
-    if not shown.many_classes:
+    if not shown.target.is_many_classes:
         return name, ""
     decisions = shown.frame.judged.decision[0]
     rival = next(k for k in np.argsort(-decisions) if k != shown.frame.explained_class)

@@ -105,7 +105,8 @@ class OneSlide(Mosaic):
         for rank, (row, (x, y)) in enumerate(zip(self.top.tolist(), ends.tolist(), strict=True), 1):
             assert shown.scores is not None
             which = shown.place_of(row) if self.of_patches else f"instance {shown.instance_name(row)}"
-            texts.append(Label(f"  {rank}. score {shown.scores[row]:+.2f}\n  {which}", x, y, ink, (0, 0.5)))
+            score = f"{shown.score_noun} {shown.score_text(shown.scores[row])}"
+            texts.append(Label(f"  {rank}. {score}\n  {which}", x, y, ink, (0, 0.5)))
         self.callouts.show_labels(texts)
 
 

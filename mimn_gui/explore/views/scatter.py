@@ -62,7 +62,7 @@ class Scatter(CloudCanvas):
             + self.mistakes.draw(shown, plane if by_score else None)
             + self.selection_layer.draw(shown, plane, paint, self.cloud.size)
         )
-        self.sides.draw(by_score, shown.bag_threshold)
+        self.sides.draw(by_score and not shown.target.is_numbers, shown.bag_threshold)
         self.tools.draw()
 
     def _plane(self, axes: Any) -> Plane | None:

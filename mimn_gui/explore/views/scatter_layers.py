@@ -1,15 +1,18 @@
 """What is drawn under and over the scatter's points: the model, and the chosen bags."""
 
+from functools import lru_cache
+
 import numpy as np
 from PySide6.QtCore import QRectF
 
 from mimn_engine.numerics.projection import Plane
 from mimn_engine.numerics.sampling import evenly
 from mimn_engine.results import Region
-from mimn_gui.explore.state.frame import GRID, Shading
+from mimn_gui.explore.state.frame import GRID, Frame, Shading
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.views.canvas import Canvas
-from mimn_gui.explore.views.paint import Paint, mistake_name
+from mimn_gui.explore.views.paint import mistake_name
+from mimn_gui.explore.views.palette import Paint
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import Points, SmoothImage, Style, rgb, show_segments
 from mimn_gui.kit.legend import LegendEntry
@@ -22,6 +25,7 @@ _MOST_CROSSES = 300
 _MOST_LINKS = 1500
 _LINK_WIDTHS = (1.8, 2.6, 3.6)
 _BELIEF_GRADES = 10
+_SHADES = 128
 _TURN = np.linspace(0, 2 * np.pi, 65)
 _CIRCLE = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)])
@@ -41,14 +45,18 @@ class ModelLayer:
             None if shown.data.plane.note or shown.cross_validated else shown.frame,
         )
         shading, regions = frame.shading if frame else None, frame.model.regions() if frame else []
+        if shown.target.is_numbers and shown.colour != "score":  # the legend is then of another scale
+            shading = None
         self.shading.setVisible(shading is not None)
-        self.boundary.setVisible(shading is not None)
+        has_boundary = shading is not None and not shown.target.is_numbers
+        self.boundary.setVisible(has_boundary)
         self.regions.setVisible(bool(regions))
         legend = []
         if frame is not None and shading is not None:
-            self._shade(shading, frame.score_range)
+            self._shade(shading, frame)
+        if frame is not None and shading is not None and has_boundary:
             self.boundary.setData(*shading.boundary.T, connect="finite", pen=pen(colours.text, 1.8))
-            name = "score" if shown.focus is None else shown.score_name
+            name = shown.score_name if shown.can_focus else "score"
             legend.append(LegendEntry("your boundary" if frame.request.line else f"{name} = 0", colours.text))
         if regions:
             reach = 100 * (1 + np.ptp(evenly(shown.data.plane.points, 1000)))
@@ -57,15 +65,26 @@ class ModelLayer:
             legend.append(LegendEntry(regions[0].name, colours.series[2]))
         return legend
 
-    def _shade(self, shading: Shading, span: float) -> None:
-        colours = theme.current()
+    def _shade(self, shading: Shading, frame: Frame) -> None:
+        colours, scores = theme.current(), shading.scores
         image = np.empty((GRID, GRID, 4), np.uint8)
-        image[..., :3] = rgb(colours.series[:2])[(shading.scores > 0).astype(np.intp)]
-        image[..., 3] = 52 * np.tanh(1.5 * np.abs(shading.scores) / span) ** 0.7
+        if frame.value_scale is not None:
+            image[..., :3] = _shades(colours)[frame.value_scale.levels(scores, _SHADES).astype(np.intp)]
+            image[..., 3] = 62
+        else:
+            codes = (scores > 0).astype(np.intp) if shading.best_labels is None else shading.best_labels
+            sizes = np.abs(scores) if shading.best_labels is None else scores.clip(0)
+            image[..., :3] = rgb(colours.series)[codes % len(colours.series)]
+            image[..., 3] = 52 * np.tanh(1.5 * sizes / frame.score_range) ** 0.7
         self.shading.setImage(image, autoLevels=False, levels=None)
         left, bottom, right, top = shading.window
         across, up = (right - left) / (GRID - 1), (top - bottom) / (GRID - 1)
         self.shading.setRect(QRectF(left - across / 2, bottom - up / 2, GRID * across, GRID * up))
+
+
+@lru_cache
+def _shades(colours: theme.Theme) -> np.ndarray:
+    return rgb(colours.shades(_SHADES))
 
 
 def _outline(region: Region, reach: float) -> np.ndarray:

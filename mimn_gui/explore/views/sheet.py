@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,13 @@ class Sheet:
     instance_boxes: np.ndarray  # as `boxes`, for each of `rows`
     covered_by: np.ndarray | None = None  # for each of `pixel`, an index into `rows`
     cell_sizes: np.ndarray | None = None  # per slide, a pixel's side in the units of its coordinates
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        """`picture` without its colours."""
+        assert self.picture is not None
+        lightness = (self.picture @ np.array([0.3, 0.59, 0.11], np.float32)).astype(np.uint8)
+        return np.broadcast_to(lightness[..., None], self.picture.shape)
 
 
 def bags_per_page(dataset: Dataset, patches: bool, panes: int = 1) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtWidgets import QFrame
 
 from mimn_engine.data.summary import counted
-from mimn_engine.numerics.measures import MEASURES
+from mimn_engine.numerics.measures import MEASURES, Measure
 from mimn_engine.numerics.scores import Scores
 from mimn_engine.parameters import Real
 from mimn_gui.explore.state.explorer import Explorer
@@ -18,7 +18,7 @@ from mimn_gui.kit import theme
 from mimn_gui.kit.follow import PatientFollower
 from mimn_gui.kit.items import Points, Style, show_segments
 from mimn_gui.kit.legend import LegendEntry
-from mimn_gui.kit.plot import Plot, pen
+from mimn_gui.kit.plot import Plot, pen, round_span, score_floor
 from mimn_gui.kit.widgets import Chooser, column, label, row, tool_button
 
 
@@ -30,7 +30,12 @@ class SweepPlot(Plot):
         self._now = self.add_curve(-1)
 
     def show_scores(
-        self, parameter: Real, values: list[float], scores: dict[str, np.ndarray], now: list[float]
+        self,
+        parameter: Real,
+        values: list[float],
+        scores: dict[str, np.ndarray],
+        now: list[float],
+        measure: Measure,
     ) -> None:
         """`scores` are by title, with NaN for those that are missing. `now` is where the sliders stand."""
         colours, place = theme.current(), np.log10 if parameter.log else np.array
@@ -44,10 +49,15 @@ class SweepPlot(Plot):
             line.setVisible(bool(known.any()))
             marks.show_markers(np.column_stack([x, y])[known], style, 5.5 + 1.5 * max(bulk, 0))
             legend += [LegendEntry(title, style.colour, style.symbol)] * bool(known.any())
-        lowest = np.nanmin(np.concatenate([*scores.values(), [0.5]]))
-        bottom = math.floor(10 * lowest) / 10
+        heights = np.concatenate(list(scores.values()))
+        bottom, top = score_floor(heights), 1.0
+        if measure.unit == "target":
+            bottom, top = 0.0, round_span(0, np.nanmax([*heights, 0]))[1]
         stands = place([value for value in now if values[0] <= value <= values[-1]])
-        starts, ends = (np.column_stack([stands, np.full(len(stands), end)]) for end in (bottom - 1, 2))
+        starts, ends = (
+            np.column_stack([stands, np.full(len(stands), end)])
+            for end in (2 * bottom - top, 2 * top - bottom)
+        )
         show_segments(self._now, starts, ends, pen(colours.muted, 1, dashed=True))
         self.set_legend(legend + [LegendEntry("now", colours.muted, "dash")] * bool(len(stands)))
         if parameter.log:
@@ -55,7 +65,7 @@ class SweepPlot(Plot):
             self.show_ticks("bottom", [(power, f"{10.0**power:g}") for power in powers])
         else:
             self.show_ticks("bottom", [(value, f"{value:g}") for value in values[:: 1 + (len(values) > 6)]])
-        self.show_range((x[0], x[-1]), (bottom, 1), 0.05)
+        self.show_range((x[0], x[-1]), (bottom, top), 0.05)
 
 
 class SweepPanel(QFrame):
@@ -114,7 +124,9 @@ class SweepPanel(QFrame):
         now = [source.options[choice.name]] if source and choice.side == "data" else now
         self.plot.caption = f"{measure} on held-out bags against {parameter.label}"
         self.plot.set_axis_labels(parameter.label, measure)
-        self.plot.show_scores(parameter, self._sweep.values, scores, list(set(now) - {None}))
+        self.plot.show_scores(
+            parameter, self._sweep.values, scores, list(set(now) - {None}), MEASURES[choice.measure]
+        )
 
     def _remark(self, measure: str, outcomes: list[Outcome | None], scores: list[Scores]) -> str:
         missing = outcomes.count(None)
@@ -126,15 +138,16 @@ class SweepPanel(QFrame):
             return f"{missing} of {len(outcomes)} points are not worked out for these settings."
         if problem := next((each for each in outcomes if isinstance(each, str)), ""):
             return problem
-        counts = sorted({int(each.confusion.sum()) for each in scores})
+        counts = sorted({each.n_bags for each in scores})
         bags = f"{counts[0]:,}" + f" to {counts[-1]:,}" * (len(counts) > 1)
         text = f"Each point is one fit, scored on {bags} held-out bags."
         marks, choice = self._explorer.data.training_marks, self._sweep.choice
         if choice and any(model.usable(marks) for model in self._explorer.panes.choices):
             of_other_bags = " Each has new bags, and so no marks."
             text += of_other_bags if choice.side == "data" else f" With {counted(len(marks), 'mark')}."
-        if trivial := [f"{value:.2f}" for each in scores if (value := each.baseline(measure)) is not None]:
-            span = " to ".join(dict.fromkeys([min(trivial), max(trivial)]))
+        if trivial := [value for each in scores if (value := each.baseline(measure)) is not None]:
+            written = MEASURES[measure].text if MEASURES[measure].unit == "target" else "{:z.2f}".format
+            span = " to ".join(dict.fromkeys([written(min(trivial)), written(max(trivial))]))
             text += f" {MEASURES[measure].baseline.capitalize()}: {span}."
         return text
 

@@ -6,8 +6,10 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from mimn_engine.dissimilarity.metrics import METRIC
+from mimn_engine.results import Prediction
 from mimn_gui.explore.state.distances import Distances
 from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.state.score_planes import margins_of
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.kit import theme
 from mimn_gui.kit.column_table import Column, ColumnTable
@@ -15,14 +17,36 @@ from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import Line, button, column, describe
 
 _NEAREST = 30
+_BY_MARGIN, _BY_ERROR = ("Margin", False), ("Error", True)
 _SETS = ("not used", "train", "held out")  # a patient's other bags are not used where one is a given test bag
+
+
+def label_column(title: str, shown: Shown, labels: np.ndarray) -> Column:
+    """A column of bag labels of any kind. Label sets are sorted with the equal ones together."""
+    if labels.ndim == 1:
+        return Column(title, labels, shown.label_text)
+    sets, codes = np.unique(labels, axis=0, return_inverse=True)
+    return Column(title, codes.ravel(), lambda code: shown.label_text(sets[code]))
+
+
+def _predicted_columns(shown: Shown, prediction: Prediction, bags: np.ndarray) -> list[Column]:
+    labels, columns = shown.data.dataset.labels, [label_column("Predicted", shown, prediction.labels[bags])]
+    if shown.target.is_numbers:
+        if labels is not None:
+            columns.append(Column("Error", np.abs(prediction.decision - labels)[bags], shown.label_text))
+    elif labels is None:
+        decision = prediction.decision.reshape(len(prediction.decision), -1).max(axis=1)
+        columns.append(Column("Decision", decision[bags], "{:+.2f}".format))
+    else:
+        columns.append(Column("Margin", margins_of(prediction, labels)[bags], "{:+.2f}".format))
+    return columns
 
 
 def _bag_columns(shown: Shown, bags: np.ndarray) -> list[Column]:
     dataset = shown.data.dataset
     columns = [Column("Bag", bags, dataset.bag_ids.__getitem__)]
     if dataset.labels is not None:
-        columns.append(Column("Label", dataset.labels[bags], shown.class_name))
+        columns.append(label_column("Label", shown, dataset.labels[bags]))
     if len(shown.parts) > 1:
         columns.append(
             Column("Set", (shown.data.trained_on + 2 * shown.data.held_out)[bags], _SETS.__getitem__)
@@ -31,7 +55,7 @@ def _bag_columns(shown: Shown, bags: np.ndarray) -> list[Column]:
 
 
 class BagList(ColumnTable):
-    """The selection's bags or else all on show, worst classified first unless another column is clicked."""
+    """The selection's bags or else all on show, the worst first unless another column is clicked."""
 
     def __init__(self, model: ModelState) -> None:
         super().__init__("All bags")
@@ -40,14 +64,18 @@ class BagList(ColumnTable):
         self._bags = np.empty(0, np.intp)
         self.picked.connect(lambda item: self._model.look.change(selected=int(self._bags[item])))
         follower = Follower(self, self.draw, self._model.details_changed)
-        self.offer_sorting("Margin", False, follower.invalidate)
+        self.offer_sorting(*_BY_MARGIN, follower.invalidate)
 
     def draw(self) -> None:
         shown = self._model.shown
+        # Whatever the target, the list opens with the worst bags on top.
+        worst, other = (_BY_ERROR, _BY_MARGIN) if shown.target.is_numbers else (_BY_MARGIN, _BY_ERROR)
+        self.sorting = worst if self.sorting[0] == other[0] else self.sorting
         key = (
             shown.part,
             shown.selection,
             shown.frame and shown.frame.prediction,
+            shown.focus,
             self.sorting,
             theme.current(),
         )
@@ -60,19 +88,14 @@ class BagList(ColumnTable):
     def _list(self, shown: Shown) -> None:
         colours = theme.current()
         self._bags = bags = shown.listed_bags
-        labels, columns = shown.data.dataset.labels, _bag_columns(shown, bags)
+        columns = _bag_columns(shown, bags)
         wrong = np.zeros(len(bags), bool)
         if shown.frame is None:
             columns.append(Column("Size", shown.data.dataset.bags.sizes[bags], "{:,}".format))
         else:
-            prediction = shown.frame.prediction
-            columns.append(Column("Predicted", prediction.labels[bags], shown.class_name))
-            if labels is None:
-                decision = prediction.decision.reshape(len(prediction.decision), -1).max(axis=1)
-                columns.append(Column("Decision", decision[bags], "{:+.2f}".format))
-            else:
-                wrong = columns[-1].values != labels[bags]
-                columns.append(Column("Margin", prediction.margins(labels)[bags], "{:+.2f}".format))
+            columns += _predicted_columns(shown, shown.frame.prediction, bags)
+        if (misclassified := shown.misclassified) is not None:
+            wrong = misclassified[bags]
         self.rows.colour = lambda item, _: colours.tint(colours.error, 0.16) if wrong[item] else None
         by, descending = self.sorted_column(columns)
         order = np.argsort(by.values, kind="quicksort" if by.values.dtype.kind == "f" else "stable")

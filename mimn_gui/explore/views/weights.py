@@ -54,8 +54,8 @@ class Weights(QWidget):
             return False, "Train a model to see what it makes of each feature."
         if shown.scores is None:
             return False, f"{shown.model.abilities.title} judges whole bags, and has no weights for features."
-        if shown.many_classes and shown.focus is None:
-            return False, "Put a class in focus, above the view, to see its weights."
+        if shown.can_focus and shown.focus is None:
+            return False, f"Put a {shown.class_noun} in focus, above the view, to see its weights."
         self.features.qualifier = f"on the {shown.score_name}"
         if hasattr(frame.model, "coef_"):
             own = () if shown.focus is None else shown.focus

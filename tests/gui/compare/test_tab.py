@@ -9,6 +9,7 @@ from mimn_engine import compare, make_gaussian_bags, make_method, save_dataset
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation import comparison as engine
+from mimn_engine.evaluation import entries
 from mimn_engine.evaluation.entries import Entry
 from mimn_gui.compare import changes
 from mimn_gui.compare import state as state_module
@@ -22,7 +23,7 @@ LEFT = Qt.MouseButton.LeftButton
 
 @pytest.fixture
 def open_tab(qtbot, monkeypatch):
-    monkeypatch.setattr(changes, "STARTING_METHODS", ("mean-lda",))
+    monkeypatch.setattr(entries, "STARTING_METHODS", ("mean-lda",))
     tabs = []
 
     def make():
@@ -239,3 +240,37 @@ def test_escape_stops_a_comparison(app, monkeypatch):
     app.until(lambda: tab.state.runner.busy)
     app.menu("Stop")
     assert not tab.state.running and "to run" in tab.status.text()
+
+
+def test_methods_wait_while_the_data_has_numbers_and_the_table_has_their_measures(qtbot, tab):
+    classes, classifiers = tab.state.setup.data[0], tab.state.setup.entries
+    tab.state.set_view(measure="auc")
+    tab.state.add_data([Source("gaussian", {"n_bags": 30, "target": "share"})])
+    settle(qtbot, tab)
+    assert "in turn" in tab.hint.text()
+    tab.state.replace_item("data", classes, [])
+    settle(qtbot, tab)
+    assert [entry.method for entry in tab.state.setup.entries] == ["pooled"] and "aside" in tab.banner.text()
+    run(qtbot, tab)
+    assert tab.measure.currentData() == "r2" and tab.measure.findData("auc") < 0
+    assert shown(tab, 0).startswith(f"{tab.state.comparison[0, 0].estimate('r2').mean:.3f}")
+    assert tab.details.agreement.isVisible() and not tab.details.roc.isVisible()
+    tab.state.replace_item("data", tab.state.setup.data[0], [classes])
+    settle(qtbot, tab)
+    assert tab.state.setup.entries == classifiers
+
+
+def test_each_label_gets_a_column_and_the_exported_run_stays_whole(qtbot, tab, tmp_path):
+    source = Source("gaussian", {"n_bags": 30, "target": "labels"})
+    tab.state.replace_item("data", tab.state.setup.data[0], [("Birds", (source, source.open()))])
+    settle(qtbot, tab)
+    run(qtbot, tab)
+    qtbot.mouseClick(tab.by_label, LEFT)
+    qtbot.waitUntil(lambda: tab.state.by_label is not None)
+    assert str(tab.state.table) == str(tab.state.comparison.table(per_label=True))
+    assert tab.state.table.header[:3] == ["jay", "owl", "wren"] and not tab.details.open.isEnabled()
+    tab.export_to(str(tmp_path / "run.json"))
+    settle(qtbot, tab)
+    tab.add_files([tmp_path / "run.json"])
+    settle(qtbot, tab)
+    assert tab.state.table.header == ["Birds"] and tab.state.comparison.finished

@@ -30,7 +30,7 @@ def test_a_wrong_line_becomes_right_from_a_start_that_is_on_show(opened):
     start = opened.model_panel.form.fields["init"]
     assert start.isVisible() and start.currentText() == "Random"
     opened.train()
-    accuracies = [step.test_accuracy for step in opened.model.run.steps]
+    accuracies = [step.test_score for step in opened.model.run.steps]
     assert max(accuracies[:3]) <= 0.6 and accuracies[-1] == 1
     opened.transport.scrubber.setValue(0)
     opened.settle()

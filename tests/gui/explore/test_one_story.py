@@ -37,13 +37,11 @@ def test_along_the_score_nothing_is_overruled_and_the_playback_names_its_stages(
 def test_how_sure_colours_by_refits_on_the_training_bags_and_follows_a_change(app):
     app.set(app.data_panel, n_bags=24, spread=0.8)
     app.train(init="auto", kernel="linear", max_iter=5)
-    assert app.model.run.painted_shares is None
+    assert app.model.run.stability is None
     app.choose(app.stage.colour, "sure")
     training = app.dataset.subset(app.shown.data.parts["train"].bags)
     expected = painted_shares(MIMNClassifier(kernel="linear", max_iter=5), training, app.dataset.bags)
     np.testing.assert_allclose(paint_for(app.shown).values + 0.5, np.concatenate(expected), atol=1e-12)
-    earlier = app.model.run.painted_shares
+    earlier = app.model.run.stability
     app.set(app.data_panel, spread=0.2)
-    assert (
-        paint_for(app.shown).ramp_ends == ("never", "always") and app.model.run.painted_shares is not earlier
-    )
+    assert paint_for(app.shown).ramp_ends == ("never", "always") and app.model.run.stability is not earlier

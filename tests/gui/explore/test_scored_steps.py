@@ -37,7 +37,7 @@ def costs(monkeypatch):
 def test_dear_scores_are_spread_over_the_run_and_take_about_as_long_as_it(app, costs):
     def accuracies():
         steps = training_steps(app.data.current, ModelChoice.of("milboost"))
-        return np.array([each.step.test_accuracy for each in steps], float)
+        return np.array([each.step.test_score for each in steps], float)
 
     whole = accuracies()
     costs.now, costs.scoring = 0.0, 0.05

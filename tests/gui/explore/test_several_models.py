@@ -53,7 +53,7 @@ def test_a_hurried_refit_draws_true_accuracies_to_its_last_step(app, models):
     app.set(app.data_panel, spread=0.5)
     app.click(app.stage.unfold)
     x, y = app.explore.curves.accuracy.plot.curves[0].getData()
-    whole = [each.step.test_accuracy for each in training_steps(app.data.current, app.model.choice)]
+    whole = [each.step.test_score for each in training_steps(app.data.current, app.model.choice)]
     assert len(x) < len(whole) == x[-1] + 1 and y.tolist() == [whole[int(step)] for step in x]
 
 

@@ -178,7 +178,7 @@ def test_details_agree_with_the_model(app):
     assert abs(np.diff(inspector.counts.plot.maxima.data["y"])) == pytest.approx(abs(margins.min()))
     np.testing.assert_allclose(app.details("weights").bins.bars[1].opts["y1"], model.cardinality_weights_[1])
     expected = confusion_matrix(dataset.labels[held_out], model.predict(dataset.bags[held_out]))
-    assert app.details("scores").confusion.counts.tolist() == expected.tolist()
+    assert app.details("scores").confusion.plot.counts.tolist() == expected.tolist()
 
 
 def test_users_text_stays_text(app, tmp_path):

@@ -133,6 +133,7 @@ class Played:
     claimed = property(lambda self: self.prediction.instance_labels > 0)
     accuracy = property(lambda self: self.frame.test.accuracy)
     auc = property(lambda self: self.frame.test.auc)
+    r2 = property(lambda self: self.frame.test.r2)
     f1 = property(lambda self: self.frame.test.instance_f1)
     losses = property(lambda self: np.array([step.snapshot.loss for step in self.run.steps]))
 

@@ -561,6 +561,39 @@ def wrong_reason(inked, fooled, taught, task):
     }
 
 
+def numbers(counts, summed, pooled, sevens):
+    def suiting(target):
+        fits = {kind: pooled.moved(target=target, pooling=kind).r2 for kind in ("mean", "sum", "max")}
+        return max(fits, key=fits.get)
+
+    yield {
+        "A label can be a number": counts.dataset.target.is_numbers,
+        "the count of a bag's positive points": np.array_equal(counts.count(counts.truth), counts.labels),
+    }
+    values = summed.prediction.instance_scores
+    yield {
+        r"predicts $Σ\,v_i$": np.allclose(
+            np.add.reduceat(values, summed.bags.starts), summed.prediction.labels
+        ),
+        "brings out the cluster that counts": np.mean((values > 0.5) == summed.truth) > 0.95,
+        "$R^2$ is {}": summed.r2,
+        "predicting the mean gets {}": summed.frame.test.baseline("r2"),
+    }
+    yield {
+        "Each point is now a bag": pooled.scene.look.view == "agreement",
+        "The bags differ in size": np.ptp(pooled.bags.sizes) > 0,
+        "is {}, against {} for the sum": [pane.r2 for pane in pooled.panes],
+        "find the pooling that suits it": [suiting("share"), suiting("maximum")] == ["mean", "max"],
+    }
+    values, held_out = sevens.prediction.instance_scores, sevens.bags.spread(sevens.data.held_out)
+    yield {
+        "how many sevens each bag holds": np.array_equal(sevens.count(sevens.truth), sevens.labels),
+        "a {} has": sevens.options["digit"],
+        "a mean value of {}": values[held_out & sevens.truth].mean(),
+        "any other digit {}": values[held_out & ~sevens.truth].mean(),
+    }
+
+
 def lab(ring, stuck, mixed, spices, trap):
     def solved(s, **controls):
         return not s.meets_goal() and s.moved(**controls).meets_goal()

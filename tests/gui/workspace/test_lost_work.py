@@ -8,8 +8,8 @@ import pytest
 
 from mimn_engine import make_gaussian_bags, save_dataset
 from mimn_engine.evaluation import comparison as engine
+from mimn_engine.evaluation import entries
 from mimn_engine.user_folders import state_folder
-from mimn_gui.compare import changes
 from tests.gui.workspace.test_files import write_table
 
 LAUNCH = """
@@ -36,7 +36,7 @@ app.window.shutdown()
 @pytest.fixture
 def compared(launch, monkeypatch, tmp_path):
     """A window with a finished comparison, of a file and of drawn bags."""
-    monkeypatch.setattr(changes, "STARTING_METHODS", ())
+    monkeypatch.setattr(entries, "STARTING_METHODS", ())
     start = engine.start_workers
     monkeypatch.setattr(engine, "start_workers", lambda datasets, *_: start(datasets))
     app = launch()
