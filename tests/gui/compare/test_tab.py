@@ -248,7 +248,7 @@ def test_methods_wait_while_the_data_has_numbers_and_the_table_has_their_measure
     tab.state.add_data([Source("gaussian", {"n_bags": 30, "target": "share"})])
     settle(qtbot, tab)
     assert "in turn" in tab.hint.text()
-    tab.state.replace_item("data", classes, [])
+    tab.state.replace_item("data", tab.state.setup.data[0], [])
     settle(qtbot, tab)
     assert [entry.method for entry in tab.state.setup.entries] == ["pooled"] and "aside" in tab.banner.text()
     run(qtbot, tab)
