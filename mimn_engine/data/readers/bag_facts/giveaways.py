@@ -28,7 +28,10 @@ def leave_out_giveaways(dataset: Dataset, reading: Reading) -> None:
         for name, fact in facts.items():
             report()
             errors[name] = min(errors[name], _errors(fact, test, dataset))
-        varying |= {columns[at] for at in telling_features(dataset.bags, classes, dataset.groups)}
+        for at in telling_features(dataset.bags, classes, dataset.groups):
+            # One rare level among many is a concept to find. In an annotation, the background tells.
+            if at == _commonest_level(columns[at], columns, dataset):
+                varying.add(columns[at])
     exact = [name for name in facts if errors[name] == 0]
     near = [name for name in suspects if name in varying or 0 < errors.get(name, 0) < math.inf]
     others = {name for name in columns if found.roles.get(name, "feature") in FEATURE_ROLES} - {*exact, *near}
@@ -45,6 +48,12 @@ def leave_out_giveaways(dataset: Dataset, reading: Reading) -> None:
             f"Left out, as the label can be read straight from it: {listed(map(column_title, exact))}. "
             f"To use it all the same, give {role_setting(exact[0], 'feature')}."
         )
+
+
+def _commonest_level(name: str, columns: list[str], dataset: Dataset) -> int:
+    """The feature of a category that is most often 1, or else the column's only feature."""
+    features = [at for at, column in enumerate(columns) if column == name]
+    return features[int(np.nansum(dataset.bags.instances[:, features], axis=0).argmax())]
 
 
 def _errors(fact: Fact, test: CopyTest, dataset: Dataset) -> float:

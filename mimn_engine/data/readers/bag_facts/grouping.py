@@ -60,10 +60,12 @@ class _Search:
         self.classes = strata_of(dataset)
         # In the order of their names, so that the order of the columns settles no tie.
         self.open = sorted(name for name in self.facts if name not in reading.found.roles)
-        usable = (name for name in self.open if not self.facts[name].are_fractions or _is_named(name))
-        sets = {name: Sets(self.facts[name], np.arange(len(dataset.bags))) for name in usable}
-        self.named = [name for name, each in sets.items() if _is_named(name) and len(each.sizes)]
-        self.sets = {name: each for name, each in sets.items() if each.could_be_groups or name in self.named}
+        sets = {name: Sets(self.facts[name], np.arange(len(dataset.bags))) for name in self.open}
+        self.named = [name for name in sets if _is_named(name) and len(sets[name].sizes)]
+        possible = [
+            name for name in sets if sets[name].could_be_groups and not self.facts[name].are_fractions
+        ]
+        self.sets = {name: sets[name] for name in sorted({*possible, *self.named})}
         self._evidence: dict[str, Evidence] = {}
 
     def as_asked(self) -> str | None:

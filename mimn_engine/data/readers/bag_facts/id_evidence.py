@@ -55,11 +55,16 @@ class Sets:
 
     def __init__(self, fact: Fact, among: np.ndarray) -> None:
         """Only the bags with the indices `among` count."""
-        codes, names = fact.sets
-        order = sorted(range(len(names)), key=lambda code: natural_order(names[code]))
+        codes, self._names = fact.sets
         self.bags = among[codes[among] >= 0]
-        self.codes = np.unique(np.argsort(order)[codes[self.bags]], return_inverse=True)[1]
+        self._present, self.codes = np.unique(codes[self.bags], return_inverse=True)
         self.sizes = np.bincount(self.codes)
+
+    @property
+    def ranks(self) -> np.ndarray:
+        """`codes`, renumbered in the natural order of the sets' values."""
+        keys = [natural_order(self._names[code]) for code in self._present.tolist()]
+        return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))[self.codes]
 
     @property
     def are_small(self) -> bool:
@@ -100,7 +105,8 @@ class Evidence:
         indicators = np.eye(members.max() + 1)[members]
         # What the bags of a class have in common says nothing of patients.
         own = means[sets.bags] - (indicators.T @ means[sets.bags] / indicators.sum(axis=0)[:, None])[members]
-        features, labels = (Likeness.of(_directions(rows), sets.codes) for rows in (own, indicators))
+        ranks = sets.ranks
+        features, labels = (Likeness.of(_directions(rows), ranks) for rows in (own, indicators))
         return cls(sets, features, labels, n_candidates)
 
     @property

@@ -36,7 +36,9 @@ def name_parts(names: list[str], wanted: str = "") -> dict[str, Fact]:
             facts[f"{NAMES}: {unit} 1-{end}"] = Fact(_TITLE, stems, "names")
             if end > 1:
                 facts[f"{NAMES}: {unit} {end}"] = Fact(_TITLE, own, "names")
-    return {key: fact for key, fact in facts.items() if key == wanted or len(set(fact.texts)) < len(names)}
+    return {
+        key: fact for key, fact in facts.items() if key == wanted or 2 < len(set(fact.texts)) < len(names)
+    }
 
 
 def is_beginning(key: str) -> bool:

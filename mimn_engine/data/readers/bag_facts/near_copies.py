@@ -10,9 +10,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.progress import in_chunks, report
+from mimn_engine.progress import report
 
-_SCREENED_BAGS, _SCREENED_ROWS, _SCREENED_FEATURES = 256, 16, 256
+_SCREENED_BAGS = 32
 _FEW_VALUES = 5
 _LOG_CHANCE = -2  # of a false alarm, over all suspects
 # The errors allowed, as a share of those that guessing the commonest class makes.
@@ -91,36 +91,52 @@ def telling_features(bags: Bags, classes: np.ndarray, groups: np.ndarray | None)
     An annotation is the same throughout the bags of one class, and differs somewhere in each other bag. A
     counter or a time stamp gives each bag a range of its own.
     """
-    some = np.argsort(classes, kind="stable")[:: 1 + len(bags) // _SCREENED_BAGS]
-    low, high = _ranges(bags.thinned(some, _SCREENED_ROWS))
-    members = np.eye(classes.max() + 1)[classes[some]]
-    is_flat = members.T @ ~(low < high) >= (1 - 2 * _ERRORS_OF_ANNOTATIONS) * members.sum(axis=0)[:, None]
-    suspects = np.flatnonzero(is_flat[members.any(axis=0)].any(axis=0) | _are_disjoint(low, high))
+    members = [np.flatnonzero(classes == each) for each in np.unique(classes)]
+    if len(members) < 2 or bags.n_instances == len(bags):
+        return []
+    most = max(2, _SCREENED_BAGS // len(members))
+    some = np.concatenate([each[:: 1 + len(each) // most] for each in members])
+    # From two rows of a few bags, to all the rows of those, to all bags: each look clears most features.
+    ends = bags.instances[bags.starts[some]], bags.instances[bags.offsets[some + 1] - 1]
+    ranges = _Ranges(np.fmin(*ends), np.fmax(*ends), classes[some])
+    suspects = np.flatnonzero(ranges.are_flat_in_a_class | ranges.are_disjoint)
     test, found = CopyTest(classes, groups, len(suspects)), []
-    for chunk in in_chunks(len(suspects), _SCREENED_FEATURES):
-        features = suspects[chunk]
-        values = bags.instances.take(features, axis=1)
-        low, high = _ranges(bags.with_instances(values))
-        signs = np.stack([high > np.fmin.reduce(low), low < np.fmax.reduce(high), ~np.isnan(high)])
-        # Only a sign that most bags of one class have, and most of another lack, is worth the full test.
-        shares = np.eye(test.n_classes)[classes].T @ signs / np.bincount(classes).clip(1)[:, None]
-        is_split, are_disjoint = np.ptp(shares, axis=1) > 0.5, _are_disjoint(low, high)
-        for at in np.flatnonzero((low < high).any(axis=0) & (is_split.any(axis=0) | are_disjoint)).tolist():
-            report()
-            errors = [test.of_levels(sign * 1, _ERRORS_OF_ANNOTATIONS) for sign in signs[:, :, at]]
-            if are_disjoint[at]:
-                errors.append(test.of_numbers(high[:, at], _ERRORS_OF_ANNOTATIONS))
-            if min(errors) < math.inf:
-                found.append(int(features[at]))
+    if len(suspects):
+        low, high = (np.array([end.reduce(bags[at]) for at in some.tolist()]) for end in (np.fmin, np.fmax))
+        suspects = suspects[_Ranges(low[:, suspects], high[:, suspects], classes[some]).may_tell]
+    if not len(suspects):
+        return []
+    values = bags.instances.take(suspects, axis=1)
+    ranges = _Ranges(np.fmin.reduceat(values, bags.starts), np.fmax.reduceat(values, bags.starts), classes)
+    for at in np.flatnonzero(ranges.may_tell & (ranges.low < ranges.high).any(axis=0)).tolist():
+        report()
+        errors = [test.of_levels(sign * 1, _ERRORS_OF_ANNOTATIONS) for sign in ranges.signs[:, :, at]]
+        if ranges.are_disjoint[at]:
+            errors.append(test.of_numbers(ranges.high[:, at], _ERRORS_OF_ANNOTATIONS))
+        if min(errors) < math.inf:
+            found.append(int(suspects[at]))
     return found
 
 
-def _ranges(bags: Bags) -> tuple[np.ndarray, np.ndarray]:
-    """Bags × features: the least and the greatest values that are not missing."""
-    return np.fmin.reduceat(bags.instances, bags.starts), np.fmax.reduceat(bags.instances, bags.starts)
+class _Ranges:
+    """The least and the greatest value of each feature in each bag. The verdicts are per feature."""
 
+    def __init__(self, low: np.ndarray, high: np.ndarray, classes: np.ndarray) -> None:
+        self.low, self.high = low, high
+        # Three ways for a bag to differ from a flat background: upwards, downwards, and by not being blank.
+        self.signs = np.stack([high > np.fmin.reduce(low), low < np.fmax.reduce(high), ~np.isnan(high)])
+        overlaps = np.sort(high, axis=0)[:-1] > np.sort(low, axis=0)[1:]
+        self.are_disjoint = (overlaps.mean(axis=0) <= _ERRORS_OF_FLAGS) & (
+            np.fmin.reduce(high) < np.fmax.reduce(low)
+        )
+        members = classes == np.unique(classes)[:, None]
+        self._class_mean = members / members.sum(axis=1, keepdims=True)
 
-def _are_disjoint(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Per feature, whether hardly any bag's range reaches into another's."""
-    overlaps = np.sort(high, axis=0)[:-1] > np.sort(low, axis=0)[1:]
-    return overlaps.sum(axis=0) <= _ERRORS_OF_COVARIATES * len(low)
+    @property
+    def are_flat_in_a_class(self) -> np.ndarray:
+        return (self._class_mean @ ~(self.low < self.high)).max(axis=0) > 0.5
+
+    @property
+    def may_tell(self) -> np.ndarray:
+        """Whether ranges are disjoint, or most bags of one class have a sign that most of another lack."""
+        return self.are_disjoint | (np.ptp(self._class_mean @ self.signs, axis=1) > 0.5).any(axis=0)

@@ -79,7 +79,7 @@ def _with_labels(roles: Roles, possible: list[Column]) -> list[Column]:
     tidy, scattered = [], []
     for column in possible:
         if column.n_values >= _FEWEST_BAGS and (label := _label_within(column, labels)):
-            is_placed = column.index < 3 or evidence.is_dense(column) or not roles.is_anonymous
+            is_placed = not roles.is_anonymous or column.index < 3 or evidence.is_dense(column)
             if _looks_like_ids(column):
                 tidy.append(column)
             elif is_placed and evidence.is_beyond_chance(label, column):
@@ -131,6 +131,8 @@ def _looks_like_ids(column: Column) -> bool:
 
 def _label_within(bag: Column, labels: list[Column]) -> Column | None:
     for label in labels:
+        if not evidence.may_describe(label, bag) or not evidence.is_steady_at_top(label, bag):
+            continue
         if 1 < evidence.class_count(label) < bag.n_values and evidence.is_constant_within(label, bag):
             return label
     return None

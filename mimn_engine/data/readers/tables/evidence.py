@@ -7,11 +7,10 @@ from mimn_engine.data.names import id_key
 from mimn_engine.data.questions import NeedsChoice, quoted
 from mimn_engine.data.readers.cells import is_numeral, missing_among
 from mimn_engine.data.readers.facts import Fact
-from mimn_engine.data.readers.tables.table import Column, RawTable
+from mimn_engine.data.readers.tables.table import Column
 from mimn_engine.progress import report
 
 _MOST_CLASSES = 1000
-_TOP_ROWS = 2000
 _SPELLINGS_PER_BAG = 3
 _FEWEST_ROWS_TO_COUNT = 6
 
@@ -36,12 +35,12 @@ def is_constant_within(column: Column, bag: Column) -> bool:
     return bool(((codes == per_bag(codes, bag)[bag.codes]) | (codes < 0)).all())
 
 
-def steady_at_top(table: RawTable, bag: Column) -> np.ndarray:
-    """By slot, whether a column of numbers keeps its value within bags in the first rows: a quick look."""
-    top = table.pieces[0].numbers[:_TOP_ROWS]
-    order = np.argsort(bag.codes[: len(top)], kind="stable")
-    in_one_bag = np.diff(bag.codes[order]) == 0
-    return ~(np.abs(top[order[1:][in_one_bag]] - top[order[:-1][in_one_bag]]) > 0).any(axis=0)
+def is_steady_at_top(column: Column, bag: Column) -> bool:
+    """Whether numbers keep their value within the first rows' bags: a look before gathering them all."""
+    if column.is_spelled:
+        return True
+    top, (earlier, later) = column.table.pieces[0].numbers[:, column.slot], bag.repeats_at_top
+    return not (np.abs(top[later] - top[earlier]) > 0).any()
 
 
 def may_describe(column: Column, bag: Column) -> bool:

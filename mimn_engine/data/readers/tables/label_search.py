@@ -54,15 +54,10 @@ def leave_out_other_labels(roles: Roles, bag: Column) -> None:
 
 def _unnamed(roles: Roles, bag: Column) -> list[Column]:
     """Those without a telling name that may well have one value for each bag."""
-    columns = roles.open_columns("")
-    if not evidence.repeats(bag):
-        return [col for col in columns if col.is_text or (roles.stands_apart(col) and col.looks_two_valued)]
-    steady = evidence.steady_at_top(roles.table, bag)
-    return [
-        col
-        for col in columns
-        if (col.is_spelled or steady[col.slot]) and (col.is_text or roles.stands_apart(col))
-    ]
+    columns = [column for column in roles.open_columns("") if column.is_text or roles.stands_apart(column)]
+    if evidence.repeats(bag):
+        return [column for column in columns if evidence.is_steady_at_top(column, bag)]
+    return [column for column in columns if column.is_text or column.looks_two_valued]
 
 
 def _choice(roles: Roles, columns: list[Column]) -> LabelChoice:

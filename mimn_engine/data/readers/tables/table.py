@@ -211,6 +211,13 @@ class Column:
         """The column read as a category: per spelling an index, or -1 for none, and the levels' names."""
         return as_classes(self.codes, self.spellings, is_category=True)
 
+    @cached_property
+    def repeats_at_top(self) -> tuple[np.ndarray, np.ndarray]:
+        """Among the first rows, pairs that have the same value: the earlier rows, and the later ones."""
+        order = np.argsort(self.codes[: min(_SAMPLE_ROWS, self.table.starts[1])], kind="stable")
+        is_same = np.diff(self.codes[order]) == 0
+        return order[:-1][is_same], order[1:][is_same]
+
     def fill_down(self) -> None:
         """Where each value is written once and the rows below it are blank, give those rows the value."""
         if self.spellings[0] and "" in self.spellings:

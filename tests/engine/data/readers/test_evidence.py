@@ -196,7 +196,8 @@ def test_strong_instances_rare_words_and_counters_in_no_order_are_no_question(lo
     honest = {
         "spike": 50 * IS_SEEN + RNG.normal(size=300),
         "word": IS_SEEN * (BAG % 2),
+        "shop": np.where(IS_SEEN, "casino", RNG.choice(["baker", "butcher"], 300)),
         "clock": 1.7e9 + RNG.uniform(1, 60, 300).cumsum().round(1),
     }
-    assert loaded(FRAME.assign(**honest)).bags.n_features == 9
+    assert loaded(FRAME.assign(**honest)).bags.n_features == 12
     assert loaded(FRAME[["bag", "label"]].assign(only=IS_SEEN)).bags.n_features == 1
