@@ -107,7 +107,7 @@ def _label_columns(target: Target, labels: np.ndarray) -> dict[str, np.ndarray]:
     texts = np.array(names, object)[labels]
     if len(names) == 2 and not meant_positive(names):
         return {f"label (positive: {names[1]})": texts}
-    return {"label" if guess_kind(Fact("", texts.tolist()))[0] == "classes" else "label (classes)": texts}
+    return {"label" if guess_kind(Fact.of("", list(texts)))[0] == "classes" else "label (classes)": texts}
 
 
 def _suspect_features(dataset: Dataset) -> set[int]:

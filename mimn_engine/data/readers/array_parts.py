@@ -49,12 +49,12 @@ def joined_parts(parts: dict[str, tuple[Dataset, dict[str, Fact]]], reading: Rea
     ids = [name for dataset in datasets for name in dataset.bag_ids]
     if len(set(ids)) < len(ids):
         ids = [f"{part}/{name}" for part, name in zip(split, ids, strict=True)]
-    reading.found.facts = {"parts": Fact("the names of the arrays", split)}
+    reading.found.facts = {"parts": Fact.of("the names of the arrays", split)}
     for name, fact in {name: fact for _, facts in parts.values() for name, fact in facts.items()}.items():
         texts = [
             facts[name].texts if name in facts else [""] * len(each.bags) for each, facts in parts.values()
         ]
-        reading.found.facts[name] = replace(fact, texts=[text for some in texts for text in some])
+        reading.found.facts[name] = Fact.of(fact.title, [text for some in texts for text in some], fact.place)
     fields: dict[str, Any] = {}
     for name in ("instance_ids", "coordinates"):
         values = [getattr(dataset, name) for dataset in datasets]
@@ -86,4 +86,4 @@ def split_by_indices(parts: dict[str, Arrays], n_bags: int) -> Fact | None:
     if not any(np.array_equal(np.sort(indices), np.arange(n_bags) + first) for first in (0, 1)):
         return None
     names = np.repeat(list(lists), list(map(len, lists.values())))
-    return Fact("the arrays of indices", names[np.argsort(indices)].tolist())
+    return Fact.of("the arrays of indices", names[np.argsort(indices)].tolist())

@@ -59,7 +59,7 @@ class Findings:
         return next((name for name in self.facts if name_key(name) == name_key(str(key))), None)
 
     def keep_bags(self, kept: np.ndarray) -> None:
-        self.facts = {name: fact.at(kept.tolist()) for name, fact in self.facts.items()}
+        self.facts = {name: fact.at(kept) for name, fact in self.facts.items()}
 
 
 @dataclass

@@ -12,8 +12,7 @@ from mimn_engine.data.classes import arrange_classes
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.names import distinct
 from mimn_engine.data.questions import listed, quoted
-from mimn_engine.data.readers.cells import as_classes, number_text
-from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.facts import Fact, in_order_of_appearance, texts_of
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.patch_sizes import with_patch_sizes
 from mimn_engine.data.readers.reading import Reading
@@ -102,18 +101,16 @@ def dataset_from_rows(
             class_names = [str(number + 1) for number in range(label_matrix.shape[1])]
         for name, vectors["labels"] in zip(class_names, label_matrix.T, strict=True):
             ticks = np.maximum.reduceat(per_row("labels"), bags.starts)
-            found.add(f"label: {name}", Fact(f"label {quoted(name)}", texts_of(ticks), "array"), "label")
+            found.add(f"label: {name}", Fact.of(f"label {quoted(name)}", ticks, "array"), "label")
     for kind, role in (("groups", "group"), ("split", "split")):
         if kind in vectors:
-            found.facts[kind] = Fact(
-                f"the array of {_words(kind)}", texts_of(per_row(kind)[bags.starts]), "array"
-            )
+            found.facts[kind] = Fact.of(f"the array of {_words(kind)}", per_row(kind)[bags.starts], "array")
             found.roles |= {kind: role} if kind == "groups" and reading.options.groups is None else {}
     for name, array in (spare or {}).items():  # any of these may name the patients
         with suppress(MimnError):  # it is no list for the rows or the bags, or their order is unclear
             vectors[name] = _vector(array, name)
             if array.dtype != bool and ((values := per_row(name)) == bags.spread(values[bags.starts])).all():
-                found.facts[name] = Fact(f"array {quoted(name)}", texts_of(values[bags.starts]), "array")
+                found.facts[name] = Fact.of(f"array {quoted(name)}", values[bags.starts], "array")
     if "instance_ids" in vectors:
         dataset = replace(dataset, instance_ids=per_row("instance_ids"))
     if "feature_names" in vectors:
@@ -155,16 +152,8 @@ def _words(kind: str) -> str:
 
 
 def _factorized(vector: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Codes in order of first appearance, and each one's text."""
-    values, first, codes = np.unique(vector, return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    return np.argsort(order)[codes], texts_of(values[order])
-
-
-def texts_of(vector: np.ndarray) -> list[str]:
-    return [
-        number_text(value) if isinstance(value, float) else str(value).strip() for value in vector.tolist()
-    ]
+    codes, values = in_order_of_appearance(vector)
+    return codes, texts_of(values)
 
 
 def _coordinates(
@@ -199,13 +188,6 @@ def _sized(vector: np.ndarray, length: int, kind: str) -> np.ndarray:
     return vector
 
 
-def _classes_of(vector: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Per value, an index into the classes' names, or -1 for no label."""
-    codes, spellings = _factorized(vector)
-    merged, names = as_classes(codes, spellings)
-    return merged.take(codes), names
-
-
 def truth_of(vector: np.ndarray, stated_kind: str = "") -> np.ndarray:
     """Instance labels as `as_truth` gives them. Other numbers stay as they are, for the target to explain."""
     if vector.dtype.kind in "iub" and vector.min() == 0 and vector.max() == 1 and not stated_kind:
@@ -214,7 +196,7 @@ def truth_of(vector: np.ndarray, stated_kind: str = "") -> np.ndarray:
         values = set(np.unique(vector[~np.isnan(vector)]).tolist())
         if stated_kind in ("numbers", "labels") or (len(values) > 2 and values != {-1, 0, 1}):
             return vector.astype(np.float64)
-    return as_truth(*_classes_of(vector))
+    return as_truth(*Fact.of("", vector).as_classes())
 
 
 def as_truth(codes: np.ndarray, names: list[str], positive: Any = None) -> np.ndarray:
@@ -234,25 +216,23 @@ def as_truth(codes: np.ndarray, names: list[str], positive: Any = None) -> np.nd
 def _labelled(dataset: Dataset, per_row: np.ndarray, class_names: list[str], reading: Reading) -> Dataset:
     """Make a fact of the labels. Those that vary within bags are the instances' own."""
     bags, found = dataset.bags, reading.found
+    rows = Fact.of("the array of labels", per_row, "array")
     if class_names and per_row.dtype.kind in "iu" and found.stated_kind != "numbers":
         if per_row.min() < 0 or per_row.max() >= len(class_names):
             raise MimnError(f"The labels must count the {len(class_names)} class names from 0.")
-        codes, names, found.stated_classes = per_row.astype(np.int64), class_names, tuple(class_names)
-    else:
-        codes, names = _classes_of(per_row)
-        found.stated_classes = tuple(class_names) if found.stated_kind == "numbers" else ()
-    labels = np.maximum.reduceat(codes, bags.starts)
-    if ((codes != bags.spread(labels)) & (codes >= 0)).any():
-        truth = as_truth(codes, names)
-        labels = np.where(np.maximum.reduceat(truth, bags.starts) > 0, codes[truth.argmax()], labels)
-        dataset = replace(dataset, truth=truth)
+        rows = replace(rows, spellings=[class_names[int(number)] for number in rows.spellings])
+        found.stated_classes = tuple(class_names)
+    elif found.stated_kind == "numbers":
+        found.stated_classes = tuple(class_names)
+    codes, names = rows.as_classes(literal=bool(found.stated_classes))
+    merits = codes  # each bag takes the label of its row with the greatest merit
+    if ((codes != bags.spread(np.maximum.reduceat(codes, bags.starts))) & (codes >= 0)).any():
+        merits = as_truth(codes, names)
+        dataset = replace(dataset, truth=merits)
         reading.note(
             "Labels vary within bags, so they were taken as true instance labels. A bag is positive if any "
             "of its instances is."
         )
-    written = texts_of(per_row[bags.starts])  # a word for "missing" may yet be taken as a class
-    texts = [
-        names[label] if label >= 0 else text for label, text in zip(labels.tolist(), written, strict=True)
-    ]
-    found.add("labels", Fact("the array of labels", texts, "array"), "label")
+    best = np.maximum.reduceat(merits * len(codes) + np.arange(len(codes)), bags.starts) % len(codes)
+    found.add("labels", rows.at(best), "label")
     return dataset

@@ -14,7 +14,6 @@ from mimn_engine.data.readers.bag_facts.bag_features import (
     has_single_rows,
 )
 from mimn_engine.data.readers.bag_facts.targets import strata_of
-from mimn_engine.data.readers.cells import number_text
 from mimn_engine.data.readers.facts import Fact
 from mimn_engine.data.readers.reading import Findings, Reading
 
@@ -43,7 +42,7 @@ def _add_facts(features: dict[int, np.ndarray], found: Findings) -> None:
         if (name := found.feature_columns[at]) not in found.facts and name not in found.recipe.get(
             "categories", ()
         ):
-            found.facts[name] = Fact.of_column(column_title(name), list(map(number_text, numbers.tolist())))
+            found.facts[name] = Fact.of(column_title(name), numbers).as_column()
 
 
 def give_roles(dataset: Dataset, reading: Reading) -> None:

@@ -92,14 +92,14 @@ def find_split(reading: Reading) -> np.ndarray | None:
 
 def _is_split(name: str, fact: Fact) -> bool:
     is_named = fact.place != "folder" and hint_of(name).kind == "split"
-    return (is_named and not part_of(name)) or names_parts(fact.texts)
+    return (is_named and not part_of(name)) or names_parts(fact.spellings)
 
 
 def _is_flag(name: str, fact: Fact) -> bool:
     """A column such as `is_test`, of yes and no. A lone `test` or `valid` could be anything."""
     is_plain = hint_of(name).kind == "split" or fact.place == "flags"
     if not (is_plain and part_of(name)) or any(
-        says_yes(text) is None or text == "-1" for text in set(fact.texts)
+        says_yes(text) is None or text == "-1" for text in fact.spellings
     ):
         return False
     yes = sum(count for text, count in Counter(fact.texts).items() if says_yes(text))
@@ -112,7 +112,7 @@ def _from_flags(flags: dict[str, Fact]) -> Fact:
     for name, fact in flags.items():
         yes, part = {text for text in set(fact.texts) if says_yes(text)}, part_of(name)
         texts = [part if text in yes else held for text, held in zip(fact.texts, texts, strict=True)]
-    return Fact(listed(fact.title for fact in flags.values()), texts)
+    return Fact.of(listed(fact.title for fact in flags.values()), texts)
 
 
 def _parts(texts: list[str]) -> list[str]:

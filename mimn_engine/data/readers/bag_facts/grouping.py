@@ -131,7 +131,7 @@ class _Search:
         return bool(are_serial) and not fact.are_fractions and hint_of(name).kind != "covariate"
 
     def _weigh(self, name: str, among: np.ndarray) -> Evidence:
-        return Evidence.of(Sets(self.facts[name], among), self._means, self.classes, len(self.sets))
+        return Evidence(Sets(self.facts[name], among), lambda: self._means, self.classes, len(self.sets))
 
     def _is_plainly_id(self, name: str) -> bool:
         """Keeping bags together cannot flatter a score, so where no feature is lost, a sign is enough."""

@@ -4,7 +4,9 @@ An id makes many small sets, whose bags are alike while those of neighbouring va
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -60,7 +62,7 @@ class Sets:
         self._present, self.codes = np.unique(codes[self.bags], return_inverse=True)
         self.sizes = np.bincount(self.codes)
 
-    @property
+    @cached_property
     def ranks(self) -> np.ndarray:
         """`codes`, renumbered in the natural order of the sets' values."""
         keys = [natural_order(self._names[code]) for code in self._present.tolist()]
@@ -94,20 +96,25 @@ class Evidence:
     """How alike the bags of one set are, in their features and in their labels."""
 
     sets: Sets
-    features: Likeness
-    labels: Likeness
+    means: Callable[[], np.ndarray]  # gives `bag_means`, which take a pass over the data
+    classes: np.ndarray  # per bag
     n_candidates: int  # that were tried, of which one may pass by luck
 
-    @classmethod
-    def of(cls, sets: Sets, means: np.ndarray, classes: np.ndarray, n_candidates: int) -> "Evidence":
-        """`means` are from `bag_means`, and `classes` has a number for each bag."""
-        members = np.unique(classes[sets.bags], return_inverse=True)[1]
-        indicators = np.eye(members.max() + 1)[members]
-        # What the bags of a class have in common says nothing of patients.
-        own = means[sets.bags] - (indicators.T @ means[sets.bags] / indicators.sum(axis=0)[:, None])[members]
-        ranks = sets.ranks
-        features, labels = (Likeness.of(_directions(rows), ranks) for rows in (own, indicators))
-        return cls(sets, features, labels, n_candidates)
+    @cached_property
+    def labels(self) -> Likeness:
+        return Likeness.of(_directions(self._indicators), self.sets.ranks)
+
+    @cached_property
+    def features(self) -> Likeness:
+        """Beyond what the bags of a class have in common, which says nothing of patients."""
+        means, indicators = self.means()[self.sets.bags], self._indicators
+        of_classes = indicators.T @ means / indicators.sum(axis=0)[:, None]
+        return Likeness.of(_directions(means - indicators @ of_classes), self.sets.ranks)
+
+    @property
+    def _indicators(self) -> np.ndarray:
+        classes = self.classes[self.sets.bags]
+        return 1.0 * (classes[:, None] == np.unique(classes))
 
     @property
     def labels_follow(self) -> bool:
@@ -116,10 +123,10 @@ class Evidence:
     @property
     def is_id(self) -> bool:
         """Small sets need alike features or labels. Large ones, which sites and subtypes make, need both."""
-        by_features = self.features.marks_ids(self.n_candidates)
         if not self.sets.are_small:
-            return by_features and self.labels_follow
-        return by_features or (self.labels_follow and self.labels.marks_ids(self.n_candidates))
+            return self.labels_follow and self.features.marks_ids(self.n_candidates)
+        by_labels = self.labels_follow and self.labels.marks_ids(self.n_candidates)
+        return by_labels or self.features.marks_ids(self.n_candidates)
 
     @property
     def has_trend(self) -> bool:

@@ -5,7 +5,7 @@ import re
 from mimn_engine.data.questions import NeedsChoice, column_title, listed, setting
 from mimn_engine.data.readers.cells import words_of
 from mimn_engine.data.readers.column_names import Hint, label_heading
-from mimn_engine.data.readers.facts import Fact, could_be_classes, factorized
+from mimn_engine.data.readers.facts import Fact, could_be_classes, in_order_of_appearance
 
 _EVENT = re.compile(r"censor\w*|event|status|dead|death|died|deceased")
 _TIME = re.compile(r"surv\w*|time|months?|days?|weeks?|os|pfs|dfs|rfs|followup|futime")
@@ -39,9 +39,9 @@ class LabelChoice:
     @property
     def of_many_classes(self) -> list[str]:
         """The unnamed columns of more than two values that could be classes."""
-        few = (name for name in self.unnamed if 2 < self._count(name) < len(self.facts[name].texts))
+        few = (name for name in self.unnamed if 2 < self._count(name) < len(self.facts[name].codes))
         whole = (name for name in few if not self.facts[name].are_fractions)
-        return [name for name in whole if could_be_classes(self._count(name), len(self.facts[name].texts))]
+        return [name for name in whole if could_be_classes(self._count(name), len(self.facts[name].codes))]
 
     @property
     def of_numbers(self) -> list[str]:
@@ -55,6 +55,8 @@ class LabelChoice:
         if are_flags and (
             self.wants_set or are_alike or all(label_heading(name).kind == "labels" for name in names)
         ):
+            return names
+        if len(names) == 1:
             return names
         divisions = {name: self._division(name) for name in names}
         rivals = [
@@ -100,4 +102,4 @@ class LabelChoice:
 
     def _division(self, name: str) -> bytes:
         """The same for columns that divide the bags in the same way."""
-        return factorized(self.facts[name].as_classes()[0].tolist())[0].tobytes()
+        return in_order_of_appearance(self.facts[name].as_classes()[0])[0].tobytes()

@@ -16,7 +16,7 @@ def merged(dataset: Dataset, reading: Reading) -> Dataset:
     """One bag for each value of the fact with the role "bag", if there is one."""
     found = reading.found
     if "bag" not in found.roles.values() or found.having("bag"):  # the bags are files or arrays
-        keys = (name for name, fact in found.facts.items() if 1 < len(fact.sets[1]) < len(fact.texts))
+        keys = (name for name, fact in found.facts.items() if 1 < len(fact.sets[1]) < len(fact.codes))
         reading.preview.offer("bag_column", (name for name in keys if found.roles.get(name) != "label"))
     if not found.having("bag"):
         return dataset
@@ -36,7 +36,7 @@ def merged(dataset: Dataset, reading: Reading) -> Dataset:
         if conflicts.any() or fact is key:
             del found.facts[name]
         else:
-            found.facts[name] = fact.at(speakers.tolist())
+            found.facts[name] = fact.at(speakers)
     # Slides that stand together need no copy. Their coordinates and pictures have nothing in common.
     joined = replace(dataset, coordinates=None, patch_sizes=None, pictures=None)
     joined = joined if (np.diff(codes) >= 0).all() else joined.subset(np.argsort(codes, kind="stable"))

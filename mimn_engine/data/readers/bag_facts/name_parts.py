@@ -33,12 +33,10 @@ def name_parts(names: list[str], wanted: str = "") -> dict[str, Fact]:
         own = ["".join(each[end - 1 : end]).lstrip("-_. /") for each in parts]
         if len(set(own)) > 1 or wanted.startswith(NAMES):
             stems = ["".join(each[:end]) for each in parts]
-            facts[f"{NAMES}: {unit} 1-{end}"] = Fact(_TITLE, stems, "names")
+            facts[f"{NAMES}: {unit} 1-{end}"] = Fact.of(_TITLE, stems, "names")
             if end > 1:
-                facts[f"{NAMES}: {unit} {end}"] = Fact(_TITLE, own, "names")
-    return {
-        key: fact for key, fact in facts.items() if key == wanted or 2 < len(set(fact.texts)) < len(names)
-    }
+                facts[f"{NAMES}: {unit} {end}"] = Fact.of(_TITLE, own, "names")
+    return {key: fact for key, fact in facts.items() if key == wanted or 2 < len(fact.spellings) < len(names)}
 
 
 def is_beginning(key: str) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.progress import report
 
-_SCREENED_BAGS = 32
+_SCREENED_BAGS, _SCREENED_ROWS = 32, 12
 _FEW_VALUES = 5
 _LOG_CHANCE = -2  # of a false alarm, over all suspects
 # The errors allowed, as a share of those that guessing the commonest class makes.
@@ -27,9 +27,9 @@ class CopyTest:
 
     def __init__(self, classes: np.ndarray, groups: np.ndarray | None = None, n_suspects: int = 1) -> None:
         self.classes, self.n_classes = classes, int(classes.max()) + 1
-        group_of = np.arange(len(classes)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        # A patient's bags are no separate evidence.
-        self._weight = len(np.unique(group_of * self.n_classes + classes)) / len(classes)
+        self._weight = 1.0
+        if groups is not None:  # a patient's bags are no separate evidence
+            self._weight = len(set(zip(groups.tolist(), classes.tolist(), strict=True))) / len(classes)
         self._limit = _LOG_CHANCE - math.log10(max(1, n_suspects))
 
     def of_levels(self, levels: np.ndarray, share: float | None = None) -> float:
@@ -96,9 +96,10 @@ def telling_features(bags: Bags, classes: np.ndarray, groups: np.ndarray | None)
         return []
     most = max(2, _SCREENED_BAGS // len(members))
     some = np.concatenate([each[:: 1 + len(each) // most] for each in members])
-    # From two rows of a few bags, to all the rows of those, to all bags: each look clears most features.
-    ends = bags.instances[bags.starts[some]], bags.instances[bags.offsets[some + 1] - 1]
-    ranges = _Ranges(np.fmin(*ends), np.fmax(*ends), classes[some])
+    # From a few rows of a few bags, to all their rows, to all bags: each look clears most features.
+    steps = np.linspace(0, bags.sizes[some] - 1, _SCREENED_ROWS).astype(np.intp)
+    rows = bags.instances[bags.starts[some] + steps]
+    ranges = _Ranges(np.fmin.reduce(rows), np.fmax.reduce(rows), classes[some])
     suspects = np.flatnonzero(ranges.are_flat_in_a_class | ranges.are_disjoint)
     test, found = CopyTest(classes, groups, len(suspects)), []
     if len(suspects):

@@ -11,7 +11,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
 from mimn_engine.data.readers.cells import is_missing, is_numeral, says_yes
 from mimn_engine.data.readers.column_names import label_heading
-from mimn_engine.data.readers.facts import Fact, factorized
+from mimn_engine.data.readers.facts import Fact
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.summary import counted
 from mimn_engine.data.target import Target
@@ -91,7 +91,8 @@ def class_views(dataset: Dataset) -> list[np.ndarray]:
 def _lack_labels(reading: Reading) -> np.ndarray:
     facts = [reading.found.facts[name] for name in reading.found.having("label")]
     if len(facts) == 1:
-        is_empty_set = np.isin(np.char.lower(facts[0].texts), _NO_LABELS) & bool(_list_mark(facts[0]))
+        says_none = np.array([text.casefold() in _NO_LABELS for text in facts[0].spellings])
+        is_empty_set = says_none[facts[0].codes] & (says_none.any() and bool(_list_mark(facts[0])))
         return (facts[0].as_classes(_is_literal(facts[0], reading))[0] < 0) & ~is_empty_set
     # A column that is only ever ticked is blank for "no".
     blanks = np.array([fact.as_classes()[0] < 0 for fact in facts])
@@ -213,9 +214,9 @@ def _ticks(fact: Fact) -> np.ndarray:
 
 def _listed_labels(fact: Fact) -> dict[str, np.ndarray]:
     """By label, whether each bag has it."""
-    codes, cells = factorized(fact.texts)
-    lists = [_items(cell, _list_mark(fact) or "[;|,]") for cell in cells]
-    items = Fact(fact.title, [item for each in lists for item in each] or ["?"])
+    codes, cells, mark = fact.codes, fact.spellings, _list_mark(fact) or "[;|,]"
+    lists = [_items(cell, mark) for cell in cells]
+    items = Fact.of(fact.title, [item for each in lists for item in each] or ["?"])
     classes, names = items.as_classes()
     if not names:
         raise NeedsChoice(f"No bag has any label in {fact.title}. Fill them in.")

@@ -104,11 +104,13 @@ def read_levels(folder: Path, files: list[Path], reading: Reading) -> list[list[
         }
     parts = [next((split_of[name] for name in reversed(path) if split_of[name]), "") for path in paths]
     if any(parts):
-        reading.found.facts["split folders"] = Fact("the folders", parts, "folder")
+        reading.found.facts["split folders"] = Fact.of("the folders", parts, "folder")
     paths = [[name for name in path if not split_of[name]] for path in paths]
     levels = [[path[at] if at < len(path) else "" for path in paths] for at in range(max(map(len, paths)))]
     for at in _dividing(levels):
-        reading.found.facts[_level_name(at)] = Fact(f"their folders at level {at + 1}", levels[at], "folder")
+        reading.found.facts[_level_name(at)] = Fact.of(
+            f"their folders at level {at + 1}", levels[at], "folder"
+        )
     return levels
 
 
@@ -120,7 +122,7 @@ def take_labels_from_folders(levels: list[list[str]], may_be_one_class: bool, re
     at = dividing[0] if dividing else len(levels) - 1
     if len(dividing) > 1 and _are_patients(levels[at], levels[dividing[1]]):
         at = dividing[1]
-    reading.found.add(_level_name(at), Fact("the folders", levels[at], "folder"), "label")
+    reading.found.add(_level_name(at), Fact.of("the folders", levels[at], "folder"), "label")
     return True
 
 

@@ -13,7 +13,7 @@ from mimn_engine.data.provenance import Precedent
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.data.readers.arrays import by_kind
 from mimn_engine.data.readers.cells import level_key
-from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.facts import Fact, texts_of
 from mimn_engine.data.readers.file_errors import errors_named
 from mimn_engine.data.readers.folders.levels import one_version
 from mimn_engine.data.readers.folders.slide_files import TABLE_SUFFIXES, Content, content_of, held_content
@@ -26,7 +26,6 @@ from mimn_engine.data.readers.reading import Findings, Reading
 from mimn_engine.data.readers.rows import (
     are_coordinates,
     float_type,
-    texts_of,
     truth_of,
     without_leading_axis,
 )
@@ -69,7 +68,7 @@ class SlideFiles:
         labels = [self._part(file, "label") for file in self.files]
         texts = ["" if label is None else texts_of(label.ravel())[0] for label in labels]
         if any(texts):
-            self.reading.found.add("labels", Fact("the files of labels", texts, "array"), "label")
+            self.reading.found.add("labels", Fact.of("the files of labels", texts, "array"), "label")
         return any(texts)
 
     def read(self, chosen: np.ndarray) -> Dataset:

@@ -101,7 +101,7 @@ def _by_facts(table: LabelTable, reading: Reading) -> list[Join]:
             )
             is_same &= hint_of(name).kind not in (*LABEL_HINTS, "index", "split", "covariate")
             if is_same or (column.n_values > 2 and not any(map(is_numeral, column.spellings[:20]))):
-                codes = match_ids(fact.if_filled or fact.texts, column.spellings)
+                codes = match_ids((fact.if_filled or fact).texts, column.spellings)
                 joins.append(Join(table, column, codes, _SAME_NAME if is_same else _SAME_IDS, name))
     return joins
 
@@ -114,9 +114,9 @@ def _add_facts(join: Join, reading: Reading) -> None:
     facts = {name: fact for name, fact in join.facts.items() if hint_of(name).kind != "index"}
     facts |= {join.key.key: key} if is_shared and not join.through else {}
     if table.path and (part := part_in(table.path.stem)[0]):
-        facts["table names"] = Fact("the names of the tables", [part] * join.key.n_values, "folder")
+        facts["table names"] = Fact.of("the names of the tables", [part] * join.key.n_values, "folder")
     for name, fact in facts.items():
-        join.names[name] = _add(name, fact.at(join.codes.tolist()), table, reading.found)
+        join.names[name] = _add(name, fact.at(join.codes), table, reading.found)
     shared = join.through or join.names.get(join.key.key)
     if is_shared and shared and reading.options.groups is None and not reading.found.having("group"):
         reading.found.roles.setdefault(shared, "group")  # bags that share a row share its label
@@ -128,7 +128,7 @@ def _add(name: str, fact: Fact, table: LabelTable, found: Findings) -> str:
     pairs = list(zip(held.texts, fact.texts, strict=True)) if held else []
     if held and all(not (old and new) or class_key(old) == class_key(new) for old, new in pairs):
         texts = [old or new for old, new in pairs]
-        found.facts[name] = held if texts == held.texts else Fact(held.title, texts, held.place)
+        found.facts[name] = held if texts == held.texts else Fact.of(held.title, texts, held.place)
         return name
     is_taken = held or name in found.feature_columns or not table.table.names
     found.facts[name := f"{name} ({table.name})" if is_taken else name] = fact

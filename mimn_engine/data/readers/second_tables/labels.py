@@ -92,7 +92,7 @@ def _table_of_groups(bag_ids: list[str], reading: Reading) -> LabelTable | None:
         raise MimnError(
             f"groups must be a column, a table, or a group for each of the {len(bag_ids):,} bags."
         )
-    reading.found.add("given groups", Fact("the given groups", list(map(cell_text, groups))), "group")
+    reading.found.add("given groups", Fact.of("the given groups", list(map(cell_text, groups))), "group")
     return None
 
 
@@ -155,7 +155,7 @@ def _label_columns(join: Join, wanted: list[str | int], links: set[str], reading
     facts = {
         name: fact
         for name, fact in join.facts.items()
-        if name not in settled and fact.place != "flags" and not names_parts(fact.texts)
+        if name not in settled and fact.place != "flags" and not names_parts(fact.spellings)
     }
     hints = {name: Hint() if hint_of(name).kind == "numbered" else hint_of(name) for name in facts}
     choice = LabelChoice(facts, hints, reading.options.target_kind == "labels")
@@ -193,7 +193,7 @@ def _take_labels(sources: list[tuple[Join, list[str]]], reading: Reading) -> Non
         if any(len(each) > 1 and len(set(map(class_key, each))) > 1 for each in texts):
             raise _which_table([join for join, _ in sources])
         name = name if sources[0][0].table.table.names else f"{name} ({tables})"
-        found.add(name, Fact(facts[0].title, [each[0] for each in texts], "table"), "label")
+        found.add(name, Fact.of(facts[0].title, [each[0] for each in texts], "table"), "label")
     if not any(
         found.facts[name].as_classes(options.unlabelled == "class")[1] for name in found.having("label")
     ):
@@ -216,6 +216,6 @@ def _for_the_bags(join: Join, name: str, reading: Reading) -> Fact:
     fact = join.facts[name]
     if fact.are_numbers and reading.options.target_kind != "labels":
         fact = fact.in_plain_numbers(
-            notation_of([fact.texts], join.table.table.separator, reading.options.decimal)
+            notation_of([fact.spellings], join.table.table.separator, reading.options.decimal)
         )
-    return fact.at(join.codes.tolist())
+    return fact.at(join.codes)

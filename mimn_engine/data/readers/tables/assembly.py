@@ -98,28 +98,26 @@ def _gather_facts(roles: Roles, bag: Column, reading: Reading) -> None:
     facts = reading.found.facts
     for column in roles.table.columns:
         if (role := reading.found.roles.get(column.key)) in ("label", "group", "split"):
-            facts[column.key] = _required_fact(column, bag, role, reading)
+            facts[column.key] = _required_fact(column, roles, bag, reading)
         elif (
             roles.of.get(column.index) in ("category", "ignore") and role != "ignore" and not column.is_empty
         ):
             facts |= {column.key: fact} if (fact := roles.fact(column)) else {}
     # A patient who is written once may have the label beside it once too.
     for fact in [fact for name, fact in facts.items() if fact.if_filled and hint_of(name).kind == "group"]:
-        is_written = list(map(bool, fact.texts))
         for name in reading.found.having("label"):
-            if list(map(bool, facts[name].texts)) == is_written:
-                facts[name] = facts[name].at(
-                    np.maximum.accumulate(np.arange(len(is_written)) * is_written).tolist()
-                )
+            if np.array_equal(facts[name].is_written, fact.is_written):
+                facts[name] = facts[name].at(fact.rows_above)
 
 
-def _required_fact(column: Column, bag: Column, role: str, reading: Reading) -> Fact:
+def _required_fact(column: Column, roles: Roles, bag: Column, reading: Reading) -> Fact:
+    role = roles.of[column.index]
     if not column.is_spelled and (row := column.first_fault()) is not None:
         raise NeedsChoice(
             f"{column.place(row)} holds {quoted(column.cell(row))} among numbers. Correct or empty it."
         )
     try:
-        fact = evidence.fact_of(column, bag)
+        fact = roles.fact(column) or evidence.fact_of(column, bag)
     except evidence.VariesInBag as conflict:
         if role != "label":
             raise column.offer_to_ignore(
@@ -139,8 +137,8 @@ def _required_fact(column: Column, bag: Column, role: str, reading: Reading) -> 
 def _take_labels_from_truth(truth: np.ndarray, bags: Bags, reading: Reading) -> None:
     """Positive if any instance is, negative if all are known to be, and else unlabelled."""
     labels = np.where(np.maximum.reduceat(truth, bags.starts) > 0, 1, np.minimum.reduceat(truth, bags.starts))
-    texts = np.array(["negative", "positive", ""])[labels].tolist()
-    reading.found.add("any instance's label", Fact("the instance labels", texts), "label")
+    texts = np.array(["negative", "positive", ""])[labels]
+    reading.found.add("any instance's label", Fact.of("the instance labels", texts), "label")
     reading.note("There is no bag label, so a bag counts as positive if any of its instances is.")
 
 
@@ -151,19 +149,18 @@ def _bag_ids(bag: Column, reading: Reading) -> list[str]:
             f"{bag.place(int((bag.codes == ids.index('')).argmax()))} has no bag id. Every row needs one: "
             "fill it in or remove the row."
         )
-    folded = {_folded(name): name for name in ids}
-    if len(folded) < len(ids):
-        one = next(name for name in ids if folded[_folded(name)] != name)
-        pair = f"{quoted(one)} and {quoted(folded[_folded(one)])}"
+    folded = "\0".join([*ids, ""]).casefold().replace(".0\0", "\0").split("\0")[:-1]
+    if len(last := dict(zip(folded, ids, strict=True))) < len(ids):
+        pair = next(
+            f"{quoted(name)} and {quoted(last[key])}"
+            for key, name in zip(folded, ids, strict=True)
+            if last[key] != name
+        )
         reading.note(f"Bag ids that look alike, such as {pair}, are different bags.")
     if all(re.fullmatch(r"\d+[.,]0*|\d[.,]\d+[eE]\+\d\d", name) for name in ids):  # as numpy.savetxt writes
         plain = [number_text(float(name.replace(",", "."))) for name in ids]
         return plain if len(set(plain)) == len(ids) else ids
     return ids
-
-
-def _folded(name: str) -> str:
-    return name.casefold().removesuffix(".0")
 
 
 def _truth(column: Column, labels: list[Column], reading: Reading) -> np.ndarray:

@@ -6,7 +6,7 @@ from mimn_engine.data.classes import class_key
 from mimn_engine.data.names import id_key
 from mimn_engine.data.questions import NeedsChoice, quoted
 from mimn_engine.data.readers.cells import is_numeral, missing_among
-from mimn_engine.data.readers.facts import Fact
+from mimn_engine.data.readers.facts import Fact, in_order_of_appearance
 from mimn_engine.data.readers.tables.table import Column
 from mimn_engine.progress import report
 
@@ -77,7 +77,8 @@ def fact_of(column: Column, bag: Column) -> Fact:
                 f"{quoted(column.cell(later))}, but row {column.table.row_number(first)} gives it "
                 f"{quoted(column.cell(first))}."
             )
-    return Fact.of_column(str(column), [spellings[code] for code in chosen.tolist()])
+    codes, used = in_order_of_appearance(chosen)
+    return Fact(str(column), codes, [spellings[code] for code in used.tolist()]).as_column()
 
 
 def are_equivalent(one: Column, other: Column) -> bool:
