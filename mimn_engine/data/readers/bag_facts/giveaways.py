@@ -38,9 +38,8 @@ def leave_out_giveaways(dataset: Dataset, reading: Reading) -> None:
     if not others:  # with nothing else to learn from, that is the task
         return
     if near:
-        is_flag = (
-            near[0] in varying and len(np.unique(dataset.bags.instances[:, columns.index(near[0])])) <= 3
-        )
+        n_values = len(np.unique(dataset.bags.instances[:, columns.index(near[0])], equal_nan=True))
+        is_flag = near[0] in varying and n_values <= 3  # yes, no and blank
         raise _what_are(near, may_be_truth=is_flag and len(near) == 1 and found.has_table)
     if exact:
         found.roles |= dict.fromkeys(exact, "ignore")

@@ -50,20 +50,17 @@ class LabelChoice:
     def one_target(self, names: list[str]) -> list[str]:
         """One column, or those of a label set. Asks if they are rivals."""
         are_flags = all(self._count(name) <= 2 for name in names)
-        spellings = {spelling for name in names for spelling in self.facts[name].class_names}
-        are_alike = len(spellings) <= 2 and len(names) >= _FEWEST_OF_A_SET
-        if are_flags and (
-            self.wants_set or are_alike or all(label_heading(name).kind == "labels" for name in names)
-        ):
+        are_marked = all(label_heading(name).kind == "labels" for name in names)
+        if len(names) <= 1 or (are_flags and (self.wants_set or are_marked)):
             return names
-        if len(names) == 1:
-            return names
-        divisions = {name: self._division(name) for name in names}
-        rivals = [
-            name for name in names if name == min(key for key in names if divisions[key] == divisions[name])
-        ]
-        if len(rivals) <= 1:
+        # Of columns that divide the bags in the same way, one speaks for all.
+        speakers = {self._division(name): name for name in sorted(names, reverse=True)}
+        rivals = [name for name in names if name in speakers.values()]
+        if len(rivals) == 1:
             return rivals
+        spellings = {spelling for name in names for spelling in self.facts[name].class_names}
+        if len(rivals) >= _FEWEST_OF_A_SET and len(spellings) <= 2:
+            return names
         choices = {f"The label is {column_title(name)}": {"label_column": name} for name in rivals}
         raise NeedsChoice(
             f"{len(rivals)} columns could be the bag label: {listed(rivals, 24)}.",

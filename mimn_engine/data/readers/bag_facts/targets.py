@@ -196,9 +196,8 @@ def _label_sets(facts: dict[str, Fact], reading: Reading) -> tuple[np.ndarray, T
     if (positive := reading.asked.recipe.get("one_label") if positive is None else positive) is None:
         return np.column_stack(list(columns.values())).astype(np.int64), Target.label_sets(columns)
     name = reading.found.recipe["one_label"] = find_class(list(columns), positive)
-    return columns.get(name, np.zeros_like(next(iter(columns.values())))) * 1, Target.classes(
-        [f"not {name}", name]
-    )
+    labels = columns.get(name, np.zeros(len(next(iter(facts.values())).codes)))
+    return labels.astype(np.int64), Target.classes([f"not {name}", name])
 
 
 def _ticks(fact: Fact) -> np.ndarray:

@@ -14,7 +14,7 @@ import pandas as pd
 from mimn_engine.data.options import LoadOptions
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.readers.bag_facts.given_split import part_in
-from mimn_engine.data.readers.cells import is_missing
+from mimn_engine.data.readers.cells import is_missing, words_of
 from mimn_engine.data.readers.column_names import LABEL_HINTS, hint_of
 from mimn_engine.data.readers.delimited import read_delimited
 from mimn_engine.data.readers.facts import Fact
@@ -95,24 +95,21 @@ def read_second_table(source: Any, encoding: str | None, holds: str) -> RawTable
 
 
 def _ragged(path: Path, reading: Reading) -> RawTable | None:
-    """Lines of an id and any number of labels, below no header or one such as `bag_id, [labels]`."""
+    """Lines of an id and any number of labels: below a header such as `bag_id, [labels]`, or all numbers."""
     with open_text(path, reading) as file:
         lines = list(filter(str.strip, iter(partial(next_line, file), "")))
     separator = max(",;\t ", key="".join(lines[:_TOP_LINES]).count)
     with damage_reported("table"):
-        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator)]
-    has_header = len(rows[0]) == 2 and hint_of(rows[0][1]).kind in LABEL_HINTS and rows[0][0]
-    lengths = {len(row) for row in rows[bool(has_header) :]}
-    if not (
-        max(lengths, default=0) > 2
-        and (has_header or (len(lengths) > 1 and all(map(str.isdecimal, chain(*rows)))))
-    ):
+        rows = [list(filter(None, map(str.strip, row))) for row in csv.reader(lines, delimiter=separator)]
+    rows = list(filter(None, rows)) or [[""]]
+    has_header = len(rows[0]) == 2 and words_of(rows[0][1])[-1:] == ["labels"]
+    key, body = (rows[0][0], rows[1:]) if has_header else ("bag", rows)
+    lengths, separators = set(map(len, body)), {line.strip().count(separator) for line in lines}
+    is_ragged = has_header or (len(separators) > 1 and all(map(str.isdecimal, chain(*body))))
+    if not is_ragged or max(lengths, default=0) <= 2 or len(lines[0].split(separator)) > len(rows[0]):
         return None
-    body = rows[bool(has_header) :]
-    lists = [";".join(filter(None, row[1:])) or "none" for row in body]
-    return RawTable.of_texts(
-        [rows[0][0] if has_header else "bag", "labels"], [[row[0] for row in body], lists]
-    )
+    lists = [";".join(row[1:]) or "none" for row in body]
+    return RawTable.of_texts([key, "labels"], [[row[0] for row in body], lists])
 
 
 def _from_frame(frame: pd.DataFrame) -> RawTable:

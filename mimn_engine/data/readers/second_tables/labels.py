@@ -53,15 +53,10 @@ def join_tables(bag_ids: list[str], reading: Reading, found: list[LabelTable]) -
 def take_lone_number(reading: Reading) -> bool:
     """Where nothing else labels the bags, a table's only column of measurements is the number to predict."""
     found = reading.found
+    unnamed = (name for name in found.facts if hint_of(name).kind in ("", "numbered"))
+    undecided = (name for name in unnamed if name not in (reading.options.roles or ()))
     names = [
-        name
-        for name, fact in found.facts.items()
-        if fact.place == "table" and hint_of(name).kind in ("", "numbered")
-    ]
-    names = [
-        name
-        for name in names
-        if found.facts[name].are_fractions and name not in (reading.options.roles or ())
+        name for name in undecided if found.facts[name].place == "table" and found.facts[name].are_fractions
     ]
     if len(names) != 1 or reading.asked.precedent:
         return False
@@ -120,12 +115,8 @@ def _label_sources(joins: list[Join], links: set[str], reading: Reading) -> list
         except NeedsChoice as question:
             questions.append((join, question))
     sources = [(join, names) for join, names in sources if names]
-    if (
-        len(
-            {tuple(map(name_key, names)) for _, names in sources} | {(each.problem,) for _, each in questions}
-        )
-        > 1
-    ):
+    opinions = {tuple(map(name_key, names)) for _, names in sources} | {each.problem for _, each in questions}
+    if len(opinions) > 1:
         raise _which_table([join for join, _ in (*questions, *sources)])
     if questions:
         raise questions[0][1]
@@ -166,7 +157,7 @@ def _label_columns(join: Join, wanted: list[str | int], links: set[str], reading
         name for name in choice.unnamed if len(facts[name].class_names) <= 2 or name in choice.of_many_classes
     ]
     lone = [name for name in facts if len(facts) == 1 and hints[name].kind not in ("split", "id", "group")]
-    return choice.one_target(few or (choice.of_numbers or lone) * is_meant)
+    return choice.one_target(few if few or not is_meant else choice.of_numbers or lone)
 
 
 def _which_table(joins: list[Join]) -> NeedsChoice:

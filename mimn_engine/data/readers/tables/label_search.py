@@ -42,13 +42,11 @@ def find_unnamed_label(roles: Roles, bag: Column, among: list[Column] | None = N
 
 def leave_out_other_labels(roles: Roles, bag: Column) -> None:
     """A label that the user chose among nameless rivals leaves the others behind: they are labels too."""
-    chosen = [column for column in roles.having("label") if column.index in roles.given]
-    if (
-        chosen
-        and roles.hints[chosen[0].index].kind not in LABEL_HINTS
-        and evidence.class_count(chosen[0]) == 2
-    ):
-        for name in _choice(roles, _unnamed(roles, bag)).flags * evidence.repeats(bag):
+    label = roles.only("label")
+    if label is None or label.index not in roles.given or not evidence.repeats(bag):
+        return
+    if roles.hints[label.index].kind not in LABEL_HINTS and evidence.class_count(label) == 2:
+        for name in _choice(roles, _unnamed(roles, bag)).flags:
             roles.assign(roles.column_named(name), "ignore")
 
 

@@ -36,7 +36,7 @@ def given_roles(table: RawTable, asked: Request, has_second_table: bool = False)
     for role in ROLES.keys() - SHARED_ROLES:
         if len(holders := [table.columns[index] for index in roles if roles[index] == role]) > 1:
             raise NeedsChoice(f"Only one column can have the role {role!r}, not {listed(map(str, holders))}.")
-    taken = {*roles.values(), "group" if options.groups is not None else ""}.difference(FEATURE_ROLES)
+    taken = set(roles.values()) - set(FEATURE_ROLES) | ({"group"} if options.groups is not None else set())
     earlier = {name_key(key): role for key, role in asked.recipe.get("columns", {}).items()}
     is_alike = asked.recipe.get("n_columns") == len(table.columns)
     for column in table.columns if earlier else ():
@@ -110,33 +110,30 @@ class Roles:
 
     def _hint(self, column: Column) -> Hint:
         """As the name has it, where the values bear that out. "numbered" stands for any plain feature."""
-        if (
-            column.is_spelled
-            and column.is_text
-            and column.n_values <= _MOST_FOLDS
-            and names_parts(column.spellings)
-        ):
+        is_few_words = column.is_spelled and column.is_text and column.n_values <= _MOST_FOLDS
+        if is_few_words and names_parts(column.spellings):
             return Hint("split", True)
         hint = hint_of(column.name)
-        if hint.kind == "index" and not column.name and (column.index > 1 or not self.table.names):
-            return Hint()
-        if (self.is_anonymous and hint.kind != "index") or (
-            hint.kind == "numbered" and not self._is_of_a_series(column)
-        ):
-            return Hint()
-        if hint.kind in ("", "numbered", "feature", "bag", "x", "y", "label", "bag_label", "instance_label"):
-            return hint
-        if hint.kind == "split":  # or hours of training, or a fold change
-            is_meant = not column.is_fractional and column.n_values <= (
-                3 if part_of(column.name) else _MOST_FOLDS
-            )
-        elif column.is_fractional and hint.kind != "outcome":  # ids such as 1.10 pass for measurements
-            is_meant = column.is_spelled and (
-                hint.is_sure or (hint.kind in ("unit", "group") and evidence.repeats(column))
-            )
+        if hint.kind == "index":  # pandas and R leave the first column of row numbers without a name
+            is_nameless = not column.name and (column.index > 1 or not self.table.names)
         else:
-            is_meant = hint.is_sure or column.is_text or self.stands_apart(column)
-        return hint if is_meant and hint.kind != "covariate" else Hint("numbered")
+            is_nameless = self.is_anonymous or (hint.kind == "numbered" and not self._is_of_a_series(column))
+        if is_nameless:
+            return Hint()
+        return hint if self._bears_out(hint, column) else Hint("numbered")
+
+    def _bears_out(self, hint: Hint, column: Column) -> bool:
+        if hint.kind in ("", "numbered", "feature", "bag", "x", "y", "label", "bag_label", "instance_label"):
+            return True
+        if hint.kind == "split":  # and not hours of training, or a fold change
+            most = 3 if part_of(column.name) else _MOST_FOLDS
+            return not column.is_fractional and column.n_values <= most
+        if column.is_fractional and hint.kind != "outcome":  # ids such as 1.10 pass for measurements
+            names_bags = (
+                column.is_spelled and hint.kind in ("unit", "group") and evidence.comes_in_runs(column)
+            )
+            return column.is_spelled and (hint.is_sure or names_bags)
+        return hint.kind != "covariate" and (hint.is_sure or column.is_text or self.stands_apart(column))
 
 
 def which_role(column: Column, finding: str, role: str) -> NeedsChoice:
