@@ -118,6 +118,7 @@ class Stage(QFrame):
             explorer.distances_changed,
             explorer.controls_changed,
             explorer.sweep.changed,
+            explorer.lone_column.changed,
             self.grid.noted,
         )
         explorer.data.changed.connect(lambda: self._hovered(""))
@@ -179,6 +180,7 @@ class Stage(QFrame):
         hidden = shown.look.truth_hidden and shown.data.dataset.truth is not None
         self.hidden_truth.setVisible(hidden and shown.look.colour in ("truth", "errors"))
         caveat = shown.caveat if shown.colour in ("inferred", "given", "score", "sure") else ""
+        caveat = f"{explorer.lone_column.sentence(shown)} {caveat}".strip()
         if explorer.panes.several and caveat:
             caveat = f"{explorer.panes.letter(self._model)}: {caveat}"
         self.caveat.setText(caveat)

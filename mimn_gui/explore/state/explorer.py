@@ -6,6 +6,7 @@ from mimn_gui.explore.state.asking import Asking
 from mimn_gui.explore.state.data_state import DataState
 from mimn_gui.explore.state.distances import Distances
 from mimn_gui.explore.state.drawing import Drawing
+from mimn_gui.explore.state.lone_column import LoneColumn
 from mimn_gui.explore.state.look_state import LookState
 from mimn_gui.explore.state.marking import Marking
 from mimn_gui.explore.state.model_state import ModelState
@@ -30,7 +31,7 @@ class Explorer(QObject):
         self.pins, self.drawing, self.tsne = Pins(panes), Drawing(panes), TsneLayout(panes)
         self.sweep, self.marking = Sweep(panes), Marking(panes)
         self.asking = Asking(panes, self.marking)
-        self.terrain = Terrain(panes, self.pins)
+        self.terrain, self.lone_column = Terrain(panes, self.pins), LoneColumn(panes)
         self.distances_of: dict[ModelState, Distances] = {}
         self._add_distances(self.model)
         panes.made.connect(self._add_distances)
@@ -55,9 +56,8 @@ class Explorer(QObject):
 
     @property
     def settled(self) -> bool:
-        behind = any(
-            each.behind for each in (self.tsne, self.terrain, self.asking, *self.distances_of.values())
-        )
+        on_request = (self.tsne, self.terrain, self.asking, self.lone_column, *self.distances_of.values())
+        behind = any(each.behind for each in on_request)
         return all(model.settled for model in self.models) and not (behind or self.sweep.runner.busy)
 
     @property

@@ -56,3 +56,26 @@ def test_unbalanced_data_leads_with_balanced_accuracy(app, tmp_path):
     assert "majority 0.80" in app.transport.more_scores.text() and low < scores.balanced_accuracy < high
     assert f"(copying {scores.baseline('instance_f1'):.2f})" in app.transport.painting.text()
     assert f"positive above {app.shown.frame.model.threshold_:.2f}" in app.details("bag").sentence.text()
+
+
+def test_a_column_that_alone_explains_the_score_is_named_while_that_score_is_on_show(app, tmp_path):
+    rng, labels = np.random.default_rng(0), np.arange(120).repeat(3) % 2
+    dose, (noise, other) = rng.normal(size=360) + 2 * labels, rng.normal(size=(2, 360))
+    for name, columns in (
+        ("one", (dose, noise)),
+        ("both", (noise + (2 * labels - 1) * 0.4 + 9 * other, other)),
+    ):
+        rows = (
+            f"b{k // 3},{labels[k]},{first:.4f},{second:.4f}"
+            for k, (first, second) in enumerate(zip(*columns, strict=True))
+        )
+        (tmp_path / f"{name}.csv").write_text("\n".join(["bag,label,dose,other", *rows]))
+    app.open(tmp_path / "one.csv")
+    app.train("mean-lda")
+    assert "column 'dose'" in (held_out := app.stage.caveat.text())
+    app.click(app.transport.cross_validate)
+    assert "column 'dose'" in app.stage.caveat.text() and app.stage.caveat.text() != held_out
+    app.open(tmp_path / "both.csv")
+    assert not app.stage.caveat.isVisible()
+    app.train()
+    assert app.shown.frame.test.auc > 0.75 and not app.stage.caveat.isVisible()
