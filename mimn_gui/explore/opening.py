@@ -149,7 +149,7 @@ class Opening(QObject):
 
     def _show_notices(self) -> None:
         data, remedy = self._explorer.data.current, None
-        if data.dataset.pictures is not None and (source := data.choice.source) and source.is_path:
+        if (source := data.choice.source) and source.is_path:
             remedy = ("Options…", lambda: self.import_data(source.location, source.options))
         notices = data.dataset.notices
         self._banner.show_info(" ".join(notices), remedy) if notices else self._banner.clear()

@@ -162,6 +162,11 @@ class Data:
         """The range of the bags' labels, where those are numbers."""
         return Scale.of_numbers(self.dataset.required_labels())
 
+    @cached_property
+    def has_whole_numbers(self) -> bool:
+        """Whether every label is a whole number, as a count is."""
+        return self.dataset.labels is not None and not (self.dataset.labels % 1).any()
+
     def labels_in_focus(self, focus: int | None) -> np.ndarray | None:
         """With a class or a label in focus, 1 for its bags and 0 for the rest."""
         labels = self.dataset.labels

@@ -46,10 +46,6 @@ class Scale:
         return levels.clip(0, count - 1, out=levels)
 
     def text(self, value: float, sign: str = "") -> str:
-        """A value to at least a hundredth of the range, and a whole number as it is. `sign` may be "+"."""
-        places = (
-            0
-            if float(value).is_integer()
-            else max(0, 2 - math.floor(math.log10(self.high - self.low) + 1e-9))
-        )
-        return f"{value:{sign}z,.{places}f}"
+        """A value to at least a hundredth of the range. `sign` may be "+"."""
+        places = max(0, 2 - math.floor(math.log10(self.high - self.low) + 1e-9))
+        return f"{value:{sign}z.{places}f}"

@@ -356,7 +356,8 @@ class Shown:
     def label_text(self, label: Any) -> str:
         """A bag's label of any kind: its class, its labels or its number."""
         if self.target.is_numbers:
-            return self.number_scale.text(label)
+            is_whole = self.data.has_whole_numbers and label % 1 == 0
+            return f"{label:z.0f}" if is_whole else self.number_scale.text(label)
         if self.target.is_label_sets:
             return " + ".join(self.target.names[k] for k in np.flatnonzero(label)) or "none"
         return self.class_name(label)

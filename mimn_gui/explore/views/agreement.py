@@ -60,7 +60,11 @@ class Agreement(Canvas):
             LegendEntry(styles[code].name, styles[code].colour, "o") for code in np.unique(codes[self.bags])
         ]
         ring = LegendEntry(f"bag {shown.data.dataset.bag_ids[shown.selected]}", colours.text, "ring")
-        self.set_legend(legend[::-1] + [ring] * len(chosen) + self._draw_lines(labels, prediction.trivial))
+        self.set_legend(
+            legend[::-1]
+            + [ring] * (len(chosen) and not self._at_side)
+            + self._draw_lines(labels, prediction.trivial)
+        )
 
     def _styles_and_codes(self) -> tuple[tuple[Style, ...], np.ndarray]:
         """The codes are per bag. The colours are those of the curves of training."""

@@ -165,8 +165,9 @@ class Inspector(QWidget):
             plot.set_legend([LegendEntry("above 0", theme.current().positive, "s")])
         else:
             paint = paint_for(replace(shown, look=replace(shown.look, colour="inferred")))
-            codes = paint.own_codes(order)
-            plot.show_heights(scores[order], codes, [style.colour for style in paint.styles])
+            codes, scale = paint.own_codes(order), shown.frame.value_scale
+            least = (scale.low, scale.high) if scale else (0, 0)
+            plot.show_heights(scores[order], codes, [style.colour for style in paint.styles], least)
             present = [
                 LegendEntry(paint.styles[k].name, paint.styles[k].colour, "s") for k in np.unique(codes)
             ]
@@ -182,6 +183,8 @@ def _sentence(shown: Shown, rows: slice) -> str:
     if shown.target.is_numbers and shown.scores is not None:
         own = shown.scores[rows].astype(np.float64)
         mean, total, highest = (shown.score_text(each) for each in (own.mean(), own.sum(), own.max()))
+        if len(own) == 1:
+            return f"Its only instance has the value {mean}."
         return f"The values of its {size} have a mean of {mean}, a sum of {total} and a maximum of {highest}."
     if labels is None:
         method, lacking = (

@@ -63,7 +63,7 @@ def test_a_column_that_alone_explains_the_score_is_named_while_that_score_is_on_
     dose, (noise, other) = rng.normal(size=360) + 2 * labels, rng.normal(size=(2, 360))
     for name, columns in (
         ("one", (dose, noise)),
-        ("both", (noise + (2 * labels - 1) * 0.4 + 9 * other, other)),
+        ("both", (noise + 2 * labels + 9 * other, other)),
     ):
         rows = (
             f"b{k // 3},{labels[k]},{first:.4f},{second:.4f}"
