@@ -23,7 +23,9 @@ from PySide6.QtWidgets import QApplication
 from mimn_engine import make_gaussian_bags, make_slides, method_names, save_dataset
 from mimn_engine.data.options import ROLES
 from mimn_engine.data.source import Source
+from mimn_engine.methods import DEFAULT_METHOD, DEFAULT_REGRESSOR
 from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.look import DISTANCE_VIEWS
 from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.kit import prompts, runner
 from mimn_gui.launch import open_window
@@ -193,22 +195,38 @@ def slider(app):
     generate(app, "gaussian")
     fit(app, potential="rmimn")
     app.settle()
-    paints = Paints(app)
     for panel, name in ((app.model_panel, "rho"), (app.model_panel, "C"), (app.data_panel, "spread")):
-        waits = []
-        for notch in range(30, 50, 2):
-            before, began = app.shown.run, time.perf_counter()
-            app.field(panel, name).slider.setValue(notch)
-            app.settle()
-            waits.append(
-                next(
-                    at for at, shown in paints.seen if at > began and shown.frame and shown.run is not before
+        yield slider_wait(app, panel, name, name)
+
+
+def slider_wait(app, panel, name, what):
+    paints, waits = Paints(app), []
+    for notch in range(30, 50, 2):
+        before, began = app.shown.run, time.perf_counter()
+        app.field(panel, name).slider.setValue(notch)
+        app.settle()
+        fresh = (at for at, shown in paints.seen if at > began and shown.frame and shown.run is not before)
+        waits.append(next(fresh) - began)
+    return Row(f"slider to retrained picture: {what} (median)", 1000 * np.median(waits), "ms", target="100")
+
+
+def targets(app):
+    """Numbers and label sets: a slider's retrain on small data, and the pauses on small and large."""
+    for target, method in (("count", DEFAULT_REGRESSOR), ("labels", DEFAULT_METHOD)):
+        for n_bags, bag_size in ((200, 10), (1000, 1000)):
+            what = f"{target}, {n_bags * bag_size:,} instances"
+            generate(app, "gaussian", target=target, n_bags=n_bags, bag_size=bag_size)
+            yield longest_pause(app, f"train, {what}", partial(fit, app, method))
+            if app.explorer.playback.length > 1:
+                yield frame_rate(app, what)
+            if app.model.training.quick:
+                yield slider_wait(app, app.data_panel, "spread", what)
+            for view in (name for name in app.shown.views if name not in DISTANCE_VIEWS):
+                yield longest_pause(app, f"show {view}, {what}", partial(app.look.change, view=view))
+            for name in ("scores", "bags", "instances", "bag"):
+                yield longest_pause(
+                    app, f"open the {name} tab, {what}", partial(app.look.change, details=name)
                 )
-                - began
-            )
-        yield Row(
-            f"slider to retrained picture: {name} (median)", 1000 * np.median(waits), "ms", target="100"
-        )
 
 
 def marks(app):
@@ -463,7 +481,7 @@ def fits(app, models):
 
 
 PARTS = (
-    playback, diagrams, views, slider, marks, panes, large, files, importing, comparing, pictures, lessons,
+    playback, diagrams, views, slider, targets, marks, panes, large, files, importing, comparing, pictures, lessons,
     early_course, late_course, memory, musk, methods, more_methods,
 )  # fmt: skip
 
