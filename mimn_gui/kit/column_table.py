@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from mimn_gui.kit.guard import guarded
+from mimn_gui.kit.widgets import tooltip
 
 _MOST_STRETCHED = 5  # columns; more of them scroll
 _Index = QModelIndex | QPersistentModelIndex
@@ -21,6 +22,7 @@ class Column:
     title: str
     values: np.ndarray  # what it is sorted by
     text: Callable[[Any], str] = str
+    is_long: bool = False  # so that its texts may be cut short, and get a tooltip
 
 
 @guarded
@@ -46,6 +48,8 @@ class _ColumnModel(QAbstractTableModel):
         if role == Qt.ItemDataRole.DisplayRole:
             shown = self.columns[index.column()]
             return shown.text(shown.values[self.order[index.row()]])
+        if role == Qt.ItemDataRole.ToolTipRole and self.columns[index.column()].is_long:
+            return tooltip(self.data(index))
         if role == Qt.ItemDataRole.TextAlignmentRole:
             return Qt.AlignmentFlag.AlignCenter
         if role == Qt.ItemDataRole.BackgroundRole:

@@ -24,7 +24,7 @@ class Theme:
     border: str
     accent: str
     error: str
-    series: tuple[str, ...]  # safe for colour-blind eyes; negative and positive come first
+    series: tuple[str, ...]  # negative and positive come first; the first ten are safe for colour-blind eyes
     ramp: tuple[str, ...]  # for numbers, from low to high; it grows lighter all the way
     scale: float = 1.0  # of text, lines and markers
 
@@ -60,12 +60,14 @@ def _mixed(first: str, second: str, share: float) -> str:
 
 LIGHT = Theme(
     "light", "#f1f3f6", "#ffffff", "#1c2430", "#5d6877", "#d5dae2", "#2563c9", "#c0262d",
-    tuple("#1f77b8 #e8820c #009e73 #c4569b #6f56c9 #8c6d31 #2bb3d4 #b9a700 #a33a2a #66717f".split()),
+    tuple("#1f77b8 #e8820c #009e73 #c4569b #6f56c9 #8c6d31 #2bb3d4 #b9a700 #a33a2a #66717f".split())
+    + ("#7fbf3f", "#123a7a", "#f2a0c0", "#0b6b63", "#5e1a5e", "#e9b877"),
     ("#26359c", "#7a3bb0", "#c4449a", "#f0703a", "#f2b705"),
 )  # fmt: skip
 DARK = Theme(
     "dark", "#14181e", "#1d232c", "#e4e9f0", "#98a3b3", "#343d4a", "#3b78e0", "#ff7a7a",
-    tuple("#56b4e9 #ffa62b #2fc79a #e58bc3 #a796f5 #c9a66b #8fe3f0 #f0e442 #e8705a #aab4c2".split()),
+    tuple("#56b4e9 #ffa62b #2fc79a #e58bc3 #a796f5 #c9a66b #8fe3f0 #f0e442 #e8705a #aab4c2".split())
+    + ("#9be04f", "#3f6fe0", "#ffd0e0", "#1a8a92", "#b048c8", "#b86a1a"),
     ("#3f62d9", "#9560db", "#de68ae", "#ff9557", "#ffe45c"),
 )  # fmt: skip
 THEMES = {theme.name: theme for theme in (LIGHT, DARK)}

@@ -481,8 +481,8 @@ def fits(app, models):
 
 
 PARTS = (
-    playback, diagrams, views, slider, targets, marks, panes, large, files, importing, comparing, pictures, lessons,
-    early_course, late_course, memory, musk, methods, more_methods,
+    playback, diagrams, views, slider, targets, marks, panes, large, files, importing, comparing, pictures,
+    lessons, early_course, late_course, memory, musk, methods, more_methods,
 )  # fmt: skip
 
 

@@ -16,7 +16,7 @@ WIDEST_PAINTING = "top is true 0.00 (chance 0.00) · AUC 0.00  "
 _SHORT_TITLES = {"ranking_average_precision": "Ranking precision"}
 
 
-def short_title(measure: str) -> str:
+def _short_title(measure: str) -> str:
     return _SHORT_TITLES.get(measure, MEASURES[measure].title)
 
 
@@ -29,7 +29,7 @@ def bag_scores(shown: Shown) -> tuple[str, str]:
     if test is None:
         facts = [f"train {_two_places(getattr(train, leading))}", *marks] if train else []
         return "No bags are held out" * bool(train), " · ".join(facts)
-    headline = f"{short_title(leading)}: {shown.test_name} {_two_places(getattr(test, leading))}"
+    headline = f"{_short_title(leading)}: {shown.test_name} {_two_places(getattr(test, leading))}"
     if shown.target.is_numbers:
         return f"{headline} (the mean gets {_two_places(test.baseline(leading))})", _of_numbers(test)
     if isinstance(test, LabelSetScores):

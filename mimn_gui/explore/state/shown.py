@@ -111,6 +111,11 @@ class Shown:
         return min(focus, count - 1) if self.can_focus and focus is not None else None
 
     @property
+    def shows_all_labels(self) -> bool:
+        """Whether the bags have label sets, with no label in focus."""
+        return self.target.is_label_sets and self.focus is None
+
+    @property
     def score_name(self) -> str:
         if self.focus is not None:
             return f"score for {self.class_phrase(self.focus)}"
@@ -197,7 +202,6 @@ class Shown:
         trained, labelled = self.frame is not None, self.data.dataset.labels is not None
         instances = self.scores is not None
         given = labelled and self.run is not None and explains_bags(self.run) and not self.cross_validated
-        is_one_weight = self.focus is not None or not self.target.is_label_sets
         available = {
             "bag": True,
             "inferred": instances,
@@ -206,7 +210,7 @@ class Shown:
             "sure": instances and self.run is not None and self.run.can_refit and not self.cross_validated,
             "attention": self.frame is not None
             and self.frame.focused.attention is not None
-            and is_one_weight,
+            and not self.shows_all_labels,
             "predicted": trained,
             "truth": self.truth is not None,
             "errors": trained and labelled,
@@ -359,7 +363,7 @@ class Shown:
             is_whole = self.data.has_whole_numbers and label % 1 == 0
             return f"{label:z.0f}" if is_whole else self.number_scale.text(label)
         if self.target.is_label_sets:
-            return " + ".join(self.target.names[k] for k in np.flatnonzero(label)) or "none"
+            return " & ".join(self.target.names[k] for k in np.flatnonzero(label)) or "none"
         return self.class_name(label)
 
     def number_ticks(self, numbers: np.ndarray, places: np.ndarray) -> list[tuple[float, str]]:
@@ -372,7 +376,7 @@ class Shown:
         if self.target.is_numbers:
             return "" if np.isnan(truth) else f"{truth:z.4g}"
         if self.target.is_label_sets:
-            return ("background", *self.target.names)[int(truth)] if truth >= 0 else ""
+            return self.class_phrase(int(truth) - 1) if truth > 0 else "" if truth < 0 else "background"
         return {0: "−", 1: "+"}.get(int(truth), "")
 
     def instance_name(self, row: int) -> str:

@@ -7,7 +7,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
 from mimn_engine.numerics.measures import MEASURES
-from mimn_gui.explore.panels.score_lines import short_title
 from mimn_gui.explore.state.look import CLOCKS
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.pins import Pin, Pins, can_pin, why_not_comparable
@@ -21,6 +20,7 @@ from mimn_gui.kit.plot import Curve, OnDemand, Plot, pen, round_span, score_floo
 from mimn_gui.kit.widgets import Chooser, Line, column, label, row, tool_button
 
 _MOST_POINTS = 400
+_AXIS_TITLES = {"r2": "R²", "ranking_average_precision": "ranking"}  # the plot has room for one word
 
 Series = tuple[LegendEntry, np.ndarray, np.ndarray]
 
@@ -157,7 +157,7 @@ class Curves(QFrame):
             shares.append((trivial, np.array(x_range), np.full(2, scores.baseline(measure), float)))
         plot.caption = MEASURES[measure].title
         plot.show_series(shares, x_range, (score_floor(np.concatenate([y for _, _, y in shares])), 1))
-        plot.set_axis_labels(x_label, "" if measure == "accuracy" else short_title(measure))
+        plot.set_axis_labels(x_label, _AXIS_TITLES.get(measure, ""))
         self.loss.plot.set_axis_labels(x_label)
 
     def _draw_pins(

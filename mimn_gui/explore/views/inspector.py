@@ -192,7 +192,7 @@ def _sentence(shown: Shown, rows: slice) -> str:
             "value" if shown.target.is_numbers else "score or label",
         )
         return f"It holds {size}. {method} judges whole bags, and gives single instances no {lacking}."
-    if shown.target.is_label_sets and shown.focus is None:
+    if shown.shows_all_labels:
         codes, counts = np.unique(labels[rows], return_counts=True)
         painted = (
             f"{count:,} as {shown.truth_text(code)}" for code, count in zip(codes, counts, strict=True)

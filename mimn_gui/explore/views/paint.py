@@ -76,15 +76,15 @@ def _by_class(shown: Shown, title: str, pattern: str, labels: np.ndarray) -> Pai
 
 def _by_label_set(title: str, pattern: str, styles: tuple[Style, ...], labels: np.ndarray) -> Paint:
     """A bag with a single label has that label's colour."""
-    counts, several = (
-        labels.sum(axis=1),
-        Style(pattern.format("several labels"), theme.current().muted, size=0.75),
-    )
-    codes = np.where(counts == 1, 2 + labels.argmax(axis=1), counts > 0)
+    counts = labels.sum(axis=1).clip(max=2)
+    greys = {
+        0: _right(pattern.format("no label")),
+        2: Style(pattern.format("several labels"), theme.current().muted, size=0.75),
+    }
+    present = [count for count in greys if count in counts]
+    codes = np.where(counts == 1, len(present) + labels.argmax(axis=1), np.searchsorted(present, counts))
     singles = (replace(style, lift=1) for style in styles)
-    return Paint(
-        title, (_right(pattern.format("no label")), several, *singles), codes, True, n_classes=len(styles)
-    )
+    return Paint(title, (*map(greys.__getitem__, present), *singles), codes, True, n_classes=len(styles))
 
 
 def _instance_paint(shown: Shown) -> Paint:
@@ -139,7 +139,7 @@ def _truth_paint(shown: Shown, truth: np.ndarray) -> Paint:
 
 def _error_paint(shown: Shown, prediction: Prediction, truth: np.ndarray) -> Paint:
     colours, claimed = theme.current(), np.asarray(prediction.instance_labels)
-    are_several = shown.target.is_label_sets and shown.focus is None
+    are_several = shown.shows_all_labels
     if not shown.target.is_label_sets:
         claimed = claimed > 0
     elif shown.focus is not None:
@@ -155,7 +155,7 @@ def _error_paint(shown: Shown, prediction: Prediction, truth: np.ndarray) -> Pai
 def _stability_paint(shown: Shown, shares: np.ndarray, inferred: np.ndarray) -> Paint:
     """`shares` are those of `painting_stability`."""
     painted = "positive"
-    if shown.target.is_label_sets and shown.focus is None:
+    if shown.shows_all_labels:
         shares, painted = shares[inferred, np.arange(len(inferred))], "as they are now"
     elif shown.target.is_label_sets and shown.focus is not None:
         shares, painted = shares[shown.focus + 1], shown.class_phrase(shown.focus)

@@ -59,10 +59,12 @@ class Scatter(CloudCanvas):
             paint.legend()
             + self.model_layer.draw(shown)
             + self.beliefs.draw(shown, plane, self.cloud.size)
-            + self.mistakes.draw(shown, plane if by_score else None)
+            + self.mistakes.draw(shown, plane if by_score and not shown.shows_all_labels else None)
             + self.selection_layer.draw(shown, plane, paint, self.cloud.size)
         )
-        self.sides.draw(by_score and not shown.target.is_numbers, shown.bag_threshold)
+        self.sides.draw(
+            by_score and not shown.target.is_numbers, shown.bag_threshold, not shown.shows_all_labels
+        )
         self.tools.draw()
 
     def _plane(self, axes: Any) -> Plane | None:

@@ -16,20 +16,23 @@ class ScoreSides:
         self.line, self.threshold = (canvas.add_curve(5, antialias=False) for _ in range(2))
         self.names = canvas.add(Labels(), 7)
         self.washes = [canvas.add(Bars(), -10) for _ in range(2 * shaded)]
-        self._wanted, self._threshold = False, 0.0
+        self._wanted, self._threshold, self._has_two_sides = False, 0.0, True
         self._drawn: object = None
         self._view.sigRangeChanged.connect(self._fill_view)
         self._view.sigResized.connect(self._fill_view)
 
-    def draw(self, wanted: bool, threshold: float | None) -> None:
-        self._wanted, self._threshold = wanted, threshold or 0.0
+    def draw(self, wanted: bool, threshold: float | None, has_two_sides: bool = True) -> None:
+        """If it `has_two_sides`, they are shaded in the colours of negative and positive."""
+        self._wanted, self._threshold, self._has_two_sides = wanted, threshold or 0.0, has_two_sides
         self._fill_view()
 
     def _fill_view(self) -> None:
         colours, ((left, right), (bottom, top)) = theme.current(), self._view.viewRange()
         at = self._threshold if abs(self._threshold) > _LEAST_GAP * (right - left) else 0.0
-        for item in (self.line, self.names, *self.washes):
+        for item in (self.line, self.names):
             item.setVisible(self._wanted)
+        for wash in self.washes:
+            wash.setVisible(self._wanted and self._has_two_sides)
         self.threshold.setVisible(self._wanted and at != 0)
         key = (colours, at, left, right, bottom, top, self._view.size())
         if not self._wanted or self._drawn == key:

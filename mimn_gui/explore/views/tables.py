@@ -26,7 +26,7 @@ def label_column(title: str, shown: Shown, labels: np.ndarray) -> Column:
     if labels.ndim == 1:
         return Column(title, labels, shown.label_text)
     sets, codes = np.unique(labels, axis=0, return_inverse=True)
-    return Column(title, codes.ravel(), lambda code: shown.label_text(sets[code]))
+    return Column(title, codes.ravel(), lambda code: shown.label_text(sets[code]), is_long=True)
 
 
 def _predicted_columns(shown: Shown, prediction: Prediction, bags: np.ndarray) -> list[Column]:
