@@ -60,14 +60,18 @@ def _mixed(first: str, second: str, share: float) -> str:
 
 LIGHT = Theme(
     "light", "#f1f3f6", "#ffffff", "#1c2430", "#5d6877", "#d5dae2", "#2563c9", "#c0262d",
-    tuple("#1f77b8 #e8820c #009e73 #c4569b #6f56c9 #8c6d31 #2bb3d4 #b9a700 #a33a2a #66717f".split())
-    + ("#7fbf3f", "#123a7a", "#f2a0c0", "#0b6b63", "#5e1a5e", "#e9b877"),
+    tuple(
+        "#1f77b8 #e8820c #009e73 #c4569b #6f56c9 #8c6d31 #2bb3d4 #b9a700 #a33a2a #66717f "
+        "#7fbf3f #123a7a #f2a0c0 #0b6b63 #5e1a5e #e9b877".split()
+    ),
     ("#26359c", "#7a3bb0", "#c4449a", "#f0703a", "#f2b705"),
 )  # fmt: skip
 DARK = Theme(
     "dark", "#14181e", "#1d232c", "#e4e9f0", "#98a3b3", "#343d4a", "#3b78e0", "#ff7a7a",
-    tuple("#56b4e9 #ffa62b #2fc79a #e58bc3 #a796f5 #c9a66b #8fe3f0 #f0e442 #e8705a #aab4c2".split())
-    + ("#9be04f", "#3f6fe0", "#ffd0e0", "#1a8a92", "#b048c8", "#b86a1a"),
+    tuple(
+        "#56b4e9 #ffa62b #2fc79a #e58bc3 #a796f5 #c9a66b #8fe3f0 #f0e442 #e8705a #aab4c2 "
+        "#9be04f #3f6fe0 #ffd0e0 #1a8a92 #b048c8 #b86a1a".split()
+    ),
     ("#3f62d9", "#9560db", "#de68ae", "#ff9557", "#ffe45c"),
 )  # fmt: skip
 THEMES = {theme.name: theme for theme in (LIGHT, DARK)}
