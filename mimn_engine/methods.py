@@ -283,6 +283,11 @@ REGRESSORS = {
             "extra-trees-regressor", "Extra trees", _SUMMARY, "classic.extra_trees:ExtraTreesBagRegressor",
             "Extremely randomised trees on statistics of each bag.", predicts_numbers=True,
         ),
+        Method(
+            "auto-regressor", "Automatic", "Automatic", "auto.regressor:AutoRegressor",
+            "Blends the families by cross-validation inside the training bags, and says what it found.",
+            predicts_numbers=True, labels_instances=True,
+        ),
     )
 }  # fmt: skip
 

@@ -78,6 +78,10 @@ def mean_auc(class_scores: np.ndarray, labels: np.ndarray) -> float:
     return 0.5 if area is None else area
 
 
+def without_light_weights(weights: np.ndarray) -> np.ndarray:
+    return np.where(weights >= _SMALLEST_WEIGHT * weights.sum(), weights, 0)
+
+
 def _standardised(scores: np.ndarray, centre: np.ndarray, spread: float, limit: float) -> np.ndarray:
     return limit * np.arcsinh((scores - centre) / (limit * spread))
 
@@ -91,5 +95,5 @@ def _weights(stack: np.ndarray, targets: np.ndarray) -> np.ndarray:
     weights = nnls(np.vstack([scores, np.diag(np.sqrt(penalties))]), np.append(targets, np.zeros(n_members)))[
         0
     ]
-    weights = np.where(weights >= _SMALLEST_WEIGHT * weights.sum(), weights, 0)
+    weights = without_light_weights(weights)
     return weights / weights.sum() if weights.any() else np.full(n_members, 1 / n_members)

@@ -99,8 +99,8 @@ def describe_choice(members: Mapping[str, MemberResult], n_folds: int) -> str:
     if rest := len(used) - len(parts):
         parts.append(f"{rest} more")
     chosen = parts[0] if len(parts) == 1 else f"a blend of {', '.join(parts[:-1])} and {parts[-1]}"
+    sentence = f"Chose {chosen} by {n_folds}-fold cross-validation inside the training bags."
     best = max(members.values(), key=lambda member: member.auc or 0)
-    return (
-        f"Chose {chosen} by {n_folds}-fold cross-validation inside the training bags. "
-        f"The best member alone was {best.title}, with an inner AUC of {best.auc:.2f}."
-    )
+    if best.auc is None:
+        return sentence
+    return f"{sentence} The best member alone was {best.title}, with an inner AUC of {best.auc:.2f}."

@@ -11,9 +11,11 @@ import numpy as np
 from mimn_engine.auto import diagnosis, refitted
 from mimn_engine.auto.blend import Blend, mean_auc
 from mimn_engine.auto.kernel_bank import KernelBank
+from mimn_engine.auto.label_sets import LabelMixture
 from mimn_engine.auto.members import DEFAULT_PAINTER, KERNEL_MEMBERS, TITLES, MemberResult
 from mimn_engine.auto.sampling import bags_to_validate, inner_folds
 from mimn_engine.base import NO_INSTANCE_DECIDES, BagClassifier, estimator, learned
+from mimn_engine.base.label_sets import joined_labels
 from mimn_engine.classic.extra_trees import Forest, bag_statistics
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
@@ -24,9 +26,11 @@ from mimn_engine.numerics.decisions import prediction_from
 from mimn_engine.numerics.kernel_ridge import Ridge, fit_ridge
 from mimn_engine.progress import stage
 from mimn_engine.results import Prediction, Snapshot
+from mimn_engine.schema import Fields, declared_fields
 from mimn_engine.teaching.opinion import Opinion
 
 _BATCH_BAGS = 1000
+_LABEL_FOLDS = 3
 
 
 @estimator
@@ -34,10 +38,12 @@ class AutoClassifier(BagClassifier):
     """Blends Markov and attention networks, bag distances, kernels and statistics by cross-validation.
 
     After fitting, `summary_` says what it chose, `members_` has each member's inner AUC and weight, and
-    `problem_kind_` is "concept", "distribution", "mixed" or "unclear".
+    `problem_kind_` is "concept", "distribution", "mixed" or "unclear". Label sets share one blend, of which
+    `members_` has the weights alone, and have no `problem_kind_`.
     """
 
     handles_many_classes: ClassVar[bool] = True
+    handles_label_sets: ClassVar[bool] = True
     learns_from_marks: ClassVar[bool] = True
 
     bank_: KernelBank = learned()
@@ -50,8 +56,28 @@ class AutoClassifier(BagClassifier):
     painter_: str = learned()
     summary_: str = learned()
 
+    @classmethod
+    def fields_to_save(cls, declared: Fields, values: Fields) -> Fields:
+        """Of label sets, what it learned is in `label_mixture_`."""
+        if values.get("label_shares_") is None:
+            return super().fields_to_save(declared, values)
+        own = {name: declared[name] for name in ("members_", "summary_")}
+        return declared_fields(BagClassifier) | own | {"label_mixture_": LabelMixture}
+
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         rng = np.random.default_rng(self.random_state)
+        (self._fit_label_sets if labels.ndim == 2 else self._fit_classes)(bags, labels, rng)
+
+    def _fit_label_sets(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
+        rarest = np.where(labels, labels.sum(axis=0), len(labels)).argmin(axis=1)  # of each bag's labels
+        chosen = bags_to_validate(bags, np.where(labels.any(axis=1), rarest + 1, 0), rng)
+        folds = self._inner_folds(labels, _LABEL_FOLDS, chosen)
+        self.label_mixture_, mixed = LabelMixture.fit(bags, labels, self._groups, chosen, folds, rng)
+        limits = mixed.mixture.whole_bags.bank.describe_limits(bags)
+        self.members_ = mixed.members
+        self.summary_ = " ".join([mixed.summary, _painted_by(DEFAULT_PAINTER), *limits])
+
+    def _fit_classes(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         seed, chosen = int(rng.integers(2**30)), bags_to_validate(bags, labels, rng)
         sample, known = bags if len(chosen) == len(bags) else bags[chosen], labels[chosen]
         groups = None if self._groups is None else self._groups[chosen]
@@ -126,9 +152,16 @@ class AutoClassifier(BagClassifier):
         return self.summary_
 
     def caveat(self) -> str:
+        if self.label_shares_ is not None:
+            return ""
         return NO_INSTANCE_DECIDES if "rmimn" in self.painter_ else self.networks_[self.painter_].caveat()
 
+    def _infer_labels(self, embedded: Bags) -> list[Prediction]:
+        return self.label_mixture_.predictions(embedded)
+
     def infer_alone(self, embedded: Bags) -> Prediction:
+        if self.label_shares_ is not None:
+            return joined_labels(self.label_mixture_.predictions(embedded, alone=True), self.label_shares_)
         painter = self.networks_[self.painter_]
         return painter.infer_alone(painter.embed(embedded))
 
@@ -136,13 +169,10 @@ class AutoClassifier(BagClassifier):
         self.summary_ = " ".join([*self._choice_and_diagnosis, *self._remarks(bags)])
 
     def _remarks(self, bags: Bags) -> Iterator[str]:
-        yield f"Instances are labelled by {TITLES[self.painter_]}."
+        yield _painted_by(self.painter_)
         if weight := self.blend_.weights.get(DEFAULT_PAINTER):
             yield f"It learned from the marks, and then took over {weight:.0%} of the blend."
-        if (used := len(self.bank_.prototypes)) < len(bags):
-            yield f"The networks learn from all {len(bags):,} bags, and the rest from {used:,}."
-        if bags.sizes.max() > self.bank_.limit:
-            yield f"Distances and set kernels use at most {self.bank_.limit:,} instances of a bag."
+        yield from self.bank_.describe_limits(bags)
 
     def _fit_kernel_members(
         self, bags: Bags, labels: np.ndarray, folds: list[Split], rng: np.random.Generator
@@ -177,3 +207,7 @@ class AutoClassifier(BagClassifier):
             table = bag_statistics(bags)
             scores["extra-trees"] = np.mean([forest.class_shares(table) for forest in self.forests_], axis=0)
         return scores
+
+
+def _painted_by(name: str) -> str:
+    return f"Instances are labelled by {TITLES[name]}."

@@ -1,12 +1,12 @@
 """The kernel members' matrices between some bags and the training bags, each computed once."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from mimn_engine.auto.members import KERNEL_MEMBERS
+from mimn_engine.auto.members import KERNEL_MEMBERS, KernelMember
 from mimn_engine.auto.sampling import instances_per_bag, thinned
 from mimn_engine.classic.extra_trees import bag_statistics
 from mimn_engine.data.bags import Bags
@@ -17,6 +17,7 @@ from mimn_engine.numerics.kernels import gaussian
 from mimn_engine.numerics.pairwise import over_bag_pairs, squared_distances
 from mimn_engine.numerics.sampling import evenly
 from mimn_engine.numerics.threads import run_all, stoppable
+from mimn_engine.numerics.whitening import whitening_axes
 from mimn_engine.progress import report
 from mimn_engine.schema import saved
 
@@ -25,6 +26,7 @@ _GRAPH_GAMMA = 1.0
 _LOG_FLOOR = 0.1  # of the mean distance; keeps the logarithm finite for equal bags
 _ROWS_PER_TASK = 32
 _MOST_DIRECTIONS, _DIRECTIONS_PER_FEATURE = 500, 20
+_WHITENED, _WHITENING_ROWS = {"whitened means", "steady means"}, 1500
 _SOFT_LIMIT = 2.0  # standard deviations of a feature
 
 
@@ -44,7 +46,9 @@ class KernelBank:
     graph_gamma: float
     log_floor: float
 
-    def __init__(self, bags: Bags, rng: np.random.Generator) -> None:
+    def __init__(
+        self, bags: Bags, rng: np.random.Generator, members: Mapping[str, KernelMember] = KERNEL_MEMBERS
+    ) -> None:
         self.limit, self.direction = instances_per_bag(bags), rng.standard_normal(bags.n_features)
         sample = evenly(bags.instances, 4000)
         self.centre = sample.mean(axis=0, dtype=np.float64)
@@ -53,8 +57,23 @@ class KernelBank:
         self.prototypes = prepared.with_instances(prepared.instances.astype(np.float32))
         self.statistics = _statistics(bags)
         self.learned = {}
-        self.recipes = {name: (member.source, member.sharpness) for name, member in KERNEL_MEMBERS.items()}
+        self.recipes = {name: (member.source, member.sharpness) for name, member in members.items()}
         self.set_gammas, self.graph_gamma, self.log_floor = dict(_SET_GAMMAS), _GRAPH_GAMMA, _LOG_FLOOR
+        # Means are whitened by how all instances vary, or by how they vary within a bag, as noise does.
+        for source in sorted(_WHITENED & {member.source for member in members.values()}):
+            rows = evenly(np.arange(bags.n_instances), _WHITENING_ROWS)
+            means = self.statistics[bags.offsets.searchsorted(rows, "right") - 1, : bags.n_features]
+            offsets = bags.instances[rows].astype(np.float32) - (
+                means if source == "steady means" else self.centre
+            )
+            self.learned[f"{source} axes"] = whitening_axes(offsets)
+
+    def describe_limits(self, bags: Bags) -> Iterator[str]:
+        """Sentences on what it left out of these training bags."""
+        if (used := len(self.prototypes)) < len(bags):
+            yield f"The networks learn from all {len(bags):,} bags, and the rest from {used:,}."
+        if bags.sizes.max() > self.limit:
+            yield f"Distances and set kernels use at most {self.limit:,} instances of a bag."
 
     def kernels(self, bags: Bags | None, names: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
         """Each named member's bags × training bags kernel. The first call, with None, is the training one."""
@@ -105,7 +124,7 @@ class KernelBank:
             yield "graph", normalised(sums, own, self._first_seen("own sums", own))
         if wanted & {"cosines", "projections"}:
             yield from self._likeness_gaps(rows, training=bags is None)
-        if wanted & {"means", "statistics", "ranks"}:
+        if wanted & {"means", "statistics", "ranks", *_WHITENED}:
             yield from self._statistics_gaps(None if bags is None else _statistics(bags), wanted)
 
     def _gaps_in_space(self, metric: str, distances: np.ndarray, training: bool) -> np.ndarray:
@@ -138,6 +157,9 @@ class KernelBank:
             means = known[:, :n_features].astype(np.float64)
             pair = (means, None) if table is None else (table[:, :n_features].astype(np.float64), means)
             yield "means", squared_distances(*pair)
+        for source in sorted(wanted & _WHITENED):
+            whitened = partial(_whitened_means, self.learned[f"{source} axes"])
+            yield source, _city_blocks(None if table is None else whitened(table), whitened(known))
         if "statistics" in wanted:
             # The last column, the bag's size, has no unit in common with the features: only ranks use it.
             yield "statistics", _city_blocks(None if table is None else table[:, :-1], known[:, :-1])
@@ -151,6 +173,11 @@ def _unit_rows(rows: np.ndarray) -> np.ndarray:
 
 def _statistics(bags: Bags) -> np.ndarray:
     return np.column_stack([bag_statistics(bags), bags.sizes.astype(np.float32)])
+
+
+def _whitened_means(axes: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+    means = statistics[:, : axes.shape[1]]
+    return means - (means @ axes.T) @ axes
 
 
 def _ranks(table: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -26,6 +26,15 @@ KERNEL_MEMBERS = {
     "statistics": KernelMember("bag statistics", "statistics", 1.0),
     "ranks": KernelMember("ranked bag statistics", "ranks", 1.0),
 }
+# For numbers and label sets. These choose their own penalties, and a vote is a mean weighted by the kernel.
+MIXED_KERNELS = {name: KERNEL_MEMBERS[name] for name in ("minmin", "set-kernel", "ranks")} | {
+    "whitened": KernelMember("whitened bag means", "whitened means", 1.5),
+    "steady": KernelMember("what is steady within bags", "steady means", 1.5),
+}
+MIXED_VOTES = {
+    "ranks-vote": KernelMember("the nearest bags by ranked statistics", "ranks", 18.0),
+    "steady-vote": KernelMember("the nearest bags by what is steady", "steady means", 18.0),
+}
 
 DEFAULT_PAINTER = "mimn-default"  # which labels the instances, and joins the blend only to bring in marks
 # The simplest come first, and win ties.
@@ -42,8 +51,10 @@ ATTENTION_MEMBERS: dict[str, dict[str, Any]] = {
     "attention-max": {"pooling": "max", "learning_rate": 0.06, "dropout": 0.4},
 }
 
-TITLES = {name: member.title for name, member in KERNEL_MEMBERS.items()} | {
+TITLES = {name: member.title for name, member in (KERNEL_MEMBERS | MIXED_KERNELS | MIXED_VOTES).items()} | {
     "extra-trees": "extra trees",
+    "instance-trees": "extra trees on instances",
+    "pooled": "pooled instance values",
     "mimn": "linear MIMN",
     "rmimn": "linear RMIMN",
     "mimn-rare": "linear MIMN on rare instances",
@@ -59,5 +70,5 @@ TITLES = {name: member.title for name, member in KERNEL_MEMBERS.items()} | {
 @dataclass(frozen=True)
 class MemberResult:
     title: str
-    auc: float | None  # under inner cross-validation; None if it was not cross-validated
+    auc: float | None  # of classes, under inner cross-validation; else None
     weight: float  # the members' weights add up to 1

@@ -1,7 +1,7 @@
 """What classifiers share: their labels, one class against the rest, and the public methods."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -36,7 +36,7 @@ class BagClassifier(_ClassifierSettings, ClassifierMixin, LearnsFromMarks):
 
     A method implements `_fit` (or `_fit_steps`, if it has steps to show) and `_infer`. Both see scaled bags,
     and labels that are 1 for the positive class and 0 for the other. Given a matrix of bags × labels,
-    a copy of the method is fitted for each label.
+    a copy of the method is fitted for each label, unless it `handles_label_sets`.
 
     Attributes
     ----------
@@ -52,6 +52,8 @@ class BagClassifier(_ClassifierSettings, ClassifierMixin, LearnsFromMarks):
 
     # False: more than two classes are handled here, each against the rest. True: `_fit` gets 0 … k − 1.
     handles_many_classes: ClassVar[bool] = False
+    # True: `_fit` gets the matrix's columns that vary, be it only one, and the method has `_infer_labels`.
+    handles_label_sets: ClassVar[bool] = False
 
     classes_: np.ndarray
     positive_index_: int | None
@@ -92,8 +94,10 @@ class BagClassifier(_ClassifierSettings, ClassifierMixin, LearnsFromMarks):
 
     def _all_steps(self, bags: Bags, labels: np.ndarray) -> Iterator[Snapshot]:
         if self.label_shares_ is not None:
-            self.per_class_ = self._fit_each(bags, labels.T[are_learnable(self.label_shares_)], "Label")
-        elif len(self.classes_) > 2 and not self.handles_many_classes:
+            labels = labels[:, are_learnable(self.label_shares_)]
+        if labels.ndim == 2 and not self.handles_label_sets:
+            self.per_class_ = self._fit_each(bags, labels.T, "Label")
+        elif labels.ndim == 1 and len(self.classes_) > 2 and not self.handles_many_classes:
             self.per_class_ = self._fit_each(bags, labels == np.arange(len(self.classes_))[:, None], "Class")
         else:
             yield from super()._all_steps(bags, labels)
@@ -111,12 +115,13 @@ class BagClassifier(_ClassifierSettings, ClassifierMixin, LearnsFromMarks):
     def _separate_models(self) -> list[Self]:
         return self.per_class_ or []
 
+    def _infer_labels(self, embedded: Bags) -> list[Prediction]:
+        """A two-class prediction for each label that it was fitted on."""
+        return [model.predict_all(embedded) for model in self._separate_models()]
+
     def infer(self, embedded: Bags) -> Prediction:
         if self.label_shares_ is not None:
-            each = [model.predict_all(embedded) for model in self._separate_models()]
-            joined = joined_labels(each, self.label_shares_)
-            trivial = np.broadcast_to(self.label_shares_, joined.decision.shape)
-            return replace(joined, kind="label sets", trivial=trivial)
+            return joined_labels(self._infer_labels(embedded), self.label_shares_)
         if self.per_class_:
             return best_of_classes([model.predict_all(embedded) for model in self.per_class_], embedded)
         return super().infer(embedded)
@@ -139,6 +144,11 @@ class BagClassifier(_ClassifierSettings, ClassifierMixin, LearnsFromMarks):
         With more than two classes, or label sets, 0 is background and k + 1 stands for `classes_[k]`.
         """
         return self._per_bag(bags, "instance_labels")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
 
 def best_of_classes(

@@ -1,5 +1,6 @@
 """Label sets, a label at a time: checking the matrix, and joining the labels' predictions."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,11 +43,27 @@ def joined_labels(predictions: list[Prediction], shares: np.ndarray) -> Predicti
     decision[:, learnable] = learned
     chosen = (decision > 0).astype(np.int64)
     chosen[:, learnable] = np.column_stack([each.labels for each in predictions])
-    if predictions[0].instance_scores is None:
-        return Prediction(decision, chosen_labels=chosen)
-    scores, claims = map(np.array, zip(*(each.required_instances() for each in predictions), strict=True))
-    best = np.where(claims > 0, scores, -np.inf).argmax(axis=0)
-    labels = np.where(claims.any(axis=0), learnable[best] + 1, 0)
-    by_label = dict(zip(learnable.tolist(), scores, strict=True))
-    class_scores = tuple(by_label.get(k, np.full_like(scores[0], -1)) for k in range(len(shares)))
-    return Prediction(decision, scores.max(axis=0), labels, chosen, class_scores)
+
+    def rows(field: str, otherwise: Any) -> Any:
+        """Labels × the values of this field, or None if the predictions have none."""
+        if getattr(predictions[0], field) is None:
+            return None
+        known = np.vstack([getattr(each, field) for each in predictions])
+        table = np.full((len(shares), known.shape[1]), otherwise, known.dtype)
+        table[learnable] = known
+        return table
+
+    chances, trivial = rows("probabilities", shares[:, None]), np.broadcast_to(shares, decision.shape)
+    joined = Prediction(decision, chosen_labels=chosen, kind="label sets", trivial=trivial)
+    joined = replace(joined, probabilities=None if chances is None else chances.T)
+    if (scores := rows("instance_scores", -1)) is None:
+        return joined
+    claims, attention = rows("instance_labels", 0) > 0, predictions[0].attention
+    return replace(
+        joined,
+        instance_scores=scores[learnable].max(axis=0),
+        instance_labels=np.where(claims.any(axis=0), np.where(claims, scores, -np.inf).argmax(axis=0) + 1, 0),
+        class_scores=tuple(scores),
+        attention=rows("attention", attention),
+        own_scores=rows("own_scores", -1),
+    )

@@ -188,7 +188,7 @@ class BagEstimator(MethodSettings, BaseEstimator):
     def _inner_folds(self, labels: np.ndarray, n_folds: int, chosen: np.ndarray | None = None) -> list[Split]:
         """Folds of the training bags, or of some chosen ones, that keep groups and copies whole.
 
-        For numbers and label sets. There are none if the bags are too few, or all have the same label.
+        For numbers and label sets. There are none if one would leave too few bags, or only equal labels.
         """
         assert self.training_signatures_ is not None
         places = slice(None) if chosen is None else chosen
@@ -196,12 +196,15 @@ class BagEstimator(MethodSettings, BaseEstimator):
         stand_ins = singletons(self.training_signatures_[places, None].astype(np.float64))
         groups = with_copies_grouped(Dataset(stand_ins, None, [], groups=groups)).groups
         n_folds = min(n_folds, most_folds(labels, groups)[0])
-        if n_folds < 2 or (labels == labels[0]).all():
+        if n_folds < 2:
             return []
         folds = [
             fold for fold in stratified_folds(labels, n_folds, groups, self.random_state) if len(fold[1])
         ]
-        return folds if min(len(seen) for seen, _ in folds) >= _FEWEST_TO_LEARN else []
+        can_learn = (
+            len(seen) >= _FEWEST_TO_LEARN and np.ptp(labels[seen], axis=0).any() for seen, _ in folds
+        )
+        return folds if all(can_learn) else []
 
     def _recorded(self, snapshots: Iterator[Snapshot]) -> Iterator[Snapshot]:
         for snapshot in snapshots:

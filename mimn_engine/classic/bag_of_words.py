@@ -1,7 +1,7 @@
 """Bag of words: histograms over clusters of instances."""
 
 import warnings
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -12,6 +12,7 @@ from mimn_engine.base import estimator, learned
 from mimn_engine.classic.instance_method import UnitScaleClassifier
 from mimn_engine.data.bags import Bags
 from mimn_engine.numerics.chunks import map_rows
+from mimn_engine.numerics.class_weights import two_class_targets
 from mimn_engine.numerics.linear import LinearModel, fit_linear_svm
 from mimn_engine.numerics.sampling import sample_instances
 from mimn_engine.numerics.threads import stoppable
@@ -41,12 +42,14 @@ ClusteredInstances = Annotated[
 class BagOfWordsClassifier(UnitScaleClassifier):
     """A linear SVM on the share of a bag's instances that is nearest to each k-means centre."""
 
+    handles_label_sets: ClassVar[bool] = True
+
     n_words: Words = 50
     C: Cost = 1.0
     max_instances: ClusteredInstances = 10_000
 
     words_: np.ndarray = learned()
-    model_: LinearModel = learned()
+    model_: LinearModel | list[LinearModel] = learned()  # for label sets, one for each label
 
     def _learn(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> None:
         everything = np.arange(len(bags))
@@ -56,7 +59,9 @@ class BagOfWordsClassifier(UnitScaleClassifier):
         # Each bag counts once, or a few large bags would take all the words.
         owners = bags.spread(everything)[rows]
         self.words_ = _k_means(bags.instances[rows], 1 / np.bincount(owners)[owners], first)
-        self.model_ = fit_linear_svm(self._histograms(bags), labels, self.C)
+        histograms = self._histograms(bags)
+        models = [fit_linear_svm(histograms, own, self.C) for own in two_class_targets(labels)]
+        self.model_ = models if labels.ndim == 2 else models[0]
 
     def _histograms(self, bags: Bags) -> np.ndarray:
         cells = _nearest(bags.instances, self.words_) + bags.spread(np.arange(len(bags)) * len(self.words_))
@@ -65,7 +70,14 @@ class BagOfWordsClassifier(UnitScaleClassifier):
         return np.sqrt(counts / bags.sizes[:, None])
 
     def _infer(self, embedded: Bags) -> Prediction:
-        return Prediction(self.model_.decision(self._histograms(embedded)))
+        return self._infer_labels(embedded)[0]
+
+    def _infer_labels(self, embedded: Bags) -> list[Prediction]:
+        histograms, models = self._histograms(embedded), self.model_
+        return [
+            Prediction(each.decision(histograms))
+            for each in (models if isinstance(models, list) else [models])
+        ]
 
 
 def _nearest(instances: np.ndarray, words: np.ndarray) -> np.ndarray:

@@ -57,6 +57,7 @@ class _DistanceClassifier(BagClassifier):
     """Keeps training bags as prototypes, and scores each class from the distances to them."""
 
     handles_many_classes: ClassVar[bool] = True
+    handles_label_sets: ClassVar[bool] = True
 
     metric: Metric = "meanmin"
 
@@ -65,8 +66,17 @@ class _DistanceClassifier(BagClassifier):
     ridges_: Ridges = learned()
     tie_weight_: float = learned()
 
-    def _class_scores(self, distances: np.ndarray) -> np.ndarray:
+    def _gaps(self, distances: np.ndarray) -> np.ndarray:
+        """What `_class_scores` goes by, from the distances to the prototypes. All labels share it."""
+        return distances
+
+    def _class_scores(self, gaps: np.ndarray, labels: np.ndarray, column: int) -> np.ndarray:
+        """Bags × classes. `labels` are the training bags'; of label sets, those in this column."""
         raise NotImplementedError
+
+    @property
+    def _label_columns(self) -> np.ndarray:
+        return np.atleast_2d(self.labels_.T)
 
     def _keep(self, prototypes: Bags, labels: np.ndarray) -> None:
         # A copy, because unscaled bags are the caller's own array.
@@ -77,11 +87,16 @@ class _DistanceClassifier(BagClassifier):
         return distances_under(bags, others, self.metric, self.ridges_)
 
     def _infer(self, embedded: Bags) -> Prediction:
-        def scores(bags: Bags) -> np.ndarray:
-            return stoppable(self._class_scores, self._distances(bags, self.prototypes_))
+        return self._infer_labels(embedded)[0]
 
-        seconds = self.seconds_to_predict(embedded)
-        return prediction_from(in_batches(scores, embedded, len(self.labels_), seconds))
+    def _infer_labels(self, embedded: Bags) -> list[Prediction]:
+        def scores(bags: Bags) -> np.ndarray:
+            gaps = stoppable(self._gaps, self._distances(bags, self.prototypes_))
+            each = [stoppable(self._class_scores, gaps, own, k) for k, own in enumerate(self._label_columns)]
+            return np.stack(each, axis=1)
+
+        found = in_batches(scores, embedded, len(self.labels_), self.seconds_to_predict(embedded))
+        return list(map(prediction_from, found.swapaxes(0, 1)))
 
 
 @estimator
@@ -97,8 +112,8 @@ class NearestBagsClassifier(_DistanceClassifier):
         others = training or self.prototypes_
         return estimated_seconds(bags, others, self.metric) + _VOTE_SECONDS * len(bags) * len(others)
 
-    def _class_scores(self, distances: np.ndarray) -> np.ndarray:
-        return neighbour_votes(distances, self.labels_, self.n_neighbors, self.tie_weight_)
+    def _class_scores(self, gaps: np.ndarray, labels: np.ndarray, column: int) -> np.ndarray:
+        return neighbour_votes(gaps, labels, self.n_neighbors, self.tie_weight_)
 
 
 @estimator
@@ -144,10 +159,11 @@ class DissimilarityKNNClassifier(_SpaceClassifier):
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         self.vectors_ = self._training_vectors(bags, labels)
 
-    def _class_scores(self, distances: np.ndarray) -> np.ndarray:
-        return neighbour_votes(
-            squared_distances(distances, self.vectors_), self.labels_, self.n_neighbors, self.tie_weight_
-        )
+    def _gaps(self, distances: np.ndarray) -> np.ndarray:
+        return squared_distances(distances, self.vectors_)
+
+    def _class_scores(self, gaps: np.ndarray, labels: np.ndarray, column: int) -> np.ndarray:
+        return neighbour_votes(gaps, labels, self.n_neighbors, self.tie_weight_)
 
 
 @estimator
@@ -158,33 +174,42 @@ class DissimilarityParzenClassifier(_SpaceClassifier):
 
     vectors_: np.ndarray = learned()
     variance_: float = learned()
-    threshold_: float = learned()
+    threshold_: float | list[float] = learned()  # for label sets, one for each label
 
     def _fit(self, bags: Bags, labels: np.ndarray) -> None:
         self.vectors_ = self._training_vectors(bags, labels)
-        sample = evenly(np.argsort(labels, kind="stable"), _LEFT_OUT_BAGS)
+        sample = evenly(np.argsort(self._label_columns[0], kind="stable"), _LEFT_OUT_BAGS)
         gaps = squared_distances(self.vectors_[sample], self.vectors_)
         self.variance_ = self.width**2 * _likeliest_variance(gaps, self.vectors_.shape[1])
-        self.threshold_ = 0.0
-        counts = np.bincount(labels[sample], minlength=2)
-        if labels.max() == 1 and counts.min() >= 2 and counts.max() >= 2 * counts.min():
-            # In so many dimensions a density is its nearest bag's, which equal priors cannot make up for:
-            # the larger class has more chances to be near. Bags left out one at a time show the fair cut.
-            gaps[np.arange(len(sample)), sample] = np.inf
-            odds = stoppable(self._log_densities, gaps) @ [-1, 1]
-            self.threshold_ = best_threshold(odds, labels[sample])
+        gaps[np.arange(len(sample)), sample] = np.inf
+        cuts = [self._fair_cut(gaps, own, own[sample]) for own in self._label_columns]
+        self.threshold_ = cuts if labels.ndim == 2 else cuts[0]
 
-    def _class_scores(self, distances: np.ndarray) -> np.ndarray:
-        scores = self._log_densities(squared_distances(distances, self.vectors_))
-        scores[:, 0] += self.threshold_
+    def _fair_cut(self, gaps: np.ndarray, labels: np.ndarray, left_out_labels: np.ndarray) -> float:
+        """From bags left out one at a time, where two classes are uneven.
+
+        In so many dimensions a density is its nearest bag's, which equal priors cannot make up for: the
+        larger class has more chances to be near.
+        """
+        counts = np.bincount(left_out_labels, minlength=2)
+        if labels.max() > 1 or counts.min() < 2 or counts.max() < 2 * counts.min():
+            return 0.0
+        return best_threshold(stoppable(self._log_densities, gaps, labels) @ [-1, 1], left_out_labels)
+
+    def _gaps(self, distances: np.ndarray) -> np.ndarray:
+        return squared_distances(distances, self.vectors_)
+
+    def _class_scores(self, gaps: np.ndarray, labels: np.ndarray, column: int) -> np.ndarray:
+        scores = self._log_densities(gaps, labels)
+        scores[:, 0] += np.atleast_1d(self.threshold_)[column]
         return scores
 
-    def _log_densities(self, gaps: np.ndarray) -> np.ndarray:
+    def _log_densities(self, gaps: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Logarithms, because the densities underflow in a space with one dimension per bag."""
         return np.column_stack(
             [
-                logsumexp(gaps[:, self.labels_ == k] / (-2 * self.variance_), axis=1) - np.log(count)
-                for k, count in enumerate(np.bincount(self.labels_))
+                logsumexp(gaps[:, labels == k] / (-2 * self.variance_), axis=1) - np.log(count)
+                for k, count in enumerate(np.bincount(labels))
             ]
         )
 
@@ -212,8 +237,9 @@ class DissimilaritySVMClassifier(_SpaceClassifier):
         weights = coefficients.T @ vectors * factor
         self.models_ = [LinearModel(w, float(b - w @ centre)) for w, b in zip(weights, biases, strict=True)]
 
-    def _class_scores(self, distances: np.ndarray) -> np.ndarray:
-        return np.column_stack([model.decision(distances) for model in self.models_])
+    def _class_scores(self, gaps: np.ndarray, labels: np.ndarray, column: int) -> np.ndarray:
+        models = self.models_ if self.labels_.ndim == 1 else [self.models_[column]]
+        return np.column_stack([model.decision(gaps) for model in models])
 
 
 def neighbour_votes(

@@ -111,6 +111,7 @@ class SetKernelClassifier(_SetKernel, BagClassifier):
     """A class-balanced SVM on the summed RBF similarities of two bags' instances, normalised to a cosine."""
 
     handles_many_classes: ClassVar[bool] = True
+    handles_label_sets: ClassVar[bool] = True
 
     C: Cost = 10.0
 
@@ -119,6 +120,9 @@ class SetKernelClassifier(_SetKernel, BagClassifier):
 
     def _infer(self, embedded: Bags) -> Prediction:
         return prediction_from(self._outputs(embedded))
+
+    def _infer_labels(self, embedded: Bags) -> list[Prediction]:
+        return list(map(Prediction, self._outputs(embedded).T))
 
 
 @estimator

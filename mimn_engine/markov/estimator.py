@@ -9,19 +9,28 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from mimn_engine.base import NO_INSTANCE_DECIDES, BagClassifier, best_of_classes, estimator, learned
-from mimn_engine.base.label_sets import are_learnable
+from mimn_engine.base.label_sets import are_learnable, joined_labels
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.summary import counted
 from mimn_engine.errors import MimnError
 from mimn_engine.markov.calibration import Calibration
 from mimn_engine.markov.choices import choose
 from mimn_engine.markov.explanation import BagExplanation, tying_score
-from mimn_engine.markov.formula import COMBINED_LINES, RULES, TAUGHT_LINES, Rule, as_text, description
+from mimn_engine.markov.formula import (
+    COMBINED_LINES,
+    JOINT_LINES,
+    RULES,
+    TAUGHT_LINES,
+    Rule,
+    as_text,
+    description,
+)
 from mimn_engine.markov.inference import Network
+from mimn_engine.markov.label_sets import LabelNetworks, LabelSetFit
 from mimn_engine.markov.landscape import Landscape, landscapes
 from mimn_engine.markov.parts import Parts
 from mimn_engine.markov.potentials import Potential
-from mimn_engine.markov.problem import objective_of
+from mimn_engine.markov.problem import Problem, objective_of
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.stages import Stages
 from mimn_engine.markov.teaching import taught
@@ -31,6 +40,8 @@ from mimn_engine.numerics.threads import blas_for
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.schema import saved
 from mimn_engine.teaching.opinion import Opinion
+
+_LABEL_FOLDS = 3
 
 
 @saved("method/mimn", version=3)
@@ -44,6 +55,9 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     `predict_instances` gives the hidden labels. `kernel_` is the kernel that the fit used, `rule_` whether
     "one" instance makes a bag positive, "many" add up or "both" count, and `summary()` says why.
 
+    Given label sets, it trains a network for each label. Under MIMN a joint one then paints, in which an
+    instance has at most one label, and the decisions are log-odds that compare across labels.
+
     >>> from mimn_engine import make_gaussian_bags
     >>> data = make_gaussian_bags(layout="simple")
     >>> MIMNClassifier().fit(data.bags, data.labels).score(data.bags, data.labels) > 0.95
@@ -53,6 +67,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     """
 
     handles_many_classes: ClassVar[bool] = True
+    handles_label_sets: ClassVar[bool] = True
     learns_from_marks: ClassVar[bool] = True
 
     kernel_: str = learned()
@@ -60,7 +75,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     potential_: Potential = learned()
     feature_map_: FeatureMap | None = learned()
     C_: float = learned()
-    weights_: np.ndarray = learned()
+    weights_: np.ndarray | LabelNetworks = learned()
     calibration_: Calibration = learned()
     rule_: Rule | None = learned()  # what was found to make a bag positive under MIMN
     follows_verdicts_: bool = learned()  # whether a bag's scores are shifted where its verdict overrules them
@@ -72,18 +87,19 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
                 "Choose another optimizer, or the MIMN or RMIMN potential."
             )
         zero = -self.scaling_.centre * self.scaling_.factor
+        settings = self._settings(self.kernel)
+        if labels.ndim == 2:
+            with blas_for(bags.instances.size):
+                fit = LabelSetFit(bags, labels, self._inner_folds(labels, _LABEL_FOLDS), settings, zero)
+            self._adopt(fit.problem, fit.summary)
+            yield from fit.steps()
+            return
         with blas_for(bags.instances.size):
-            settings = self._settings(self.kernel)
-            problem, self.summary_ = choose(bags, labels, self._groups, settings, zero, self._marks)
+            problem, summary = choose(bags, labels, self._groups, settings, zero, self._marks)
+        self._adopt(problem, summary)
         # Marks may make it choose a curve, and then they change the fit from its first step.
         is_settled = self._marks is None if problem.feature_map else problem.network.has_few_bags
         self._can_resume = self.kernel != "auto" or is_settled
-        self.kernel_, self.feature_map_ = problem.settings.kernel, problem.feature_map
-        self.potential_, self.C_ = problem.potential, problem.C
-        self.chosen_ = {name: getattr(problem.settings, name) for name in ("init", "max_iter")}
-        self.chosen_["batch_size"] = self.batch_size_for(len(bags))
-        self.calibration_ = Calibration.unfitted(len(self.classes_))
-        self.rule_, self.follows_verdicts_ = None, self.tries_both
         stages = Stages(problem, calibrates=self.calibration != "none")
         for snapshot in stages.steps():
             if snapshot.stop_reason:
@@ -92,6 +108,14 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
                     are_balanced = self.class_weight == "balanced"
                     self.calibration_ = Calibration.fit(stages.new_decisions, labels, are_balanced)
             yield snapshot
+
+    def _adopt(self, problem: Problem, summary: str) -> None:
+        self.kernel_, self.feature_map_ = problem.settings.kernel, problem.feature_map
+        self.potential_, self.C_, self.summary_ = problem.potential, problem.C, summary
+        self.chosen_ = {name: getattr(problem.settings, name) for name in ("init", "max_iter")}
+        self.chosen_["batch_size"] = self.batch_size_for(len(problem.bags))
+        self.calibration_ = Calibration.unfitted(len(self.classes_))
+        self.rule_, self.follows_verdicts_ = None, self.tries_both
 
     def _teaching_steps(self, bags: Bags, labels: np.ndarray, marks: np.ndarray) -> Iterator[Snapshot]:
         embedded = bags if self.feature_map_ is None else self.feature_map_.for_training(bags)
@@ -120,15 +144,24 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     def _infer(self, embedded: Bags) -> Prediction:
         return self.infer_under(embedded, None)
 
+    def _infer_labels(
+        self, embedded: Bags, verdicts: np.ndarray | None = None, alone: bool = False
+    ) -> list[Prediction]:
+        assert isinstance(self.weights_, LabelNetworks)
+        return self.weights_.predictions(embedded, self.potential_, verdicts, alone)
+
     def infer_under(self, embedded: Bags, verdicts: np.ndarray | None) -> Prediction:
         """With instance labels that agree with these bag labels, or else with its own."""
+        if (shares := self.label_shares_) is not None:
+            verdicts = None if verdicts is None else verdicts[:, are_learnable(shares)]
+            return joined_labels(self._infer_labels(embedded, verdicts), shares)
         return self._joined(
             self._parts.predictions(embedded, verdicts, self.follows_verdicts_), embedded, verdicts
         )
 
     def infer_alone(self, embedded: Bags) -> Prediction:
-        if self.per_class_:
-            return self.infer(embedded)
+        if self.label_shares_ is not None:
+            return joined_labels(self._infer_labels(embedded, alone=True), self.label_shares_)
         return self._joined(self._parts.predictions(embedded, None, False), embedded, None)
 
     def _joined(
@@ -143,17 +176,23 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     @property
     def _parts(self) -> Parts:
+        """Of label sets, the labels' separate networks."""
+        if isinstance(self.weights_, LabelNetworks):
+            return Parts(self.weights_.separate, None, self.potential_)
         return Parts.of(self.weights_, self.potential_, len(self.classes_))
+
+    @property
+    def _rows(self) -> np.ndarray:
+        """`weights_`, for what needs a model of classes."""
+        if isinstance(self.weights_, LabelNetworks):
+            raise MimnError("This needs a model of classes, not of label sets. Fit one label's column alone.")
+        return self.weights_
 
     @available_if(lambda self: self.calibration != "none")
     def predict_proba(self, bags: Any) -> np.ndarray:
         """Bags × `classes_`, true to the classes' shares. `predict` compares it with `threshold_`."""
         if self.label_shares_ is not None:
-            scaled, table = self.embed(bags), np.tile(self.label_shares_, (len(bags), 1))
-            table.T[are_learnable(self.label_shares_)] = [
-                model.predict_proba(scaled)[:, 1] for model in self._separate_models()
-            ]
-            return table
+            return self.predict_all(bags).ranking_scores
         decisions = np.atleast_2d(self.predict_all(bags).decision.T)
         probabilities = self.calibration_.probabilities(decisions)
         return probabilities[:, ::-1] if self.positive_index_ == 0 else probabilities
@@ -163,13 +202,10 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         """The positive class's probability above which `predict` says positive.
 
         With more classes there is one for each, and a bag takes the highest probability / threshold.
+        Label sets share one.
         """
-        if self.label_shares_ is not None:
-            per_label = np.full(len(self.classes_), 0.5)
-            per_label[are_learnable(self.label_shares_)] = [
-                each.threshold_ for each in self._separate_models()
-            ]
-            return per_label
+        if isinstance(self.weights_, LabelNetworks):
+            return 0.5 if self.weights_.odds is None else self.weights_.odds.threshold
         thresholds = self.calibration_.thresholds
         return float(thresholds[1]) if len(thresholds) == 2 else thresholds
 
@@ -185,8 +221,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     def explain_bag(self, instances: np.ndarray, k: int | None = None) -> BagExplanation:
         """Why one bag (instances × original features) gets its label; of more classes, `k` or the rest."""
-        if k is None:
-            _ = self._only_weights  # which refuses more classes
+        if k is None or self.label_shares_ is not None:
+            _ = self._only_weights  # which refuses more classes, and label sets
         elif len(self.classes_) == 2 or k not in range(len(self.classes_)):
             raise MimnError(f"k is an index into classes_, for more than two classes; {k!r} is not one here.")
         return self._parts.explain(self.embed([instances]), k or 0, self.follows_verdicts_)
@@ -200,21 +236,25 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     def path_of(self, snapshots: Sequence[Snapshot]) -> np.ndarray | None:
         """`coef_` at each step of a run on the same bags. None if its weights are of another kind."""
-        if any(snapshot.weights.shape != self.weights_.shape for snapshot in snapshots):
+        if any(snapshot.weights.shape != self._rows.shape for snapshot in snapshots):
             return None
         return np.array([self.at(snapshot).coef_ for snapshot in snapshots])
 
     @property
     def has_two_networks(self) -> bool:
         """Whether the fit has gone on to a second network, and so has no one loss that it lowers."""
+        if isinstance(self.weights_, LabelNetworks):
+            return self.weights_.joint is not None
         return len(self.weights_) > len(self._parts.instance)
 
     def bag_threshold(self, k: int = 0) -> float | None:
-        if self.follows_verdicts_ or self._parts.untaught:
+        if self.follows_verdicts_ or self._parts.untaught or self.label_shares_ is not None:
             return None
-        return tying_score(self.potential_, self.weights_[k, -2 * self.potential_.n_bins :].reshape(2, -1))
+        return tying_score(self.potential_, self._rows[k, -2 * self.potential_.n_bins :].reshape(2, -1))
 
     def description(self) -> str:
+        if getattr(self, "label_shares_", None) is not None and self.potential == "mimn":
+            return "Learns a score for each instance and label. An instance has one label, or none."
         return description(vars(self), getattr(self, "rule_", None) or self.foreseen_rule)
 
     def caveat(self) -> str:
@@ -229,6 +269,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         lines = self._settings(getattr(self, "kernel_", self.kernel)).formula_lines()
         if not hasattr(self, "weights_") or not self.has_two_networks:
             return lines
+        if self.label_shares_ is not None:
+            return lines + JOINT_LINES
         return lines + (TAUGHT_LINES if self._parts.untaught else COMBINED_LINES)
 
     def _findings(self) -> str:
@@ -251,11 +293,12 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     @property
     def _only_weights(self) -> np.ndarray:
+        rows = self._rows
         if len(self.classes_) > 2:
             raise MimnError(
                 f"This needs a model of two classes, not {len(self.classes_)}. Choose a positive class."
             )
-        return self.weights_[0]
+        return rows[0]
 
     def _per_class(self, values: np.ndarray) -> Any:
         return values[0] if len(values) == 1 else values
@@ -274,6 +317,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     @property
     def coef_(self) -> np.ndarray:
         """An instance scores `x @ coef_ + intercept_` in its original units. More classes: a row each."""
+        if self.label_shares_ is not None:
+            raise AttributeError("A model of label sets has no coef_ and intercept_.")
         if self.feature_map_ is not None:
             raise AttributeError(
                 f"Only kernel='linear' has coef_ and intercept_; this fit has {self.kernel_!r}."
@@ -296,6 +341,6 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         weights[: len(coef)] = np.divide(coef, factor, out=np.zeros_like(coef), where=factor != 0)
         weights[len(coef)] = intercept + coef @ self.scaling_.centre
         model = copy.copy(self)
-        model.weights_ = np.vstack([weights, np.zeros_like(self.weights_[1:])])  # its instances alone decide
+        model.weights_ = np.vstack([weights, np.zeros_like(self._rows[1:])])  # its instances alone decide
         model.stop_reason_ = "The boundary was set by hand."
         return model

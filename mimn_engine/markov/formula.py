@@ -33,6 +33,11 @@ COMBINED_LINES = [
     ("Blend", "$w$ blends theirs, and $b$ puts $s_i = 0$ where instances stand out from negative bags"),
     ("Whole bag", "Unless one instance decides, a multiple of the first network's $D$ is added to $D$"),
 ]
+JOINT_LINES = [
+    ("Joint network", "$p_{ik}$ is the softmax of an instance's scores for the labels, and of 0 for none"),
+    ("Label k", r"$P = 1 - Π\,(1 - p_{ik})$, whose log-odds are blended with the label's own $D$"),
+    ("Painting", "An instance takes the best of its bag's labels, if it stands out from bags without it"),
+]
 TAUGHT_LINES = [
     ("Marks", "$w$ and $b$ are fitted to each instance's chance of being positive, given the marks"),
     ("Before them", "The untaught $D$ is added, as far as the marks bear out its painting"),

@@ -15,7 +15,7 @@ from mimn_engine.markov.objective import Objective, automatic_cost
 from mimn_engine.markov.potentials import SIZE_POWERS, Potential
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.training import train
-from mimn_engine.numerics.class_weights import class_weights
+from mimn_engine.numerics.class_weights import class_weights, two_class_targets
 from mimn_engine.numerics.feature_map import FeatureMap
 from mimn_engine.results import Snapshot
 
@@ -47,7 +47,8 @@ def judged_decisions(rehearsals: list[Rehearsal]) -> np.ndarray:
 class Problem:
     """`settings` has no automatic kernel or start. `zero` is where scaling has put the all-zero instance.
 
-    With `shows_start`, the run's first snapshots are the search for its start.
+    Of label sets, only `steps` and `decisions` are of use. With `shows_start`, the run's first snapshots
+    are the search for its start.
     """
 
     def __init__(
@@ -84,7 +85,7 @@ class Problem:
             else ""
         )
         self.settings = replace(settings, max_iter=settings.max_iter or (_SHORT_RUN if brief else _LONG_RUN))
-        targets = [labels] if labels.max() == 1 else [labels == k for k in range(labels.max() + 1)]
+        targets = two_class_targets(labels)
         self.objectives = [objective_of(self.network, target, settings, self.C) for target in targets]
 
     def steps(self) -> Iterator[Snapshot]:

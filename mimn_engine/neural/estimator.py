@@ -70,6 +70,7 @@ class AttentionClassifier(_Network, BagClassifier):
     """
 
     handles_many_classes: ClassVar[bool] = True
+    handles_label_sets: ClassVar[bool] = True
     learns_from_marks: ClassVar[bool] = True
 
     def _fit_steps(self, bags: Bags, labels: np.ndarray) -> Iterator[Snapshot]:
@@ -81,6 +82,10 @@ class AttentionClassifier(_Network, BagClassifier):
 
     def _infer(self, embedded: Bags) -> Prediction:
         return self.infer_under(embedded, None)
+
+    def _infer_labels(self, embedded: Bags) -> list[Prediction]:
+        by_label = (each.T[:, :, None] for each in self._outputs(embedded))
+        return [self._prediction(embedded, None, *own) for own in zip(*by_label, strict=True)]
 
     def infer_under(self, embedded: Bags, verdicts: np.ndarray | None) -> Prediction:
         """With instance labels that agree with these bag labels, or else with its own."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from mimn_engine.numerics.class_weights import balanced_weights
+from mimn_engine.numerics.class_weights import balanced_weights, two_class_targets
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,10 +18,8 @@ class Targets:
         """An output for the number, for each label, or for each class; but two classes share one."""
         if labels.dtype.kind == "f":
             return cls(labels[:, None], np.ones((len(labels), 1)))
-        if labels.ndim == 2:
-            return cls(labels == 1, np.column_stack([balanced_weights(own) for own in labels.T]))
-        classes = np.arange(labels.max() + 1) if labels.max() > 1 else 1
-        return cls(labels[:, None] == classes, balanced_weights(labels)[:, None])
+        weights = [balanced_weights(own) for own in np.atleast_2d(labels.T)]
+        return cls(two_class_targets(labels).T == 1, np.column_stack(weights))
 
     @property
     def n_outputs(self) -> int:

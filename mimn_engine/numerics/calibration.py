@@ -1,10 +1,13 @@
 """Platt's scaling: from scores to probabilities."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax, logit
 
 from mimn_engine.numerics.threads import blas_for
+from mimn_engine.schema import saved
 
 
 def platt_scaling(
@@ -46,3 +49,37 @@ def even_odds_point(decisions: np.ndarray, labels: np.ndarray) -> float:
     (slope,), offsets = platt_scaling(terms, labels, priors, (0.01, None), learn_offsets=True)
     point = np.diff(priors - offsets)[0] / slope
     return unit * float(np.sinh(np.clip(point, squashed.min(), squashed.max())))
+
+
+@saved("label-odds")
+@dataclass(frozen=True, eq=False)
+class LabelOdds:
+    """Log-odds for label sets: Σ slope × term + the label's offset. All labels share the slopes.
+
+    A bag gets the labels whose probability is above `threshold`. F1 is best where that is about half of it.
+    """
+
+    slopes: np.ndarray
+    offsets: np.ndarray
+    threshold: float = 1 / 3
+
+    @classmethod
+    def fit(cls, terms: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> "LabelOdds":
+        """`terms` is terms × bags × labels. The offsets follow the labels' `shares` of all training bags."""
+        priors = logit(shares)
+        flat = np.vstack([terms, np.broadcast_to(priors, labels.shape)[None]]).reshape(len(terms) + 1, -1)
+        sides = np.stack([np.zeros_like(flat), flat], axis=2)
+        slopes, biases = platt_scaling(sides, labels.ravel(), np.zeros(2), (0.01, 100), learn_offsets=True)
+        return cls(slopes[:-1], slopes[-1] * priors + biases[1] - biases[0])
+
+    def decisions(self, terms: np.ndarray) -> np.ndarray:
+        """Bags × labels, above 0 where the bag gets the label."""
+        return np.tensordot(self.slopes, terms, 1) + self.offsets - logit(self.threshold)
+
+    def probabilities(self, decisions: np.ndarray) -> np.ndarray:
+        return expit(decisions + logit(self.threshold))
+
+    def cross_entropy(self, terms: np.ndarray, labels: np.ndarray) -> float:
+        """The mean over bags and labels."""
+        odds = self.decisions(terms) + logit(self.threshold)
+        return float(np.logaddexp(0, np.where(labels, -odds, odds)).mean())

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
-from mimn_engine.numerics.class_weights import balanced_weights
+from mimn_engine.numerics.class_weights import balanced_weights, two_class_targets
 from mimn_engine.numerics.threads import stoppable
 from mimn_engine.progress import report
 
@@ -40,10 +40,10 @@ def fit_kernel_svm(
 
 
 def fit_svm_per_class(kernel: np.ndarray, labels: np.ndarray, C: float) -> tuple[np.ndarray, np.ndarray]:
-    """bags × SVMs dual coefficients and the biases: one SVM for two classes, else each against the rest."""
-    classes = [1] if labels.max() == 1 else range(labels.max() + 1)
-    coefficients, biases = np.zeros((len(labels), len(classes))), np.empty(len(classes))
-    for column, k in enumerate(classes):
-        model = fit_kernel_svm(kernel, (labels == k).astype(np.int64), C)
+    """bags × SVMs dual coefficients and the biases, with an SVM for each of `two_class_targets`."""
+    targets = two_class_targets(labels)
+    coefficients, biases = np.zeros(targets.shape[::-1]), np.empty(len(targets))
+    for column, own in enumerate(targets):
+        model = fit_kernel_svm(kernel, own, C)
         coefficients[model.support, column], biases[column] = model.coefficients, model.bias
     return coefficients, biases

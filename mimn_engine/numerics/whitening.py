@@ -13,7 +13,8 @@ from mimn_engine.progress import report
 
 LARGEST_SYSTEM = 2048
 _ROWS_PER_FEATURE, _MOST_ROWS = 20, 12_000
-_SHRINKAGE = 0.1  # of the mean variance
+_SHRINKAGE, _ROOT_SHRINKAGE = 0.1, 0.3  # of the mean variance, in an inverse and in its root
+_MOST_AXES = 200
 
 
 def scatter(blocks: Iterable[np.ndarray]) -> np.ndarray:
@@ -49,3 +50,15 @@ class Whitening:
         if self._sample is None:
             return self._solve(vector)
         return vector - self._solve(self._sample @ vector) @ self._sample
+
+
+def whitening_axes(offsets: np.ndarray) -> np.ndarray:
+    """Rows A such that x − (x @ A.T) @ A is x with its widest directions shrunk, keeping the features' axes.
+
+    `offsets` is a sample of the ways in which x varies, with a mean of 0.
+    """
+    _, lengths, directions = stoppable(
+        partial(np.linalg.svd, full_matrices=False), offsets.astype(np.float64)
+    )
+    floor = _ROOT_SHRINKAGE * (lengths @ lengths) / offsets.shape[1] or 1.0
+    return (np.sqrt(1 - (1 + lengths**2 / floor) ** -0.5)[:, None] * directions)[:_MOST_AXES]

@@ -1,7 +1,7 @@
 """The methods that the contract tests run on: the whole catalogue, and some other kernels and poolings."""
 
 from mimn_engine import make_method
-from mimn_engine.auto import refitted, sampling
+from mimn_engine.auto import refitted, sampling, whole_bags
 from mimn_engine.methods import METHODS, find_method
 
 # Less search, for the tests that are about behaviour and not about accuracy.
@@ -16,6 +16,7 @@ def lighten_auto(monkeypatch):
     """`auto` has no settings, and fits some forty models."""
     monkeypatch.setattr(refitted, "_ITERATIONS", 3)
     monkeypatch.setattr(refitted, "_TREES", 8)
+    monkeypatch.setattr(whole_bags, "_TREES", 8)
     monkeypatch.setattr(refitted, "_EPOCHS", 2)
     monkeypatch.setattr(refitted, "_MAX_KERNEL_WORK", 0)  # "mimn:rbf" stands for these members
     monkeypatch.setattr(sampling, "_FOLDS", 3)
