@@ -115,6 +115,12 @@ class BagClassifier(_ClassifierSettings, ClassifierMixin, LearnsFromMarks):
     def _separate_models(self) -> list[Self]:
         return self.per_class_ or []
 
+    @property
+    def _separate_classes(self) -> np.ndarray:
+        """Those of `classes_` for which `per_class_` has a model."""
+        shares = self.label_shares_
+        return self.classes_ if shares is None else self.classes_[are_learnable(shares)]
+
     def _infer_labels(self, embedded: Bags) -> list[Prediction]:
         """A two-class prediction for each label that it was fitted on."""
         return [model.predict_all(embedded) for model in self._separate_models()]

@@ -71,7 +71,7 @@ class BestInstanceClassifier(UnitScaleClassifier):
         if self.per_class_:
             found = [
                 Region(region.shape, f"{region.name} of {name}", region.centre, region.radii)
-                for name, model in zip(self.classes_, self.per_class_, strict=True)
+                for name, model in zip(self._separate_classes, self.per_class_, strict=True)
                 for region in model.regions()
             ]
         else:

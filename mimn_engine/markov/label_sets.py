@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.splits import Split
+from mimn_engine.markov.combining import width
 from mimn_engine.markov.inference import Inference, Network
 from mimn_engine.markov.joint import JointNetwork, train_jointly
 from mimn_engine.markov.objective import automatic_cost
@@ -42,6 +43,7 @@ class LabelNetworks:
     separate: np.ndarray  # a row for each label
     joint: JointNetwork | None = None
     odds: LabelOdds | None = None  # until there are some, each label's own network decides
+    unit: float = 1.0  # of the separate networks' decisions, which grow as a run goes on
     soft_limit: float = _SOFT_LIMIT
 
     def predictions(
@@ -73,7 +75,7 @@ class LabelNetworks:
 
     def terms(self, bags: Bags, decisions: np.ndarray, joint_scores: np.ndarray | None) -> np.ndarray:
         """What is blended, as terms × bags × labels. Sums over bags have long tails, which asinh draws in."""
-        terms = [np.arcsinh(decisions)]
+        terms = [np.arcsinh(decisions / self.unit)]
         if self.joint is not None and joint_scores is not None:
             terms.append(np.arcsinh(self.joint.log_odds(bags, joint_scores) / self.soft_limit))
         return np.array(terms).mT
@@ -85,10 +87,10 @@ class LabelSetFit:
     def __init__(
         self, bags: Bags, labels: np.ndarray, folds: list[Split], given: MarkovSettings, zero: np.ndarray
     ) -> None:
-        def rehearsed(kernel: str, width: float) -> tuple[float, Problem, LabelOdds]:
+        def rehearsed(kernel: str, kernel_width: float) -> tuple[float, Problem, LabelOdds]:
             init = "bags" if given.init == "auto" else given.init
             max_iter = given.max_iter or (_ITERATIONS if _paints_jointly(given) else None)
-            settings = replace(given, kernel=kernel, width=width, init=init, max_iter=max_iter)
+            settings = replace(given, kernel=kernel, width=kernel_width, init=init, max_iter=max_iter)
             problem = Problem(bags, labels, None, settings, zero, shows_start=given.init == "auto")
             with stage(None, f"Trying a {'straight' if kernel == 'linear' else 'curved'} boundary"):
                 terms, judged = _rehearsal(problem, folds)
@@ -117,7 +119,7 @@ class LabelSetFit:
     def _all_steps(self) -> Iterator[Snapshot]:
         problem = self.problem
         for step in problem.steps():
-            networks = LabelNetworks(step.weights)
+            networks = _finished(problem, step.weights) if step.stop_reason else LabelNetworks(step.weights)
             if step.stop_reason and not _paints_jointly(problem.settings):
                 yield replace(step, weights=replace(networks, odds=self._odds))
                 return
@@ -130,6 +132,10 @@ class LabelSetFit:
         joint = last.weights.with_cuts(problem.network.bags, problem.labels)
         reason = "Each instance went to the label of its bag that explains it best, or to none."
         yield replace(last, weights=replace(networks, joint=joint, odds=self._odds), stop_reason=reason)
+
+
+def _finished(problem: Problem, weights: np.ndarray) -> LabelNetworks:
+    return LabelNetworks(weights, unit=width(problem.decisions(weights)) / 2)
 
 
 def _paints_jointly(settings: MarkovSettings) -> bool:
@@ -171,7 +177,9 @@ def _rehearsal(problem: Problem, folds: list[Split]) -> tuple[np.ndarray, np.nda
         )
         new, decisions = bags[unseen], problem.decisions(last.weights)[:, unseen]
         terms.append(
-            LabelNetworks(last.weights, joint).terms(new, decisions, joint and joint.scores(new.instances))
+            replace(_finished(problem, last.weights), joint=joint).terms(
+                new, decisions, joint and joint.scores(new.instances)
+            )
         )
         judged.append(unseen)
         if sum(map(len, judged)) * labels.shape[1] >= _ENOUGH_DECISIONS and settings.calibration != "full":

@@ -69,7 +69,7 @@ def choose(
     sentence = f"Chose {best.describe()}: inside the training bags its R² is {1 - best.error:.2f}"
     if others := [trial for trial in trials if trial.pooling.kind != best.pooling.kind]:
         rival = _best_of(others)
-        sentence += f", against {1 - rival.error:.2f} for the {_POOLING_NAMES[rival.pooling.kind]}"
+        sentence += f", against {1 - rival.error:.2f} for {_POOLING_NAMES[rival.pooling.kind]} pooling"
     return best, f"{sentence}."
 
 

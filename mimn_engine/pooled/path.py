@@ -19,6 +19,8 @@ from mimn_engine.progress import report
 _FALL = 4.0  # of the penalty, in a step
 # Of a maximum, in the numbers' standard deviations. It then goes as the penalty to this power.
 _FIRST_SOFTNESS, _HARDENING = 0.5, 0.3
+# A step is halved while it raises the loss by this share. To forbid any rise would stop at the first kink.
+_RISE, _HALVINGS = 0.05, 6
 _LONGEST_STEP = 2.0  # of bounded scores, as a root mean square, until they spread more widely than that
 
 
@@ -56,15 +58,16 @@ class Path:
             return
         if self.weights[:-1].any():
             self._linearise(penalty)
-        weights = self._system.solve(penalty * self._bag_spread)
-        scores = scores_of(self._bags.instances, weights)
+        weights, scores, allowed = self.weights, self._scores, (1 + _RISE) * sum(self.losses(penalty))
+        change = self._system.solve(penalty * self._bag_spread) - weights
+        gains, share = scores_of(self._bags.instances, change), 1.0
         if self._pooling.is_bounded:
-            length, longest = np.sqrt(np.mean((scores - self._scores) ** 2)), self._scores.std()
-            share = min(1.0, max(longest, _LONGEST_STEP) / (length or 1))
-            weights = self.weights + share * (weights - self.weights)
-            scores = self._scores + share * (scores - self._scores)
-        self.weights = weights
-        self._take(scores)
+            share = min(1.0, max(scores.std(), _LONGEST_STEP) / (np.sqrt(np.mean(gains**2)) or 1))
+        for length in share * 0.5 ** np.arange(_HALVINGS):
+            self.weights = weights + length * change
+            self._take(scores + length * gains)
+            if sum(self.losses(penalty)) <= allowed:
+                break
 
     def losses(self, penalty: float) -> tuple[float, float]:
         """The squared error on the seen bags and the penalty term, as shares of the error of their mean."""

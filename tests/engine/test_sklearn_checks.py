@@ -25,6 +25,7 @@ NOT_APPLICABLE = {
 }
 # These reach a method's own code. The others test what all methods inherit, so one of each kind will do.
 FOR_EVERY_METHOD = {
+    "check_classifiers_multilabel_output_format_predict_proba",
     "check_classifiers_train",
     "check_regressors_train",
     "check_dict_unchanged",

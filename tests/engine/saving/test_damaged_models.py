@@ -1,5 +1,6 @@
 """A model file with a wrong field or array is refused, or else works."""
 
+from tests.saved_models.write import current_files
 import contextlib
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.predictions import export_bag_predictions, export_instance_predictions
 from tests.mutation import MUTATIONS, edited_zip
 
-FILES = sorted((Path(__file__).parents[2] / "saved_models" / "format-2").glob("*.mimn"))
+FILES = current_files()
 
 
 @pytest.mark.filterwarnings("ignore")

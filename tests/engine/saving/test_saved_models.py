@@ -7,18 +7,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mimn_engine import load_model, method_names
+from mimn_engine import load_model
 from mimn_engine.auto.members import KernelMember
-from mimn_engine.container import FORMAT_VERSION
-from mimn_engine.methods import METHODS
-from tests.saved_models.write import FOLDER, answers
+from mimn_engine.methods import all_methods
+from tests.saved_models.write import FOLDER, answers, current_files
 
 FILES = sorted(FOLDER.glob("format-*/*.mimn"))
 
 
 def test_every_method_has_a_file():
-    saved = {path.stem for path in FILES if path.parent.name == f"format-{FORMAT_VERSION}"}
-    assert saved >= set(method_names()), "run: python -m tests.saved_models.write"
+    saved = {path.stem for path in current_files()}
+    assert saved >= set(all_methods()), "run: python -m tests.saved_models.write"
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -40,7 +39,7 @@ def test_no_constant_or_default_has_a_say_in_a_saved_model(monkeypatch):
             return replace(value, sharpness=changed(value.sharpness))
         return 1.3 * value if isinstance(value, float) else value
 
-    for method in METHODS.values():
+    for method in all_methods().values():
         for name in method.parameters:
             monkeypatch.setattr(method.estimator, name, "changed")
     for module in [module for name, module in sys.modules.items() if name.startswith("mimn_engine.")]:
