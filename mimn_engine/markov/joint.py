@@ -21,7 +21,7 @@ from mimn_engine.schema import saved
 
 _ITERATIONS = 25
 _CURVATURE = 0.3  # of a typical bag's loss, by a score
-_SUREST, _LOWEST_EXPONENT = 1 - 1e-6, -30  # what single precision can hold
+_LEAST_DOUBT, _LOWEST_EXPONENT = 1e-6, -30  # what single precision can hold
 # Where positive bags' instances are this much denser than negative bags', a third of them have the label.
 # That is about the precision from which painting one more instance raises F1.
 _DENSITY_RATIO = 1.5
@@ -146,7 +146,7 @@ def _scores(weights: np.ndarray, instances: np.ndarray) -> np.ndarray:
 def _chances(scores: np.ndarray) -> np.ndarray:
     highest = scores.max(axis=0).clip(0)
     odds = np.exp(np.maximum(scores - highest, _LOWEST_EXPONENT))
-    odds *= _SUREST / (odds.sum(axis=0) + np.exp(-highest))
+    odds *= (1 - _LEAST_DOUBT) / (odds.sum(axis=0) + np.exp(-highest))
     return odds
 
 

@@ -43,7 +43,10 @@ class LabelNetworks:
     separate: np.ndarray  # a row for each label
     joint: JointNetwork | None = None
     odds: LabelOdds | None = None  # until there are some, each label's own network decides
-    unit: float = 1.0  # of the separate networks' decisions, which grow as a run goes on
+    # The separate networks' decisions drift and grow as a run goes on. Measured from these, those of a short
+    # run and of a long one compare.
+    origins: np.ndarray | float = 0.0
+    unit: float = 1.0
     soft_limit: float = _SOFT_LIMIT
 
     def predictions(
@@ -75,7 +78,7 @@ class LabelNetworks:
 
     def terms(self, bags: Bags, decisions: np.ndarray, joint_scores: np.ndarray | None) -> np.ndarray:
         """What is blended, as terms × bags × labels. Sums over bags have long tails, which asinh draws in."""
-        terms = [np.arcsinh(decisions / self.unit)]
+        terms = [np.arcsinh((decisions - self.origins) / self.unit)]
         if self.joint is not None and joint_scores is not None:
             terms.append(np.arcsinh(self.joint.log_odds(bags, joint_scores) / self.soft_limit))
         return np.array(terms).mT
@@ -119,7 +122,9 @@ class LabelSetFit:
     def _all_steps(self) -> Iterator[Snapshot]:
         problem = self.problem
         for step in problem.steps():
-            networks = _finished(problem, step.weights) if step.stop_reason else LabelNetworks(step.weights)
+            networks = LabelNetworks(step.weights)
+            if step.stop_reason:
+                networks = _finished(step.weights, problem.decisions(step.weights), problem.labels)
             if step.stop_reason and not _paints_jointly(problem.settings):
                 yield replace(step, weights=replace(networks, odds=self._odds))
                 return
@@ -134,8 +139,10 @@ class LabelSetFit:
         yield replace(last, weights=replace(networks, joint=joint, odds=self._odds), stop_reason=reason)
 
 
-def _finished(problem: Problem, weights: np.ndarray) -> LabelNetworks:
-    return LabelNetworks(weights, unit=width(problem.decisions(weights)) / 2)
+def _finished(weights: np.ndarray, decisions: np.ndarray, labels: np.ndarray) -> LabelNetworks:
+    """From the training bags' decisions (labels × bags), of which a label's share lie above its origin."""
+    origins = np.array(list(map(np.quantile, decisions, 1 - labels.mean(axis=0))))[:, None]
+    return LabelNetworks(weights, origins=origins, unit=width(decisions - origins) / 2)
 
 
 def _paints_jointly(settings: MarkovSettings) -> bool:
@@ -170,17 +177,12 @@ def _rehearsal(problem: Problem, folds: list[Split]) -> tuple[np.ndarray, np.nda
             for each in problem.objectives
         ]
         *_, last = train(objectives, quick)
-        joint = (
-            _joint_steps(problem, bags[seen], labels[seen])[-1].weights
-            if _paints_jointly(problem.settings)
-            else None
-        )
-        new, decisions = bags[unseen], problem.decisions(last.weights)[:, unseen]
-        terms.append(
-            replace(_finished(problem, last.weights), joint=joint).terms(
-                new, decisions, joint and joint.scores(new.instances)
-            )
-        )
+        decisions, new = problem.decisions(last.weights), bags[unseen]
+        networks, joint_scores = _finished(last.weights, decisions[:, seen], labels[seen]), None
+        if _paints_jointly(settings):
+            joint = _joint_steps(problem, bags[seen], labels[seen])[-1].weights
+            networks, joint_scores = replace(networks, joint=joint), joint.scores(new.instances)
+        terms.append(networks.terms(new, decisions[:, unseen], joint_scores))
         judged.append(unseen)
         if sum(map(len, judged)) * labels.shape[1] >= _ENOUGH_DECISIONS and settings.calibration != "full":
             break

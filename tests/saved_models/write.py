@@ -1,7 +1,7 @@
 """Write a tiny model of every kind, with its decisions: `python -m tests.saved_models.write`.
 
 The files stand for those on users' disks, which every later version must open and read alike. So this adds
-only the missing ones, to `NEWEST`, which gets a new name after a release. `--replace` writes that folder anew.
+only the missing ones, to `NEWEST`, which is another folder after each release. `--replace` writes it anew.
 """
 
 import json

@@ -1,8 +1,6 @@
 """A model file with a wrong field or array is refused, or else works."""
 
-from tests.saved_models.write import current_files
 import contextlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +9,7 @@ from mimn_engine import Dataset, MIMNClassifier, MimnError, load_model, make_gau
 from mimn_engine.data.bags import Bags
 from mimn_engine.predictions import export_bag_predictions, export_instance_predictions
 from tests.mutation import MUTATIONS, edited_zip
+from tests.saved_models.write import current_files
 
 FILES = current_files()
 
@@ -24,11 +23,10 @@ def test_a_model_fails_on_opening_or_never(tmp_path, file):
         with contextlib.suppress(MimnError):
             model = load_model(path)
             bags = Bags.from_sizes(rng.random((30, model.estimator.n_features_in_)), [1, 4, 9, 16])
-            data = Dataset(
-                bags, np.arange(4) % 2, list("abcd"), model.class_names, groups=np.array(list("ppqq"))
-            )
+            labels = np.eye(4, len(model.class_names)) if model.target.is_label_sets else np.arange(4) % 2
+            data = Dataset(bags, labels, list("abcd"), model.target, groups=np.array(list("ppqq")))
             prediction, chances = model.predict(data), model.probabilities(data)
-            assert model.evaluate(data).confusion.sum() == len(model.predict_labels(data)) == 4
+            assert model.evaluate(data).values() and len(model.predict_labels(data)) == 4
             export_bag_predictions(tmp_path / "out.csv", data, prediction, model.class_names, chances)
             save_model(model, path)
             export_instance_predictions(tmp_path / "out.csv", data, prediction, model.class_names)
