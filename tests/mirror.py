@@ -31,8 +31,8 @@ class Mirror(ThreadingHTTPServer):
         content = "\n".join(lines).encode()
         invented = replace(BENCHMARKS[name], sha256=hashlib.sha256(content).hexdigest(), n_bytes=len(content))
         self._monkeypatch.setitem(BENCHMARKS, name, invented)
-        self.files[invented.path.name] = content
-        return invented
+        self.files[invented.file.path.name] = content
+        return invented.file
 
     def close(self):
         self.flowing.set()

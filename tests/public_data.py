@@ -44,31 +44,22 @@ def public_set(name):
     return load(public_file(relative), **options)
 
 
+def birdsong_label_sets():
+    """As `fetch_benchmark` reads it. A segment whose species is unknown has no true label."""
+    from mimn_engine.data.benchmarks.catalogue import BENCHMARKS
+    from mimn_engine.data.benchmarks.fetching import read_benchmark
+
+    return read_benchmark(
+        BENCHMARKS["birdsong"], lambda file: public_file(f"birdsong/{Path(file.place).name}")
+    )
+
+
 def birdsong():
-    """Each of the 13 species against the rest. A segment whose species is unknown has no true label."""
-    import numpy as np
+    """Each of the 13 species against the rest."""
+    from mimn_engine.data.benchmarks.fetching import against_the_rest
 
-    from mimn_engine import Bags, Dataset
-
-    def lines(name):
-        return public_file(f"birdsong/hja_birdsong_{name}.txt").read_text().splitlines()[1:]
-
-    features, species = (np.loadtxt(lines(name), delimiter=",") for name in ("features", "instance_labels"))
-    heard = {
-        row[0]: row[1:]
-        for row in ([int(word) for word in line.split(",") if word] for line in lines("bag_labels"))
-    }
-    ids, sizes = np.unique(features[:, 0].astype(int), return_counts=True)
-    bags, species = Bags.from_sizes(features[:, 1:].copy(), sizes), species[:, 1]
-    return [
-        Dataset(
-            bags,
-            np.array([int(k in heard[bag]) for bag in ids]),
-            list(map(str, ids)),
-            truth=np.where(species < 0, -1, species == k),
-        )
-        for k in range(1, 14)
-    ]
+    data = birdsong_label_sets()
+    return [against_the_rest(data, name) for name in data.class_names]
 
 
 def splits_of(data, n_folds, repeats):

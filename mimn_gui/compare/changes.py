@@ -104,7 +104,7 @@ def choose_preset(name: str | None, draft: Draft) -> Draft:
     files = [*draft.files, *(opened for _, opened in draft.setup.data)]
     setup = Setup.of_preset(find_preset(name), files)
     for benchmark in setup.downloads:
-        if benchmark.path.is_file():
+        if benchmark.is_downloaded:
             setup = setup.with_data(open_data(Source(benchmark.name)))
     return replace(draft, setup=setup)
 

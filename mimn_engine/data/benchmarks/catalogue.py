@@ -13,21 +13,20 @@ _COREL_CLASSES = (
     "mountains", "food", "dogs", "lizards", "fashion", "sunsets", "cars", "waterfalls", "antique furniture",
     "battleships", "skiing", "desserts",
 )  # fmt: skip
+_SPECIES = (
+    "brown creeper", "winter wren", "Pacific-slope flycatcher", "red-breasted nuthatch", "dark-eyed junco",
+    "olive-sided flycatcher", "hermit thrush", "chestnut-backed chickadee", "varied thrush", "hermit warbler",
+    "Swainson's thrush", "Hammond's flycatcher", "western tanager",
+)  # fmt: skip
+_BIRDSONG = "macarbonneau/MILSurvey/c612d614d945f9f442d7454e288b34369e294e58/Datasets/Birds/hja_birdsong"
 
 
 @dataclass(frozen=True)
-class Benchmark:
-    title: str
-    bags: str  # how many, and of what
-    class_names: tuple[str, ...]  # in the order in which `load` gives the file's own
-    credit: str
+class PublishedFile:
+    stem: str  # of the name under which it is kept
     place: str  # on GitHub: owner, repository, commit and path
     sha256: str
     n_bytes: int
-
-    @property
-    def name(self) -> str:
-        return self.title.lower()
 
     @property
     def url(self) -> str:
@@ -36,16 +35,48 @@ class Benchmark:
     @property
     def path(self) -> Path:
         """Where it is kept once it has been downloaded."""
-        return cache_folder() / "benchmarks" / (self.name + PurePosixPath(self.place).suffix)
+        return cache_folder() / "benchmarks" / (self.stem + PurePosixPath(self.place).suffix)
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    title: str
+    bags: str  # how many, and of what
+    class_names: tuple[str, ...]  # in the order in which `load` gives the file's own
+    credit: str
+    place: str  # this and the next two are those of `file`
+    sha256: str
+    n_bytes: int
+    label_sets: PublishedFile | None = None  # a line for each bag, with the numbers of its labels
+    instance_labels: PublishedFile | None = None  # a line for each instance, with its bag and its true label
+
+    @property
+    def name(self) -> str:
+        return self.title.lower()
+
+    @property
+    def file(self) -> PublishedFile:
+        """The one that holds the features."""
+        return PublishedFile(self.name, self.place, self.sha256, self.n_bytes)
+
+    @property
+    def files(self) -> list[PublishedFile]:
+        return [self.file, *filter(None, (self.label_sets, self.instance_labels))]
+
+    @property
+    def is_downloaded(self) -> bool:
+        return all(file.path.is_file() for file in self.files)
 
     @property
     def classes(self) -> str:
         names = self.class_names
+        if self.label_sets:
+            return f"sets of {len(names)} labels"
         return " or ".join(names[::-1]) if len(names) == 2 else f"{len(names)} classes"
 
     @property
     def availability(self) -> str:
-        return "downloaded" if self.path.is_file() else megabytes(self.n_bytes)
+        return "downloaded" if self.is_downloaded else megabytes(sum(file.n_bytes for file in self.files))
 
     @property
     def description(self) -> str:
@@ -122,6 +153,18 @@ _ALL = (
         "melkiga/MultiInstanceLearning/fb6d759816646296b3cf679625d235e3cb0151aa/"
         "WekaTesting/data/mutagenesis-atoms.arff",
         "71b3edebbb295420e7fb3ea9daba850a0e97a328a53859aee60d192454e45f26", 45_042,
+    ),
+    Benchmark(
+        "Birdsong", "548 recordings", _SPECIES, "Briggs, Fern and Raich", f"{_BIRDSONG}_features.txt",
+        "6cd7374a9bd76468b099a3a5e3891e8461ad84a4dfea2c744c0089b73c16d193", 3_651_546,
+        label_sets=PublishedFile(
+            "birdsong-labels", f"{_BIRDSONG}_bag_labels.txt",
+            "7094a78e759ec5d5565da5d51bab6a495fd528bc123b99e787eefeb276c31ac2", 4_742,
+        ),
+        instance_labels=PublishedFile(
+            "birdsong-instance-labels", f"{_BIRDSONG}_instance_labels.txt",
+            "89203119824f4fd0480b8bc705ef1941c7088fb8bceac74bd9b3e39c88cbe0b6", 65_305,
+        ),
     ),
 )  # fmt: skip
 BENCHMARKS = {benchmark.name: benchmark for benchmark in _ALL}

@@ -3,19 +3,21 @@
 import os
 import re
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pooch
 import requests
 from requests.adapters import HTTPAdapter
 from requests.exceptions import InvalidSchema, InvalidURL, MissingSchema
 from urllib3 import BaseHTTPResponse, Retry
 
-from mimn_engine.data.benchmarks.catalogue import BENCHMARKS, Benchmark, megabytes
-from mimn_engine.data.classes import arrange_classes
+from mimn_engine.data.benchmarks.catalogue import BENCHMARKS, Benchmark, PublishedFile, megabytes
+from mimn_engine.data.classes import arrange_classes, find_class
 from mimn_engine.data.copies import copies_notice
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.loading import load
@@ -34,28 +36,55 @@ _RETRIES, _LONGEST_WAIT_SECONDS = 3, 30
 def fetch_benchmark(name: str, positive_class: str | None = None) -> Dataset:
     """A public data set, such as "musk1". It is downloaded the first time, checked, and kept.
 
-    `benchmark_names()` lists them. With a `positive_class`, all other classes become one.
+    `benchmark_names()` lists them. With a `positive_class`, all other classes become one; of label sets, that
+    label stands against its absence.
     """
     benchmark = find_benchmark(name)
-    dataset = load(download(benchmark))
-    labels, class_names = dataset.required_labels(), benchmark.class_names
+    download(benchmark)
+    dataset = read_benchmark(benchmark, lambda file: file.path)
     if positive_class is not None:
-        numbered = {str(number): each for number, each in enumerate(class_names)}
-        wanted = numbered.get(str(positive_class), positive_class)
-        labels, class_names = arrange_classes(labels, class_names, wanted)
-    named = Dataset(
-        dataset.bags,
-        labels,
-        dataset.bag_ids,
-        Target.classes(class_names),
-        benchmark.title,
-        dataset.feature_names,
-        truth=dataset.truth if class_names == benchmark.class_names else None,
-        instance_ids=dataset.instance_ids,
-    )
-    named = replace(named, notices=(benchmark.description, *filter(None, [copies_notice(named)])))
+        first = 1 if benchmark.label_sets else 0  # as the files number them
+        numbered = {str(number): each for number, each in enumerate(benchmark.class_names, first)}
+        dataset = against_the_rest(dataset, numbered.get(str(positive_class), positive_class))
+    dataset = replace(dataset, notices=(benchmark.description, *filter(None, [copies_notice(dataset)])))
     options = {} if positive_class is None else {"positive_class": str(positive_class)}
-    return named.read_from(Origin(None, benchmark.name, options))
+    return dataset.read_from(Origin(None, benchmark.name, options))
+
+
+def read_benchmark(benchmark: Benchmark, path_of: Callable[[PublishedFile], Path]) -> Dataset:
+    """From copies of its files, under its classes' own names."""
+    if benchmark.label_sets is None:
+        read, target = load(path_of(benchmark.file)), Target.classes(benchmark.class_names)
+    else:
+        read = load(path_of(benchmark.file), labels=path_of(benchmark.label_sets), target_kind="labels")
+        target = Target.label_sets(benchmark.class_names)
+    truth = read.truth
+    if benchmark.instance_labels is not None:
+        truth = np.loadtxt(path_of(benchmark.instance_labels), np.int8, delimiter=",", skiprows=1, usecols=1)
+    return Dataset(
+        read.bags,
+        read.labels,
+        read.bag_ids,
+        target,
+        benchmark.title,
+        read.feature_names,
+        truth=truth,
+        instance_ids=read.instance_ids,
+    )
+
+
+def against_the_rest(dataset: Dataset, positive_class: str) -> Dataset:
+    """With two classes: one class and all the others, or one label of a set and its absence."""
+    labels, names, truth = dataset.required_labels(), dataset.class_names, dataset.truth
+    if dataset.target.is_label_sets:
+        column = names.index(name := find_class(list(names), positive_class))
+        truth = None if truth is None else np.where(truth < 0, -1, truth == column + 1).astype(truth.dtype)
+        return replace(
+            dataset, labels=labels[:, column], target=Target.classes([f"not {name}", name]), truth=truth
+        )
+    labels, arranged = arrange_classes(labels, names, positive_class)
+    truth = truth if arranged == names else None
+    return replace(dataset, labels=labels, target=Target.classes(arranged), truth=truth)
 
 
 def find_benchmark(name: str) -> Benchmark:
@@ -64,43 +93,47 @@ def find_benchmark(name: str) -> Benchmark:
     return BENCHMARKS[name.lower()]
 
 
-def download(benchmark: Benchmark) -> Path:
-    """The benchmark's file. One that is there already, with the right checksum, needs no network."""
-    path, mirror = benchmark.path, os.environ.get(MIRROR_VARIABLE)
-    url = f"{mirror.rstrip('/')}/{path.name}" if mirror else benchmark.url
+def download(benchmark: Benchmark) -> None:
+    """Fetch its files. One that is there already, with the right checksum, needs no network."""
+    for file in benchmark.files:
+        _download_file(benchmark.title, file)
+
+
+def _download_file(title: str, file: PublishedFile) -> None:
+    path, mirror = file.path, os.environ.get(MIRROR_VARIABLE)
+    url = f"{mirror.rstrip('/')}/{path.name}" if mirror else file.url
     pooch.get_logger().setLevel("WARNING")  # it would print over the progress bar
-    downloader: Any = partial(_transfer, benchmark)
+    downloader: Any = partial(_transfer, title, file)
     try:
-        pooch.retrieve(url, f"sha256:{benchmark.sha256}", path.name, path.parent, downloader=downloader)
+        pooch.retrieve(url, f"sha256:{file.sha256}", path.name, path.parent, downloader=downloader)
     except (OSError, ValueError) as error:
         without_password = re.sub(r"[^/]*@", "", url, count=1)
         source = f" from the mirror that {MIRROR_VARIABLE} names ({without_password})" if mirror else ""
         held = " The file that is there now has the wrong checksum." * os.path.lexists(path)
         raise MimnError(
-            f"Could not download {benchmark.title}{source}: {_cause(error)}. "
-            f"Get {benchmark.url} in another way, and save it as {path}.{held}"
+            f"Could not download {title}{source}: {_cause(error)}. "
+            f"Get {file.url} in another way, and save it as {path}.{held}"
         ) from error
-    return path
 
 
-def _transfer(benchmark: Benchmark, url: str, target: str, _: object) -> None:
+def _transfer(title: str, file: PublishedFile, url: str, target: str, _: object) -> None:
     """A downloader for pooch. Its own takes no `Retry`, and its retries would repeat a 404 too."""
     retry = _StoppableRetry(
         _RETRIES, connect=0, read=0, other=0, status_forcelist=_BUSY, backoff_factor=1, raise_on_status=False
     )
-    message = f"Downloading {benchmark.title} ({megabytes(benchmark.n_bytes)})"
-    with requests.Session() as session, Path(target).open("wb") as file:
+    message = f"Downloading {title} ({megabytes(file.n_bytes)})"
+    with requests.Session() as session, Path(target).open("wb") as written:
         for scheme in ("http://", "https://"):
             session.mount(scheme, HTTPAdapter(max_retries=retry))
         get = partial(session.get, stream=True, timeout=_PATIENCE_SECONDS)
-        if (response := get(url)).status_code == 404 and url != benchmark.url:
+        if (response := get(url)).status_code == 404 and url != file.url:
             # The mirror serves the whole cache folder, and not the sets' own folder within it.
-            response = get(f"{url.rpartition('/')[0]}/{benchmark.path.parent.name}/{benchmark.path.name}")
+            response = get(f"{url.rpartition('/')[0]}/{file.path.parent.name}/{file.path.name}")
         with response:
             response.raise_for_status()
             for chunk in response.iter_content(_CHUNK_BYTES):
-                file.write(chunk)
-                report(min(1, file.tell() / benchmark.n_bytes), message)
+                written.write(chunk)
+                report(min(1, written.tell() / file.n_bytes), message)
 
 
 class _StoppableRetry(Retry):

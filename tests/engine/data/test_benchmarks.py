@@ -14,7 +14,7 @@ import pytest
 from mimn_engine import MimnError, benchmark_names, fetch_benchmark, load
 from mimn_engine.cli import main
 from mimn_engine.data.benchmarks import fetching
-from mimn_engine.data.benchmarks.catalogue import BENCHMARKS
+from mimn_engine.data.benchmarks.catalogue import BENCHMARKS, PublishedFile
 from mimn_engine.data.source import Source
 from mimn_engine.evaluation.presets import find_preset
 from mimn_engine.evaluation.script import python_script
@@ -43,7 +43,7 @@ def test_a_failed_download_leaves_nothing(mirror, served, cause):
         fetch_benchmark("musk1")
     assert f"MIMN_MIRROR names ({os.environ['MIMN_MIRROR']}/musk1.data)" in str(raised.value)
     assert mirror.asked == ["musk1.data"] + ["benchmarks/musk1.data"] * (not served)
-    assert not list(BENCHMARKS["musk1"].path.parent.iterdir())
+    assert not list(BENCHMARKS["musk1"].file.path.parent.iterdir())
 
 
 def test_a_busy_server_is_asked_again_after_the_wait_that_it_names(mirror):
@@ -78,7 +78,7 @@ def test_an_error_names_no_password_and_no_mirror_that_is_not_set(mirror, monkey
     monkeypatch.setenv("MIMN_MIRROR", address.replace("//", "//lab:secret@"))
     with pytest.raises(MimnError, match=re.escape(f"({address}/musk1.data)")):
         fetch_benchmark("musk1")
-    monkeypatch.setattr(type(BENCHMARKS["musk1"]), "url", f"{address}/musk1")
+    monkeypatch.setattr(PublishedFile, "url", f"{address}/musk1")
     monkeypatch.delenv("MIMN_MIRROR")
     with pytest.raises(MimnError, match="Could not download Musk1: the server answered 404"):
         fetch_benchmark("musk1")
@@ -161,12 +161,13 @@ def test_the_commands_take_a_benchmarks_name_unless_a_file_has_it(mirror, capsys
 def test_the_public_files_match_the_catalogue_and_fill_the_slides_preset(mirror):
     with public_file("downloads.tsv").open() as file:
         published = {row["name"].lower(): row for row in csv.DictReader(file, delimiter="\t")}
-    assert benchmark_names() == list(published)
-    for name, benchmark in BENCHMARKS.items():
+    assert benchmark_names()[: len(published)] == list(published)
+    for name in published:
+        benchmark = BENCHMARKS[name]
         content = public_file(published[name]["copy here"]).read_bytes()
-        assert (benchmark.url, benchmark.n_bytes) == (published[name]["url"], len(content))
-        mirror.files[benchmark.path.name] = content
-        data, plain = fetch_benchmark(name), load(benchmark.path)
+        assert (benchmark.file.url, benchmark.n_bytes) == (published[name]["url"], len(content))
+        mirror.files[benchmark.file.path.name] = content
+        data, plain = fetch_benchmark(name), load(benchmark.file.path)
         assert benchmark.bags.startswith(f"{len(data.bags):,} ") and data.checksum() == plain.checksum()
         assert len(data.class_names) == len(plain.class_names)
         assert (data.labels == 1).sum() == {92: 47, 102: 39, 188: 125, 100: 50}.get(len(data.bags), 100)
@@ -175,3 +176,24 @@ def test_the_public_files_match_the_catalogue_and_fill_the_slides_preset(mirror)
     historical = columns["Historical"]
     assert historical.source.open().checksum() == historical.checksum
     np.testing.assert_array_equal(historical.dataset.labels, fetch_benchmark("corel").labels == 2)
+
+
+def test_the_birdsong_comes_in_three_files_with_its_species_named(mirror):
+    with public_file("more-downloads.tsv").open() as file:
+        copies = {row["url"]: row["copy here"] for row in csv.DictReader(file, delimiter="\t")}
+    benchmark = BENCHMARKS["birdsong"]
+    for file in benchmark.files:
+        mirror.files[file.path.name] = public_file(copies[file.url]).read_bytes()
+        assert len(mirror.files[file.path.name]) == file.n_bytes
+    data = fetch_benchmark("birdsong")
+    published = public_file("birdsong/hja_birdsong_class_names.txt").read_text().casefold().splitlines()
+    assert [name.casefold() for name in data.class_names] == [line.split(" - ")[1] for line in published]
+    assert data.labels.shape == (548, 13) and np.flatnonzero(data.labels[0]).tolist() == [0, 2]
+    rows = np.flatnonzero(data.truth > 0)
+    assert data.bags.spread(data.labels)[rows, data.truth[rows] - 1].all() and len(rows) == 4998
+    for wanted in ("Winter Wren", "2"):
+        wren = fetch_benchmark("birdsong", wanted)
+        assert wren.class_names[1] == "winter wren" and np.array_equal(wren.labels, data.labels[:, 1])
+        assert np.array_equal(wren.truth, np.select([data.truth == 2, data.truth > 0], [1, 0], -1))
+    benchmark.instance_labels.path.unlink()
+    assert benchmark.availability == "3.7 MB"
