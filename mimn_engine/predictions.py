@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from mimn_engine.data.dataset import Dataset, Pictures
+from mimn_engine.data.appearance import Columns
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.results import Prediction
 
-Columns = dict[str, np.ndarray]
 TRAINING, HELD_OUT = "training", "held out"
 
 
@@ -72,8 +72,8 @@ def instance_keys(dataset: Dataset) -> Columns:
         table["x"], table["y"] = dataset.coordinates.T
         if dataset.patch_sizes is not None:
             table["patch_size"] = bags.spread(dataset.patch_sizes)
-    elif dataset.pictures is not None:
-        table |= _box_columns(dataset.pictures, are_scaled="tiles" in (dataset.recipe or {}))
+    if dataset.appearance is not None:
+        table |= dataset.appearance.columns(is_from_files="tiles" in (dataset.recipe or {}))
     return table
 
 
@@ -106,16 +106,6 @@ def instance_table(
 def _instance_names(target: Target, labels: np.ndarray) -> np.ndarray:
     """From 0 for background, k + 1 for the k-th name, and -1 for unknown."""
     return _text(["background", *target.names, ""])[labels]
-
-
-def _box_columns(pictures: Pictures, are_scaled: bool) -> Columns:
-    """Each tile's box in its upright picture, and its page if any lies beyond the first."""
-    sides = ("left", "top", "width", "height")
-    if pictures.file_boxes is None:  # generated, or saved by a version that kept only the thumbnails
-        names = (f"thumbnail_{side}" if are_scaled else side for side in sides)
-        return dict(zip(names, pictures.boxes.T, strict=True))
-    pages, *boxes = pictures.file_boxes.T
-    return ({"page": pages} if pages.max() > 1 else {}) | dict(zip(sides, boxes, strict=True))
 
 
 def export_bag_predictions(

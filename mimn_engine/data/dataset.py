@@ -1,13 +1,14 @@
 """Bags together with everything known about them."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, TypeVar
 
 import numpy as np
 
+from mimn_engine.data.appearance import Appearance, Pictures
 from mimn_engine.data.bags import Bags, check_values, stacked
 from mimn_engine.data.marks import NO_MARK, check_marks, count_marks, flat_marks
 from mimn_engine.data.provenance import NO_ORIGIN, Origin
@@ -18,38 +19,9 @@ from mimn_engine.schema import saved
 
 T = TypeVar("T", bound=type)
 
-
-@saved("pictures", version=2)
-@dataclass(frozen=True, eq=False)
-class Pictures:
-    """How to draw bags that are pictures."""
-
-    images: Sequence[np.ndarray] | np.ndarray  # per bag: height × width × 3, uint8
-    boxes: np.ndarray  # per instance: left, top, width, height in its bag's image, in whole pixels
-    # Where the images are scaled copies of files. Per instance: its page, counted from 1, and its box there.
-    file_boxes: np.ndarray | None = None
-
-    def at(self, rows: np.ndarray) -> "Pictures":
-        """The same images with only these instances' boxes."""
-        file_boxes = None if self.file_boxes is None else self.file_boxes[rows]
-        return Pictures(self.images, self.boxes[rows], file_boxes)
-
-    def followed_by(self, other: "Pictures") -> "Pictures":
-        file_boxes = None
-        if self.file_boxes is not None and other.file_boxes is not None:
-            file_boxes = np.concatenate([self.file_boxes, other.file_boxes])
-        return Pictures([*self.images, *other.images], np.concatenate([self.boxes, other.boxes]), file_boxes)
-
-    def suit(self, bags: Bags) -> bool:
-        images, boxes = self.images, self.boxes
-        if len(images) != len(bags) or boxes.shape != (bags.n_instances, 4) or boxes.dtype.kind not in "iu":
-            return False
-        if self.file_boxes is not None and self.file_boxes.shape != (bags.n_instances, 5):
-            return False
-        if not all(image.dtype == np.uint8 and image.shape[2:] == (3,) for image in images):
-            return False
-        ends = np.maximum.reduceat(boxes[:, :2] + boxes[:, 2:], bags.starts)
-        return bool(boxes.min() >= 0 and (ends <= [image.shape[1::-1] for image in images]).all())
+# The fields that hold an array with one entry for each bag, or for each instance, with that entry's shape.
+_PER_BAG = ("labels", "groups", "split", "patch_sizes")
+_PER_INSTANCE = {"truth": (), "marks": (), "instance_ids": (), "coordinates": (2,)}
 
 
 def _taking_class_names(cls: T) -> T:
@@ -64,7 +36,7 @@ def _taking_class_names(cls: T) -> T:
     return cls
 
 
-@saved("dataset", version=7)
+@saved("dataset", version=8)
 @_taking_class_names
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
@@ -92,8 +64,8 @@ class Dataset:
         Per instance: 1 or 0 where the user has marked it for models to learn from, else -1. See `with_marks`.
     patch_sizes
         Per bag, the side of its patches in the units of `coordinates`; NaN where the source states none.
-    pictures
-        How to draw bags that are pictures.
+    appearance
+        What the instances look like, if they are more than their features.
     notices
         What the user should know about how the source was read.
     split
@@ -112,7 +84,7 @@ class Dataset:
     truth: np.ndarray | None = None
     instance_ids: np.ndarray | None = None
     coordinates: np.ndarray | None = None
-    pictures: Pictures | None = None
+    appearance: Appearance | None = None
     notices: tuple[str, ...] = ()
     split: np.ndarray | None = None
     origin: Origin = NO_ORIGIN
@@ -184,6 +156,11 @@ class Dataset:
         return np.where(self.truth < 0, np.nan, self.truth)
 
     @property
+    def pictures(self) -> Pictures | None:
+        """The appearance, where bags are pictures."""
+        return self.appearance if isinstance(self.appearance, Pictures) else None
+
+    @property
     def has_places(self) -> bool:
         """Whether its instances lie on slides or pictures."""
         return self.coordinates is not None or self.pictures is not None
@@ -222,11 +199,9 @@ class Dataset:
         return result if isinstance(self.marks, np.ndarray) else marked
 
     def _check_shapes(self, bags: Bags) -> None:
-        n, rows = len(bags), bags.n_instances
-        shapes = {
-            "bag_ids": (n,), "groups": (n,), "patch_sizes": (n,), "feature_names": (bags.n_features,),
-            "truth": (rows,), "marks": (rows,), "instance_ids": (rows,), "coordinates": (rows, 2),
-        }  # fmt: skip
+        shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("bag_ids", "groups", "patch_sizes"), (len(bags),))
+        shapes |= {"feature_names": (bags.n_features,)}
+        shapes |= {name: (bags.n_instances, *entry) for name, entry in _PER_INSTANCE.items()}
         for name, shape in shapes.items():
             if (values := getattr(self, name)) is None:
                 continue
@@ -243,34 +218,36 @@ class Dataset:
                 raise MimnError("A Dataset's patch_sizes must be numbers above 0, or NaN where unknown.")
         if (self.target.is_classes or self.target.is_label_sets) and len(self.class_names) < 2:
             raise MimnError("A Dataset needs at least two class_names.")
-        if self.pictures is not None and not self.pictures.suit(bags):
-            raise MimnError(
-                "A Dataset's pictures need an RGB image for each bag, and in it each instance's box."
-            )
+        if self.appearance is not None:
+            self.appearance.check(bags)
 
     def subset(self, chosen: np.ndarray) -> "Dataset":
         """The bags with these indices."""
-        rows = self.bags.rows_of(chosen)
-        per_item = {
-            "labels": chosen,
-            "groups": chosen,
-            "split": chosen,
-            "patch_sizes": chosen,
-            "truth": rows,
-            "marks": rows,
-            "instance_ids": rows,
-            "coordinates": rows,
-        }
-        kept = {
-            name: value[at] for name, at in per_item.items() if (value := getattr(self, name)) is not None
-        }
-        if self.pictures is not None:
-            kept["pictures"] = replace(
-                self.pictures.at(rows), images=[self.pictures.images[i] for i in chosen]
-            )
         bags = self.bags[chosen]
         pass_on_protection([self.bags.instances], bags.instances)
-        return replace(self, bags=bags, bag_ids=[self.bag_ids[i] for i in chosen], **kept)
+        return self._with_part(bags, self.bags.rows_of(chosen), chosen)
+
+    def _with_part(self, bags: Bags, rows: np.ndarray, chosen: np.ndarray) -> "Dataset":
+        """`bags` hold the instances with the indices `rows`, which make up the `chosen` bags."""
+        places = dict.fromkeys(_PER_BAG, chosen) | dict.fromkeys(_PER_INSTANCE, rows)
+        kept = {name: held[at] for name, at in places.items() if (held := getattr(self, name)) is not None}
+        appearance = self.appearance and self.appearance.select(rows, chosen)
+        ids = [self.bag_ids[bag] for bag in chosen]
+        return replace(self, bags=bags, bag_ids=ids, appearance=appearance, **kept)
+
+    def followed_by(self, other: "Dataset") -> "Dataset":
+        """These bags and then the other's, with whatever both know of them. The rest is this one's."""
+        fields: dict[str, Any] = {}
+        for name in (*_PER_BAG, *_PER_INSTANCE):
+            parts = [getattr(self, name), getattr(other, name)]
+            fields[name] = None if any(part is None for part in parts) else np.concatenate(parts)
+        if self.patch_sizes is not None or other.patch_sizes is not None:
+            fields["patch_sizes"] = np.concatenate([self.patch_sizes_or_nan, other.patch_sizes_or_nan])
+        ours, theirs = self.appearance, other.appearance
+        fields["appearance"] = ours.followed_by(theirs) if ours and type(theirs) is type(ours) else None
+        instances = np.concatenate([self.bags.instances, other.bags.instances])
+        bags = Bags.from_sizes(instances, np.concatenate([self.bags.sizes, other.bags.sizes]))
+        return replace(self, bags=bags, bag_ids=[*self.bag_ids, *other.bag_ids], **fields)
 
     @property
     def recipe(self) -> dict[str, Any] | None:
@@ -291,14 +268,9 @@ class Dataset:
     def with_instances(self, kept: np.ndarray) -> "Dataset":
         """Only the instances of this mask. A bag goes with its last one."""
         sizes = np.add.reduceat(kept, self.bags.starts, dtype=np.int64)
-        per_instance = {
-            name: getattr(self, name) for name in ("truth", "marks", "instance_ids", "coordinates")
-        }
-        fields = {name: values[kept] for name, values in per_instance.items() if values is not None}
-        if self.pictures is not None:
-            fields["pictures"] = self.pictures.at(kept)
-        bags = Bags.from_sizes(self.bags.instances[kept], sizes)
-        return replace(self, bags=bags, **fields).subset(np.flatnonzero(sizes))
+        bags = Bags.from_sizes(self.bags.instances[kept], sizes[sizes > 0])
+        pass_on_protection([self.bags.instances], bags.instances)
+        return self._with_part(bags, np.flatnonzero(kept), np.flatnonzero(sizes))
 
     def checksum(self) -> str:
         """SHA-256 of the features, the bag boundaries and the labels, but not of the marks."""

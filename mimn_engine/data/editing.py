@@ -115,5 +115,5 @@ def paint_pixels(dataset: Dataset, rows: np.ndarray, positive: bool) -> Dataset:
     if truth is not None:
         truth[rows] = positive
     pictures = replace(dataset.pictures, images=images)
-    painted = replace(dataset, bags=dataset.bags.with_instances(instances), truth=truth, pictures=pictures)
+    painted = replace(dataset, bags=dataset.bags.with_instances(instances), truth=truth, appearance=pictures)
     return _unmarked(painted, rows)

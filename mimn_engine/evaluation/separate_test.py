@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.marks import NO_MARK
 from mimn_engine.data.names import distinct, id_key
@@ -57,10 +56,6 @@ def _overlap(joined: Dataset) -> list[str]:
 
 
 def _joined(train: Dataset, test: Dataset) -> Dataset:
-    def both(name: str) -> np.ndarray | None:
-        parts = [getattr(part, name) for part in (train, test)]
-        return None if any(part is None for part in parts) else np.concatenate(parts)
-
     bag_ids = distinct([*train.bag_ids, *test.bag_ids])
     groups = None
     if train.groups is not None or test.groups is not None:
@@ -71,27 +66,16 @@ def _joined(train: Dataset, test: Dataset) -> Dataset:
         )
         spellings: dict[str, str] = {}
         groups = np.array([spellings.setdefault(id_key(name), name) for name in groups.tolist()])
-    pictures = None
-    if train.pictures is not None and test.pictures is not None:
-        pictures = train.pictures.followed_by(test.pictures)
-    patch_sizes = np.concatenate([train.patch_sizes_or_nan, test.patch_sizes_or_nan])
     marks = None  # the test set's own are of no use, since it is never trained on
     if train.marks is not None:
         marks = np.pad(train.marks, (0, test.bags.n_instances), constant_values=NO_MARK)
     split = np.full(len(train.bags), TRAIN) if train.split is None else train.split
     return replace(
-        train,
-        bags=Bags.from_sizes(
-            np.concatenate([train.bags.instances, test.bags.instances]),
-            np.r_[train.bags.sizes, test.bags.sizes],
-        ),
+        train.followed_by(test),
         bag_ids=bag_ids,
         groups=groups,
-        pictures=pictures,
         marks=marks,
-        patch_sizes=None if np.isnan(patch_sizes).all() else patch_sizes,
         split=np.concatenate([split, np.full(len(test.bags), TEST)]),
         notices=(*train.notices, *(f"Test set: {text}" for text in test.notices)),
         origin=Origin(train.recipe, made_from=train.origin.made_from),
-        **{name: both(name) for name in ("labels", "truth", "instance_ids", "coordinates")},  # type: ignore[arg-type]
     )

@@ -37,7 +37,7 @@ class Workers:
     size = 1
 
     def __init__(self, datasets: Sequence[Dataset]) -> None:
-        self.datasets = [replace(dataset, pictures=None, coordinates=None) for dataset in datasets]
+        self.datasets = [replace(dataset, appearance=None, coordinates=None) for dataset in datasets]
 
     def foretell(self, job: str, seconds: float) -> None:
         """`seconds` are those of all tasks, one after another on this process's cores. A task gets one."""

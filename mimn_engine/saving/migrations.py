@@ -122,6 +122,13 @@ def _keep_recipe_in_origin(fields: Fields) -> Fields:
     return rest | {"origin": origin}
 
 
+@migration("dataset", to_version=8)
+def _take_pictures_as_an_appearance(fields: Fields) -> Fields:
+    rest = dict(fields)
+    pictures = rest.pop("pictures")
+    return rest | {"appearance": pictures}
+
+
 @migration("pictures", to_version=2)
 def _know_no_boxes_in_files(fields: Fields) -> Fields:
     return fields | {"file_boxes": None}

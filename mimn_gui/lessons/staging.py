@@ -54,12 +54,8 @@ def recorded(explorer: Explorer) -> Scene:
     """For a lesson: with a copy of a file's bags, unless they are too many."""
     data, source = explorer.data.current, explorer.data.current.choice.source
     dataset = data.original
-    images = dataset.pictures.images if dataset.pictures else ()
-    small = (
-        source
-        and source.is_path
-        and sum(each.nbytes for each in (dataset.bags.instances, *images)) <= CARRIED_BYTES
-    )
+    n_bytes = dataset.bags.instances.nbytes + (dataset.appearance.n_bytes if dataset.appearance else 0)
+    small = source and source.is_path and n_bytes <= CARRIED_BYTES
     return replace(scene_of(explorer), checksum=data.checksum, carried=dataset if small else None)
 
 

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import numpy as np
 
+from mimn_engine.data.appearance import Pictures
 from mimn_engine.data.bags import Bags
-from mimn_engine.data.dataset import Dataset, Pictures
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import rules
 from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
@@ -94,18 +95,18 @@ def _labelled(bags: Bags, values: np.ndarray, digit: int, target: str) -> Datase
     if target == "labels":
         names = list(map(str, range(10)))
         return rules.with_label_sets(
-            "Handwritten digits (label sets)", bags, values + 1, names, pictures=pictures
+            "Handwritten digits (label sets)", bags, values + 1, names, appearance=pictures
         )
     if target != "classes":
         quantity, counted = (
             ("highest digit", values) if target == "maximum" else (f"{target} of {digit}s", values == digit)
         )
         name = f"Handwritten digits ({quantity})"
-        return rules.with_numbers(name, bags, counted, target, quantity, pictures=pictures)
+        return rules.with_numbers(name, bags, counted, target, quantity, appearance=pictures)
     held, truth = f"holds {'an' if digit == 8 else 'a'} {digit}", values == digit
     labels, classes = np.logical_or.reduceat(truth, bags.starts), Target.classes((f"no {digit}", held))
     return rules.generated(
-        f"Handwritten digits ({held})", bags, labels, truth, target=classes, pictures=pictures
+        f"Handwritten digits ({held})", bags, labels, truth, target=classes, appearance=pictures
     )
 
 

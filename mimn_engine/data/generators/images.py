@@ -4,7 +4,8 @@ from typing import Annotated
 
 import numpy as np
 
-from mimn_engine.data.dataset import Dataset, Pictures
+from mimn_engine.data.appearance import Pictures
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import rules
 from mimn_engine.parameters import Choice, Integer, Real, Seed, checked
 
@@ -56,7 +57,7 @@ def make_noisy_images(
     bags = rules.equal_bags(images.reshape(n_bags, pixels, 3))
     known = {
         "feature_names": ("red", "green", "blue"),
-        "pictures": Pictures(np.round(255 * images).astype(np.uint8), np.tile(boxes, (n_bags, 1))),
+        "appearance": Pictures(np.round(255 * images).astype(np.uint8), np.tile(boxes, (n_bags, 1))),
     }
     if target == "share":
         return rules.with_numbers(

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import reduce
 
 import numpy as np
 
-from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.readers.bag_facts.given_split import PART_WORDS, part_in
 from mimn_engine.data.readers.facts import Fact
@@ -55,20 +54,12 @@ def joined_parts(parts: dict[str, tuple[Dataset, dict[str, Fact]]], reading: Rea
             facts[name].texts if name in facts else [""] * len(each.bags) for each, facts in parts.values()
         ]
         reading.found.facts[name] = Fact.of(fact.title, [text for some in texts for text in some], fact.place)
-    fields: dict[str, Any] = {}
-    for name in ("instance_ids", "coordinates"):
-        values = [getattr(dataset, name) for dataset in datasets]
-        fields[name] = None if any(each is None for each in values) else np.concatenate(values)
-    if any(dataset.patch_sizes is not None for dataset in datasets):
-        fields["patch_sizes"] = np.concatenate([dataset.patch_sizes_or_nan for dataset in datasets])
     if any(dataset.truth is not None for dataset in datasets):
-        truths = [
-            np.full(each.bags.n_instances, -1) if each.truth is None else each.truth for each in datasets
+        datasets = [
+            replace(each, truth=np.full(each.bags.n_instances, -1)) if each.truth is None else each
+            for each in datasets
         ]
-        fields["truth"] = np.concatenate(truths)
-    instances = np.concatenate([dataset.bags.instances for dataset in datasets])
-    sizes = np.concatenate([dataset.bags.sizes for dataset in datasets])
-    return replace(datasets[0], bags=Bags.from_sizes(instances, sizes), bag_ids=ids, **fields)
+    return replace(reduce(Dataset.followed_by, datasets), bag_ids=ids)
 
 
 def split_by_indices(parts: dict[str, Arrays], n_bags: int) -> Fact | None:

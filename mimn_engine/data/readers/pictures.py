@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from mimn_engine.data.appearance import Pictures
 from mimn_engine.data.bags import Bags
-from mimn_engine.data.dataset import Dataset, Pictures
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.options import ALL, DEFAULT_TILES, ENCODER_TILES
 from mimn_engine.data.provenance import Origin
 from mimn_engine.data.questions import listed, quoted
@@ -140,7 +141,7 @@ class PictureFiles:
             None,
             [self.files[index].stem for index in chosen],
             feature_names=names,
-            pictures=Pictures(
+            appearance=Pictures(
                 list(images), np.concatenate(boxes), np.concatenate(list(map(self._file_boxes, pictures)))
             ),
             origin=Origin(made_from=made_from),

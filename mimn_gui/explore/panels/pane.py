@@ -10,17 +10,10 @@ from mimn_gui.explore.panels.score_lines import figures
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.look import DISTANCE_VIEWS
 from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.state.view_kinds import VIEWS
 from mimn_gui.explore.views.canvas import Canvas
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import STRETCH, Line, button, column, framed, label, row, set_role, tool_button
-
-# By name, so that the first paint imports only its own.
-_CANVASES = {
-    "pictures": "mosaic:Mosaic", "patches": "mosaic:Mosaic", "slide": "one_slide:OneSlide",
-    "gallery": "gallery:Gallery", "instances": "scatter:Scatter", "bags": "bag_strips:BagStrips",
-    "confusion": "confusion:Confusion", "agreement": "agreement:Agreement",
-    "matrix": "bag_distances:MatrixView", "map": "bag_distances:MapView",
-}  # fmt: skip
 
 
 @guarded
@@ -52,17 +45,17 @@ class Pane(QFrame):
 
     @property
     def has_canvas(self) -> bool:
-        return _CANVASES[self.model.shown.view] in self._canvases
+        return VIEWS[self.model.shown.view].canvas in self._canvases
 
     def canvas(self, view: str | None = None) -> Canvas:
         """The canvas of a view, by default of the one on show. Each is built when first needed."""
-        kind = _CANVASES[view or self.model.shown.view]
+        kind = VIEWS[view or self.model.shown.view].canvas
         if kind not in self._canvases:
             canvas = resolve_name(f"mimn_gui.explore.views.{kind}")(self._explorer, self.model)
             canvas.viewport().installEventFilter(self)
             self._canvases[kind] = (canvas, canvas.with_legend())
             self._canvas_row.insertWidget(
-                -1 if kind == _CANVASES["instances"] else 0, self._canvases[kind][1], 1
+                -1 if kind == VIEWS["instances"].canvas else 0, self._canvases[kind][1], 1
             )
             self._canvases[kind][1].hide()
             self.built.emit(canvas)

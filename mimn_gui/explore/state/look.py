@@ -8,18 +8,6 @@ import numpy as np
 from mimn_engine.data.marks import NO_MARK
 from mimn_engine.schema import Fields, migration, saved
 
-VIEWS = {
-    "pictures": "Images",
-    "patches": "Patch map",
-    "slide": "One slide",
-    "gallery": "Top instances",
-    "instances": "Instances",
-    "bags": "Bags by score",
-    "confusion": "Confusion matrix",
-    "agreement": "Predicted against true",
-    "matrix": "Dissimilarities",
-    "map": "Map of bags",
-}
 DISTANCE_VIEWS = ("matrix", "map")
 AXES = {"score": "Score", "features": "Two features", "pca": "PCA", "tsne": "t-SNE"}
 COLOURS = {

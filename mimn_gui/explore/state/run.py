@@ -296,7 +296,7 @@ def training_set(data: Data, marks: Marks) -> Dataset:
         raise MimnError(
             f"No training bag is of the class “{missing[0]}”. Training needs bags of every class."
         )
-    return replace(marks.on(dataset), pictures=None).subset(train)  # a fit has no use for the pictures
+    return replace(marks.on(dataset), appearance=None).subset(train)  # a fit has no use for the pictures
 
 
 def training_steps(

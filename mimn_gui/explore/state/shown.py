@@ -16,13 +16,13 @@ from mimn_gui.explore.state.look import (
     DISTANCE_VIEWS,
     NUMBER_COLOURS,
     PARTS,
-    VIEWS,
     Look,
     Selection,
 )
 from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.run import ModelChoice, Run
 from mimn_gui.explore.state.scale import Scale
+from mimn_gui.explore.state.view_kinds import VIEWS, views_of
 
 _TICKS = 6
 _SIGNS = {("0", "1"), ("-1", "1"), ("-1", "+1")}  # class names that only say negative and positive
@@ -40,20 +40,7 @@ class Shown:
 
     @cached_property
     def views(self) -> dict[str, str]:
-        dataset = self.data.dataset
-        pictures = dataset.pictures
-        missing = {
-            "pictures": pictures is None,
-            "patches": dataset.coordinates is None,
-            "slide": pictures is None and dataset.coordinates is None,
-            "gallery": pictures is None or pictures.boxes[0, 2:].max() <= 1,  # single pixels show nothing
-            "confusion": dataset.labels is None or not self.can_focus,
-            "agreement": dataset.labels is None or not self.target.is_numbers,
-        }
-        titles = VIEWS if pictures is None else VIEWS | {"slide": "One image"}
-        if self.target.is_numbers:
-            titles = titles | {"bags": "Bags by number"}
-        return {name: title for name, title in titles.items() if not missing.get(name)}
+        return views_of(self.data.dataset)
 
     @cached_property
     def view(self) -> str:
@@ -324,11 +311,11 @@ class Shown:
     def tools(self) -> tuple[str, ...]:
         """While the user marks, the brushes take the place of the tools that draw."""
         if self.look.marking and not self.data.why_not_markable:
-            return () if self.view in ("confusion", *DISTANCE_VIEWS) else ("select", "lasso", *BRUSHES)
+            return ("select", "lasso", *BRUSHES) if VIEWS[self.view].has_instances else ()
         if self.view == "pictures" and self.data.paintable:
             return ("select", "paint", "erase", "flip")
         if self.view != "instances" or not self.data.drawable:
-            return () if self.view in ("confusion", *DISTANCE_VIEWS) else ("select", "lasso")
+            return ("select", "lasso") if VIEWS[self.view].has_instances else ()
         fitted_straight = self.frame is None or hasattr(self.frame.model, "coef_")
         own_model = not (self.applied or self.cross_validated)
         straight = self.model.has_straight_boundary and fitted_straight and own_model

@@ -38,7 +38,9 @@ def merged(dataset: Dataset, reading: Reading) -> Dataset:
         else:
             found.facts[name] = fact.at(speakers)
     # Slides that stand together need no copy. Their coordinates and pictures have nothing in common.
-    joined = replace(dataset, coordinates=None, patch_sizes=None, pictures=None)
+    joined = replace(dataset, coordinates=None, patch_sizes=None)
+    if dataset.appearance and dataset.appearance.belongs_to_bags:
+        joined = replace(joined, appearance=None)
     joined = joined if (np.diff(codes) >= 0).all() else joined.subset(np.argsort(codes, kind="stable"))
     sizes = np.bincount(codes, dataset.bags.sizes).astype(np.int64)
     reading.note(f"The {len(codes):,} bags are joined into {len(names):,} by {key.title}.")

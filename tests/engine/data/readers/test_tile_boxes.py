@@ -106,7 +106,7 @@ def reopened_as_released(data, folder):
     with zipfile.ZipFile(folder / "new") as new, zipfile.ZipFile(folder / "old", "w") as old:
         document = json.loads(new.read("document.json"))
         dataset = document["content"]
-        pictures = dataset["dict"]["pictures"]
+        pictures = dataset["dict"]["pictures"] = dataset["dict"].pop("appearance")
         dataset["versions"], pictures["versions"] = {"dataset": 2}, {"pictures": 1}
         del dataset["dict"]["patch_sizes"], pictures["dict"]["file_boxes"]
         dataset["dict"]["class_names"] = dataset["dict"].pop("target")["dict"]["names"]

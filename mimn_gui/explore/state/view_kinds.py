@@ -1,0 +1,63 @@
+"""The main views of the data. Each is declared once: its title, its canvas, and the data that it suits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mimn_engine.data.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class ViewKind:
+    title: str
+    canvas: str  # "module:Class" under `explore.views`; a name, so that the first paint imports only its own
+    applies_to: Callable[[Dataset], bool] = lambda dataset: True
+    has_instances: bool = True  # that can be selected with a lasso, and marked
+    title_for: Callable[[Dataset], str] = lambda dataset: ""  # where some data calls for another title
+
+
+def _has_tiles(dataset: Dataset) -> bool:
+    """Single pixels show nothing by themselves."""
+    return dataset.pictures is not None and bool(dataset.pictures.boxes[0, 2:].max() > 1)
+
+
+def _has_several_labels(dataset: Dataset) -> bool:
+    return dataset.labels is not None and (dataset.target.is_many_classes or dataset.target.is_label_sets)
+
+
+# Data opens in the first that applies to it.
+VIEWS = {
+    "pictures": ViewKind("Images", "mosaic:Mosaic", lambda dataset: dataset.pictures is not None),
+    "patches": ViewKind("Patch map", "mosaic:Mosaic", lambda dataset: dataset.coordinates is not None),
+    "slide": ViewKind(
+        "One slide",
+        "one_slide:OneSlide",
+        lambda dataset: dataset.has_places,
+        title_for=lambda dataset: "One image" if dataset.pictures else "",
+    ),
+    "gallery": ViewKind("Top instances", "gallery:Gallery", _has_tiles),
+    "instances": ViewKind("Instances", "scatter:Scatter"),
+    "bags": ViewKind(
+        "Bags by score",
+        "bag_strips:BagStrips",
+        title_for=lambda dataset: "Bags by number" if dataset.target.is_numbers else "",
+    ),
+    "confusion": ViewKind(
+        "Confusion matrix", "confusion:Confusion", _has_several_labels, has_instances=False
+    ),
+    "agreement": ViewKind(
+        "Predicted against true",
+        "agreement:Agreement",
+        lambda dataset: dataset.labels is not None and dataset.target.is_numbers,
+    ),
+    "matrix": ViewKind("Dissimilarities", "bag_distances:MatrixView", has_instances=False),
+    "map": ViewKind("Map of bags", "bag_distances:MapView", has_instances=False),
+}
+
+
+def views_of(dataset: Dataset) -> dict[str, str]:
+    """The titles of the views that apply to it, by name."""
+    return {
+        name: view.title_for(dataset) or view.title
+        for name, view in VIEWS.items()
+        if view.applies_to(dataset)
+    }
