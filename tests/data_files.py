@@ -213,3 +213,19 @@ def study(seed=0, n_patients=24, n_slides=4, n_features=6):
     frame.insert(0, "bag", [f"s{number}" for number in slide])
     frame.insert(1, "label", labels[patient])
     return frame, patient
+
+
+def write_doses(path, kind, is_alone=True):
+    """Bags whose labels ("classes", "numbers" or "labels") follow the column `dose`, or only a difference."""
+    rng = np.random.default_rng(0)
+    level, other = rng.normal(size=(2, 90))
+    labels = {
+        "classes": np.where(level > 0, "yes", "no"),
+        "numbers": level.round(3),
+        "labels": np.take(["none", "jay", "jay;owl"], np.digitize(level, [-0.5, 0.5])),
+    }[kind]
+    columns = np.column_stack([level + 9 * other * (not is_alone), other]).repeat(2, axis=0)
+    rows = enumerate(columns + 0.01 * rng.normal(size=columns.shape))
+    lines = [f"b{k // 2},{labels[k // 2]},{dose:.4f},{rest:.4f}" for k, (dose, rest) in rows]
+    path.write_text("\n".join(["bag,label,dose,other", *lines]))
+    return path

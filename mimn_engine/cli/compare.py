@@ -139,6 +139,8 @@ def run(args: argparse.Namespace) -> int:
         notice("Stopped, and no file was written. The same command goes on from here.")
         return _INTERRUPTED
     _write(comparison, table, args)
+    for text in comparison.lone_column_notices():
+        notice(text)
     if not (args.resume or table.failures):
         journal.forget(comparison.cells)
         journal.forget_old()

@@ -6,7 +6,7 @@ from typing import Any
 from mimn_engine.cli.experiment_flags import add_declared, add_workers, given
 from mimn_engine.cli.inputs import add_inputs, check_method, chosen_method, flag_of, input_paths, open_data
 from mimn_engine.cli.marks import add_marks, asks_for_marks, check_method_takes_marks, with_given_marks
-from mimn_engine.cli.output import check_outputs, print_fields, print_json, print_table, progress_bar
+from mimn_engine.cli.output import check_outputs, notice, print_fields, print_json, print_table, progress_bar
 from mimn_engine.cli.reports import data_field
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.summary import counted
@@ -58,6 +58,8 @@ def run(args: argparse.Namespace) -> int:
     tuning = Tuning(dataset, method, settings, _search(args, method, settings), args.seed)
     with progress_bar(args, "Cross-validating"):
         tuning.run(args.jobs, args.scheduler)
+        if text := tuning.lone_column_notice():
+            notice(text)
     marks = {MARKS_HEADING: tuning.n_marks} if asks_for_marks(args) else {}
     rows = [_row(trial, dataset) | marks for trial in tuning.trials]
     if args.json:

@@ -10,6 +10,7 @@ from mimn_engine.cli.reports import data_field, print_scores
 from mimn_engine.cli.separate_test import add_test_set, open_study
 from mimn_engine.data.splits import holdout_split
 from mimn_engine.data.summary import summarize
+from mimn_engine.numerics.lone_column import judged_measure, lone_column_notice
 
 _TITLES = {"train": "Training", "test": "Held out"}
 
@@ -36,6 +37,9 @@ def run(args: argparse.Namespace) -> int:
         scores = {"train": model.scores(training)}
         if len(test):
             scores["test"] = model.scores(dataset.subset(test))
+            score = getattr(scores["test"], judged_measure(dataset))
+            if text := lone_column_notice(dataset, [(train, test)], score):
+                notice(text)
     if args.test_share and not len(test):
         notice("There are too few bags to hold any out, so only the training bags are scored.")
     if args.json:

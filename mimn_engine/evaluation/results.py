@@ -124,6 +124,18 @@ class Results:
         note = f"With {counts}; each fit has only those of its training bags."
         return note + (f" Without marks, which they cannot learn from: {unable}." if unable else "")
 
+    def lone_column_notices(self) -> list[str]:
+        """A sentence for each data set on which one column alone explains nearly all of the best score."""
+        from mimn_engine.numerics.lone_column import judged_measure, lone_column_notice  # imports SciPy
+
+        notices = []
+        for column, cells in zip(self.columns, zip(*self.rows, strict=True), strict=True):
+            estimates = (cell.estimate(judged_measure(column.dataset)) for cell in cells if cell.complete)
+            best = max((estimate.mean for estimate in estimates if estimate), default=None)
+            if text := lone_column_notice(column.dataset, column.splits, best):
+                notices.append(f"{column.name}: {text}")
+        return notices
+
     def copy(self) -> Self:
         """With the folds so far, which then go their own way."""
         twin = type(self)(self.columns, self.entries, self.preset)

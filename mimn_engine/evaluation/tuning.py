@@ -200,6 +200,13 @@ class Tuning:
         )
         return f", {measure.baseline} {measure.text(estimate.mean)}" if estimate else ""
 
+    def lone_column_notice(self) -> str:
+        """A sentence on the column that alone explains nearly all of the best score, if there is one."""
+        from mimn_engine.numerics.lone_column import judged_measure, lone_column_notice  # imports SciPy
+
+        estimate = self.best.estimate(judged_measure(self.data)) if self.best else None
+        return lone_column_notice(self.data, self.splits, estimate.mean if estimate else None)
+
     def __repr__(self) -> str:
         estimate = self.best.estimate(self.measure) if self.best else None
         if not (self.best and estimate):

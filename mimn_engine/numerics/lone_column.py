@@ -17,6 +17,11 @@ _MOST_BAGS, _MOST_SPLITS, _MOST_VALUES = 2000, 10, 10_000_000
 _FEWEST_ROWS = 16
 
 
+def judged_measure(dataset: Dataset) -> str:
+    """The name of the measure that `lone_column_notice` goes by."""
+    return "spearman" if dataset.target.is_numbers else "auc"
+
+
 def lone_column_notice(dataset: Dataset, splits: Sequence[Split], score: float | None) -> str:
     """A sentence that names the column which alone explains nearly all of a score, or else "".
 

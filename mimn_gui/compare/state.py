@@ -1,7 +1,7 @@
 """The Compare tab's state: signals, and no widgets."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -214,7 +214,7 @@ class CompareState(QObject):
             self.running = False
             return
         job = partial(_run, self.comparison.copy(), self.n_jobs)
-        self.runner.start(job, self._ended, lambda error: self._ended(str(error)), self._folds_finished)
+        self.runner.start(job, self._ended, self._failed, self._folds_finished)
 
     def _folds_finished(self, news: list[tuple[Folds, str | None]]) -> None:
         for folds, problem in news:
@@ -226,9 +226,13 @@ class CompareState(QObject):
         if not self._refresh_timer.isActive():
             self._refresh_timer.start()
 
-    def _ended(self, problem: str | None) -> None:
-        if problem:
-            self.problem.emit(problem)
+    def _ended(self, notices: list[str]) -> None:
+        if notices:
+            self.notice.emit(" ".join(notices))
+        self.stop()
+
+    def _failed(self, error: MimnError) -> None:
+        self.problem.emit(str(error))
         self.stop()
 
     def stop(self) -> None:
@@ -271,8 +275,11 @@ class CompareState(QObject):
         self.runner.shutdown()
 
 
-def _run(comparison: Comparison, n_jobs: int | None) -> Iterator[tuple[Folds, str | None]]:
-    """Fill in a copy of the shown comparison. Yield its new folds, and why they could not be kept on disk."""
+def _run(comparison: Comparison, n_jobs: int | None) -> Generator[tuple[Folds, str | None], None, list[str]]:
+    """Fill in a copy of the shown comparison, and return the notices on its results.
+
+    It yields the new folds, and why they could not be kept on disk.
+    """
     import scipy.special  # noqa: F401  (the paired tests need it on the GUI thread)
 
     journal = Journal(default_folder())
@@ -288,3 +295,4 @@ def _run(comparison: Comparison, n_jobs: int | None) -> Iterator[tuple[Folds, st
     journal.forget_old()
     with suppress(OSError):
         unfinished_setup().unlink()
+    return comparison.lone_column_notices()

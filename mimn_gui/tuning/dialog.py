@@ -1,6 +1,6 @@
 """Tune the method in Explore on its training bags, and watch the curves grow."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,12 +117,13 @@ class TuneDialog(QDialog):
             return
         data, method, settings = self._data, self._method, self._settings
 
-        def job() -> Iterator[Findings]:
+        def job() -> Generator[Findings, None, str]:
             tuning = Tuning(data, method, settings, search, settings.get("random_state") or 0)
             yield Findings.of(tuning)
             for _ in tuning.steps():
                 yield Findings.of(tuning)
             yield Findings.of(tuning)  # the best is chosen after the last fold
+            return tuning.lone_column_notice()
 
         self.runner.start(
             job, self._finished, lambda error: self.banner.show_error(str(error)), self._arrived
@@ -155,11 +156,13 @@ class TuneDialog(QDialog):
         elif not self._redraw.isActive():
             self._redraw.start()
 
-    def _finished(self, _: object) -> None:
+    def _finished(self, notice: str) -> None:
         assert self.findings is not None
         self.use.setFocus()
         if failed := self.findings.failures:
             self.banner.show_error(f"{len(failed)} of the settings failed and were left out. {failed[0]}")
+        elif notice:
+            self.banner.show_info(notice)
 
     def _show_activity(self, busy: bool) -> None:
         self.start.setText(_STOP if busy else _START)

@@ -1,8 +1,8 @@
 """Numbers and label sets beside their peers: `python -m tests.benchmarks.targets [PART ...]`.
 
-The parts are molecules, digits, birds, scenes and networks, which needs `pip install mikit-learn`. Figures are
-means over 5-fold cross-validation, and times are processor times of one fit on one thread. The methods were
-developed on folds and generators with seeds below 20.
+The parts are molecules, digits, birds, scenes and networks, which needs `pip install mikit-learn`. Figures
+are means over 5-fold cross-validation, and times are processor times of one fit on one thread. The methods
+were developed on folds and generators with seeds below 20.
 """
 
 import sys

@@ -48,7 +48,7 @@ def _is_final_score_on_a_file(frame: Frame) -> bool:
 
 
 def _notice(frame: Frame) -> str:
-    from mimn_engine.numerics.lone_column import lone_column_notice  # imports SciPy
+    from mimn_engine.numerics.lone_column import judged_measure, lone_column_notice  # imports SciPy
 
     data, unseen, scores = frame.request.run.data, frame.request.unseen, frame.test
     if scores is None:
@@ -57,6 +57,4 @@ def _notice(frame: Frame) -> str:
     if unseen is not None:
         tested = (unseen.fold_of == fold for fold in range(len(unseen.models)))
         splits = [(np.flatnonzero(~is_test), np.flatnonzero(is_test)) for is_test in tested]
-    return lone_column_notice(
-        data.dataset, splits, scores.spearman if scores.kind == "numbers" else scores.auc
-    )
+    return lone_column_notice(data.dataset, splits, getattr(scores, judged_measure(data.dataset)))

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
+from tests.data_files import write_doses
+
 COUNTS, SETS = (f"gaussian --n-bags 40 --target {target}" for target in ("count", "labels"))
 
 
@@ -75,3 +77,12 @@ def test_a_table_for_each_label_leaves_the_recorded_run_whole(mimn):
 )
 def test_what_does_not_suit_the_target_is_explained(mimn, line, message):
     assert message in mimn(line, 1).err
+
+
+@pytest.mark.parametrize("command", ["run", "cv --no-tune --jobs 1", "compare --folds 3 --jobs 1"])
+@pytest.mark.parametrize("kind", ["classes", "numbers", "labels"])
+@pytest.mark.parametrize("is_alone", [True, False])
+def test_a_result_names_the_column_that_alone_explains_it(mimn, tmp_path, command, kind, is_alone):
+    write_doses(tmp_path / "doses.csv", kind, is_alone)
+    said = mimn(f"{command} doses.csv --method {'pooled' if kind == 'numbers' else 'mean-lda'}").err
+    assert ("By itself, column 'dose' gives" in said, "By itself" in said) == (is_alone, is_alone)

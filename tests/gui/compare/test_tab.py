@@ -16,6 +16,7 @@ from mimn_gui.compare import state as state_module
 from mimn_gui.compare.tab import CompareTab
 from mimn_gui.importing.dialog import ImportDialog
 from mimn_gui.kit import theme
+from tests.data_files import write_doses
 
 SOURCE = Source("gaussian", {"n_bags": 30, "spread": 0.9})
 LEFT = Qt.MouseButton.LeftButton
@@ -274,3 +275,10 @@ def test_each_label_gets_a_column_and_the_exported_run_stays_whole(qtbot, tab, t
     tab.add_files([tmp_path / "run.json"])
     settle(qtbot, tab)
     assert tab.state.table.header == ["Birds"] and tab.state.comparison.finished
+
+
+def test_a_finished_run_names_the_column_that_alone_explains_a_score(tab, qtbot, tmp_path):
+    tab.add_files([str(write_doses(tmp_path / "doses.csv", "labels"))])
+    settle(qtbot, tab)
+    run(qtbot, tab)
+    assert tab.banner.text().startswith("doses: By itself, column 'dose'")

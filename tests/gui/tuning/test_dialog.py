@@ -1,7 +1,8 @@
 from PySide6.QtCore import Qt
 
-from mimn_engine import make_gaussian_bags, tune
+from mimn_engine import load, make_gaussian_bags, tune
 from mimn_gui.tuning.dialog import TuneDialog
+from tests.data_files import write_doses
 
 DATA = make_gaussian_bags(n_bags=30, spread=0.9)
 
@@ -45,3 +46,9 @@ def test_too_few_bags_are_explained(qtbot):
     dialog = opened(qtbot, make_gaussian_bags(n_bags=6), "mimn", {})
     finish(qtbot, dialog)
     assert "3 folds or fewer" in dialog.banner.text() and not dialog.use.isEnabled()
+
+
+def test_it_names_the_column_that_alone_explains_the_best_score(qtbot, tmp_path):
+    dialog = opened(qtbot, load(write_doses(tmp_path / "doses.csv", "labels")), "nearest-bags", {})
+    finish(qtbot, dialog)
+    assert "column 'dose'" in dialog.banner.text()
