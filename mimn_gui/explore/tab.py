@@ -154,8 +154,7 @@ class ExploreTab(QWidget):
         return super().focusNextPrevChild(forward)
 
     def _show_setup(self) -> None:
-        controls = self._explorer.controls
-        self.setup.setVisible(controls is None or bool(set(controls) - {"tools", "marks"}))
+        self.setup.setVisible(self.setup.has_controls)
 
     def _share_out(self) -> None:
         """Also when a diagram comes or goes: after a drag, a hidden column's share is out of proportion."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -14,6 +15,7 @@ from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import Chooser, describe, row, set_role
 
 _NOTCHES = 100
+_NUDGES = 20  # from one end of a slider to the other
 
 
 @guarded
@@ -73,6 +75,15 @@ class NumberField(QWidget):
         self._value, self._chosen = value, chosen
         self._place_handle()
 
+    def nudge(self, by: int) -> None:
+        """One step up or down, as from a key."""
+        parameter = self._parameter
+        if self.slider is not None:
+            self.slider.setValue(self.slider.value() + by * max(1, round(len(self._stops) / _NUDGES)))
+        elif isinstance(parameter, Integer) and self._value is not None:
+            with suppress(MimnError):  # it is at the end of its range
+                self._changed(parameter.parse(str(self._value + by)))
+
     def _place_handle(self) -> None:
         value = self._chosen if self._value is None and self._chosen != VARIES else self._value
         if self.slider is not None:
@@ -118,6 +129,9 @@ class ChoiceField(Chooser):
             known = value == "auto" and chosen is not None
             title = f"Auto: {self._parameter.in_words(chosen) if chosen in titles else chosen}"
             self.setItemText(place, title if known else titles["auto"])
+
+    def nudge(self, by: int) -> None:
+        self.setCurrentIndex(max(0, min(self.currentIndex() + by, self.count() - 1)))
 
 
 def slider_stops(parameter: Real) -> list[Any]:

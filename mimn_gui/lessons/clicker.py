@@ -9,6 +9,7 @@ from mimn_gui.lessons.state import Lessons
 
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 _VERTICAL = (Qt.Key.Key_Up, Qt.Key.Key_Down)
+_ACROSS = (Qt.Key.Key_Left, Qt.Key.Key_Right)
 
 
 def keys_for(by: int, editing: bool, presenting: bool) -> list[str]:
@@ -34,7 +35,10 @@ class Clicker(QObject):
             return False
         if event.type() == QEvent.Type.KeyRelease and event.key() in _ENTER:
             self._end_typing()
-        return event.type() == QEvent.Type.ShortcutOverride and event.key() in _VERTICAL
+        is_typing = self._lessons.editing or (isinstance(watched, QLineEdit) and watched.isModified())
+        is_shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        is_ours = event.key() in _VERTICAL or (event.key() in _ACROSS and is_shifted and not is_typing)
+        return event.type() == QEvent.Type.ShortcutOverride and bool(is_ours)
 
     def _watch(self, before: QWidget | None, now: QWidget | None) -> None:
         if isinstance(now, QLineEdit) and self._tab.isAncestorOf(now):

@@ -241,7 +241,7 @@ class Editor(QFrame):
 
 def _controls_of(scene: Scene) -> dict[str, str]:
     """The titles of all that it could offer, by name."""
-    titles = {"tools": "Drawing tools", "marks": "Marks", "method": "Method"}
+    titles = {"tools": "Drawing tools", "line": "Boundary tool", "marks": "Marks", "method": "Method"}
     offers = [("Model", model.abilities.parameters, model.settings) for model in scene.models]
     source = scene.data.source
     if source is not None and source.is_generated:

@@ -11,6 +11,7 @@ from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.lessons.draft import Draft
 from mimn_gui.lessons.goal import Standing, standing
 from mimn_gui.lessons.lesson import Lesson
+from mimn_gui.lessons.own_setup import OwnSetup
 from mimn_gui.lessons.scene import Scene
 from mimn_gui.lessons.shipped import lesson_from, shipped_lessons
 from mimn_gui.lessons.staging import has_its_data, scene_of, stage
@@ -38,6 +39,7 @@ class Lessons(QObject):
         self._opening: DataChoice | None = None
         self._data: DataChoice | None = None  # the scene's with all its options, once it is on show
         self._staged: Scene | None = None  # the window, before the user changed anything
+        self._own = OwnSetup(explorer)
         explorer.data.opened.connect(self._data_opened)
         explorer.data.loader.busy_changed.connect(self._loading_changed)
 
@@ -84,6 +86,7 @@ class Lessons(QObject):
         """Take up a draft, and leave the window as it is."""
         self.leaving.emit()
         self.draft, self.editing, self._place = draft, True, None
+        self._own.forget()  # the window is now the teacher's own work
         if draft is not self.current:
             self.current, self.index = draft, max(0, len(draft.lesson.scenes) - 1)
             self._forget_the_stage()
@@ -92,11 +95,13 @@ class Lessons(QObject):
     def hold(self, draft: Draft) -> None:
         """Make this the draft, to be edited later."""
         self.draft = draft
+        self._own.forget()
         self.close()
 
     def leave(self) -> None:
         if self.may_move_on():
             self.close()
+            self._own.note_leaving()
 
     def close(self) -> None:
         self.leaving.emit()
@@ -128,6 +133,7 @@ class Lessons(QObject):
         if (scene := self.scene) is not None:
 
             def arrived() -> None:
+                self._offer_controls()  # first, or the last scene's would put this one's tool down
                 stage(self._explorer, scene)
                 self.take_as_staged()
 
@@ -135,6 +141,8 @@ class Lessons(QObject):
                 self._explorer.reset()
                 self.refused.emit(str(error))
 
+            if not self.editing:
+                self._own.set_aside()
             self._opening = scene.data
             self._explorer.data.open(scene.data, arrived, refused, scene.carried)
         self.announce()
@@ -153,8 +161,11 @@ class Lessons(QObject):
 
     def announce(self) -> None:
         if self._opening is None or self.problem or self.editing:
-            self._explorer.offer_controls(self.scene.controls if self.scene and not self.editing else None)
+            self._offer_controls()
         self.changed.emit()
+
+    def _offer_controls(self) -> None:
+        self._explorer.offer_controls(self.scene.controls if self.scene and not self.editing else None)
 
     def _has_scene(self, index: int) -> bool:
         return self.lesson is not None and 0 <= index < len(self.lesson.scenes)
@@ -176,6 +187,7 @@ class Lessons(QObject):
         """Other data ends a lesson, unless it is for a new scene."""
         if self._explorer.data.current.choice is not self._opening and not self.editing:
             self.close()
+            self._own.give_back()
 
 
 def _essentials(scene: Scene) -> Scene:

@@ -226,25 +226,17 @@ class Menus(QObject):
                 )
 
     def _edit(self, menu: QMenu) -> None:
-        explorer, drawing, marking = self._explorer, self._explorer.drawing, self._explorer.marking
-        self._add_exploring(
-            menu, "&Undo", "Ctrl+Z", explorer.undo, lambda: marking.can_undo or drawing.can_undo
-        )
-        self._add_exploring(
-            menu, "&Redo", "Ctrl+Shift+Z Ctrl+Y", explorer.redo, lambda: marking.can_redo or drawing.can_redo
-        )
+        explorer, drawing = self._explorer, self._explorer.drawing
+
+        def has_tool(name: str) -> Condition:
+            return lambda: name in self._model.shown.tools and explorer.offers_tool(name)
+
+        self._add_exploring(menu, "&Undo", "Ctrl+Z", explorer.undo, lambda: explorer.can_undo)
+        self._add_exploring(menu, "&Redo", "Ctrl+Shift+Z Ctrl+Y", explorer.redo, lambda: explorer.can_redo)
         menu.addSeparator()
         self._add_exploring(menu, "&New Drawing", "Ctrl+N", drawing.start_blank)
-        self._add_exploring(
-            menu, "&Flip Selected Bag", "F", drawing.flip_selected, lambda: "flip" in self._model.shown.tools
-        )
-        self._add_exploring(
-            menu,
-            "&Delete Selected Bag",
-            "Del",
-            drawing.delete_selected,
-            lambda: "move" in self._model.shown.tools,
-        )
+        self._add_exploring(menu, "&Flip Selected Bag", "F", drawing.flip_selected, has_tool("flip"))
+        self._add_exploring(menu, "&Delete Selected Bag", "Del", drawing.delete_selected, has_tool("move"))
 
     def _marks(self, menu: QMenu) -> None:
         explorer, files = self._explorer, self._window.mark_files
@@ -257,8 +249,7 @@ class Menus(QObject):
                 why_not = data.current.why_not_markable
                 explorer.report_failure(why_not) if why_not else do()
 
-            offered = lambda: explorer.controls is None or "marks" in explorer.controls  # noqa: E731
-            self._add_exploring(menu, text, keys, do_or_explain, lambda: offered() and when())
+            self._add_exploring(menu, text, keys, do_or_explain, lambda: explorer.offers("marks") and when())
 
         add("Show or Hide the &Brushes", "I", explorer.look.toggle_marking)
         for text, keys, label in (
@@ -325,6 +316,13 @@ class Menus(QObject):
         self._add(menu, "&Open Lesson…", "", lambda: window.ask_to_open(f"Lessons (*{LESSON_SUFFIX})"))
         for text, by in _TURNS.items():
             self._add_exploring(menu, f"&{text}", "", partial(lessons.turn, by), lambda: lessons.lesson)
+        for text, keys, by in (
+            ("Slider &Up", "Shift+Right Shift+Up", 1),
+            ("Slider &Down", "Shift+Left Shift+Down", -1),
+        ):
+            self._add_exploring(
+                menu, text, keys, partial(window.nudge, by), lambda: lessons.scene and not lessons.editing
+            )
         self._add(menu, "&Leave Lesson", "", lessons.leave, lambda: lessons.lesson)
         menu.addSeparator()
         self._add_exploring(

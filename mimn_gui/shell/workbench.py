@@ -227,6 +227,11 @@ class Workbench(QMainWindow):
 
         self.saving.unless_model_unsaved(resume)
 
+    def nudge(self, by: int) -> None:
+        """Move the scene's control, or without one its playback."""
+        if not self.explore.setup.nudge(by):
+            self.explorer.panes.step(by)
+
     def hand_out(self) -> None:
         from mimn_gui.lessons.handout.dialog import HandoutDialog  # not needed for the first paint
 

@@ -135,7 +135,7 @@ class Diagrams(QFrame):
         title = (
             f"Your weights: loss {sum(by_hand):,.2f}"
             if by_hand
-            else f"Step {step.iteration}: loss {step.loss:,.2f}"
+            else f"Step {shown.frame.request.index}: loss {step.loss:,.2f}"
         )
         elsewhere = 0 if terrain.behind else sum(pin not in survey.pinned for pin in pins)
         self.title.setText(

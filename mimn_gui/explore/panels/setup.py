@@ -12,11 +12,13 @@ from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.source import Source
 from mimn_engine.methods import DEFAULT_METHOD
 from mimn_engine.parameters import Choice, Parameter, parameters_of
+from mimn_gui.explore.panels.hints import TOOLS
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.panes import LETTERS
 from mimn_gui.explore.state.run import ModelChoice
+from mimn_gui.kit.fields import NumberField
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.form import ParameterForm
 from mimn_gui.kit.widgets import STRETCH, Chooser, column, framed, label, row, tool_button
@@ -154,7 +156,7 @@ class ModelPanel(QWidget):
     def __init__(self, explorer: Explorer) -> None:
         super().__init__()
         self._explorer, panes = explorer, explorer.panes
-        # Each method keeps its settings while another is tried.
+        # Each method keeps its settings while another is tried on the same data.
         self._earlier: dict[tuple[ModelState, str], ModelChoice] = {}
         self._form_of: tuple[ModelState, str] | None = None
         self.add_button = tool_button("Add", "Put another model beside this one (A)", panes.add)
@@ -199,6 +201,7 @@ class ModelPanel(QWidget):
         )
         Follower(self, self.draw, panes.choice_changed, explorer.controls_changed)
         Follower(self, self._show_chosen, panes.shown_changed)
+        explorer.data.opened.connect(self._earlier.clear)
         Follower(self, self._draw_panes, panes.shown_changed, explorer.controls_changed)
 
     @property
@@ -268,3 +271,23 @@ class SetupPanel(QScrollArea):
         self.data, self.model = DataPanel(explorer), ModelPanel(explorer)
         cards = [framed(column(panel, margin=8), "card") for panel in (self.data, self.model)]
         self.setWidget(framed(column(*cards, STRETCH)))
+        self._explorer = explorer
+
+    @property
+    def has_controls(self) -> bool:
+        """A scene may offer none, or only those that are above the view."""
+        controls = self._explorer.controls
+        return controls is None or bool(set(controls) - {"tools", "marks", *TOOLS})
+
+    def nudge(self, by: int) -> bool:
+        """Move a control one step: that with the focus, else the first slider, else the first of any kind.
+
+        False if there is none.
+        """
+        forms, focus = (self.data.form, self.model.form), self.window().focusWidget()
+        fields = [field for form in forms for field in form.fields.values() if field.isVisible()]
+        focused = [field for field in fields if field is focus or field.isAncestorOf(focus)]
+        sliders = [field for field in fields if isinstance(field, NumberField) and field.slider]
+        for field in [*focused, *sliders, *fields][:1]:
+            field.nudge(by)
+        return bool(fields)

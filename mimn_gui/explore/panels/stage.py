@@ -195,16 +195,17 @@ class Stage(QFrame):
         self.note.setVisible(self._noted is not None or any(each.isVisible() for each in beside))
 
     def _show_controls(self, shown: Shown) -> None:
-        controls, scatter = self._explorer.controls, shown.view == "instances"
+        explorer, scatter = self._explorer, shown.view == "instances"
         linked = scatter and shown.partner is not None and not shown.data.drawable
         wanted: dict[QWidget, bool] = {
             self.axes: scatter and bool(shown.axes_on_offer),
             self.distance: shown.view in DISTANCE_VIEWS or linked,
         }
+        has_tools = any(map(explorer.offers, ("tools", *TOOLS)))
         for name, tool in self.tools.items():
-            wanted[tool] = name in shown.tools and (controls is None or "tools" in controls)
+            wanted[tool] = name in shown.tools and has_tools and explorer.offers_tool(name)
             tool.setChecked(name == shown.tool)
-        offered, marking = self._explorer.offers_marks, shown.look.marking
+        offered, marking = explorer.offers_marks, shown.look.marking
         begun = marking or shown.marks or self._model.run is not None  # the first screen stays plain
         wanted[self.mark], wanted[self._mark_box] = offered and bool(begun), offered and marking
         self.mark.setChecked(marking)

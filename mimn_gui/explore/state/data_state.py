@@ -32,6 +32,7 @@ class DataState(QObject):
         super().__init__(parent)
         self.choice = DataChoice()
         self.current: Data = loading_job(self.choice)()
+        self.n_opened = 0  # how often other data has been opened
         self.book = MarkBook()
         self.marks: Marks = NO_MARKS  # on `current`
         self.training_marks = NO_MARKS  # those on its training bags: the only ones that any fit may see
@@ -57,6 +58,7 @@ class DataState(QObject):
         """Move to other data, and call `then` once it is there. On failure nothing changes."""
 
         def arrived() -> None:
+            self.n_opened += 1
             self.opened.emit()
             if then is not None:
                 then()

@@ -7,6 +7,7 @@ from mimn_gui.explore.state.data_state import DataState
 from mimn_gui.explore.state.distances import Distances
 from mimn_gui.explore.state.drawing import Drawing
 from mimn_gui.explore.state.lone_column import LoneColumn
+from mimn_gui.explore.state.look import BRUSHES
 from mimn_gui.explore.state.look_state import LookState
 from mimn_gui.explore.state.marking import Marking
 from mimn_gui.explore.state.model_state import ModelState
@@ -40,6 +41,7 @@ class Explorer(QObject):
         for source in (self.data, panes, self.drawing, self.pins.runner, self.sweep.runner, self.tsne.runner):
             source.failed.connect(self.failed)
         self.marking.failed.connect(self.failed)
+        self.look.changed.connect(self._put_down_hidden_tools)
 
     @property
     def models(self) -> list[ModelState]:
@@ -63,17 +65,49 @@ class Explorer(QObject):
     @property
     def offers_marks(self) -> bool:
         """A lesson's scene may keep them from the student, and some data can take none."""
-        return (self.controls is None or "marks" in self.controls) and not self.data.current.why_not_markable
+        return self.offers("marks") and not self.data.current.why_not_markable
+
+    def offers(self, control: str) -> bool:
+        return self.controls is None or control in self.controls
+
+    def offers_tool(self, tool: str) -> bool:
+        """A scene offers all the drawing tools as "tools", or single ones by their names."""
+        if tool in BRUSHES:
+            return self.offers("marks")
+        is_tried_on_the_landscape = tool == "line" and self.look.current.details == "landscape"
+        return (
+            tool in ("select", "lasso")
+            or is_tried_on_the_landscape
+            or self.offers("tools")
+            or self.offers(tool)
+        )
+
+    @property
+    def may_edit_bags(self) -> bool:
+        return any(map(self.offers_tool, ("positive", "negative", "paint", "move", "erase", "flip")))
+
+    @property
+    def can_undo(self) -> bool:
+        return (self.marking.can_undo and self.offers("marks")) or (
+            self.drawing.can_undo and self.may_edit_bags
+        )
+
+    @property
+    def can_redo(self) -> bool:
+        return (self.marking.can_redo and self.offers("marks")) or (
+            self.drawing.can_redo and self.may_edit_bags
+        )
 
     def undo(self) -> None:
         """Every edit gives other bags, so the marks made on those on show are newer than the last edit."""
-        self.marking.undo() if self.marking.can_undo else self.drawing.undo()
+        self.marking.undo() if self.marking.can_undo and self.offers("marks") else self.drawing.undo()
 
     def redo(self) -> None:
-        self.marking.redo() if self.marking.can_redo else self.drawing.redo()
+        self.marking.redo() if self.marking.can_redo and self.offers("marks") else self.drawing.redo()
 
     def offer_controls(self, controls: tuple[str, ...] | None) -> None:
         self.controls = controls
+        self._put_down_hidden_tools()
         self.controls_changed.emit()
 
     def report_failure(self, message: str) -> None:
@@ -96,6 +130,13 @@ class Explorer(QObject):
             model.forget_run()
         self.playback.pause()
         self.data.restore_original()
+
+    def _put_down_hidden_tools(self) -> None:
+        """A tool that has no button must not act on a click."""
+        look = self.look.current
+        tool = look.tool if self.offers_tool(look.tool) else "select"
+        if (tool, marking := look.marking and self.offers("marks")) != (look.tool, look.marking):
+            self.look.change(tool=tool, marking=marking)
 
     def _add_distances(self, model: ModelState) -> None:
         self.distances_of[model] = distances = Distances(model)

@@ -11,6 +11,7 @@ from mimn_gui.explore.state.look import NO_DETAILS, Look, Selection
 
 _OF_THE_DATA = (
     "view",
+    "part",
     "selected",
     "partner",
     "tool",

@@ -64,6 +64,7 @@ class Canvas(Plot):
         self.mark_layer, self._brush = MarkLayer(self), MarkBrush(self, self.row_at, self.rows_inside)
         self._brought_into_view: int | None = None  # the instance in question
         explorer.asking.changed.connect(self.follower.invalidate)
+        self._zoomed_for = explorer.data.n_opened
         self._halo_follower = Follower(self, self._draw_halo, explorer.look.hover_changed)
 
     def draw(self) -> None:
@@ -181,6 +182,7 @@ class Canvas(Plot):
         )
         before, self._blank, self.drawing = self.note, False, True
         self.draw()
+        self._fit_other_data()
         self._draw_halo()
         self.drawing = False
         if self.draws_instances and not self._blank:
@@ -190,6 +192,15 @@ class Canvas(Plot):
         self.message.setVisible(self._blank)
         if self.note != before:
             self.noted.emit()
+
+    def _fit_other_data(self) -> None:
+        """A zoom lasts while the data is adjusted or drawn on, but not into other data or another scene."""
+        opened = self.explorer.data.n_opened
+        if self._zoomed_for != opened and self._shows_current_bags and not self._blank:
+            self._zoomed_for = opened
+            if self.moved or self.shown.tool != "select":  # under a tool, a view holds still
+                self.fit()
+                self.draw()
 
     @property
     def _shows_current_bags(self) -> bool:

@@ -42,6 +42,9 @@ class HandoutDialog(QDialog):
         self._runner.progress.connect(self._progressed)
         self.finished.connect(self._runner.cancel)
         self._show_state()
+        # On the checkbox, the space in a name would untick it.
+        (self.name if self.with_results.isChecked() else self.export).setFocus()
+        self.with_results.toggled.connect(lambda wanted: self.name.setFocus() if wanted else None)
 
     def _show_state(self) -> None:
         busy = self._runner.busy
