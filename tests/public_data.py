@@ -1,6 +1,8 @@
 """The public data sets, for the tests and benchmarks that need them."""
 
+import hashlib
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -35,6 +37,17 @@ def public_file(relative):
     if not path.exists():
         pytest.skip(f"{relative} is not in {FOLDER}; set MIMN_DATA to the folder of public data sets")
     return path
+
+
+def put_in_cache(benchmark):
+    """As if it had been downloaded. It is found among the public sets by its checksum."""
+    for path in FOLDER.rglob("*"):
+        is_as_long = path.is_file() and path.stat().st_size == benchmark.n_bytes
+        if is_as_long and hashlib.sha256(path.read_bytes()).hexdigest() == benchmark.sha256:
+            benchmark.path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, benchmark.path)
+            return
+    pytest.skip(f"{benchmark.title} is not in {FOLDER}; set MIMN_DATA to the folder of public data sets")
 
 
 def public_set(name):

@@ -4,7 +4,7 @@ from itertools import chain, pairwise
 from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractButton, QLayout, QSplitter, QWidget
+from PySide6.QtWidgets import QAbstractButton, QBoxLayout, QLayout, QSplitter, QWidget
 
 from mimn_gui.explore.panels.details import Details
 from mimn_gui.explore.panels.setup import SetupPanel
@@ -45,6 +45,7 @@ class ExploreTab(QWidget):
         layout.setContentsMargins(8, 6, 8, 8)
         self.setLayout(layout)
         self._shared: object = None
+        self._cover: QWidget | None = None
         self._beside.hide()
         self._presenting = self._trained = False
         self._share_out()
@@ -80,6 +81,19 @@ class ExploreTab(QWidget):
     def set_presenting(self, presenting: bool) -> None:
         self._presenting = presenting
         self._show_sides()
+
+    def cover_with(self, cover: QWidget | None) -> None:
+        """Show this under the caption, in place of all else. None takes it away."""
+        if cover is self._cover:
+            return
+        if self._cover is not None:
+            self._cover.hide()
+        self._cover = cover
+        for part in (self._columns, self.transport):
+            part.setVisible(cover is None)
+        if cover is not None:
+            cast(QBoxLayout, self.layout()).addWidget(cover, 1)
+            cover.show()
 
     def _with_content(self) -> tuple[bool, bool]:
         """Of the curves and the details. Before a class, one that is empty gives its room to the picture."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from mimn_engine.data.benchmarks.catalogue import BENCHMARKS, Benchmark
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.provenance import check_recipe
@@ -43,6 +44,12 @@ class Scene:
     @property
     def models(self) -> tuple[ModelChoice, ...]:
         return (self.model, *self.others)
+
+    @property
+    def missing_benchmark(self) -> Benchmark | None:
+        """The public data set that it shows, if that would have to be downloaded first."""
+        benchmark = BENCHMARKS.get(self.data.source.location) if self.data.source else None
+        return benchmark if benchmark and self.carried is None and not benchmark.path.is_file() else None
 
     def checked(self) -> "Scene":
         METRIC.check(self.look.metric)

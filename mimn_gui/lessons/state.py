@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 
 from PySide6.QtCore import QObject, Signal
 
+from mimn_engine.data.benchmarks.catalogue import Benchmark
 from mimn_engine.errors import MimnError
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
@@ -35,6 +36,8 @@ class Lessons(QObject):
         self.editing = False
         self.may_move_on: Callable[[], bool] = lambda: True  # from a scene that is being edited
         self.problem = ""  # why the picture is not the scene's
+        self.awaited: Benchmark | None = None  # the scene has no picture until the user has downloaded it
+        self.download_failure = ""
         self._place: int | None = None  # in the course
         self._opening: DataChoice | None = None
         self._data: DataChoice | None = None  # the scene's with all its options, once it is on show
@@ -131,21 +134,18 @@ class Lessons(QObject):
         self.index = max(0, min(index, len(self.lesson.scenes) - 1))
         self._forget_the_stage()
         if (scene := self.scene) is not None:
-
-            def arrived() -> None:
-                self._offer_controls()  # first, or the last scene's would put this one's tool down
-                stage(self._explorer, scene)
-                self.take_as_staged()
-
-            def refused(error: MimnError) -> None:
-                self._explorer.reset()
-                self.refused.emit(str(error))
-
             if not self.editing:
                 self._own.set_aside()
-            self._opening = scene.data
-            self._explorer.data.open(scene.data, arrived, refused, scene.carried)
+            self.awaited = scene.missing_benchmark
+            self._explorer.reset() if self.awaited else self._open(scene)
         self.announce()
+
+    def download(self) -> None:
+        """The user agrees to the download that the scene waits for."""
+        if self.scene and self.awaited:
+            self.download_failure = ""
+            self._open(self.scene)
+            self.announce()
 
     def take_as_staged(self) -> None:
         data = self._explorer.data.current
@@ -164,6 +164,23 @@ class Lessons(QObject):
             self._offer_controls()
         self.changed.emit()
 
+    def _open(self, scene: Scene) -> None:
+        def arrived() -> None:
+            self._offer_controls()  # first, or the last scene's would put this one's tool down
+            stage(self._explorer, scene)
+            self.take_as_staged()
+
+        def refused(error: MimnError) -> None:
+            self._explorer.reset()
+            if self.awaited:
+                self.download_failure = str(error)
+                self.changed.emit()
+            else:
+                self.refused.emit(str(error))
+
+        self._opening = scene.data
+        self._explorer.data.open(scene.data, arrived, refused, scene.carried)
+
     def _offer_controls(self) -> None:
         self._explorer.offer_controls(self.scene.controls if self.scene and not self.editing else None)
 
@@ -175,10 +192,11 @@ class Lessons(QObject):
             self._opening = None
             self._explorer.data.stop()
         self._opening, self._data, self.problem = None, None, ""
+        self.awaited, self.download_failure = None, ""
         self.disregard_changes()
 
     def _loading_changed(self) -> None:
-        if self._opening is not None:  # until it has arrived, if it does
+        if self._opening is not None and self.awaited is None:  # until it has arrived, if it does
             busy = self._explorer.data.loader.busy
             self.problem = "" if busy else "This scene's data did not open, so the picture is of other bags."
             self.changed.emit()

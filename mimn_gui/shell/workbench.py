@@ -1,5 +1,6 @@
 """The window's two tabs, and the commands that join one feature to another."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,7 @@ from mimn_gui.kit.writer import Writer
 from mimn_gui.lessons.authoring import Authoring
 from mimn_gui.lessons.bar import LessonBar
 from mimn_gui.lessons.clicker import Clicker
+from mimn_gui.lessons.download_notice import DownloadNotice
 from mimn_gui.lessons.lesson import LESSON_SUFFIX
 from mimn_gui.lessons.results import Results
 from mimn_gui.lessons.state import Lessons
@@ -126,6 +128,9 @@ class Workbench(QMainWindow):
         self.writer.runner.failed.connect(self._write_failed)
         self._notice_timer.timeout.connect(self.notice.clear)
         self.lessons.changed.connect(self._show_editor)
+        self.lessons.changed.connect(
+            lambda: self.explore.cover_with(self.download_notice if self.lessons.awaited else None)
+        )
         self.mode_changed.connect(self._show_editor)
         self.saving.path_changed.connect(self._set_title)
         self.explorer.data.changed.connect(self._set_title)
@@ -214,6 +219,10 @@ class Workbench(QMainWindow):
             self._editor.hide()
             self._above_tabs.addWidget(self._editor)
         return self._editor
+
+    @cached_property
+    def download_notice(self) -> DownloadNotice:
+        return DownloadNotice(self.lessons, self.explorer)
 
     def _show_editor(self) -> None:
         if self.lessons.editing and self.presenting:  # enlarged, the editor would leave no room

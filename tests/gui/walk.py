@@ -28,9 +28,11 @@ from PySide6.QtWidgets import (
 from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
 
 from mimn_engine import make_digit_bags, make_gaussian_bags, save_dataset
+from mimn_engine.data.benchmarks import fetching
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.readers.encoders import encoder
 from mimn_engine.data.source import Source
+from mimn_engine.errors import MimnError
 from mimn_engine.methods import methods_for
 from mimn_gui.explore.panels.pane import Pane
 from mimn_gui.explore.state.data import DataChoice, loading_job
@@ -71,6 +73,10 @@ SMALL = {
 }
 
 
+def offline(benchmark):
+    raise MimnError(f"Could not download {benchmark.title}: a walk uses no network.")
+
+
 class Walker:
     def __init__(self, app, folder, seed, patch, skipped=("Quit",)):
         self.app, self.window, self.folder, self.rng, self.skipped = (
@@ -83,6 +89,7 @@ class Walker:
         self.log, self.checked, self._methods = [], Counter(), {}
         write_pictures(folder / "pictures", per_class=4)
         patch(encoder, "has_extra", lambda extra: False)
+        patch(fetching, "download", offline)
         save_dataset(make_gaussian_bags(n_bags=16), folder / "plane.csv")
         save_dataset(make_digit_bags(n_bags=12), folder / "digits.npz")
         for name, target in (("counts.csv", "count"), ("birds.csv", "labels")):
@@ -425,6 +432,9 @@ class Walker:
         if self.window._compare:
             check_compare(self)
         self.check_lesson()
+        if self.window.lessons.awaited:
+            assert self.window.download_notice.isVisible() and not app.stage.isVisible()
+            return
         shown = app.shown
         assert app.data.choice == app.data.current.choice
         assert (app.stage.view.currentData(), app.stage.colour.currentData()) == (shown.view, shown.colour)

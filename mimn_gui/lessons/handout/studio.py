@@ -45,6 +45,8 @@ class Studio:
     def film(self, scene: Scene) -> Film:
         explorer, problems, width = self._explorer, self._problems, round(SHARPNESS * SIZE[0])
         problems.clear()
+        if benchmark := scene.missing_benchmark:
+            return Film(problem=f"It needs {benchmark.title}, which has not been downloaded.")
         still = replace(scene, training="end") if scene.training == "play" else scene
         # The cause would name a folder of the teacher's.
         refused = lambda _: problems.append("Its data did not open.")  # noqa: E731

@@ -4,11 +4,13 @@ import pytest
 
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.parameters import parameters_of
+from mimn_gui.explore.panels.hints import TOOLS
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.lessons.shipped import lesson_from, shipped_lessons
 from mimn_gui.lessons.staging import fixed_settings
 from tests.gui.lessons import course
 from tests.gui.lessons.claims import TOLD, Played, faults
+from tests.public_data import put_in_cache
 
 LESSONS = {
     name.partition("-")[2].replace("-", "_"): lesson_from(plain).checked()
@@ -18,6 +20,8 @@ LESSONS = {
 
 @pytest.mark.parametrize("name", LESSONS)
 def test_every_claim_of_a_caption_holds_on_its_scene(name):
+    for benchmark in filter(None, (scene.missing_benchmark for scene in LESSONS[name].scenes)):
+        put_in_cache(benchmark)
     scenes = [Played(scene) for scene in LESSONS[name].scenes]
     checks = zip(scenes, getattr(course, name)(*scenes), strict=True)
     found = [
@@ -50,8 +54,8 @@ def test_a_false_or_unchecked_claim_is_found(change, fault):
     )
 
 
-def test_no_scene_needs_a_file_or_the_network():
-    assert all(scene.data.source.is_generated for lesson in LESSONS.values() for scene in lesson.scenes)
+def test_no_scene_needs_a_file():
+    assert not any(scene.data.source.is_path for lesson in LESSONS.values() for scene in lesson.scenes)
 
 
 def unusual(parameters, values):
@@ -68,10 +72,10 @@ def test_every_setting_that_is_not_the_default_is_on_show(name):
     for scene in LESSONS[name].scenes:
         models, chosen = scene.models * (scene.training != "no"), scene.models[scene.chosen]
         line = fixed_settings(scene.data, models, chosen, scene.controls).replace("\N{NO-BREAK SPACE}", " ")
-        generator = GENERATORS[scene.data.source.location]
-        options = generator.defaults | scene.data.source.options | vars(scene.data)
-        of_data = generator.parameters | parameters_of(DataChoice)
-        assert set(scene.controls) <= {"tools", "marks", "method", *of_data, *chosen.settings}
+        of_data, options = parameters_of(DataChoice), scene.data.source.options | vars(scene.data)
+        if generator := GENERATORS.get(scene.data.source.location):
+            of_data, options = generator.parameters | of_data, generator.defaults | options
+        assert set(scene.controls) <= {"tools", "marks", "method", *TOOLS, *of_data, *chosen.settings}
         for each, value in unusual(of_data, options):
             assert each.name in scene.controls or f"{each.label} = {value}" in line
         for model in models:

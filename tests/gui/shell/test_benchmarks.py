@@ -1,6 +1,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from mimn_gui.lessons.handout.film import film
+from mimn_gui.lessons.shipped import lesson_from
 from tests.gui.driving import LEFT
 
 
@@ -54,3 +56,28 @@ def test_a_preset_downloads_what_it_lacks_when_asked(app, mirror):
     app.click(tab.panel.download)
     assert [name for name, _ in tab.state.setup.data] == ["Musk1"]
     assert "Could not download" in tab.banner.text() and "4 Files" in tab.panel.download.text()
+
+
+def test_a_scene_downloads_its_benchmark_only_when_asked_and_holds_up_no_other(app, mirror):
+    benchmark, lessons, notice = mirror.invent("musk1"), app.window.lessons, app.window.download_notice
+    scenes = [{"caption": "Real", "source": "musk1", "training": "end"}, {"caption": "Generated"}]
+    lesson = lesson_from({"title": "Musk", "common": {"source": "spices", "controls": []}, "scenes": scenes})
+    lessons.start(lesson.checked())
+    app.settle()
+    assert notice.isVisible() and not app.stage.isVisible() and "Dietterich" in notice.text.text()
+    assert "not been downloaded" in film(lesson.with_scenes(1, 2))[0].problem and not mirror.asked
+    app.menu("Next Scene")
+    assert app.stage.isVisible() and not notice.isVisible() and not lessons.problem
+    app.menu("Previous Scene")
+
+    files, mirror.files = mirror.files, {}
+    app.click(notice.download)
+    assert str(benchmark.path) in notice.failure.text() and not (app.stage.isVisible() or lessons.problem)
+    mirror.files = files
+    app.click(notice.download)
+    assert app.stage.isVisible() and app.dataset.name == "Musk1" and app.shown.frame and lessons.scene
+
+    mirror.asked.clear()
+    app.menu("Next Scene")
+    app.menu("Previous Scene")
+    assert app.dataset.name == "Musk1" and not (notice.isVisible() or mirror.asked)
