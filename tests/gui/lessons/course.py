@@ -594,6 +594,39 @@ def numbers(counts, summed, pooled, sevens):
     }
 
 
+def label_sets(heard, separate, joint, digits):
+    def wrens_taken_for_owls(s):
+        return np.mean(s.prediction.instance_labels[s.dataset.truth == wren + 1] == owl + 1)
+
+    owl, wren = map(heard.dataset.class_names.index, ("owl", "wren"))
+    yield {
+        "its label is a set": heard.dataset.target.is_label_sets and heard.labels.sum(axis=1).max() > 1,
+        "which bags have the wren": (heard.scene.look.colour, heard.scene.look.focus) == ("bag", wren),
+        "The owl sings in {} of them": heard.labels[heard.labels[:, wren] == 1, owl].mean(),
+    }
+    yield {
+        "one label at a time": len(separate.model.per_class_) == len(separate.dataset.class_names),
+        "nearly all in the owl's bags": heard.bags.spread(heard.labels)[
+            heard.dataset.truth == wren + 1, owl
+        ].mean()
+        > 0.85,
+        "gives {} of them to the owl": wrens_taken_for_owls(separate),
+    }
+    claims = np.array(joint.prediction.class_scores) > 0
+    yield {
+        "starts with a label at a time": not joint.at(1).model.has_two_networks,
+        "trains them jointly": joint.model.has_two_networks,
+        "compete for each point": claims.sum(axis=0).max() == 1,
+        "only {} of them go to the owl": wrens_taken_for_owls(joint),
+    }
+    yield {
+        "names them all at once": len(np.unique(digits.prediction.instance_labels[digits.claimed])) == 10,
+        "the instance F1 is {}": digits.f1,
+        "copying the bag's labels gets {}": digits.frame.test.baseline("instance_f1"),
+        "Click a label": TOLD,
+    }
+
+
 def lab(ring, stuck, mixed, spices, trap):
     def solved(s, **controls):
         return not s.meets_goal() and s.moved(**controls).meets_goal()
