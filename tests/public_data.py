@@ -40,14 +40,18 @@ def public_file(relative):
 
 
 def put_in_cache(benchmark):
-    """As if it had been downloaded. It is found among the public sets by its checksum."""
-    for path in FOLDER.rglob("*"):
-        is_as_long = path.is_file() and path.stat().st_size == benchmark.n_bytes
-        if is_as_long and hashlib.sha256(path.read_bytes()).hexdigest() == benchmark.sha256:
-            benchmark.path.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, benchmark.path)
-            return
-    pytest.skip(f"{benchmark.title} is not in {FOLDER}; set MIMN_DATA to the folder of public data sets")
+    """As if it had been downloaded. Its files are found among the public sets by their checksums."""
+    for file in benchmark.files:
+        as_long = (
+            path for path in FOLDER.rglob("*") if path.is_file() and path.stat().st_size == file.n_bytes
+        )
+        found = [path for path in as_long if hashlib.sha256(path.read_bytes()).hexdigest() == file.sha256]
+        if not found:
+            pytest.skip(
+                f"{benchmark.title} is not in {FOLDER}; set MIMN_DATA to the folder of public data sets"
+            )
+        file.path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(found[0], file.path)
 
 
 def public_set(name):

@@ -5,7 +5,6 @@ from urllib.parse import urlsplit
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
-from mimn_engine.data.benchmarks.catalogue import megabytes
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import STRETCH, Progress, button, column, label, row
@@ -36,7 +35,7 @@ class DownloadNotice(QFrame):
         busy, failure = self._loader.busy, self._lessons.download_failure
         self.text.setText(
             f"{benchmark.description}\n\nThis scene needs that public data set: "
-            f"{megabytes(benchmark.n_bytes)} from {urlsplit(benchmark.url).hostname}, downloaded once."
+            f"{benchmark.availability} from {urlsplit(benchmark.file.url).hostname}, downloaded once."
         )
         self.download.setText("Downloading…" if busy else "Try Again" if failure else "Download")
         self.download.setEnabled(not busy)

@@ -49,7 +49,7 @@ class Scene:
     def missing_benchmark(self) -> Benchmark | None:
         """The public data set that it shows, if that would have to be downloaded first."""
         benchmark = BENCHMARKS.get(self.data.source.location) if self.data.source else None
-        return benchmark if benchmark and self.carried is None and not benchmark.path.is_file() else None
+        return benchmark if benchmark and self.carried is None and not benchmark.is_downloaded else None
 
     def checked(self) -> "Scene":
         METRIC.check(self.look.metric)
