@@ -288,8 +288,8 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
             "n_landmarks": landmarks,
         }
 
-    def penalty_terms(self) -> tuple[float, float]:
-        return self.squared_norm_, self.C_
+    def penalty_terms(self) -> tuple[float, float] | None:
+        return (self.squared_norm_, self.C_) if self.label_shares_ is None else None
 
     @property
     def _only_weights(self) -> np.ndarray:

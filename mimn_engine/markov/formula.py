@@ -36,6 +36,7 @@ COMBINED_LINES = [
 JOINT_LINES = [
     ("Joint network", "$p_{ik}$ is the softmax of an instance's scores for the labels, and of 0 for none"),
     ("Label k", r"$P = 1 - Π\,(1 - p_{ik})$, whose log-odds are blended with the label's own $D$"),
+    ("Whole bag", "So is a ridge fit of the label to the mean of the bag's instances"),
     ("Painting", "An instance takes the best of its bag's labels, if it stands out from bags without it"),
 ]
 TAUGHT_LINES = [

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.numerics.chunks import bag_blocks, map_rows
@@ -25,6 +26,7 @@ _LEAST_DOUBT, _LOWEST_EXPONENT = 1e-6, -30  # what single precision can hold
 # Where positive bags' instances are this much denser than negative bags', a third of them have the label.
 # That is about the precision from which painting one more instance raises F1.
 _DENSITY_RATIO = 1.5
+_CUTS, _CUT_BLUR = 200, 0.5  # a blurred cut settles amid a gap, and not among the background's outliers
 _CUT_ROUNDS, _MOST_ROWS = 2, 100_000  # each cut depends on the others; they are found on a sample
 
 
@@ -102,24 +104,22 @@ def train_jointly(bags: Bags, labels: np.ndarray, n_features: int, penalty: floa
     ) ** -0.5
     start = np.zeros((labels.shape[1], n_features + 1))
     start[:, -1] = np.log(labels.sum(axis=0).clip(0.5) / bags.n_instances)
-    latest: list[Snapshot] = []
+    tried: list[Snapshot] = []  # also the points that a line search turned down
+    taken: list[Snapshot] = []
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = point.reshape(start.shape) * units
         misfit, gradient = cross_entropy(weights, bags, labels)
         gradient[:, :-1] += price * weights[:, :-1]
-        latest[:] = [
-            Snapshot(0, JointNetwork(weights, cuts), misfit, price * np.square(weights[:, :-1]).sum() / 2)
-        ]
-        steps.extend(() if steps else latest)
-        return latest[0].loss, (gradient * units).ravel()
+        size = np.square(weights[:, :-1]).sum() / 2
+        tried.append(Snapshot(0, JointNetwork(weights, cuts), misfit, price * size))
+        return tried[-1].loss, (gradient * units).ravel()
 
-    steps: list[Snapshot] = []
     minimize(
         loss, (start / units).ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS},
-        callback=lambda _: steps.extend(latest),
+        callback=lambda _: taken.append(tried[-1]),
     )  # fmt: skip
-    return steps
+    return [tried[0], *taken]
 
 
 def cross_entropy(weights: np.ndarray, bags: Bags, labels: np.ndarray) -> tuple[float, np.ndarray]:
@@ -160,12 +160,10 @@ def _bags_of(bags: Bags, rows: np.ndarray) -> np.ndarray:
 
 
 def _standing_out(scores: np.ndarray, in_positive: np.ndarray, are_unexplained: np.ndarray) -> float:
+    """The cut above which the unexplained instances of a label's bags most outweigh those of the others."""
     gains = np.where(
         in_positive, 1 / max(in_positive.sum(), 1), -_DENSITY_RATIO / max((~in_positive).sum(), 1)
     )
-    scores, gains = scores[are_unexplained], gains[are_unexplained]
-    if not len(scores):
-        return 0.0
-    order = np.argsort(-scores)
-    last = int(gains[order].cumsum().argmax())
-    return float(scores[order[last : last + 2]].mean())
+    totals, edges = np.histogram(scores[are_unexplained], _CUTS, weights=gains[are_unexplained])
+    cuts = (edges[:-1] + edges[1:]) / 2
+    return float(cuts[(expit((cuts - cuts[:, None]) / _CUT_BLUR) @ totals).argmax()])

@@ -1,7 +1,8 @@
 """Label sets: a network for each label on shared features, and under MIMN a joint one, which paints.
 
-A bag's decisions blend the two, as log-odds that compare across labels. The blend and the automatic kernel
-are settled for all labels at once, by short runs that leave some of the training bags out.
+A bag's decisions blend the two with a ridge fit of the bags' means, for labels that describe a whole bag.
+They are log-odds that compare across labels. The blend and the automatic kernel are settled for all labels
+at once, by short runs that leave some of the training bags out.
 """
 
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
+from sklearn.linear_model import Ridge
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.splits import Split
@@ -21,6 +23,7 @@ from mimn_engine.markov.problem import Problem
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.training import train
 from mimn_engine.numerics.calibration import LabelOdds
+from mimn_engine.numerics.threads import stoppable
 from mimn_engine.progress import stage
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.schema import saved
@@ -30,6 +33,8 @@ _ENOUGH_DECISIONS = 1500  # bags × labels left out, after which the other folds
 _LEAD = 0.01  # of the cross-entropy for each label of a bag, by which a curve must win
 _JOINT_PENALTY = 0.1
 _JOINT_DIRECTIONS = 200  # of a feature map, whose strongest come first
+_RIDGE_PENALTY = 0.3  # in units of the total variance of the bags' means
+_WIDENING = 1.5  # of the soft RBF, whose features must serve all labels
 _SOFT_LIMIT = 4.0  # beyond which the joint network's log-odds grow only logarithmically
 _SEPARATE = "Training a network for each label."
 _JOINT = "Training all labels jointly, so that they explain each other away."
@@ -42,6 +47,7 @@ class LabelNetworks:
 
     separate: np.ndarray  # a row for each label
     joint: JointNetwork | None = None
+    ridge: np.ndarray | None = None  # labels × (w, b), for a bag's mean
     odds: LabelOdds | None = None  # until there are some, each label's own network decides
     # The separate networks' decisions drift and grow as a run goes on. Measured from these, those of a short
     # run and of a long one compare.
@@ -61,7 +67,7 @@ class LabelNetworks:
         decisions = np.array([each.decision for each in inferences])
         scores = None if self.joint is None else self.joint.scores(bags.instances)
         if self.odds is not None:
-            decisions = self.odds.decisions(self.terms(bags, decisions, scores)).T
+            decisions = self.odds.decisions(self.terms(network, decisions, scores)).T
         chances = expit(decisions) if self.odds is None else self.odds.probabilities(decisions)
         are_present = decisions > 0 if verdicts is None else verdicts.T > 0
         if self.joint is None or scores is None:
@@ -76,11 +82,13 @@ class LabelNetworks:
             for k in range(len(decisions))
         ]
 
-    def terms(self, bags: Bags, decisions: np.ndarray, joint_scores: np.ndarray | None) -> np.ndarray:
+    def terms(self, network: Network, decisions: np.ndarray, joint_scores: np.ndarray | None) -> np.ndarray:
         """What is blended, as terms × bags × labels. Sums over bags have long tails, which asinh draws in."""
         terms = [np.arcsinh((decisions - self.origins) / self.unit)]
         if self.joint is not None and joint_scores is not None:
-            terms.append(np.arcsinh(self.joint.log_odds(bags, joint_scores) / self.soft_limit))
+            terms.append(np.arcsinh(self.joint.log_odds(network.bags, joint_scores) / self.soft_limit))
+        if self.ridge is not None:
+            terms.append(self.ridge[:, :-1] @ network.means.T + self.ridge[:, -1:])
         return np.array(terms).mT
 
 
@@ -93,6 +101,7 @@ class LabelSetFit:
         def rehearsed(kernel: str, kernel_width: float) -> tuple[float, Problem, LabelOdds]:
             init = "bags" if given.init == "auto" else given.init
             max_iter = given.max_iter or (_ITERATIONS if _paints_jointly(given) else None)
+            kernel_width *= _WIDENING if kernel == "soft-rbf" else 1
             settings = replace(given, kernel=kernel, width=kernel_width, init=init, max_iter=max_iter)
             problem = Problem(bags, labels, None, settings, zero, shows_start=given.init == "auto")
             with stage(None, f"Trying a {'straight' if kernel == 'linear' else 'curved'} boundary"):
@@ -136,13 +145,21 @@ class LabelSetFit:
             yield replace(step, weights=replace(networks, joint=step.weights), stage=_JOINT)
         joint = last.weights.with_cuts(problem.network.bags, problem.labels)
         reason = "Each instance went to the label of its bag that explains it best, or to none."
-        yield replace(last, weights=replace(networks, joint=joint, odds=self._odds), stop_reason=reason)
+        ridge = _ridge(problem.network.means, problem.labels)
+        networks = replace(networks, joint=joint, ridge=ridge, odds=self._odds)
+        yield replace(last, weights=networks, stop_reason=reason)
 
 
 def _finished(weights: np.ndarray, decisions: np.ndarray, labels: np.ndarray) -> LabelNetworks:
     """From the training bags' decisions (labels × bags), of which a label's share lie above its origin."""
     origins = np.array(list(map(np.quantile, decisions, 1 - labels.mean(axis=0))))[:, None]
     return LabelNetworks(weights, origins=origins, unit=width(decisions - origins) / 2)
+
+
+def _ridge(means: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    means = means.astype(np.float64)
+    model = stoppable(Ridge(_RIDGE_PENALTY * (means.var(axis=0).sum() or 1)).fit, means, labels)
+    return np.column_stack([np.atleast_2d(model.coef_), model.intercept_])
 
 
 def _paints_jointly(settings: MarkovSettings) -> bool:
@@ -181,8 +198,9 @@ def _rehearsal(problem: Problem, folds: list[Split]) -> tuple[np.ndarray, np.nda
         networks, joint_scores = _finished(last.weights, decisions[:, seen], labels[seen]), None
         if _paints_jointly(settings):
             joint = _joint_steps(problem, bags[seen], labels[seen])[-1].weights
-            networks, joint_scores = replace(networks, joint=joint), joint.scores(new.instances)
-        terms.append(networks.terms(new, decisions[:, unseen], joint_scores))
+            networks = replace(networks, joint=joint, ridge=_ridge(problem.network.means[seen], labels[seen]))
+            joint_scores = joint.scores(new.instances)
+        terms.append(networks.terms(Network(new, problem.potential), decisions[:, unseen], joint_scores))
         judged.append(unseen)
         if sum(map(len, judged)) * labels.shape[1] >= _ENOUGH_DECISIONS and settings.calibration != "full":
             break

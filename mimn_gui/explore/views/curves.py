@@ -126,8 +126,9 @@ class Curves(QFrame):
         misfit, penalty = np.array([(each.data_loss, each.penalty) for each in snapshots]).T
         losses = [(LegendEntry(run.choice.abilities.loss_name, colours.text), x, misfit + penalty)]
         if terms := run.choice.abilities.loss_terms:
+            misfit_name = "misfit" if shown.target.is_label_sets else terms[0]  # stages differ in its kind
             losses += [
-                (LegendEntry(terms[0], colours.series[3]), x, misfit),
+                (LegendEntry(misfit_name, colours.series[3]), x, misfit),
                 (LegendEntry(terms[1], colours.series[2]), x, penalty),
             ]
         if shown.frame and shown.frame.line_loss:

@@ -62,7 +62,9 @@ class ModelLayer:
             reach = 100 * (1 + np.ptp(evenly(shown.data.plane.points, 1000)))
             outlines = np.concatenate([_outline(region, reach) for region in regions])
             self.regions.setData(*outlines.T, connect="finite", pen=pen(colours.series[2], 2.5))
-            legend.append(LegendEntry(regions[0].name, colours.series[2]))
+            legend.append(
+                LegendEntry(regions[0].name if len(regions) == 1 else "learned regions", colours.series[2])
+            )
         return legend
 
     def _shade(self, shading: Shading, frame: Frame) -> None:

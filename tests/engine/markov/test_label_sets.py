@@ -89,3 +89,12 @@ def test_what_needs_classes_says_so():
     assert not hasattr(model, "coef_")
     with pytest.raises(MimnError, match="not of label sets"):
         model.explain_bag(data.bags[0])
+
+
+def test_a_cut_lies_amid_the_gap_and_not_at_a_stray_instance():
+    """The label's bag holds 20 instances near 6, and the highest of the rest, which lie below −4."""
+    background = np.linspace(-9, -4.2, 90)
+    scores = np.concatenate([np.linspace(5, 7, 20), [-4.1], background, background])
+    bags, labels = Bags.from_sizes(scores[:, None], [111, 90]), np.array([[1], [0]])
+    [cut] = JointNetwork(np.array([[1.0, 0]]), np.zeros(1)).with_cuts(bags, labels).cuts
+    assert -3 < cut < 4
