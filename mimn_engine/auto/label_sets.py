@@ -38,10 +38,8 @@ class LabelMixture:
         rng: np.random.Generator,
     ) -> tuple["LabelMixture", Mixed]:
         """The networks learn from all bags, and the rest from the `chosen` ones, which `folds` divide."""
-        seed, matrix = (
-            int(rng.integers(2**30)),
-            np.pad(labels, ((0, 0), (0, 1))),
-        )  # so that one label is a set too
+        seed = int(rng.integers(2**30))
+        matrix = _padded(labels)
         networks: dict[str, Network] = {
             DEFAULT_PAINTER: MIMNClassifier(scaling="none", random_state=seed),
             "attention": AttentionClassifier(scaling="none", random_state=seed),
@@ -76,16 +74,17 @@ class LabelMixture:
             if name in self.mixture.weights
         }
         decisions = self.odds.decisions(self.mixture.scores(bags, others)[None])
-        painted = painter.infer_under(embedded, np.pad(decisions > 0, ((0, 0), (0, 1))))
+        painted = painter.infer_under(embedded, _padded(decisions > 0))
+        chances = self.odds.probabilities(decisions)
         return [
-            replace(
-                painted.for_class(k),
-                decision=own,
-                chosen_labels=None,
-                probabilities=self.odds.probabilities(own),
-            )
+            replace(painted.for_class(k), decision=own, chosen_labels=None, probabilities=chances[:, k])
             for k, own in enumerate(decisions.T)
         ]
+
+
+def _padded(labels: np.ndarray) -> np.ndarray:
+    """With a last label that no bag has, so that the networks take even one label for a set."""
+    return np.pad(labels, ((0, 0), (0, 1)))
 
 
 def _chances(found: Prediction) -> np.ndarray:

@@ -63,10 +63,8 @@ def mix(
         with stage(0.5 + 0.35 * index / len(refitted), f"Trying {TITLES[name]}"):
             for seen, unseen in folds or [(np.arange(len(bags)),) * 2]:
                 scores[name][unseen] = member(seen, unseen)
-    table, wanted = (
-        np.column_stack([np.ravel(own - centre) for own in scores.values()]),
-        np.ravel(targets - centre),
-    )
+    table = np.column_stack([np.ravel(own - centre) for own in scores.values()])
+    wanted = np.ravel(targets - centre)
     errors = np.mean((table - wanted[:, None]) ** 2, axis=0)
     weights = _weights(table, wanted, errors) if folds else np.full(len(scores), 1 / len(scores))
     mixture = Mixture(

@@ -56,11 +56,8 @@ class AutoRegressor(BagRegressor):
 
         folds = self._inner_folds(numbers, _FOLDS, chosen)
         mixed = mix(sample, self._standardised(known)[:, None], folds, {"pooled": refitted}, rng)
-        self.mixture_, self.members_, self.predicts_shares_ = (
-            mixed.mixture,
-            mixed.members,
-            are_shares(bags, numbers),
-        )
+        self.mixture_, self.members_ = mixed.mixture, mixed.members
+        self.predicts_shares_ = are_shares(bags, numbers)
         values = f"Instance values are those of the default regressor. {default.summary_}"
         self.summary_ = " ".join(
             [mixed.summary, values, *mixed.mixture.whole_bags.bank.describe_limits(bags)]

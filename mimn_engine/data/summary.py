@@ -78,7 +78,8 @@ class Summary:
             share = f"True instance labels: {self.positive_instances / known:.1%} positive"
             lines.append(share if known == self.instances else f"{share} of the {known:,} known")
         elif self.labelled_instances:
-            lines.append(f"True values for {counted(self.labelled_instances, 'instance')}")
+            what = "values" if self.target_kind == "numbers" else "labels"
+            lines.append(f"True {what} for {counted(self.labelled_instances, 'instance')}")
         if self.split is not None:
             lines.append(
                 f"Given split: {listed(f'{part} ({count:,})' for part, count in self.split.items())}"

@@ -42,7 +42,7 @@ def how_to_repeat(comparison: Results) -> list[str]:
         described = entry.as_dict(protocol.random_state)
         tuned = f"; tuned in each training part: {described['tune']}" if entry.tune else ""
         lines.append(f"{name}: {entry.method} with {in_words(described['settings'])}{tuned}")
-    for column in comparison.columns:
+    for column in comparison.columns_run:
         lines.append(f"{column.name}: SHA-256 {column.checksum}")
         if column.marks:
             lines.append(f"{column.name}: marks' SHA-256 {column.marks_checksum}")

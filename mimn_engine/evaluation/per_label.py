@@ -22,6 +22,7 @@ def split_by_label(results: Results) -> Results:
     names = distinct([_title(results, at, k) for at, k in places])
     columns = [_column(results.columns[at], k, name) for (at, k), name in zip(places, names, strict=True)]
     split_up = Results(columns, results.entries)
+    split_up.columns_run = results.columns
     for whole_row, row in zip(results.rows, split_up.rows, strict=True):
         for (at, k), cell in zip(places, row, strict=True):
             folds = enumerate(whole_row[at].folds)

@@ -41,6 +41,7 @@ class Results:
         entries = [entry.for_target(target) for entry in entries]
         self.columns, self.entries, self.preset = list(columns), list(entries), preset
         self.protocol = columns[0].protocol
+        self.columns_run = self.columns  # other ones where the columns on show are their labels
         self.row_names = distinct([entry.title for entry in entries])
         self.rows = [
             [preset.cell(column, entry, name) if preset else Cell(column, entry, name) for column in columns]
@@ -139,6 +140,7 @@ class Results:
     def copy(self) -> Self:
         """With the folds so far, which then go their own way."""
         twin = type(self)(self.columns, self.entries, self.preset)
+        twin.columns_run = self.columns_run
         for cell, original in zip(twin.cells, self.cells, strict=True):
             cell.folds = list(original.folds)
         return twin

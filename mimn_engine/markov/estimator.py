@@ -56,7 +56,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     "one" instance makes a bag positive, "many" add up or "both" count, and `summary()` says why.
 
     Given label sets, it trains a network for each label. Under MIMN a joint one then paints, in which an
-    instance has at most one label, and the decisions are log-odds that compare across labels.
+    instance has at most one label, and the probabilities compare across labels.
 
     >>> from mimn_engine import make_gaussian_bags
     >>> data = make_gaussian_bags(layout="simple")
@@ -202,10 +202,12 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         """The positive class's probability above which `predict` says positive.
 
         With more classes there is one for each, and a bag takes the highest probability / threshold.
-        Label sets share one.
+        Label sets have one for each label.
         """
-        if isinstance(self.weights_, LabelNetworks):
-            return 0.5 if self.weights_.odds is None else self.weights_.odds.threshold
+        if isinstance(self.weights_, LabelNetworks) and self.label_shares_ is not None:
+            per_label, odds = np.full(len(self.classes_), 0.5), self.weights_.odds
+            per_label[are_learnable(self.label_shares_)] = 0.5 if odds is None else odds.thresholds
+            return per_label
         thresholds = self.calibration_.thresholds
         return float(thresholds[1]) if len(thresholds) == 2 else thresholds
 

@@ -1,7 +1,7 @@
 """Label sets: a network for each label on shared features, and under MIMN a joint one, which paints.
 
 A bag's decisions blend the two with a ridge fit of the bags' means, for labels that describe a whole bag.
-They are log-odds that compare across labels. The blend and the automatic kernel are settled for all labels
+Their probabilities compare across labels. The blend and the automatic kernel are settled for all labels
 at once, by short runs that leave some of the training bags out.
 """
 
@@ -28,7 +28,7 @@ from mimn_engine.progress import stage
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.schema import saved
 
-_ITERATIONS, _QUICK_ITERATIONS = 30, 3  # of the separate networks beside a joint one, and in a short run
+_ITERATIONS, _QUICK_ITERATIONS = 15, 3  # of the separate networks beside a joint one, and in a short run
 _ENOUGH_DECISIONS = 1500  # bags × labels left out, after which the other folds are spared
 _LEAD = 0.01  # of the cross-entropy for each label of a bag, by which a curve must win
 _JOINT_PENALTY = 0.1
@@ -68,7 +68,7 @@ class LabelNetworks:
         scores = None if self.joint is None else self.joint.scores(bags.instances)
         if self.odds is not None:
             decisions = self.odds.decisions(self.terms(network, decisions, scores)).T
-        chances = expit(decisions) if self.odds is None else self.odds.probabilities(decisions)
+        chances = expit(decisions) if self.odds is None else self.odds.probabilities(decisions.T).T
         are_present = decisions > 0 if verdicts is None else verdicts.T > 0
         if self.joint is None or scores is None:
             scores = np.array([each.ranking.scores for each in inferences])

@@ -9,6 +9,10 @@ from scipy.special import expit, log_softmax, logit
 from mimn_engine.numerics.threads import blas_for
 from mimn_engine.schema import saved
 
+# F1 is best at a threshold of about half of it. A rare label's chance may never get that high, so its
+# threshold is a multiple of its share.
+_THRESHOLD, _RARE_THRESHOLD = 1 / 3, 4.0
+
 
 def platt_scaling(
     terms: np.ndarray,
@@ -56,12 +60,12 @@ def even_odds_point(decisions: np.ndarray, labels: np.ndarray) -> float:
 class LabelOdds:
     """Log-odds for label sets: Σ slope × term + the label's offset. All labels share the slopes.
 
-    A bag gets the labels whose probability is above `threshold`. F1 is best where that is about half of it.
+    A bag gets the labels whose probabilities are above their `thresholds`.
     """
 
     slopes: np.ndarray
     offsets: np.ndarray
-    threshold: float = 1 / 3
+    thresholds: np.ndarray
 
     @classmethod
     def fit(cls, terms: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> "LabelOdds":
@@ -70,16 +74,18 @@ class LabelOdds:
         flat = np.vstack([terms, np.broadcast_to(priors, labels.shape)[None]]).reshape(len(terms) + 1, -1)
         sides = np.stack([np.zeros_like(flat), flat], axis=2)
         slopes, biases = platt_scaling(sides, labels.ravel(), np.zeros(2), (0.01, 100), learn_offsets=True)
-        return cls(slopes[:-1], slopes[-1] * priors + biases[1] - biases[0])
+        thresholds = np.minimum(_THRESHOLD, _RARE_THRESHOLD * shares)
+        return cls(slopes[:-1], slopes[-1] * priors + biases[1] - biases[0], thresholds)
 
     def decisions(self, terms: np.ndarray) -> np.ndarray:
         """Bags × labels, above 0 where the bag gets the label."""
-        return np.tensordot(self.slopes, terms, 1) + self.offsets - logit(self.threshold)
+        return np.tensordot(self.slopes, terms, 1) + self.offsets - logit(self.thresholds)
 
     def probabilities(self, decisions: np.ndarray) -> np.ndarray:
-        return expit(decisions + logit(self.threshold))
+        """Both are bags × labels."""
+        return expit(decisions + logit(self.thresholds))
 
     def cross_entropy(self, terms: np.ndarray, labels: np.ndarray) -> float:
         """The mean over bags and labels."""
-        odds = self.decisions(terms) + logit(self.threshold)
+        odds = self.decisions(terms) + logit(self.thresholds)
         return float(np.logaddexp(0, np.where(labels, -odds, odds)).mean())

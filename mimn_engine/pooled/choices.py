@@ -17,7 +17,7 @@ _UNTRIED_PENALTY, _LEAST_PENALTY = 1.0, 4.0**-11
 _LEAD = 0.02  # of the squared error, by which the less plain must win
 _NEARLY_EXACT = 1e-4  # of the numbers' variance
 _POOR = 0.3  # likewise: where a soft RBF leaves this much unexplained, the narrower plain one is tried too
-_PATIENCE, _GAIN = 2, 0.002  # steps without a gain of this share of the error
+_PATIENCE, _GAIN = 2, 0.002  # steps of the leader without a gain of this share of the error
 _HEAD_START, _IN_REACH = 3, 0.6  # steps, after which a trial needs this share of the leader's R² to go on
 
 
@@ -115,9 +115,11 @@ def _race(rivals: list[Trial], numbers: np.ndarray, folds: list[Split], penalty:
             if error < trial.error or penalty:
                 trial.error, trial.penalty = error, penalty or float(present)
         if step >= _HEAD_START:
-            leading = 1 - min(trial.error for trial in rivals)
+            leader = min(rivals, key=lambda trial: trial.error)
+            leading = 1 - leader.error
             paths = {
                 trial: each_fold
                 for trial, each_fold in paths.items()
-                if idle_steps[trial] < _PATIENCE and 1 - trial.error >= min(leading, _IN_REACH * leading)
+                if idle_steps[trial] < (_PATIENCE if trial is leader else 1)
+                and 1 - trial.error >= min(leading, _IN_REACH * leading)
             }

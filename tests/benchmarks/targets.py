@@ -69,26 +69,28 @@ def milearn_network(name, train):
     from milearn.preprocessing import BagMinMaxScaler
 
     scaler = BagMinMaxScaler().fit(list(train.bags))
-    with warnings.catch_warnings(action="ignore"):
-        model = getattr(regressor, f"{name}Regressor")().fit(scaler.transform(list(train.bags)), train.labels)
+    model = getattr(regressor, f"{name}Regressor")().fit(scaler.transform(list(train.bags)), train.labels)
     return lambda bags: Prediction(model.predict(scaler.transform(list(bags))).astype(float), kind="numbers")
 
 
-def cross_validated(fit, data, seeds=SEEDS):
-    """The mean of each measure that is defined, and of "seconds"."""
-    data, found = with_copies_grouped(data), defaultdict(list)
-    for seed in seeds:
-        for train, test in (
-            map(data.subset, fold) for fold in stratified_folds(data.labels, 5, data.groups, seed)
-        ):
+def side_by_side(fits, data, seeds=SEEDS):
+    """For each fit, the mean of each measure and of "seconds". They take turns, so that times compare."""
+    data, found = with_copies_grouped(data), [defaultdict(list) for _ in fits]
+    folds = [fold for seed in seeds for fold in stratified_folds(data.labels, 5, data.groups, seed)]
+    for train, test in (map(data.subset, fold) for fold in folds):
+        for fit, own in zip(fits, found, strict=True):
             with threadpool_limits(1):
                 start = time.process_time()
                 predict = fit(train)
-                found["seconds"].append(time.process_time() - start)
+                own["seconds"].append(time.process_time() - start)
             scores = evaluate(test, predict(test.bags))
             for name, value in (scores.values() | {"instance_auc": scores.instance_auc}).items():
-                found[name] += [] if value is None else [value]
-    return {name: np.mean(values) for name, values in found.items() if values}
+                own[name] += [] if value is None else [value]
+    return [{name: np.mean(values) for name, values in own.items() if values} for own in found]
+
+
+def cross_validated(fit, data, seeds=SEEDS):
+    return side_by_side([fit], data, seeds)[0]
 
 
 def the_molecules():
@@ -110,14 +112,12 @@ def networks():
     torch = pytest.importorskip("torch")
     pytest.importorskip("milearn.network.regressor")  # before any clock starts
     torch.set_num_threads(1)
-    data, times = the_molecules(), []
-    own = cross_validated(partial(ours, "pooled"), data, SEEDS[:1])
-    for name in NETWORKS:
-        peer = cross_validated(partial(milearn_network, name), data, SEEDS[:1])
-        times.append(peer["seconds"])
+    fits = [partial(ours, "pooled"), *(partial(milearn_network, name) for name in NETWORKS)]
+    with warnings.catch_warnings(action="ignore"):
+        own, *peers = side_by_side(fits, the_molecules(), SEEDS[:1])
+    for name, peer in zip(NETWORKS, peers, strict=True):
         yield Row(f"molecules: R² of milearn's {name}", peer["r2"], "", own["r2"], "the default")
-        yield Row(f"molecules: a fit of milearn's {name}", peer["seconds"])
-    yield Row("molecules: a fit of the default", own["seconds"], "s", min(times), "the quickest", "0.1 ×")
+        yield Row("molecules: a fit of the default", own["seconds"], "s", peer["seconds"], name, "0.1 ×")
 
 
 def digits():
@@ -149,7 +149,7 @@ def label_rows(name, own, measures):
 
 def birds():
     data = birdsong_label_sets()
-    own, separate = cross_validated(partial(ours, "mimn"), data), cross_validated(one_model_per_label, data)
+    own, separate = side_by_side([partial(ours, "mimn"), one_model_per_label], data)
     yield from label_rows("birdsong", own, {RANKING: "0.95", "auc": "", "instance_f1": "0.60"})
     yield from label_rows("birdsong, 13 models", separate, dict.fromkeys((RANKING, "auc", "instance_f1"), ""))
     yield Row("birdsong: a fit", own["seconds"], "s", separate["seconds"], "13 separate fits", "0.33 ×")
@@ -171,7 +171,7 @@ def scenes():
             "",
             peer["auc"],
             "extra trees",
-            "above 1 ×" * (name == "auto"),
+            "above 1 ×" * (name != "attention"),
         )
         yield from label_rows(f"scenes, {name}", own, {RANKING: ""})
 

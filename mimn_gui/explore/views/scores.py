@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from mimn_engine.numerics.measures import MEASURES
@@ -35,6 +36,7 @@ class ScoreTables(QWidget):
         self.measures, self.labels = ColumnTable("Measures", padding=2), ColumnTable("Each label", padding=2)
         self.measures.setToolTip(tooltip(_BASELINES))
         self.measures.setSelectionMode(QTableView.SelectionMode.NoSelection)
+        self.labels.setTextElideMode(Qt.TextElideMode.ElideRight)
         self.labels.picked.connect(lambda k: model.look.change(focus=k))
         self.confusion = OnDemand(lambda: self._at_side(Confusion))
         self.agreement = OnDemand(lambda: self._at_side(Agreement))
@@ -92,12 +94,18 @@ class ScoreTables(QWidget):
 
     def _show_labels(self, shown: Shown, part: str, scores: Scores) -> None:
         assert isinstance(scores, LabelSetScores)
-        columns = [Column("Label", np.array(shown.target.names)), Column("Bags", scores.labels.sum(axis=0))]
+        columns = [
+            Column("Label", np.array(shown.target.names), is_long=True),
+            Column("Bags", scores.labels.sum(axis=0)),
+        ]
         for name, title in _OF_EACH_LABEL.items():
             values = [getattr(each, name) for each in scores.per_label]
             if name not in _OF_INSTANCES or (shown.truth is not None and shown.scores is not None):
                 columns.append(Column(title, np.array([_text(name, value, scores) for value in values])))
         self.labels.show_columns(columns, np.arange(len(scores.per_label)), shown.focus)
+        header = self.labels.horizontalHeader()  # the names get what room the figures leave
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.labels.setToolTip(tooltip(f"Each label's measures: {part}. Choose a row to put it in focus."))
 
 

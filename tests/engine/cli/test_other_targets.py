@@ -86,3 +86,18 @@ def test_a_result_names_the_column_that_alone_explains_it(mimn, tmp_path, comman
     write_doses(tmp_path / "doses.csv", kind, is_alone)
     said = mimn(f"{command} doses.csv --method {'pooled' if kind == 'numbers' else 'mean-lda'}").err
     assert ("By itself, column 'dose' gives" in said, "By itself" in said) == (is_alone, is_alone)
+
+
+def test_the_default_model_writes_a_threshold_for_each_label(mimn):
+    mimn(f"train {SETS} -o model.mimn")
+    mimn(f"predict model.mimn {SETS} -o bags.csv")
+    table = pd.read_csv("bags.csv")
+    is_above = table["probability_owl"] > table["threshold_owl"]
+    assert is_above.tolist() == table["predicted_label"].str.contains("owl").tolist()
+
+
+def test_a_table_by_label_is_repeated_from_the_whole_data(mimn, tmp_path):
+    for name, flag in (("whole", ""), ("each", "--per-label")):
+        mimn(f"compare {SETS} -m mean-lda --folds 2 --jobs 1 --out {name}.md {flag}")
+    whole, each = ((tmp_path / f"{name}.md").read_text().split("<details>") for name in ("whole", "each"))
+    assert whole[0] != each[0] and whole[1] == each[1]

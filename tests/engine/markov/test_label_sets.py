@@ -98,3 +98,11 @@ def test_a_cut_lies_amid_the_gap_and_not_at_a_stray_instance():
     bags, labels = Bags.from_sizes(scores[:, None], [111, 90]), np.array([[1], [0]])
     [cut] = JointNetwork(np.array([[1.0, 0]]), np.zeros(1)).with_cuts(bags, labels).cuts
     assert -3 < cut < 4
+
+
+def test_a_rare_label_has_a_lower_threshold():
+    data = make_gaussian_bags(n_bags=60, target="labels")
+    labels = np.column_stack([data.labels[:, 0], np.arange(60) < 3, np.zeros(60)])
+    model = MIMNClassifier(kernel="linear").fit(data.bags, labels)
+    assert_allclose(model.threshold_, [1 / 3, 0.2, 0.5])
+    assert_array_equal(model.predict_proba(data.bags) > model.threshold_, model.predict(data.bags))

@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
-from mimn_engine import Bags, MimnError, make_regressor
+from mimn_engine import Bags, MimnError, make_gaussian_bags, make_regressor
 from mimn_engine.pooled import estimator
 from mimn_engine.pooled.pooling import Pooling
 
@@ -134,3 +134,9 @@ def test_a_choice_on_some_of_the_bags_is_trained_on_all(monkeypatch):
     stated = make_regressor(**model.automatic_values() | {"scaling": "auto"}).fit(bags, numbers)
     assert model.pooling_.kind == "sum" and model.score(bags, numbers) > 0.99
     assert_allclose(model.predict(bags), stated.predict(bags))
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_a_maximum_over_many_instances_does_not_overshoot(seed):
+    train, test = (make_gaussian_bags(bag_size=30, target="maximum", random_state=k) for k in (seed, 9))
+    assert make_regressor().fit(train.bags, train.labels).score(test.bags, test.labels) > 0.95
