@@ -1,6 +1,7 @@
 """Concept or distribution? Take away the instances that look like the concept, and see what is left."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from mimn_engine.auto.blend import mean_auc
 from mimn_engine.auto.kernel_bank import KernelBank
 from mimn_engine.auto.members import DEFAULT_PAINTER, KERNEL_MEMBERS, MARKOV_MEMBERS, MemberResult
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.lazy_matrix import Selection
+from mimn_engine.data.matrices import is_large
 from mimn_engine.data.splits import Split
 from mimn_engine.numerics.decisions import best_instances
 from mimn_engine.numerics.kernel_ridge import fit_ridge
@@ -79,7 +82,8 @@ def _auc_without_concept(
     # Random instances of any bag fill the gaps, or the bags' new sizes would give the labels away.
     rows = np.arange(bags.n_instances)
     rows[lost] = rng.choice(rows[~lost], lost.sum())
-    ((_, kernel),) = KernelBank(bags.with_instances(bags.instances[rows]), rng).kernels(None, [_PROBE])
+    rest: Any = Selection(bags.instances, rows) if is_large(bags.instances) else bags.instances[rows]
+    ((_, kernel),) = KernelBank(bags.with_instances(rest), rng).kernels(None, [_PROBE])
     indicators = np.eye(labels.max() + 1)[labels]
     return mean_auc(fit_ridge(kernel, indicators, KERNEL_MEMBERS[_PROBE].penalty, folds)[1], labels)
 

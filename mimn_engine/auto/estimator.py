@@ -29,7 +29,6 @@ from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.schema import Fields, declared_fields
 from mimn_engine.teaching.opinion import Opinion
 
-_BATCH_BAGS = 1000
 _LABEL_FOLDS = 3
 
 
@@ -42,6 +41,7 @@ class AutoClassifier(BagClassifier):
     `members_` has the weights alone, and have no `problem_kind_`.
     """
 
+    reads_in_chunks: ClassVar[bool] = True
     handles_many_classes: ClassVar[bool] = True
     handles_label_sets: ClassVar[bool] = True
     learns_from_marks: ClassVar[bool] = True
@@ -92,7 +92,7 @@ class AutoClassifier(BagClassifier):
                 bag_statistics(sample), known, splits, seed
             )
         names, instance_scores = refitted.network_names(bags, len(self.classes_)), {}
-        single = sample.with_instances(sample.instances.astype(np.float32, copy=False))
+        single = sample.in_single_precision()
         for index, name in enumerate(names):
             with stage(0.5 + 0.3 * index / len(names), f"Trying {TITLES[name]}"):
                 scores[name], instance_scores[name] = refitted.held_out_network(
@@ -189,7 +189,7 @@ class AutoClassifier(BagClassifier):
             self.forests_ = []
 
     def _infer(self, embedded: Bags) -> Prediction:
-        parts = [self._bag_level_scores(batch) for batch in bag_batches(embedded, _BATCH_BAGS)]
+        parts = [self._bag_level_scores(batch) for batch in bag_batches(embedded, self.bank_.batch_size)]
         scores = {name: np.concatenate([found[name] for found in parts]) for name in parts[0]}
         mapped = {name: network.embed(embedded) for name, network in self.networks_.items()}
         for name, network in self.networks_.items():

@@ -25,6 +25,7 @@ _SET_GAMMAS = {"wide": 1.0}  # instances are scaled to a total variance of 1
 _GRAPH_GAMMA = 1.0
 _LOG_FLOOR = 0.1  # of the mean distance; keeps the logarithm finite for equal bags
 _ROWS_PER_TASK = 32
+_BATCH_BAGS, _BATCH_VALUES = 1000, 1 << 24
 _MOST_DIRECTIONS, _DIRECTIONS_PER_FEATURE = 500, 20
 _WHITENED, _WHITENING_ROWS = {"whitened means", "steady means"}, 1500
 _SOFT_LIMIT = 2.0  # standard deviations of a feature
@@ -67,6 +68,11 @@ class KernelBank:
                 means if source == "steady means" else self.centre
             )
             self.learned[f"{source} axes"] = whitening_axes(offsets)
+
+    @property
+    def batch_size(self) -> int:
+        """How many new bags to take at once."""
+        return int(np.clip(_BATCH_VALUES // (self.prototypes.sizes.max() * len(self.centre)), 1, _BATCH_BAGS))
 
     def describe_limits(self, bags: Bags) -> Iterator[str]:
         """Sentences on what it left out of these training bags."""

@@ -1,5 +1,7 @@
 """The automatic method for numbers."""
 
+from typing import ClassVar
+
 import numpy as np
 from sklearn.base import clone
 
@@ -33,6 +35,8 @@ class AutoRegressor(BagRegressor):
     summary_
         What it chose.
     """
+
+    reads_in_chunks: ClassVar[bool] = True
 
     members_: dict[str, MemberResult] = learned()
     mixture_: Mixture = learned()

@@ -47,9 +47,12 @@ def instances_per_bag(bags: Bags) -> int:
 
 
 def thinned(bags: Bags, limit: int, direction: np.ndarray) -> Bags:
-    """At most `limit` instances of each bag, evenly spaced along a direction, whatever their order."""
+    """At most `limit` instances of each bag, evenly spaced along a direction, whatever their order.
+
+    They are in memory, even if the bags are not.
+    """
     if bags.sizes.max() <= limit:
-        return bags
+        return bags.with_instances(bags.instances[:])
     direction, places = direction.astype(bags.instances.dtype), (np.arange(limit) + 0.5) / limit
 
     def thin(bag: np.ndarray) -> np.ndarray:

@@ -18,7 +18,6 @@ from mimn_engine.schema import saved
 _TREES = 200
 _MOST_INSTANCES, _MOST_LEAVES = 10_000, 2000  # on which trees grow, and of one tree
 _FEWEST_INSTANCES = 4  # of a bag, to which it may be thinned for them
-_BATCH_BAGS = 1000
 
 
 @saved("whole-bag-members")
@@ -63,7 +62,7 @@ class WholeBagMembers:
         self.forests = {name: forest for name, forest in self.forests.items() if name in names}
 
     def scores(self, bags: Bags) -> dict[str, np.ndarray]:
-        parts = [self._scores(batch) for batch in bag_batches(bags, _BATCH_BAGS)]
+        parts = [self._scores(batch) for batch in bag_batches(bags, self.bank.batch_size)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _scores(self, bags: Bags) -> dict[str, np.ndarray]:

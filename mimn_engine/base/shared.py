@@ -12,10 +12,13 @@ from mimn_engine.data.bags import Bags, singletons, stacked
 from mimn_engine.data.copies import name_signatures, signatures
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.marks import check_marks, flat_marks
+from mimn_engine.data.matrices import is_beyond_memory
+from mimn_engine.data.memory import too_large
 from mimn_engine.data.splits import Split, most_folds, stratified_folds, with_copies_grouped
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.durations import foretell
 from mimn_engine.numerics.gaps import filled, filled_for_training
+from mimn_engine.numerics.scaled_view import scaled_view
 from mimn_engine.numerics.scaling import Scaling
 from mimn_engine.parameters import VARIES, parameters_of
 from mimn_engine.progress import report
@@ -24,6 +27,10 @@ from mimn_engine.schema import Fields
 from mimn_engine.settings import MethodSettings
 
 _FEWEST_TO_LEARN = 6  # bags, in an inner fold
+_METHODS_IN_CHUNKS = (
+    "Use fewer bags, or a method that reads them in chunks: "
+    "the default one, attention, auto, or one on bag summaries."
+)
 
 
 class UntrainedError(MimnError, NotFittedError):
@@ -40,6 +47,8 @@ class BagEstimator(MethodSettings, BaseEstimator):
 
     # Whether it has `_teaching_steps`.
     learns_from_marks: ClassVar[bool] = False
+    # Whether its `bags.instances` may be a `LazyMatrix`, of which it only takes rows and products.
+    reads_in_chunks: ClassVar[bool] = False
 
     n_features_in_: int
     n_marks_: int  # the marked instances that it learned from
@@ -83,7 +92,16 @@ class BagEstimator(MethodSettings, BaseEstimator):
         return self.scaling
 
     def _scaled(self, bags: Bags) -> Bags:
-        return self.scaling_.apply(bags)
+        return scaled_view(bags, self.scaling_) if self.reads_in_chunks else self.scaling_.apply(bags)
+
+    def _readable(self, bags: Any) -> Bags:
+        """Users' bags in a form that this method can work on, or its refusal of them."""
+        bags = stacked(bags)
+        if self.reads_in_chunks:
+            return bags
+        if is_beyond_memory(bags.instances):
+            raise too_large("This method", bags.instances.nbytes, _METHODS_IN_CHUNKS)
+        return bags.in_memory()
 
     def _embed(self, bags: Bags) -> Bags:
         """The part of prediction that is the same for every snapshot, such as a kernel's feature map."""
@@ -165,7 +183,9 @@ class BagEstimator(MethodSettings, BaseEstimator):
         """Fit one snapshot at a time. A method without steps yields nothing."""
         for name, parameter in parameters_of(type(self)).items():
             parameter.check(getattr(self, name))
-        bags, gap_values, fences = filled_for_training(bags, seeks_wild=self.scaling != "none")
+        bags, gap_values, fences = filled_for_training(
+            self._readable(bags), seeks_wild=self.scaling != "none"
+        )
         labels, about_labels = self._encode_targets(y, len(bags))
         self._groups = None if groups is None else np.asarray(groups)
         if self._groups is not None and (self._groups.shape != (len(bags),) or None in self._groups.tolist()):
@@ -246,7 +266,7 @@ class BagEstimator(MethodSettings, BaseEstimator):
     def _checked_and_scaled(self, bags: Any) -> Bags:
         if not self.__sklearn_is_fitted__():
             raise UntrainedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        bags = filled(bags, self.gap_values_)
+        bags = filled(self._readable(bags), self.gap_values_)
         if bags.n_features != self.n_features_in_:
             raise MimnError(
                 f"These bags have {bags.n_features} features, but the model was trained on "

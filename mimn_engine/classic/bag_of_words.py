@@ -42,6 +42,7 @@ ClusteredInstances = Annotated[
 class BagOfWordsClassifier(UnitScaleClassifier):
     """A linear SVM on the share of a bag's instances that is nearest to each k-means centre."""
 
+    reads_in_chunks: ClassVar[bool] = True
     handles_label_sets: ClassVar[bool] = True
 
     n_words: Words = 50

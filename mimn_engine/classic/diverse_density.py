@@ -11,7 +11,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 from mimn_engine.base import estimator, learned
-from mimn_engine.classic.instance_method import MOST_MARKED, BestInstanceClassifier, single_precision
+from mimn_engine.classic.instance_method import MOST_MARKED, BestInstanceClassifier
 from mimn_engine.classic.noisy_or import bag_losses
 from mimn_engine.classic.starting_points import starting_points
 from mimn_engine.data.bags import Bags
@@ -67,7 +67,7 @@ class DiverseDensityClassifier(BestInstanceClassifier):
 
     def _learn_steps(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> Iterator[Snapshot]:
         """The steps are those of the restart that wins."""
-        bags, given = single_precision(bags), bags
+        bags, given = bags.in_single_precision(), bags
         with blas_for(bags.instances.size):  # as in a fold, since the search magnifies threads' rounding
             path = self._search(bags, labels, rng)
         last = path[-1][0]

@@ -123,6 +123,8 @@ def bag_statistics(bags: Bags) -> np.ndarray:
 
 @estimator
 class _Trees(BagEstimator):
+    reads_in_chunks: ClassVar[bool] = True
+
     n_estimators: TreeCount = 300
     min_samples_leaf: LeafSize = 1
 

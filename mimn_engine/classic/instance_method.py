@@ -80,11 +80,6 @@ class BestInstanceClassifier(UnitScaleClassifier):
         return [_unscaled(region, self.scaling_) for region in found]
 
 
-def single_precision(bags: Bags) -> Bags:
-    """For training on unit-scale features: twice as fast, and far finer than any solver's tolerance."""
-    return bags.with_instances(bags.instances.astype(np.float32, copy=False))
-
-
 def _unscaled(region: Region, scaling: Scaling) -> Region:
     varies = scaling.factor > 0
     unit = 1 / np.where(varies, scaling.factor, 1)

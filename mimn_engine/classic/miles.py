@@ -6,7 +6,7 @@ import numpy as np
 
 from mimn_engine.base import estimator, learned
 from mimn_engine.classic.instance_kernel import Gamma, InstanceKernel, Kernel
-from mimn_engine.classic.instance_method import UnitScaleClassifier, single_precision
+from mimn_engine.classic.instance_method import UnitScaleClassifier
 from mimn_engine.classic.sparse_svm import fit_sparse_svm
 from mimn_engine.data.bags import Bags
 from mimn_engine.numerics.chunks import bag_batches
@@ -61,7 +61,7 @@ class MILESClassifier(UnitScaleClassifier):
         )
         rows = rows[balanced_sample(bags.spread(labels)[rows], self.max_prototypes, rng)]
         self.kernel_ = InstanceKernel(self.kernel, self.gamma, self.n_varying_)
-        compact, chosen = single_precision(bags), balanced_sample(labels, self.max_bags, rng)
+        compact, chosen = bags.in_single_precision(), balanced_sample(labels, self.max_bags, rng)
         described = compact if len(chosen) == len(bags) else compact[chosen]
         features = self.kernel_.greatest_in_bags(described, compact.instances[rows])
         model = fit_sparse_svm(features, labels[chosen], self.penalty)

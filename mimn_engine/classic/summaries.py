@@ -1,5 +1,7 @@
 """Classifiers on one vector of statistics per bag."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from mimn_engine.base import BagClassifier, estimator, learned
@@ -21,6 +23,8 @@ def bag_extremes(bags: Bags) -> np.ndarray:
 
 @estimator
 class SummaryLDAClassifier(BagClassifier):
+    reads_in_chunks: ClassVar[bool] = True
+
     shrinkage: Shrinkage = None
 
     model_: LinearModel = learned()

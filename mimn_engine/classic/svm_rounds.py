@@ -8,7 +8,7 @@ import numpy as np
 
 from mimn_engine.base import learned
 from mimn_engine.classic.instance_kernel import InstanceKernel
-from mimn_engine.classic.instance_method import BestInstanceClassifier, single_precision
+from mimn_engine.classic.instance_method import BestInstanceClassifier
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.splits import stratified_folds
 from mimn_engine.numerics.decisions import bag_maxima, best_threshold
@@ -95,7 +95,7 @@ class SVMRoundsClassifier(BestInstanceClassifier):
         return self.svm_.decision(instances)
 
     def _learn_steps(self, bags: Bags, labels: np.ndarray, rng: np.random.Generator) -> Iterator[Snapshot]:
-        bags, spent, before = single_precision(bags), 0, None
+        bags, spent, before = bags.in_single_precision(), 0, None
         for done, now in enumerate(self._rounds(bags, labels, rng)):
             rows, is_sure = now.beliefs.rows, now.beliefs.strengths is None
             changes = None if before is None or not is_sure else len(np.setxor1d(rows, before))

@@ -1,20 +1,24 @@
-"""Bags of instances in one contiguous matrix, and the one place where estimator input is checked."""
+"""Bags of instances in one matrix, and the one place where estimator input is checked."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from mimn_engine.data.lazy_matrix import LazyMatrix, is_surely_finite
+from mimn_engine.data.matrices import blocks_of, selected, transformed, viewed
 from mimn_engine.errors import MimnError
-from mimn_engine.schema import saved
+from mimn_engine.schema import Fields, saved
 
 
 @saved("bags")
 class Bags(Sequence[np.ndarray]):
     """Bag `i` is `instances[offsets[i]:offsets[i + 1]]`. Acts as a sequence of 2-D arrays.
 
-    The constructor trusts its arguments; `as_bags` checks users' input.
+    The constructor trusts its arguments; `as_bags` checks users' input. `instances` is an array, or on large
+    data a `LazyMatrix` that stands for one.
     """
 
     instances: np.ndarray
@@ -23,6 +27,10 @@ class Bags(Sequence[np.ndarray]):
     def __init__(self, instances: np.ndarray, offsets: np.ndarray) -> None:
         self.instances = instances
         self.offsets = np.asarray(offsets, dtype=np.int64)
+
+    @staticmethod
+    def fields_to_save(declared: Fields, values: Fields) -> Fields:
+        return declared | {"instances": np.ndarray | LazyMatrix}
 
     @classmethod
     def from_sizes(cls, instances: np.ndarray, sizes: Sequence[int] | np.ndarray) -> "Bags":
@@ -54,7 +62,7 @@ class Bags(Sequence[np.ndarray]):
         return len(self.offsets) - 1
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return iter(self.split(self.instances))
+        return (self.instances[start:stop] for start, stop in pairwise(self.offsets.tolist()))
 
     def __getitem__(self, key: Any) -> Any:
         """One bag for an integer; `Bags` for a slice, a mask or a list of indices."""
@@ -62,10 +70,14 @@ class Bags(Sequence[np.ndarray]):
             index = range(len(self))[key]
             return self.instances[self.offsets[index] : self.offsets[index + 1]]
         chosen = np.arange(len(self))[key]
-        return Bags.from_sizes(self.instances.take(self.rows_of(chosen), axis=0), self.sizes[chosen])
+        return Bags.from_sizes(selected(self.instances, self.rows_of(chosen)), self.sizes[chosen])
 
     def __repr__(self) -> str:
         return f"Bags({len(self):,} bags, {self.n_instances:,} instances, {self.n_features:,} features)"
+
+    def view(self, chosen: np.ndarray) -> "Bags":
+        """`bags[chosen]`, which shares its instances with these bags if they are many."""
+        return Bags.from_sizes(viewed(self.instances, self.rows_of(chosen)), self.sizes[chosen])
 
     def rows_of(self, chosen: np.ndarray) -> np.ndarray:
         """The instance rows of the bags with these indices, in that order."""
@@ -94,6 +106,20 @@ class Bags(Sequence[np.ndarray]):
     def with_instances(self, instances: np.ndarray) -> "Bags":
         """The same bags with other features."""
         return Bags(instances, self.offsets)
+
+    def in_memory(self) -> "Bags":
+        """With an array for `instances`. Raises `MimnError` if that would not fit."""
+        return (
+            self.with_instances(np.asarray(self.instances))
+            if isinstance(self.instances, LazyMatrix)
+            else self
+        )
+
+    def in_single_precision(self) -> "Bags":
+        """For training on unit-scale features: twice as fast, and far finer than any solver's tolerance."""
+        if self.instances.dtype == np.float32:
+            return self
+        return self.with_instances(transformed(self.instances, partial(np.asarray, dtype=np.float32)))
 
     def spread(self, per_bag: np.ndarray) -> np.ndarray:
         """Repeat each bag's value for its instances."""
@@ -126,6 +152,8 @@ def stacked(bags: Any) -> Bags:
     if bags.n_features == 0:
         raise MimnError("The instances have no features. Every instance needs at least one number.")
     dtype = np.float32 if bags.instances.dtype == np.float32 else np.float64
+    if isinstance(bags.instances, LazyMatrix) and bags.instances.dtype == dtype:
+        return bags
     instances = np.ascontiguousarray(bags.instances, dtype=dtype)
     return bags if instances is bags.instances else bags.with_instances(instances)
 
@@ -162,27 +190,25 @@ def _as_matrix(bag: Any, index: int) -> np.ndarray:
     return array
 
 
-def is_surely_finite(instances: np.ndarray) -> bool:
-    """One pass and no mask the size of the data: any NaN or infinity spoils the sum of squares."""
-    flat = instances.reshape(-1)
-    with np.errstate(all="ignore"):
-        # After a threaded call BLAS spins for a while, which costs small jobs more than it saves.
-        return bool(np.isfinite(flat @ flat if flat.size > 1 << 24 else np.einsum("i,i->", flat, flat)))
-
-
 def check_values(bags: Bags, allow_gaps: bool = False, bag_names: Sequence[str] | None = None) -> None:
     """With `bag_names` a place is given as in a file, counting from 1. NaN is a gap."""
-    if is_surely_finite(values := bags.instances):
+    if is_surely_finite(bags.instances):
         return
     if allow_gaps:
-        gaps = np.isnan(values)
-        if (empty := np.logical_and.reduceat(gaps.all(axis=1), bags.starts)).any():
+        is_blank = np.concatenate([np.isnan(block).all(axis=1) for block in blocks_of(bags.instances)])
+        if (empty := np.logical_and.reduceat(is_blank, bags.starts)).any():
             name = bag_names[int(empty.argmax())] if bag_names else empty.argmax()
             raise MimnError(f"Bag {name} has only missing values (NaN). Fill them in, or remove it.")
-        if is_surely_finite(values := np.where(gaps, 0, values)):
-            return
-    row, feature = divmod(int(np.abs(values).argmax()), bags.n_features)
-    bag, value = bags.bag_of(row), values[row, feature]
+    first = 0
+    for block in blocks_of(bags.instances):
+        if not is_surely_finite(values := np.where(np.isnan(block), 0, block) if allow_gaps else block):
+            row, feature = divmod(int(np.abs(values).argmax()), bags.n_features)
+            _refuse_value(bags, first + row, feature, values[row, feature], bag_names)
+        first += len(block)
+
+
+def _refuse_value(bags: Bags, row: int, feature: int, value: float, bag_names: Sequence[str] | None) -> None:
+    bag = bags.bag_of(row)
     row -= bags.offsets[bag]
     place = f"Bag {bag}, instance {row}, feature {feature}"
     if bag_names:

@@ -86,15 +86,18 @@ def _is_repeated(values: np.ndarray) -> np.ndarray:
 
 def _fingerprints(bags: Bags, chosen: np.ndarray, step: int) -> np.ndarray:
     """A 64-bit hash per bag of every `step`th feature. Integer sums do not depend on the rows' order."""
-    return _summed_hashes(bags.instances[:, ::step], bags.rows_of(chosen), bags.sizes[chosen], np.float64)
+    return _summed_hashes(bags.instances, bags.rows_of(chosen), bags.sizes[chosen], np.float64, step)
 
 
-def _summed_hashes(features: np.ndarray, rows: np.ndarray, sizes: np.ndarray, precision: type) -> np.ndarray:
-    weights = np.random.default_rng(0).integers(1 << 63, size=features.shape[1], dtype=np.uint64) * 2 + 1
+def _summed_hashes(
+    features: np.ndarray, rows: np.ndarray, sizes: np.ndarray, precision: type, step: int = 1
+) -> np.ndarray:
+    width = len(range(0, features.shape[1], step))
+    weights = np.random.default_rng(0).integers(1 << 63, size=width, dtype=np.uint64) * 2 + 1
     hashes = np.empty(len(rows), np.uint64)
-    for chunk in in_chunks(len(rows), _VALUES_PER_STEP // features.shape[1]):
+    for chunk in in_chunks(len(rows), _VALUES_PER_STEP // width):
         with np.errstate(over="ignore"):
-            values: np.ndarray = features[rows[chunk]].astype(precision, copy=False)
+            values: np.ndarray = features[rows[chunk], ::step].astype(precision, copy=False)
         bits = values.astype(np.float64, copy=False).view(np.uint64)
         hashes[chunk] = _scrambled(_scrambled(bits) @ weights)
     return np.add.reduceat(hashes, np.cumsum(sizes) - sizes)

@@ -11,6 +11,7 @@ import numpy as np
 from mimn_engine.data.appearance import Appearance, Pictures
 from mimn_engine.data.bags import Bags, check_values, stacked
 from mimn_engine.data.marks import NO_MARK, check_marks, count_marks, flat_marks
+from mimn_engine.data.matrices import one_below_another, selected, sha256_of
 from mimn_engine.data.provenance import NO_ORIGIN, Origin
 from mimn_engine.data.target import NO_TARGET, Target
 from mimn_engine.errors import MimnError
@@ -223,7 +224,7 @@ class Dataset:
 
     def subset(self, chosen: np.ndarray) -> "Dataset":
         """The bags with these indices."""
-        bags = self.bags[chosen]
+        bags = self.bags.view(chosen)
         pass_on_protection([self.bags.instances], bags.instances)
         return self._with_part(bags, self.bags.rows_of(chosen), chosen)
 
@@ -245,7 +246,7 @@ class Dataset:
             fields["patch_sizes"] = np.concatenate([self.patch_sizes_or_nan, other.patch_sizes_or_nan])
         ours, theirs = self.appearance, other.appearance
         fields["appearance"] = ours.followed_by(theirs) if ours and type(theirs) is type(ours) else None
-        instances = np.concatenate([self.bags.instances, other.bags.instances])
+        instances = one_below_another([self.bags.instances, other.bags.instances])
         bags = Bags.from_sizes(instances, np.concatenate([self.bags.sizes, other.bags.sizes]))
         return replace(self, bags=bags, bag_ids=[*self.bag_ids, *other.bag_ids], **fields)
 
@@ -268,13 +269,13 @@ class Dataset:
     def with_instances(self, kept: np.ndarray) -> "Dataset":
         """Only the instances of this mask. A bag goes with its last one."""
         sizes = np.add.reduceat(kept, self.bags.starts, dtype=np.int64)
-        bags = Bags.from_sizes(self.bags.instances[kept], sizes[sizes > 0])
+        bags = Bags.from_sizes(selected(self.bags.instances, np.flatnonzero(kept)), sizes[sizes > 0])
         pass_on_protection([self.bags.instances], bags.instances)
         return self._with_part(bags, np.flatnonzero(kept), np.flatnonzero(sizes))
 
     def checksum(self) -> str:
         """SHA-256 of the features, the bag boundaries and the labels, but not of the marks."""
-        digest = hashlib.sha256(np.ascontiguousarray(self.bags.instances).data)
+        digest = sha256_of(self.bags.instances)
         if origin := (self.origin.made_from or {}).get(digest.digest()):
             digest = hashlib.sha256(origin)
         digest.update(self.bags.offsets.tobytes())

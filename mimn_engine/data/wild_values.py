@@ -7,7 +7,8 @@ Scaling closes the gap, so that they do not flatten the others. They are wild on
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.progress import in_chunks, report
+from mimn_engine.data.matrices import columns_of
+from mimn_engine.progress import in_chunks
 
 _SAMPLE_ROWS = 500
 _BLOCK_VALUES = 1 << 17
@@ -33,17 +34,16 @@ def find_fences(instances: np.ndarray) -> np.ndarray | None:
     # A word's few values say little, so one is suspect only if it also lies far beyond all other words'.
     low, high = _fences_of(columns[is_sparse].ravel(), 0.0)
     suspects[is_sparse] = ((columns[is_sparse] < low) | (columns[is_sparse] > high)).any(axis=1)
-    for feature in np.flatnonzero(suspects):
-        report()
-        fences[:, feature] = _fences_of(instances[:, feature], medians[feature, 0])
+    for feature, column in columns_of(instances, np.flatnonzero(suspects)):
+        fences[:, feature] = _fences_of(column, medians[feature, 0])
     return fences if np.isfinite(fences).any() else None
 
 
 def far_ranges(instances: np.ndarray, fences: np.ndarray) -> list[tuple[int, float, float]]:
     """Wherever the values beyond a fence differ: the feature, and the nearest and farthest of them."""
     ranges = []
-    for feature in np.flatnonzero(np.isfinite(fences[0])).tolist():
-        column, (low, high) = instances[:, feature], fences[:, feature]
+    for feature, column in columns_of(instances, np.flatnonzero(np.isfinite(fences[0]))):
+        low, high = fences[:, feature]
         for far, outwards in ((column[column < low], -1), (column[column > high], 1)):
             if len(far):
                 least, most = _fences_of(far, float(np.median(far)))  # they may have strays of their own
@@ -80,7 +80,7 @@ def wild_notice(dataset: Dataset) -> str | None:
 def _sample(instances: np.ndarray) -> np.ndarray:
     # Evenly spaced rows could all fall on the same pixel of equal-sized images.
     if len(instances) <= _SAMPLE_ROWS:
-        return instances
+        return instances[:]
     return instances[np.random.default_rng(0).choice(len(instances), _SAMPLE_ROWS, replace=False)]
 
 

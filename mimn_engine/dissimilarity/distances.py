@@ -45,7 +45,7 @@ def distances_under(bags: Any, others: Any, metric: str, ridges: Ridges) -> np.n
 
 def checked_pair(bags: Any, others: Any, metric: str) -> tuple[Bags, Bags | None]:
     METRIC.check(metric)
-    bags, others = as_bags(bags), None if others is None else as_bags(others)
+    bags, others = as_bags(bags).in_memory(), None if others is None else as_bags(others).in_memory()
     if others is not None and others.n_features != bags.n_features:
         raise MimnError(
             f"The bags have {bags.n_features} features but the others have {others.n_features}. "

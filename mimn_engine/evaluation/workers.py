@@ -11,7 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.matrices import is_beyond_memory
 from mimn_engine.dissimilarity.reuse import reusing_matrices
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.folds import FoldResult
@@ -20,6 +22,7 @@ from mimn_engine.processes import become_worker
 
 _IDLE_SECONDS = 300  # ends the orphans of a killed run on Windows, where a parent's id never changes
 _MEMORY_BUDGET, _IDLE_WORKER_BYTES = 4e9, 2e8
+_CHUNKED_BYTES, _BYTES_PER_INSTANCE = 3e8, 100  # of a fit that reads its data in chunks
 _ONE_THREAD = dict.fromkeys(
     "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS VECLIB_MAXIMUM_THREADS LOKY_MAX_CPU_COUNT".split(),
     "1",
@@ -117,11 +120,18 @@ def start_workers(
 
 
 def affordable_jobs(datasets: Sequence[Dataset]) -> int:
-    """One for each core, within a modest budget of memory: a worker holds a few copies of a data set."""
+    """One for each core, within a modest budget of memory."""
     from joblib import cpu_count
 
-    largest = max(dataset.bags.instances.nbytes for dataset in datasets)
-    return max(1, min(cpu_count(), int(_MEMORY_BUDGET // (_IDLE_WORKER_BYTES + 4 * largest))))
+    largest = max(_working_bytes(dataset.bags) for dataset in datasets)
+    return max(1, min(cpu_count(), int(_MEMORY_BUDGET // (_IDLE_WORKER_BYTES + largest))))
+
+
+def _working_bytes(bags: Bags) -> float:
+    """A method may hold a few copies of the data, unless that does not fit in memory even once."""
+    if is_beyond_memory(bags.instances):
+        return _CHUNKED_BYTES + _BYTES_PER_INSTANCE * bags.n_instances
+    return 4 * bags.instances.nbytes
 
 
 _for_life = ExitStack()

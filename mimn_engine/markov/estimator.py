@@ -35,7 +35,6 @@ from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.markov.stages import Stages
 from mimn_engine.markov.teaching import taught
 from mimn_engine.numerics.feature_map import FeatureMap
-from mimn_engine.numerics.scaled_view import scaled_view
 from mimn_engine.numerics.threads import blas_for
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.schema import saved
@@ -66,6 +65,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     B. Doubek, Implementation of Multiple Instance Classification using Markov Networks, CTU Prague, 2020.
     """
 
+    reads_in_chunks: ClassVar[bool] = True
     handles_many_classes: ClassVar[bool] = True
     handles_label_sets: ClassVar[bool] = True
     learns_from_marks: ClassVar[bool] = True
@@ -134,9 +134,6 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     def _settings(self, kernel: str) -> MarkovSettings:
         given = {field.name: getattr(self, field.name) for field in fields(MarkovSettings)}
         return replace(MarkovSettings(**given), kernel=kernel)
-
-    def _scaled(self, bags: Bags) -> Bags:
-        return scaled_view(bags, self.scaling_)
 
     def _embed(self, bags: Bags) -> Bags:
         return bags if self.feature_map_ is None else self.feature_map_.apply(bags)

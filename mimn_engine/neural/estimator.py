@@ -15,7 +15,6 @@ from mimn_engine.neural.targets import Targets
 from mimn_engine.neural.training import schedule, train
 from mimn_engine.numerics.chunks import map_rows
 from mimn_engine.numerics.decisions import bag_maxima
-from mimn_engine.numerics.scaled_view import scaled_view
 from mimn_engine.results import Prediction, Snapshot
 from mimn_engine.schema import saved
 from mimn_engine.teaching.opinion import Opinion
@@ -23,6 +22,8 @@ from mimn_engine.teaching.opinion import Opinion
 
 @estimator
 class _Network(AttentionSettings, BagEstimator):
+    reads_in_chunks: ClassVar[bool] = True
+
     weights_: Layers = learned()
 
     def _steps(self, bags: Bags, labels: np.ndarray, opinion: Opinion | None = None) -> Iterator[Snapshot]:
@@ -30,9 +31,6 @@ class _Network(AttentionSettings, BagEstimator):
         epochs, batch_size = schedule(targets, self)
         self.chosen_ = {"epochs": epochs, "batch_size": batch_size}
         return train(bags, targets, self, epochs, batch_size, opinion)
-
-    def _scaled(self, bags: Bags) -> Bags:
-        return scaled_view(bags, self.scaling_)
 
     def _outputs(self, embedded: Bags) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The instances' scores and weights, and the bags' weighted sums, with a column for each output."""

@@ -2,13 +2,15 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.matrices import blocks_of, is_beyond_memory
+from mimn_engine.data.store import spilled
 from mimn_engine.numerics.kernels import gaussian
 from mimn_engine.numerics.matrix_cache import reused
 from mimn_engine.numerics.pairwise import quick_squared_distances
@@ -61,7 +63,7 @@ class FeatureMap:
         landmarks = bags.instances[_landmark_rows(bags, settings)].astype(np.float64)
         is_histogram = settings.kernel in _HISTOGRAM_KERNELS
         origin = (
-            np.minimum(zero, np.asarray(bags.instances).min(axis=0))
+            np.minimum(zero, np.min([block.min(axis=0) for block in blocks_of(bags.instances)], axis=0))
             if is_histogram
             else landmarks.mean(axis=0)
         )
@@ -113,7 +115,16 @@ class FeatureMap:
         return np.column_stack([gram.mean(axis=0), vectors[:, kept] / np.sqrt(values[kept].clip(1e-12))])
 
     def _map(self, instances: np.ndarray, dtype: np.dtype) -> np.ndarray:
-        mapped = np.empty((len(instances), self.projection.shape[1]), dtype)
+        shape, blocks = (len(instances), self.projection.shape[1]), self._mapped_blocks(instances, dtype)
+        if is_beyond_memory(instances):  # mapping them anew in every pass would take ten times as long
+            on_disk: Any = spilled(shape, dtype, (block.astype(dtype, copy=False) for _, block in blocks))
+            return on_disk
+        mapped = np.empty(shape, dtype)
+        for rows, block in blocks:
+            mapped[rows] = block
+        return mapped
+
+    def _mapped_blocks(self, instances: np.ndarray, dtype: np.dtype) -> Iterator[tuple[slice, np.ndarray]]:
         working = dtype if self.soft_limit else np.float64
         projection, centre = self.projection.astype(working), self.centre.astype(working)
         for rows in self._blocks(len(instances)):
@@ -122,8 +133,7 @@ class FeatureMap:
                 np.tanh(points / self.soft_limit, dtype=working) if self.soft_limit else points
             )
             similarities -= centre
-            mapped[rows] = similarities @ projection
-        return mapped
+            yield rows, similarities @ projection
 
     def _blocks(self, n_rows: int) -> Iterator[slice]:
         return in_chunks(n_rows, int(np.clip(_BLOCK_WORK // self.landmarks.size, 16, 1024)))

@@ -51,9 +51,10 @@ class FeatureSpace:
     def scaled_sample(self) -> np.ndarray:
         return (self.sample() - self.scaling.centre) * self.scaling.factor
 
-    def along(self, directions: np.ndarray) -> np.ndarray:
-        """Every instance's place along each direction, given as a column in scaled features."""
-        directions, instances = directions * self.scaling.factor[:, None], self.bags.instances
+    def along(self, directions: np.ndarray, rows: np.ndarray | slice | None = None) -> np.ndarray:
+        """The place of these instances, or of all, along each direction: a column in scaled features."""
+        directions = directions * self.scaling.factor[:, None]
+        instances = self.bags.instances if rows is None else self.bags.instances[rows]
         places = instances @ directions.astype(instances.dtype)
         places -= self.scaling.centre @ directions
         return places

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mimn_engine.data.bags import Bags, check_values, is_surely_finite, stacked
+from mimn_engine.data.bags import Bags, check_values, stacked
+from mimn_engine.data.lazy_matrix import LazyMatrix, is_surely_finite
+from mimn_engine.data.matrices import columns_of, transformed
 from mimn_engine.data.wild_values import find_fences
 from mimn_engine.numerics.threads import stoppable
 
@@ -12,13 +14,20 @@ from mimn_engine.numerics.threads import stoppable
 def training_means(bags: Bags, fences: np.ndarray | None) -> np.ndarray:
     """Each feature's mean over the values that are there and within any fences; 0 for one that has none."""
     with np.errstate(all="ignore"):
-        means = stoppable(lambda values: values.mean(axis=0, dtype=np.float64), bags.instances)
+        means = _column_means(bags.instances)
         low, high = np.full((2, len(means)), [[-np.inf], [np.inf]]) if fences is None else fences
-        for feature in np.flatnonzero(np.isnan(means) | np.isfinite(high)):
-            column = bags.instances[:, feature]
+        for feature, column in columns_of(
+            bags.instances, np.flatnonzero(np.isnan(means) | np.isfinite(high))
+        ):
             known = column[(column >= low[feature]) & (column <= high[feature])]
             means[feature] = known.mean(dtype=np.float64) if len(known) else 0
     return means
+
+
+def _column_means(instances: np.ndarray) -> np.ndarray:
+    if isinstance(instances, LazyMatrix):
+        return (np.ones(len(instances), instances.dtype) @ instances).astype(np.float64) / len(instances)
+    return stoppable(lambda values: values.mean(axis=0, dtype=np.float64), instances)
 
 
 def filled(bags: Any, values: np.ndarray | None) -> Bags:
@@ -28,8 +37,9 @@ def filled(bags: Any, values: np.ndarray | None) -> Bags:
         return bags
     check_values(bags, allow_gaps=values is not None and len(values) == bags.n_features)
     assert values is not None
+    stand_ins = values.astype(bags.instances.dtype)
     return bags.with_instances(
-        np.where(np.isnan(bags.instances), values.astype(bags.instances.dtype), bags.instances)
+        transformed(bags.instances, lambda rows: np.where(np.isnan(rows), stand_ins, rows))
     )
 
 

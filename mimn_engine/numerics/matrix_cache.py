@@ -1,12 +1,12 @@
 """Matrices between bags, kept by the bags' content while a cache is set."""
 
-import hashlib
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 
 import numpy as np
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.matrices import is_beyond_memory, sha256_of
 
 _MAX_BYTES = 1 << 29
 CACHE: ContextVar[dict[Hashable, np.ndarray] | None] = ContextVar("matrices", default=None)
@@ -15,7 +15,7 @@ CACHE: ContextVar[dict[Hashable, np.ndarray] | None] = ContextVar("matrices", de
 def reused(what: Hashable, bags: Bags, others: Bags | None, compute: Callable[[], np.ndarray]) -> np.ndarray:
     """`compute()`, or a copy of what it gave for the same `what` and bags while this thread has a cache."""
     store = CACHE.get()
-    if store is None:
+    if store is None or is_beyond_memory(bags.instances):
         return compute()
     key = what, _fingerprint(bags), None if others is None else _fingerprint(others)
     store[key] = matrix = store.pop(key) if key in store else compute()
@@ -25,5 +25,5 @@ def reused(what: Hashable, bags: Bags, others: Bags | None, compute: Callable[[]
 
 
 def _fingerprint(bags: Bags) -> Hashable:
-    digest = hashlib.sha256(np.ascontiguousarray(bags.instances).data).digest()
+    digest = sha256_of(bags.instances).digest()
     return digest, bags.instances.dtype.str, bags.offsets.tobytes()

@@ -76,7 +76,8 @@ def plane_of(space: FeatureSpace) -> Plane:
 def feature_plane(space: FeatureSpace, first: int, second: int) -> Plane:
     instances, count = space.bags.instances, space.bags.n_features
     note = "" if count == 2 else f"2 of {count:,} features"
-    return Plane.of(instances[:, first], instances[:, second], (space.name(first), space.name(second)), note)
+    x, y = instances[:, [first, second]].T
+    return Plane.of(x, y, (space.name(first), space.name(second)), note)
 
 
 def remaining_direction(space: FeatureSpace, scores: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.matrices import is_beyond_memory, transformed
 from mimn_engine.data.summary import counted
 from mimn_engine.data.wild_values import far_ranges, find_fences
 from mimn_engine.numerics.sampling import evenly
@@ -112,6 +113,8 @@ class Scaling:
     def apply(self, bags: Bags) -> Bags:
         if self.changes_nothing:
             return bags
+        if is_beyond_memory(bags.instances):
+            return bags.with_instances(transformed(bags.instances, self.scaled))
         scaled = np.empty((bags.n_instances, len(self.centre)), bags.instances.dtype)
         for chunk in in_chunks(len(scaled), _BLOCK_VALUES // len(self.centre)):
             self.scaled(bags.instances[chunk], scaled[chunk])

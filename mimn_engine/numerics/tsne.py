@@ -8,7 +8,7 @@ import numpy as np
 
 from mimn_engine.numerics.feature_space import FeatureSpace
 from mimn_engine.numerics.projection import Plane, principal_directions
-from mimn_engine.progress import in_chunks, report
+from mimn_engine.progress import in_chunks, report, stage
 
 _LANDMARKS = 1500
 _DIMENSIONS = 30  # principal components, in which distances are measured
@@ -16,13 +16,18 @@ _PERPLEXITY = 30
 _STEPS, _EARLY_STEPS, _EXAGGERATION = 400, 100, 12
 _BLOCK_ROWS = 128  # a block of pairs this tall stays in the processor's cache
 _NEIGHBOURS = 3
+_PLACED_ROWS = 32 * _BLOCK_ROWS
 
 
 def tsne_plane(space: FeatureSpace) -> Plane:
-    reduced = space.along(principal_directions(space.scaled_sample(), _DIMENSIONS)[0]).astype(np.float32)
+    directions = principal_directions(space.scaled_sample(), _DIMENSIONS)[0]
     rows = np.random.default_rng(0).permutation(space.sample_rows)[:_LANDMARKS]
-    layout = tsne(reduced[rows])
-    points = _beside_neighbours(reduced, reduced[rows], layout)
+    landmarks = space.along(directions, rows).astype(np.float32)
+    layout, points = tsne(landmarks), np.empty((space.bags.n_instances, 2), np.float32)
+    for chunk in in_chunks(len(points), _PLACED_ROWS):
+        with stage(chunk.start / len(points), "Placing the other instances"):
+            reduced = space.along(directions, chunk).astype(np.float32)
+            points[chunk] = _beside_neighbours(reduced, landmarks, layout)
     points[rows] = layout
     placed = f", fitted on {len(rows):,} instances" * (len(rows) < len(points))
     return Plane.of(points[:, 0], points[:, 1], ("t-SNE 1", "t-SNE 2"), f"t-SNE{placed}")
@@ -87,7 +92,6 @@ def _beside_neighbours(points: np.ndarray, landmarks: np.ndarray, layout: np.nda
     placed, lengths = np.empty((len(points), 2), np.float32), np.square(landmarks).sum(axis=1)
     right = np.vstack([-2 * landmarks.T, lengths])
     for rows in in_chunks(len(points), 2 * _BLOCK_ROWS):
-        report(rows.start / len(points), "Placing the other instances")
         block, each = points[rows], np.arange(rows.stop - rows.start)
         squares = np.column_stack([block, np.ones(len(block), np.float32)]) @ right
         nearest = np.empty((_NEIGHBOURS, len(block)), np.intp)

@@ -1,13 +1,13 @@
 """The default regressor as a scikit-learn estimator."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 import numpy as np
 
 from mimn_engine.base import BagRegressor, estimator, learned
 from mimn_engine.data.bags import Bags
 from mimn_engine.numerics.feature_map import FeatureMap
-from mimn_engine.numerics.scaled_view import scaled_view
 from mimn_engine.numerics.threads import blas_for
 from mimn_engine.pooled.choices import choose
 from mimn_engine.pooled.path import Path, falling_penalties, scores_of
@@ -44,6 +44,8 @@ class PooledRegressor(PooledSettings, BagRegressor):
         What was chosen, and why.
     """
 
+    reads_in_chunks: ClassVar[bool] = True
+
     pooling_: Pooling = learned()
     feature_map_: FeatureMap | None = learned()
     weights_: np.ndarray = learned()
@@ -67,9 +69,6 @@ class PooledRegressor(PooledSettings, BagRegressor):
         if trial.feature_map is not None:
             bags = trial.mapped if len(chosen) == len(bags) else trial.feature_map.for_training(bags)
         return _steps(bags, numbers, trial.pooling, trial.penalty)
-
-    def _scaled(self, bags: Bags) -> Bags:
-        return scaled_view(bags, self.scaling_)
 
     def _embed(self, bags: Bags) -> Bags:
         return bags if self.feature_map_ is None else self.feature_map_.apply(bags)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mimn_engine.container import ArrayReader, open_container, write_container
+from mimn_engine.data.lazy_matrix import whole
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import METHOD_TAG, all_methods
 from mimn_engine.saving.migrations import FORMAT_1_TAGS
@@ -37,6 +38,7 @@ def read_document(path: str | Path, kind: str) -> Any:
 
 
 def _encode(value: Any, arrays: _Arrays) -> Any:
+    value = whole(value)
     if isinstance(value, np.ndarray) and value.dtype == object:
         return {"objects": _encode(value.tolist(), arrays)}
     if isinstance(value, np.ndarray | np.generic):

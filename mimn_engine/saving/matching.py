@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mimn_engine.data.classes import class_key, leaning, natural_order
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.matrices import transformed
 from mimn_engine.data.provenance import Precedent, check_same_encoder, options_in
 from mimn_engine.data.questions import listed
 from mimn_engine.data.target import Target
@@ -75,7 +77,8 @@ def match_features(dataset: Dataset, wanted: tuple[str, ...] | None, count: int)
         return dataset
     columns = _columns(wanted, found)
     if columns != list(range(len(found))):
-        dataset = replace(dataset, bags=dataset.bags.with_instances(dataset.bags.instances.take(columns, 1)))
+        instances = transformed(dataset.bags.instances, partial(np.take, indices=columns, axis=1))
+        dataset = replace(dataset, bags=dataset.bags.with_instances(instances))
     if unused := [found[column] for column in sorted(set(range(len(found))) - set(columns))]:
         dataset = _noted(dataset, f"The model does not use these features: {_listed(unused)}.")
     return replace(dataset, feature_names=wanted)

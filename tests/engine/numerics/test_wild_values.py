@@ -18,9 +18,9 @@ from mimn_engine import (
     make_slides,
     save_dataset,
 )
+from mimn_engine.data import matrices
 from mimn_engine.data.bags import as_bags
 from mimn_engine.data.wild_values import find_fences, wild_notice
-from mimn_engine.numerics import scaled_view
 from mimn_engine.numerics.scaled_view import ScaledView, weighted_rows
 from mimn_engine.numerics.scaling import Scaling
 
@@ -122,8 +122,8 @@ def test_large_data_is_fitted_without_a_scaled_copy(settings, monkeypatch):
     data = make_slides(n_bags=16, n_patches=60, n_features=6, tumour_share=0.1, separation=6)
     bags = data.bags.with_instances(data.bags.instances.astype(np.float64) * 3 + 2)
     expected = MIMNClassifier(max_iter=5, **settings).fit(bags, data.labels).decision_function(bags)
-    monkeypatch.setattr(scaled_view, "_SMALLEST_BYTES", 0)
-    monkeypatch.delattr(ScaledView, "__array__")
+    monkeypatch.setattr(matrices, "LARGE_BYTES", 0)
+    monkeypatch.setattr(ScaledView, "__array__", None)
     model = MIMNClassifier(max_iter=5, **settings).fit(bags, data.labels)
     assert_allclose(model.decision_function(bags), expected, rtol=1e-5, atol=1e-6)
     assert isinstance(model.embed(bags).instances, ScaledView) == (model.kernel_ == "linear")
