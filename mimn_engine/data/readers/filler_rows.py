@@ -17,10 +17,10 @@ def filler_at_ends(bags: Bags, fewest: int) -> tuple[float, np.ndarray] | None:
 
     `fewest` blank rows are enough where no others hold that value.
     """
-    backwards = Bags(bags.instances[::-1], bags.n_instances - bags.offsets[::-1])
-    for turned, step, needed in ((bags, 1, fewest), (backwards, -1, 2)):
-        for value in _last_values(turned):
-            if (padding := _padding_at_ends(turned, value, needed)) is not None:
+    for ends, step, needed in ((bags.offsets[1:] - 1, 1, fewest), (bags.starts[::-1], -1, 2)):
+        for value in _filler_values(bags.instances[ends]):
+            blank = Bags.from_sizes(rows_of_value(bags.instances, value)[::step], bags.sizes[::step])
+            if (padding := _padding_at_ends(blank, value, needed)) is not None:
                 return value, padding[::step]
     return None
 
@@ -48,9 +48,8 @@ def rows_to_the_end(marked: np.ndarray, bags: Bags) -> np.ndarray:
     return rows > bags.spread(np.maximum.reduceat(np.where(marked, -1, rows), bags.starts))
 
 
-def _last_values(bags: Bags) -> list[float]:
+def _filler_values(lasts: np.ndarray) -> list[float]:
     """What may be padding, by the bags' last rows: NaN, zero, and the commonest other value."""
-    lasts = bags.instances[bags.offsets[1:] - 1]
     found = [value for value in (math.nan, 0.0) if rows_of_value(lasts, value).any()]
     others = lasts[(lasts == lasts[:, :1]).all(axis=1) & (lasts[:, 0] != 0), 0]
     if len(others):
@@ -60,7 +59,8 @@ def _last_values(bags: Bags) -> list[float]:
 
 
 def _padding_at_ends(bags: Bags, value: float, fewest: int) -> np.ndarray | None:
-    blank = rows_of_value(bags.instances, value)
+    """`bags` has for each instance whether it holds only this value."""
+    blank = bags.instances
     is_empty = np.logical_and.reduceat(blank, bags.starts)
     # A bag that is blank throughout tells nothing of where blank rows lie.
     telling = ~bags.spread(is_empty)

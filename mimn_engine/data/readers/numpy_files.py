@@ -4,6 +4,7 @@ import io
 import math
 import warnings
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
@@ -44,14 +45,28 @@ def npy_header(path: Path) -> tuple[tuple[int, ...], np.dtype]:
     return shape, dtype
 
 
-def npz_arrays(path: Path) -> dict[str, np.ndarray]:
+def npz_arrays(path: Path, wanted: Mapping[str, np.ndarray | None] | None = None) -> dict[str, np.ndarray]:
+    """All its arrays, or those `wanted`, each of which is also written into the array that it maps to."""
     check_unpacked_size(path)
     arrays = {}
     with damage_reported("NumPy file"), zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
-            with archive.open(member) as file:
-                arrays[member.filename.removesuffix(".npy")] = _array(file, member.file_size)
+            if (name := member.filename.removesuffix(".npy")) in (wanted or ()) or wanted is None:
+                with archive.open(member) as file:
+                    arrays[name] = _array(file, member.file_size, (wanted or {}).get(name))
     return arrays
+
+
+def npz_outlines(path: Path) -> dict[str, np.ndarray]:
+    """For each array, one of its shape and type that takes no memory."""
+    check_unpacked_size(path)
+    outlines = {}
+    with damage_reported("NumPy file"), zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                shape, _, dtype = _header(file, member.file_size)
+            outlines[member.filename.removesuffix(".npy")] = np.broadcast_to(np.zeros((), dtype), shape)
+    return outlines
 
 
 def _header(file: IO[bytes], length: int) -> tuple[tuple[int, ...], bool, np.dtype]:

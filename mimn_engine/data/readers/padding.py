@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from mimn_engine.data.bags import Bags
+from mimn_engine.data.matrices import blocks_of, selected
 from mimn_engine.data.questions import quoted
 from mimn_engine.data.readers.filler_rows import filler_at_ends, is_blank, rows_of_value, rows_to_the_end
 from mimn_engine.data.readers.reading import Reading
@@ -90,7 +91,9 @@ def _by_lengths(lengths: np.ndarray, bags: Bags, is_named: bool) -> np.ndarray |
     if padding is None or lengths.min() < 1:
         return None
     # Any setting, such as a magnification, may be a number that falls somewhere in the padding.
-    rest = Bags.from_sizes(bags.instances[~padding], np.minimum(lengths, bags.sizes))
+    rest = Bags.from_sizes(
+        selected(bags.instances, np.flatnonzero(~padding)), np.minimum(lengths, bags.sizes)
+    )
     return None if np.ptp(lengths) == 0 and filler_at_ends(rest, fewest=2) else padding
 
 
@@ -129,7 +132,7 @@ def _are_alike(rows: np.ndarray, bags: Bags) -> bool:
 def _guessed(bags: Bags, reading: Reading, is_cube: bool) -> np.ndarray:
     nothing, sentences = np.zeros(bags.n_instances, bool), []
     value, padding = filler_at_ends(bags, fewest=1 if is_cube else 2) or (0.0, nothing)
-    if not is_blank(value) and (bags.n_features == 1 or (bags.instances == value)[~padding].any()):
+    if not is_blank(value) and (bags.n_features == 1 or _rows_with(value, bags)[~padding].any()):
         sentences.append(_kept_in_doubt(value, padding))  # sorted bags end in their greatest value too
         value, padding = 0.0, nothing
     if padding.any():
@@ -143,6 +146,10 @@ def _guessed(bags: Bags, reading: Reading, is_cube: bool) -> np.ndarray:
         advice = "To say otherwise, save each bag's number of instances as `lengths` in an .npz or HDF5 file."
         reading.note(" ".join([*sentences, advice]))
     return padding
+
+
+def _rows_with(value: float, bags: Bags) -> np.ndarray:
+    return np.concatenate([(block == value).any(axis=1) for block in blocks_of(bags.instances)])
 
 
 def _kept_in_doubt(value: float, rows: np.ndarray) -> str:

@@ -1,11 +1,13 @@
 """The columns behind the features: which are facts too, what the user says of them, and which remain."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.matrices import transformed
 from mimn_engine.data.options import FEATURE_ROLES, NAMES, NONE, SHARED_ROLES, places_of
 from mimn_engine.data.questions import NeedsChoice, column_title, listed, quoted, role_setting, setting
 from mimn_engine.data.readers.bag_facts.bag_features import (
@@ -97,7 +99,9 @@ def without_other_roles(dataset: Dataset, reading: Reading) -> Dataset:
     found.feature_columns = list(compress(columns, is_kept))
     if names is None:  # new data is matched by position, so it must lose the same ones
         found.recipe |= {"width": len(columns), "left_out": np.flatnonzero(~is_kept).tolist()}
-    bags = dataset.bags.with_instances(dataset.bags.instances.compress(is_kept, axis=1))
+    bags = dataset.bags.with_instances(
+        transformed(dataset.bags.instances, partial(np.compress, is_kept, axis=1))
+    )
     return replace(dataset, bags=bags, feature_names=names and tuple(compress(names, is_kept)))
 
 

@@ -14,7 +14,7 @@ from mimn_engine.data.readers.arrays import by_kind
 from mimn_engine.data.readers.delimited import read_delimited
 from mimn_engine.data.readers.folders.listing import SUFFIXES
 from mimn_engine.data.readers.formats import format_of
-from mimn_engine.data.readers.numpy_files import npy_array, npy_header, npz_arrays
+from mimn_engine.data.readers.numpy_files import npy_array, npy_header, npz_arrays, npz_outlines
 from mimn_engine.data.readers.patch_sizes import SIZE_FIELDS, stated_patch_size
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.tables.assembly import SEVERAL_BAGS, dataset_from_table
@@ -27,8 +27,8 @@ TABLE_SUFFIXES = SUFFIXES["tables"] + SUFFIXES["texts"]
 class Content:
     shape: tuple[int, ...]
     dtype: np.dtype
-    # Writes the array into the given one, and returns the coordinates that the file holds beside it, if any.
-    fill: Callable[[np.ndarray], np.ndarray | None]
+    # Writes the array into any given one, and returns the coordinates that the file holds beside it, if any.
+    fill: Callable[[np.ndarray | None], np.ndarray | None]
     kind: str = ""  # of `arrays.NAMES`, if the file itself names its array
     held: int = 0  # bytes that stay in memory until the slides are gathered
     table: Dataset | None = None  # the rest of what a table knows
@@ -88,35 +88,52 @@ def _hdf5_content(file: Path) -> Content | None:
             with suppress(*() if name in names.values() else (MimnError,)):  # the others are not needed
                 vectors[name] = hdf5.read_array(members[name])
 
-    def fill(out: np.ndarray) -> np.ndarray | None:
+    def fill(out: np.ndarray | None) -> np.ndarray | None:
         with hdf5.opened(file) as members:
-            hdf5.read_array(members[names[kind]], out)
+            if out is not None:
+                hdf5.read_array(members[names[kind]], out)
             return hdf5.read_array(members[names["coordinates"]]) if "coordinates" in names else None
 
     return Content(shape, dtype, fill, kind, patch_size=patch_size, vectors=vectors)
 
 
 def _npy_content(file: Path) -> Content:
-    def fill(out: np.ndarray) -> None:
-        npy_array(file, out)
+    def fill(out: np.ndarray | None) -> None:
+        if out is not None:
+            npy_array(file, out)
 
     return Content(*npy_header(file), fill)
 
 
 def _npz_content(file: Path) -> Content | None:
-    arrays = npz_arrays(file)
-    names = by_kind(list(arrays))
-    if kind := _main_kind(arrays, names):
-        content = held_content(arrays[names[kind]], arrays.get(names.get("coordinates", "")))
-        own = {"patch_size_level0": arrays[names["patch_sizes"]]} if "patch_sizes" in names else {}
-        vectors = {name: arrays[name] for name in _vector_names(arrays, names)}
-        return replace(content, kind=kind, patch_size=stated_patch_size(arrays | own), vectors=vectors)
-    return held_content(next(iter(arrays.values())), None) if len(arrays) == 1 else None
+    outlines = npz_outlines(file)
+    names = by_kind(list(outlines))
+    if not (kind := _main_kind(outlines, names)) and len(outlines) != 1:
+        return None
+    main, places = names[kind] if kind else next(iter(outlines)), names.get("coordinates", "")
+
+    def fill(out: np.ndarray | None) -> np.ndarray | None:
+        wanted: dict[str, np.ndarray | None] = {places: None} if places else {}
+        return npz_arrays(file, wanted if out is None else wanted | {main: out}).get(places)
+
+    vector_names, size_name = _vector_names(outlines, names), names.get("patch_sizes", "")
+    small = [name for name in (*vector_names, *SIZE_FIELDS, size_name) if kind and name in outlines]
+    arrays = npz_arrays(file, dict.fromkeys(small)) if small else {}
+    own = {"patch_size_level0": arrays[size_name]} if size_name in arrays else {}
+    return Content(
+        outlines[main].shape,
+        outlines[main].dtype,
+        fill,
+        kind,
+        patch_size=stated_patch_size(arrays | own),
+        vectors={name: arrays[name] for name in vector_names},
+    )
 
 
 def held_content(array: np.ndarray, coordinates: np.ndarray | None) -> Content:
-    def fill(out: np.ndarray) -> np.ndarray | None:
-        out[...] = array.reshape(out.shape)
+    def fill(out: np.ndarray | None) -> np.ndarray | None:
+        if out is not None:
+            out[...] = array.reshape(out.shape)
         return coordinates
 
     return Content(array.shape, array.dtype, fill, held=array.nbytes)

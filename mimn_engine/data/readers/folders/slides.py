@@ -9,6 +9,7 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.classes import natural_order
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.matrices import selected
 from mimn_engine.data.provenance import Precedent
 from mimn_engine.data.questions import listed, quoted
 from mimn_engine.data.readers.arrays import by_kind
@@ -17,6 +18,7 @@ from mimn_engine.data.readers.facts import Fact, texts_of
 from mimn_engine.data.readers.file_errors import errors_named
 from mimn_engine.data.readers.folders.levels import one_version
 from mimn_engine.data.readers.folders.slide_files import TABLE_SUFFIXES, Content, content_of, held_content
+from mimn_engine.data.readers.folders.slide_matrix import gathered
 from mimn_engine.data.readers.folders.slide_parts import Stems, parts_beside, parts_of
 from mimn_engine.data.readers.formats import AS_TORCH
 from mimn_engine.data.readers.limits import check_size
@@ -51,12 +53,19 @@ class SlideFiles:
             if pickles:
                 raise MimnError(f"Each slide is {AS_TORCH}")
             raise MimnError("No file in it has an array called `features`. Open the folder of feature files.")
+        vectors = _whole_slide_vectors(slides, self.contents)
+        if folders := sorted({file.parent.name for file in vectors}):
+            reading.note(
+                f"Not bags, as each file holds one vector for a whole slide: {listed(map(quoted, folders))}."
+            )
+        slides = [file for file in slides if file not in vectors]
+        kinds |= dict.fromkeys(vectors, "")
         for file in slides:
             with errors_named(file.name):
                 _check_matrix(self.contents[file])
         self.files = one_version(folder, {file: self.contents[file].shape[-2:] for file in slides}, reading)
         self.beside = parts_beside(self.files, kinds)
-        used = {part for parts in self.beside.values() for part in parts.values()}
+        used = {part for parts in self.beside.values() for part in parts.values()} | vectors
         if skipped := [file.name for file in files if kinds.get(file) != "features" and file not in used]:
             reading.note(f"Not bags, as they hold no features: {listed(map(quoted, skipped))}.")
         stems = Stems(slides)
@@ -74,16 +83,11 @@ class SlideFiles:
     def read(self, chosen: np.ndarray) -> Dataset:
         files = [self.files[index] for index in chosen]
         slides = _in_one_order([self.contents[file] for file in files])
-        width = _common_width(files, slides)
-        sizes = [slide.shape[-2] for slide in slides]
-        dtype = np.result_type(*{float_type(slide.dtype) for slide in slides})
-        check_size(sum(sizes) * width * dtype.itemsize)
-        bags, places = Bags.from_sizes(np.empty((sum(sizes), width), dtype), sizes), []
-        for done, (file, slide, patches) in enumerate(zip(files, slides, bags, strict=True)):
-            report(done / len(files), "Reading the slides")
-            with errors_named(file.name):
-                found = slide.fill(patches)
-            found = self._part(file, "coordinates") if found is None else found
+        _check_widths(files, slides)
+        bags, own_places = gathered(files, slides, self.reading)
+        sizes, places = bags.sizes.tolist(), []
+        for file, own in zip(files, own_places, strict=True):
+            found = self._part(file, "coordinates") if own is None else own
             places.append(None if found is None else without_leading_axis(found))
         truths = [self._part(file, "truth") for file in files]
         vectors = _joined_vectors(slides, truths)
@@ -93,7 +97,7 @@ class SlideFiles:
         truths = [None] * len(files) if told_by == _LISTS_BESIDE else _unpadded(truths, by_slide)
         if padding.any():
             sizes, places = [int((~rows).sum()) for rows in by_slide], _unpadded(places, by_slide)
-            bags = Bags.from_sizes(bags.instances[~padding], sizes)
+            bags = Bags.from_sizes(selected(bags.instances, np.flatnonzero(~padding)), sizes)
         truth = self._truth(files, sizes, truths)
         dataset = Dataset(
             bags,
@@ -236,6 +240,12 @@ def _check_matrix(slide: Content) -> None:
         raise MimnError(f"The features must be a matrix of numbers, one row per patch, not {slide.shape}.")
 
 
+def _whole_slide_vectors(slides: list[Path], contents: dict[Path, Content]) -> set[Path]:
+    """Those that sum up a slide whose patches are in another file, as a slide encoder's do."""
+    with_patches = {file.stem for file in slides if len(contents[file].shape) > 1}
+    return {file for file in slides if len(contents[file].shape) == 1 and file.stem in with_patches}
+
+
 def _without_other_formats(slides: list[Path], contents: dict[Path, Content]) -> list[Path]:
     """Of a slide that is saved both as HDF5 and for NumPy, the first, which has the coordinates."""
     is_numpy = {file: file.suffix.lower() in (".npy", ".npz") for file in slides}
@@ -279,7 +289,7 @@ def _order_like(first: Dataset, table: Dataset) -> list[int]:
     return [theirs[name] for name in wanted]
 
 
-def _common_width(files: list[Path], slides: list[Content]) -> int:
+def _check_widths(files: list[Path], slides: list[Content]) -> None:
     width = Counter(slide.shape[-1] for slide in slides).most_common(1)[0][0]
     odd = [
         f"{file.name} ({slide.shape[-1]:,})"
@@ -290,4 +300,3 @@ def _common_width(files: list[Path], slides: list[Content]) -> int:
         raise MimnError(
             f"Most slides have {width:,} features, but not {listed(odd)}. Extract all in the same way."
         )
-    return width

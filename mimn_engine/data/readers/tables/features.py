@@ -2,11 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from mimn_engine.data.bags import Bags
 from mimn_engine.data.classes import class_key, natural_order
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.lazy_matrix import Rows, row_numbers
+from mimn_engine.data.matrices import computed
 from mimn_engine.data.names import distinct
 from mimn_engine.data.questions import NeedsChoice, listed, quoted, setting
 from mimn_engine.data.readers.cells import is_missing, is_numeral, level_key, notation_of
@@ -74,12 +78,16 @@ def with_covariates(dataset: Dataset, names: list[str], reading: Reading) -> Dat
     added = features_of(table.columns, set(np.flatnonzero(is_category).tolist()), reading)
     per_bag = table.matrix([each.column for each in added], None, [each.numbers for each in added])
     bags = dataset.bags
-    check_size(2 * bags.instances.nbytes)
-    instances = np.hstack([bags.instances, bags.spread(per_bag.astype(bags.instances.dtype))])
+    instances = computed(bags.n_instances, partial(_beside, bags, per_bag.astype(bags.instances.dtype)))
     own = dataset.feature_names or [f"feature {at + 1}" for at in range(bags.n_features)]
     reading.found.feature_columns += [each.column.key for each in added]
     feature_names = tuple(distinct([*own, *(each.name for each in added)]))
     return replace(dataset, bags=bags.with_instances(instances), feature_names=feature_names)
+
+
+def _beside(bags: Bags, per_bag: np.ndarray, rows: Rows) -> np.ndarray:
+    owners = bags.offsets.searchsorted(row_numbers(rows), "right") - 1
+    return np.hstack([bags.instances[rows], per_bag[owners]])
 
 
 def known_levels(column: Column, asked: Request) -> list[str] | None:
