@@ -23,6 +23,7 @@ class Column:
     values: np.ndarray  # what it is sorted by
     text: Callable[[Any], str] = str
     is_long: bool = False  # so that its texts may be cut short, and get a tooltip
+    can_sort: bool = True
 
 
 @guarded
@@ -110,8 +111,8 @@ class ColumnTable(QTableView):
 
         def sort(section: int) -> None:
             by, was_descending = self.sorted_column(self.rows.columns)
-            clicked = self.rows.columns[section]
-            self.sorting = (clicked.title, not was_descending if clicked is by else descending)
+            if (clicked := self.rows.columns[section]).can_sort:
+                self.sorting = (clicked.title, not was_descending if clicked is by else descending)
             on_change()
 
         self.sorting = (title, descending)
@@ -121,7 +122,8 @@ class ColumnTable(QTableView):
     def sorted_column(self, columns: list[Column]) -> tuple[Column, bool]:
         """And whether it descends. Without the one that was chosen, it is the first."""
         title, descending = self.sorting
-        return next(((each, descending) for each in columns if each.title == title), (columns[0], False))
+        chosen = ((each, descending) for each in columns if each.title == title and each.can_sort)
+        return next(chosen, (columns[0], False))
 
     def scroll_to_current(self) -> None:
         across = self.horizontalScrollBar().value()

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMenu
 
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.marks import NO_MARK
+from mimn_engine.data.store import stored_bytes
 from mimn_engine.saving.trained_model import MODEL_SUFFIX
 from mimn_gui.explore.state.look import DETAILS, DIAGRAMS
 from mimn_gui.explore.state.model_state import ModelState
@@ -140,6 +141,8 @@ class Menus(QObject):
         menu.addSeparator()
         menu.addMenu(self.export)
         self._export(self.export)
+        self._add(menu, "&Clear Cached Slides…", "", window.clear_cached_slides)
+        menu.aboutToShow.connect(lambda: self.actions["Clear Cached Slides"].setVisible(stored_bytes() > 0))
         menu.addSeparator()
         self._add(menu, "&Quit", "Ctrl+Q", window.close)
 

@@ -9,6 +9,8 @@ from PySide6.QtGui import QIcon, QScreen
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar
 
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.memory import in_gigabytes
+from mimn_engine.data.store import clear_stores, store_folder, stored_bytes
 from mimn_engine.errors import MimnError
 from mimn_engine.saving.trained_model import MODEL_SUFFIX
 from mimn_gui.explore.exporting import Exporting
@@ -76,6 +78,7 @@ class Workbench(QMainWindow):
         self.recovery = Recovery(self.saving, self.recovery_banner)
         self.exporting = Exporting(self.explorer, self.writer, self)
         self.mark_files = MarkFiles(self.explorer, self.writer, self)
+        self._clearing = Runner(self)
         self.presenting = False
         self._compare: Any = None
         self._compared: tuple[Dataset, Marks, Dataset] | None = None
@@ -166,6 +169,18 @@ class Workbench(QMainWindow):
     def ask_to_open(self, kinds: str = "All files (*)") -> None:
         if path := prompts.file_to_open(self, "Open", kinds):
             self.open_path(path)
+
+    def clear_cached_slides(self) -> None:
+        """Delete the copies on disk of slides that did not fit in memory."""
+        question = (
+            f"Delete the {in_gigabytes(stored_bytes())} of cached slides in {store_folder()}? Your own files "
+            "stay, and are copied again when you next open them. Slides that are open now free their space "
+            "when the app closes, and must be opened again before they are tuned or compared on."
+        )
+        if prompts.ask(self, question, "Delete"):
+            self._clearing.start(
+                clear_stores, lambda _: self.banner.show_info("The cached slides are deleted.")
+            )
 
     def open_path(self, path: str, options: dict[str, Any] | None = None) -> None:
         """Data, a model, a workspace, a lesson or an exported comparison."""

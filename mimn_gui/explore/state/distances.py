@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.numerics.gaps import filled_like
+from mimn_engine.data.matrices import is_beyond_memory
 from mimn_engine.numerics.scaling import Scaling
 from mimn_engine.progress import taking_turns
 from mimn_engine.settings import MethodSettings
@@ -20,6 +20,7 @@ from mimn_gui.kit.runner import Runner
 
 MOST_BAGS = 3000  # a larger matrix has more rows than a screen has pixels
 _UNASKED_SECONDS = 20
+_SAMPLED_INSTANCES, _FEWEST_INSTANCES = 12_000, 4  # in all, and of a bag
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,21 @@ class Measure:
             shown.data, shown.metric, model.settings["scaling"] if model.abilities.compares_bags else None
         )
 
-    def scaled(self, chosen: np.ndarray) -> Bags:
+    @property
+    def most_instances(self) -> int | None:
+        """To which each bag is thinned, where the data does not fit in memory."""
+        bags = self.data.dataset.bags
+        limit = max(_FEWEST_INSTANCES, _SAMPLED_INSTANCES // len(bags))
+        return limit if is_beyond_memory(bags.instances) else None
+
+    def scaled(self, chosen: np.ndarray, may_thin: bool = True) -> Bags:
         """These bags as a dissimilarity method trained on this data sees them."""
-        train = self.data.parts["train"].bags
-        bags = filled_like(self.data.dataset.bags, train)
-        kind = self.scaling or MethodSettings.scaling
-        return Scaling.fit(bags[train] if len(train) else bags, kind).apply(bags[chosen])
+        train, whole = self.data.parts["train"].bags, self.data.space.bags
+        bags = whole if (most := self.most_instances) is None else whole.thinned(np.arange(len(whole)), most)
+        scaling = Scaling.fit(
+            bags.view(train) if len(train) else bags, self.scaling or MethodSettings.scaling
+        )
+        return scaling.apply((bags if may_thin else whole)[chosen])
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,5 +181,5 @@ def _matrix(measure: Measure, most_seconds: float) -> Matrix | str:
 def _links(measure: Measure, first: int, second: int) -> Any:
     from mimn_engine.dissimilarity.links import bag_links
 
-    pair = measure.scaled(np.array([first, second]))
+    pair = measure.scaled(np.array([first, second]), may_thin=False)
     return bag_links(pair[0], pair[1], measure.metric)

@@ -6,6 +6,7 @@ from mimn_gui.explore.state.asking import Asking
 from mimn_gui.explore.state.data_state import DataState
 from mimn_gui.explore.state.distances import Distances
 from mimn_gui.explore.state.drawing import Drawing
+from mimn_gui.explore.state.layouts import Layouts
 from mimn_gui.explore.state.lone_column import LoneColumn
 from mimn_gui.explore.state.look import BRUSHES
 from mimn_gui.explore.state.look_state import LookState
@@ -15,7 +16,6 @@ from mimn_gui.explore.state.panes import Panes
 from mimn_gui.explore.state.pins import Pins
 from mimn_gui.explore.state.sweep_state import Sweep
 from mimn_gui.explore.state.terrain import Terrain
-from mimn_gui.explore.state.tsne_layout import TsneLayout
 
 
 class Explorer(QObject):
@@ -29,7 +29,7 @@ class Explorer(QObject):
         self.look = LookState(self.data)
         self.panes = panes = Panes(self.data, self.look)
         self.playback = panes.playback
-        self.pins, self.drawing, self.tsne = Pins(panes), Drawing(panes), TsneLayout(panes)
+        self.pins, self.drawing, self.layouts = Pins(panes), Drawing(panes), Layouts(panes)
         self.sweep, self.marking = Sweep(panes), Marking(panes)
         self.asking = Asking(panes, self.marking)
         self.terrain, self.lone_column = Terrain(panes, self.pins), LoneColumn(panes)
@@ -38,7 +38,14 @@ class Explorer(QObject):
         panes.made.connect(self._add_distances)
         panes.changed.connect(self._drop_distances)
         self.controls: tuple[str, ...] | None = None  # the only ones on offer, or None for all
-        for source in (self.data, panes, self.drawing, self.pins.runner, self.sweep.runner, self.tsne.runner):
+        for source in (
+            self.data,
+            panes,
+            self.drawing,
+            self.pins.runner,
+            self.sweep.runner,
+            self.layouts.runner,
+        ):
             source.failed.connect(self.failed)
         self.marking.failed.connect(self.failed)
         self.look.changed.connect(self._put_down_hidden_tools)
@@ -58,7 +65,7 @@ class Explorer(QObject):
 
     @property
     def settled(self) -> bool:
-        on_request = (self.tsne, self.terrain, self.asking, self.lone_column, *self.distances_of.values())
+        on_request = (self.layouts, self.terrain, self.asking, self.lone_column, *self.distances_of.values())
         behind = any(each.behind for each in on_request)
         return all(model.settled for model in self.models) and not (behind or self.sweep.runner.busy)
 
@@ -116,7 +123,7 @@ class Explorer(QObject):
     def stop(self) -> None:
         self.data.stop()
         self.asking.stop()
-        self.tsne.stop()
+        self.layouts.stop()
         self.terrain.stop()
         self.sweep.runner.cancel()
         for model in self.models:

@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_engine.numerics.lasso import inside_polygon
 from mimn_engine.numerics.projection import core_span
-from mimn_gui.explore.state.distances import Matrix
+from mimn_gui.explore.state.distances import Matrix, Measure
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas
@@ -33,7 +33,9 @@ class _DistanceCanvas(Canvas):
             self.set_legend([])
             return
         shown, total = len(self.matrix.bags), len(self.shown.data.dataset.bags)
-        self.note = f"A random {shown:,} of {total:,} bags" if shown < total else ""
+        most = Measure.of(self.shown).most_instances
+        notes = [f"A random {shown:,} of {total:,} bags"] * (shown < total)
+        self.note = "; ".join(notes + ([f"From at most {most:,} instances of each bag"] if most else []))
         self.draw_matrix(self.matrix)
         if self.matrix is not before:
             self.fit()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
+from mimn_engine.data.matrices import column_view, is_beyond_memory
 from mimn_engine.data.summary import counted
 from mimn_engine.numerics.decisions import highest
 from mimn_gui.explore.state.data import Data
@@ -83,7 +84,7 @@ class InstanceList(QWidget):
     def _list(self, shown: Shown) -> None:
         self._columns, rows = _own_columns(shown) + self._feature_columns(shown.data), shown.listed_rows
         by, descending = self.table.sorted_column(self._columns)
-        values = by.values[rows].astype(np.float64) if len(rows) < len(by.values) else by.values
+        values = by.values[rows].astype(np.float64) if len(rows) < len(by.values) else by.values[:]
         self._order = rows[highest(values if descending else np.negative(values, dtype=float), _MOST_ROWS)]
         which = counted(len(rows), "selected instance" if shown.selection else "instance")
         first = f"The first {_MOST_ROWS:,} of " * (len(rows) > _MOST_ROWS)
@@ -93,8 +94,15 @@ class InstanceList(QWidget):
 
     def _feature_columns(self, data: Data) -> list[Column]:
         if self._features is None or self._features[0] is not data:
-            columns = enumerate(data.dataset.bags.instances.T)
-            self._features = data, [Column(data.space.name(k), each, "{:.4g}".format) for k, each in columns]
+            instances = data.dataset.bags.instances
+            can_sort = not is_beyond_memory(instances)  # or a click would read all of it from disk
+            self._features = (
+                data,
+                [
+                    Column(data.space.name(k), column_view(instances, k), "{:.4g}".format, can_sort=can_sort)
+                    for k in range(instances.shape[1])
+                ],
+            )
         return self._features[1]
 
 

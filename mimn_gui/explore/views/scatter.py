@@ -6,6 +6,7 @@ import numpy as np
 
 from mimn_engine.numerics.projection import Plane, feature_plane
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.layouts import needs_layout
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.cloud_canvas import CloudCanvas
 from mimn_gui.explore.views.paint import paint_for
@@ -24,7 +25,7 @@ class Scatter(CloudCanvas):
         self._fitted: Any = None
         self.view_box.sigRangeChanged.connect(self._range_changed)
         self.view_box.sigResized.connect(self._resized)
-        explorer.tsne.changed.connect(self.follower.invalidate)
+        explorer.layouts.changed.connect(self.follower.invalidate)
 
     @property
     def space(self) -> object:
@@ -44,7 +45,7 @@ class Scatter(CloudCanvas):
         shown, by_score = self.shown, self.shown.axes == "score"
         axes = (shown.data, shown.axes, shown.axes == "features" and shown.features, by_score and shown.focus)
         if (plane := self._plane(axes)) is None:
-            self.show_instead(self.explorer.tsne.status if shown.axes == "tsne" else "")
+            self.show_instead(self.explorer.layouts.status if needs_layout(shown) else "")
             return
         self.place(plane)
         self._keep_fitted(plane, axes)
@@ -71,9 +72,11 @@ class Scatter(CloudCanvas):
         shown = self.shown
         if shown.axes == "score":
             return shown.frame.score_plane if shown.frame else None
+        if needs_layout(shown):
+            return self.explorer.layouts.plane(shown)
         if shown.axes == "features":
             return self.plane if axes == self._axes else feature_plane(shown.data.space, *shown.features)
-        return self.explorer.tsne.plane(shown) if shown.axes == "tsne" else shown.data.plane
+        return shown.data.plane
 
     def _keep_fitted(self, plane: Plane, axes: Any) -> None:
         choice, first, other = self.shown.data.choice, self._axes is None, axes != self._axes
