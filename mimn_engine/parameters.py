@@ -98,6 +98,10 @@ class Real(Parameter):
     open_high: bool = False
     log: bool = False  # sliders and plots use a logarithmic scale
     slider: tuple[float, float] | None = None  # the useful part of the range; gives the form a slider
+    zero: str = ""  # what 0 stands for, where the number would mislead
+
+    def in_words(self, value: Any) -> str:
+        return self.zero if self.zero and value == 0 else super().in_words(value)
 
     @property
     def expected(self) -> str:

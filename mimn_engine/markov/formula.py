@@ -69,7 +69,7 @@ def formula(chosen: Mapping[str, Any]) -> list[tuple[str, str]]:
         ("Instance score", score),
         ("Hidden labels", rf"$h_i ∈ \{{0, 1\}}$; $t = Σ\,h_i$ of the bag's $m$ instances{typical}"),
         ("Potential", _potential(chosen)),
-        ("Bag score", rf"$F(±) = \max_h\,[{factor}Σ\,h_i\,s_i + C_±(t)]$"),
+        ("Bag score", rf"$F(±) = \max_h\,[{factor}Σ\,h_i\,s_i + ψ_±(t)]$"),
         ("Decision", "$D = F(+) - F(-)$"),
         ("Loss", _loss(chosen)),
     ]
@@ -88,13 +88,13 @@ def as_text(line: str) -> str:
 def _potential(chosen: Mapping[str, Any]) -> str:
     if chosen["potential"] == "gmimn":
         return (
-            f"$C_+(t) = c^+_k$ if $t ≥ 1$, and $C_-(t) = c^-_k$ if $t < m$, where $t/m$ is in bin $k$ of "
+            f"$ψ_+(t) = c^+_k$ if $t ≥ 1$, and $ψ_-(t) = c^-_k$ if $t < m$, where $t/m$ is in bin $k$ of "
             f"{chosen['kappa']}; otherwise $-∞$"
         )
     positive, negative = ("0", "0") if chosen["cardinality"] == "held" else ("c^+", "c^-")
     least = rf"{chosen['rho']:g}\,m"
     enough, few = (f"≥ {least}", f"< {least}") if chosen["potential"] == "rmimn" else ("≥ 1", "= 0")
-    return f"$C_+(t) = {positive}$ if $t {enough}$, and $C_-(t) = {negative}$ if $t {few}$; otherwise $-∞$"
+    return f"$ψ_+(t) = {positive}$ if $t {enough}$, and $ψ_-(t) = {negative}$ if $t {few}$; otherwise $-∞$"
 
 
 def _loss(chosen: Mapping[str, Any]) -> str:

@@ -58,13 +58,13 @@ class AttentionSettings(MethodSettings):
 
     def formula_lines(self) -> list[tuple[str, str]]:
         weights = {
-            "gated": r"$a_i = \mathrm{softmax}_i\,[u \cdot (\tanh(V h_i) \odot σ(U h_i))]$",
+            "gated": r"$a_i = \mathrm{softmax}_i\,[u \cdot (\tanh(V z_i) \odot σ(U z_i))]$",
             "max": "$a_i = 1$ for the highest score, shared if there are several, and otherwise $0$",
             "mean": "$a_i = 1/m$, for each of the bag's $m$ instances",
         }
         return [
-            ("Hidden layer", r"$h_i = \max(0, W x_i + b)$, with far-out values of $x_i$ drawn in"),
-            ("Instance score", r"$s_i = w \cdot h_i + c$"),
+            ("Hidden layer", r"$z_i = \max(0, W x_i + b)$, with far-out values of $x_i$ drawn in"),
+            ("Instance score", r"$s_i = w \cdot z_i + c$"),
             ("Attention", weights[self.pooling]),
             ("Bag score", r"$D = Σ\,a_i\,s_i$"),
             ("Loss", r"the mean of $\log(1 + e^{-Y D})$, with the classes weighing the same"),
@@ -79,7 +79,7 @@ class AttentionRegressorSettings(AttentionSettings):
         hidden, _, attention, *_ = super().formula_lines()
         return [
             hidden,
-            ("Instance value", r"$v_i = w \cdot h_i + c$"),
+            ("Instance value", r"$v_i = w \cdot z_i + c$"),
             attention,
             ("Bag's number", r"$\hat{y} = Σ\,a_i\,v_i$"),
             ("Loss", r"the mean of $(y - \hat{y})^2$, as a share of the variance of $y$"),

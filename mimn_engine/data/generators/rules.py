@@ -51,8 +51,9 @@ Ratio = Annotated[
 PositiveShare = Annotated[
     float | None,
     Real(
-        "Positive share", "The usual share of positive instances in a positive bag, within the rule. "
-        "Auto varies it from bag to bag.", 0, 1, slider=(0, 1), automatic=True, advanced=True,
+        "Positive share", "The usual share of positive instances in a positive bag, within the rule: "
+        "0 gives the fewest that it allows. Auto varies it from bag to bag.", 0, 1, slider=(0, 1),
+        zero="fewest", automatic=True, advanced=True,
         when_automatic=lambda _: VARIES, when=OF_CLASSES,
     ),
 ]  # fmt: skip

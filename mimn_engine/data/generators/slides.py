@@ -1,5 +1,6 @@
 """Slide-like bags: thousands of patches with coordinates, and a small tumour."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -78,8 +79,8 @@ def make_slides(
     offsets = np.round(np.concatenate([[0], ends]) / ends[-1] * n_bags * n_patches)
     bags = Bags(np.empty((n_bags * n_patches, n_features), np.float32), offsets)
     coordinates, truth = np.empty((bags.n_instances, 2), np.float32), np.zeros(bags.n_instances, bool)
-    slides = zip(bags, bags.split(coordinates), bags.split(truth), strict=True)
-    for index, (patches, places, tumour) in enumerate(slides):
+    parts = zip(bags, bags.split(coordinates), bags.split(truth), strict=True)
+    for index, (patches, places, tumour) in enumerate(parts):
         report(index / n_bags, "Generating slides")
         spots = _tissue_outline(rng, len(patches))
         places[:] = np.column_stack([spots.real, spots.imag])
@@ -94,10 +95,14 @@ def make_slides(
     owners = np.arange(n_bags) // (2 * slides_per_patient) * 2 + np.arange(n_bags) % 2
     if nuisance:
         _add_nuisance(bags, owners, nuisance, rng)
-    return rules.generated(
+    slides = rules.generated(
         "Generated slides", bags, labels, truth, target=Target.classes(("normal", "tumour")),
         coordinates=coordinates, groups=owners if slides_per_patient > 1 and patients == "known" else None,
     )  # fmt: skip
+    if slides_per_patient == 1:
+        return slides
+    numbers = np.arange(n_bags) // 2 % slides_per_patient + 1
+    return replace(slides, bag_ids=[f"P{owner + 1}-{k}" for owner, k in zip(owners, numbers, strict=True)])
 
 
 def _add_nuisance(bags: Bags, patients: np.ndarray, strength: float, rng: np.random.Generator) -> None:
