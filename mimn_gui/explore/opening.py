@@ -44,6 +44,11 @@ class Opening(QObject):
                 self.import_data(source.location, source.options, model)
             else:
                 self._explorer.report_failure(str(error))
+                if Path(source.location).exists():
+                    self._banner.show_error(
+                        str(error),
+                        ("Options…", lambda: self.import_data(source.location, source.options, model)),
+                    )
 
         self._explorer.data.open(DataChoice(source), self._after(source, model), refused, model=model)
 
@@ -68,11 +73,12 @@ class Opening(QObject):
         dialog.finished.connect(closed)
         dialog.open()
 
-    def ask_to_import(self, folder: bool = False) -> None:
-        ask = prompts.folder_to_open if folder else prompts.file_to_open
-        if path := ask(self._window, "Import data"):
-            source = self._explorer.data.current.choice.source
-            self.import_data(path, source.options if source and Path(source.location) == Path(path) else None)
+    def read_again(self) -> None:
+        """The import dialog, for the file that is on show or on its way."""
+        data = self._explorer.data
+        if (source := data.choice.source) and source.is_path:
+            data.stop()
+            self.import_data(source.location, source.options)
 
     def ask_for_folder(self) -> None:
         if path := prompts.folder_to_open(self._window, "Open a folder of slides or pictures"):

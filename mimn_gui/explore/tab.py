@@ -41,7 +41,8 @@ class ExploreTab(QWidget):
         self._columns = _splitter(
             Qt.Orientation.Horizontal, (self.setup, 0), (self.stage, 3), (self._beside, 3), (self._right, 2)
         )
-        layout = column(self._caption_bar, self._columns, self.transport, grow=1)
+        self._banner_place = column()
+        layout = column(self._caption_bar, self._banner_place, self._columns, self.transport, grow=2)
         layout.setContentsMargins(8, 6, 8, 8)
         self.setLayout(layout)
         self._shared: object = None
@@ -50,7 +51,7 @@ class ExploreTab(QWidget):
         self._presenting = self._trained = False
         self._share_out()
         theme.changes.changed.connect(self._share_out)
-        Follower(self, self._show_setup, explorer.controls_changed)
+        Follower(self, self._show_setup, explorer.controls_changed, explorer.panes.shown_changed)
         self._follower = PatientFollower(
             self,
             self._show_sides,
@@ -89,8 +90,8 @@ class ExploreTab(QWidget):
         if self._cover is not None:
             self._cover.hide()
         self._cover = cover
-        for part in (self._columns, self.transport):
-            part.setVisible(cover is None)
+        self._columns.setVisible(cover is None)
+        self._show_setup()
         if cover is not None:
             cast(QBoxLayout, self.layout()).addWidget(cover, 1)
             cover.show()
@@ -108,24 +109,38 @@ class ExploreTab(QWidget):
         summary = shown.frame is not None and bool(shown.frame.model.remarks())
         return self._trained and (method.has_loss_curve or (summary and details)), details
 
+    def _wanted_parts(self) -> tuple[bool, bool, bool, bool, bool]:
+        """Whether to show the view, the curves, the sweep, the details and a diagram."""
+        explorer, details = self._explorer, self._explorer.look.current.details
+        lights, has_diagram = explorer.spotlight.lights, details in DIAGRAMS
+        unfolded, sweeping = details != NO_DETAILS and not has_diagram, explorer.sweep.choice is not None
+        if not explorer.spotlight:
+            curves, lower = (unfolded and each for each in self._with_content())
+            return True, curves or bool(explorer.pins.pins and not has_diagram), sweeping, lower, has_diagram
+        lower = unfolded and (lights("details") or (details == "weights" and lights("bins")))
+        beside = (
+            lights("loss", "accuracy"),
+            sweeping and lights("sweep"),
+            lower,
+            has_diagram and lights("details"),
+        )
+        return lights("view") or not any(beside), *beside
+
     def _side_panels(self) -> tuple[Curves, Details]:
         """The chosen model's."""
         explorer, model = self._explorer, self._explorer.model
         if model not in self._sides:
-            self._sides[model] = (Curves(model, explorer.pins), Details(explorer, model))
+            self._sides[model] = (Curves(explorer, model), Details(explorer, model))
             for box, panel in zip((self._upper, self._lower), self._sides[model], strict=True):
                 cast(QLayout, box.layout()).addWidget(panel)
         return self._sides[model]
 
     def _show_sides(self) -> None:
         explorer = self._explorer
-        drawn = self.diagrams if explorer.look.current.details in DIAGRAMS else None
+        has_view, curves, sweeping, lower, has_diagram = self._wanted_parts()
+        drawn, upper = self.diagrams if has_diagram else None, curves or sweeping
         for diagrams in sorted(self._diagrams.values(), key=lambda each: each is drawn):
             diagrams.setVisible(diagrams is drawn)
-        unfolded = explorer.look.current.details != NO_DETAILS and not drawn
-        sweeping = explorer.sweep.choice is not None
-        curves, lower = (unfolded and each for each in self._with_content())
-        upper = curves or sweeping or bool(explorer.pins.pins and not drawn)
         if sweeping and self.sweep is None:
             from mimn_gui.explore.views.sweep_plot import SweepPanel  # not needed for the first paint
 
@@ -139,7 +154,8 @@ class ExploreTab(QWidget):
             filter(None, chain(*self._sides.values(), [self.sweep])), key=wanted.__contains__
         ):
             panel.setVisible(panel in wanted)
-        boxes = {
+        boxes: dict[QWidget, bool] = {
+            self.stage: has_view,
             self._upper: upper,
             self._lower: lower,
             self._right: upper or lower,
@@ -168,18 +184,32 @@ class ExploreTab(QWidget):
         return super().focusNextPrevChild(forward)
 
     def _show_setup(self) -> None:
-        self.setup.setVisible(self.setup.has_controls)
+        explorer, spotlight = self._explorer, self._explorer.spotlight
+        self.setup.setVisible(self.setup.has_controls and not spotlight)
+        # Several panes have their scores in their headings.
+        needs_it = [
+            bool(each.run) and (each.shown.stale or not explorer.panes.several) for each in explorer.models
+        ]
+        has_transport = not spotlight or spotlight.has_playback or any(needs_it)
+        self.transport.setVisible(has_transport and self._cover is None)
+        # A message must be seen on a stage that has no view, too.
+        place = self._banner_place if spotlight else self.stage.banner_place
+        if place.indexOf(self.stage.banner) < 0:
+            place.addWidget(self.stage.banner)
 
     def _share_out(self) -> None:
         """Also when a diagram comes or goes: after a drag, a hidden column's share is out of proportion."""
         scale = theme.current().scale
-        if self._shared != (scale, self._beside.isHidden()):
-            self._shared = scale, self._beside.isHidden()
+        if self._shared != (
+            shared := (scale, self._beside.isHidden(), spotlight := self._explorer.spotlight)
+        ):
+            self._shared = shared
             side = round(_SIDE_WIDTH * scale)
             self.setup.setMinimumWidth(round(0.98 * side))
             # Text that is large for the screen needs the room on the right more than the settings do.
             tight = [self.setup.minimumWidth(), 5250, 7500, 4750]
-            self._columns.setSizes(tight if scale != 1 else [side, 6000, 7500, 4000])
+            sizes = [0, 4300, 5700, 4300] if spotlight else tight if scale != 1 else [side, 6000, 7500, 4000]
+            self._columns.setSizes(sizes)
             self._right.setSizes([4000, 6000])
 
 

@@ -58,7 +58,7 @@ class Legend(QWidget):
     def _key_width(self, entry: LegendEntry) -> float:
         metrics = self.fontMetrics()
         if entry.ramp:
-            return 6 * metrics.height() + sum(metrics.horizontalAdvance(end) + 4 for end in entry.ends)
+            return 6.2 * metrics.height() + sum(metrics.horizontalAdvance(end) + 4 for end in entry.ends)
         return metrics.height() if entry.symbol else 0
 
     def _text(self, entry: LegendEntry) -> str:
@@ -127,6 +127,7 @@ class Legend(QWidget):
             painter.fillPath(placed.map(Symbols[entry.symbol]), colour)
 
     def _draw_ramp(self, painter: QPainter, entry: LegendEntry, key: QRectF) -> None:
+        key = key.adjusted(0, 0, -0.2 * key.height(), 0)  # a gap before its text
         before, after = (self.fontMetrics().horizontalAdvance(end) + 4 for end in entry.ends)
         bar = key.adjusted(before, key.height() / 4, -after, -key.height() / 4)
         gradient = QLinearGradient(bar.topLeft(), bar.topRight())

@@ -99,6 +99,7 @@ def qt_html(tex: str, pixels: float, colour: str, ratio: float) -> str:
     return (
         f'<img src="data:image/png;base64,{buffer.data().toBase64().toStdString()}" alt="{html.escape(tex)}" '
         f'width="{size.width()}" height="{size.height()}" style="vertical-align: middle">'
+        "&#8288;"  # or a full stop after it could start the next line
     )
 
 
@@ -114,6 +115,11 @@ def svg(tex: str) -> str:
         f'width="{width}em" height="{height}em" viewBox="0 {-outline.ascent:.3f} {width} {height}" '
         f'style="vertical-align: {-outline.descent:.3f}em"><path fill="currentColor" d="{steps}"/></svg>'
     )
+
+
+def can_set(tex: str) -> bool:
+    """False for a formula that is shown as its source."""
+    return _outline(tex) is not None
 
 
 class Typesetter(Runner):
@@ -161,10 +167,11 @@ class MathLabel(QLabel):
 
     def _draw(self) -> None:
         colours = theme.current()
-        style = theme.FONT_PIXELS * colours.scale, colours.text, self.devicePixelRatioF()
+        self.ensurePolished()
+        style = self.fontInfo().pixelSize(), colours.text, self.devicePixelRatioF()
         self.setText(FORMULA.sub(lambda found: qt_html(html.unescape(found[1]), *style), self.source))
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.DevicePixelRatioChange:
+        if event.type() in (QEvent.Type.DevicePixelRatioChange, QEvent.Type.FontChange):
             self._prepare()
         return super().event(event)

@@ -9,12 +9,14 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.look import DIAGRAMS
 from mimn_gui.kit import prompts
 from mimn_gui.kit.documents import path_to_save, stamp_of
 from mimn_gui.kit.widgets import Banner
 from mimn_gui.kit.writer import Writer
 from mimn_gui.lessons.draft import Draft
 from mimn_gui.lessons.lesson import LESSON_SUFFIX, UNTITLED, Lesson, write_lesson
+from mimn_gui.lessons.scene import WRITTEN, Scene
 from mimn_gui.lessons.staging import recorded
 from mimn_gui.lessons.state import Lessons
 
@@ -56,8 +58,10 @@ class Authoring(QObject):
         lessons = self._lessons
         if not lessons.editing:
             lessons.edit(lessons.draft)
-        place = min(lessons.index + 1, len(self._lesson.scenes))
-        self._change(self._lesson.with_scenes(place, place, replace(recorded(self._explorer), controls=())))
+        place, scene = min(lessons.index + 1, len(self._lesson.scenes)), recorded(self._explorer)
+        self._change(
+            self._lesson.with_scenes(place, place, replace(scene, controls=(), subject=_usual_subject(scene)))
+        )
         lessons.index = place
         lessons.take_as_staged()
 
@@ -66,8 +70,8 @@ class Authoring(QObject):
             new = recorded(self._explorer)
             # A window cannot show that a scene is to play, and its playback may be anywhere by now.
             training = new.training if "no" in (old.training, new.training) else old.training
-            new = replace(new, caption=old.caption, controls=old.controls, goal=old.goal, training=training)
-            self.amend(**vars(new))
+            written = {name: getattr(old, name) for name in WRITTEN}
+            self.amend(**vars(new) | written | {"training": training})
             self._lessons.take_as_staged()
 
     def amend(self, typing: str | None = None, **changes: Any) -> None:
@@ -180,3 +184,8 @@ class Authoring(QObject):
         self._banner.show_error(
             f"{cause} Put the data beside the lesson, or locate it.", ("Locate Data…", locate)
         )
+
+
+def _usual_subject(scene: Scene) -> tuple[str, ...]:
+    """A teacher who has opened a sweep or a diagram means to show it."""
+    return ("sweep",) if scene.sweep else ("view", "details") if scene.look.details in DIAGRAMS else ("view",)

@@ -1,6 +1,7 @@
 """A caption, typeset. It is as tall as its text, up to a share of the window, and then it scrolls."""
 
 from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QTextEdit
 
 from mimn_gui.kit import theme
@@ -9,6 +10,7 @@ from mimn_gui.kit.typesetting import Typesetter, qt_html
 from mimn_gui.kit.widgets import named
 from mimn_gui.lessons.captions import caption_html, formulas_in
 
+_SIZES = range(theme.FONT_PIXELS + 4, theme.FONT_PIXELS - 2, -1)  # of a caption that fills its room
 _STYLE = """
 p, ul, ol, pre, blockquote, table, h1, h2, h3, h4, h5, h6 { margin-top: 2px; margin-bottom: 2px }
 h1, h2, h3, h4, h5, h6 { font-size: medium }
@@ -50,11 +52,40 @@ class CaptionView(QTextEdit):
         self._typesetter.prepare(formulas_in(self._caption) if self._caption else (), self._draw)
 
     def _draw(self) -> None:
+        self._set_text(theme.FONT_PIXELS + 2)
+
+    def _set_text(self, size: int) -> None:
         colours = theme.current()
-        style = (theme.FONT_PIXELS + 2) * colours.scale, colours.text, self.devicePixelRatioF()
+        pixels, font = round(size * colours.scale), self.font()
+        font.setPixelSize(pixels)
+        self.document().setDefaultFont(font)
+        style = pixels, colours.text, self.devicePixelRatioF()
         self.setHtml(self._caption and caption_html(self._caption, lambda tex: qt_html(tex, *style)))
 
     def _fit(self) -> None:
         self.setFixedHeight(
             round(min(self.document().size().height() + 1, self._share * self.window().height()))
         )
+
+
+@guarded
+class FillingCaption(CaptionView):
+    """It takes the room that it is given. A long text shrinks a little before it scrolls."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().height() != event.oldSize().height():
+            self._prepare()
+
+    def _draw(self) -> None:
+        for size in _SIZES:
+            self._set_text(size)
+            if self.document().size().height() <= self.height():
+                break
+
+    def _fit(self) -> None:
+        pass

@@ -1,5 +1,6 @@
 """Captions are Markdown with formulas. With no HTML, images or links, they can load and run nothing."""
 
+import html
 import re
 from collections.abc import Callable
 from functools import cache
@@ -34,9 +35,9 @@ def _markdown() -> "MarkdownIt":
 
 def caption_html(caption: str, typeset: Callable[[str], str]) -> str:
     """`typeset` gives the HTML of a formula."""
-    html = _markdown().render(caption, {"typeset": typeset}).strip()
+    text = _markdown().render(caption, {"typeset": typeset}).strip()
     # A formula that stands apart needs no line breaks of its own.
-    return re.sub(r"<br>\s*(?=<div)|(?<=</div>)\s*<br>", "", html)
+    return re.sub(r"<br>\s*(?=<div)|(?<=</div>)\s*<br>", "", text)
 
 
 def formulas_in(caption: str) -> list[str]:
@@ -48,6 +49,19 @@ def formulas_in(caption: str) -> list[str]:
 
     caption_html(caption, note)
     return found
+
+
+def stray_tex(caption: str) -> list[str]:
+    """TeX's commands and brackets outside the formulas, where they are shown as typed."""
+    prose = re.sub(r"(?s)`.*?`|\$\$.*?\$\$", "", caption)
+    for tex in formulas_in(prose):
+        prose = prose.replace(tex, "")
+    return re.findall(r"(?<![\w:\\])\\(?:[A-Za-z]+|\(|\[)", prose)
+
+
+def plain_words(caption: str) -> str:
+    """One line of plain text, for a list. A formula is left out."""
+    return " ".join(html.unescape(re.sub("<.*?>", "", caption_html(caption, lambda _: "…"))).split())
 
 
 def as_markdown(plain: str) -> str:

@@ -22,9 +22,10 @@ def keys_for(by: int, editing: bool, presenting: bool) -> list[str]:
 class Clicker(QObject):
     """The menu's keys come before those of any control but a text box. This deals with the boxes."""
 
-    def __init__(self, lessons: Lessons, tab: QWidget) -> None:
-        super().__init__(tab)
-        self._lessons, self._tab = lessons, tab
+    def __init__(self, lessons: Lessons, *panels: QWidget) -> None:
+        """`panels` hold the scenes' controls."""
+        super().__init__(panels[0])
+        self._lessons, self._panels = lessons, panels
         app = QApplication.instance()
         assert isinstance(app, QApplication)
         app.focusChanged.connect(self._watch)
@@ -41,9 +42,12 @@ class Clicker(QObject):
         return event.type() == QEvent.Type.ShortcutOverride and bool(is_ours)
 
     def _watch(self, before: QWidget | None, now: QWidget | None) -> None:
-        if isinstance(now, QLineEdit) and self._tab.isAncestorOf(now):
+        if now is not None and self._is_a_scenes_box(now):
             now.installEventFilter(self)
 
     def _end_typing(self) -> None:
-        if isinstance(box := self._tab.window().focusWidget(), QLineEdit) and self._tab.isAncestorOf(box):
+        if self._is_a_scenes_box(box := self._panels[0].window().focusWidget()):
             box.clearFocus()
+
+    def _is_a_scenes_box(self, widget: QWidget) -> bool:
+        return isinstance(widget, QLineEdit) and any(panel.isAncestorOf(widget) for panel in self._panels)

@@ -1,4 +1,4 @@
-"""The strip in which a lesson is edited. The window beneath it is the preview."""
+"""The column in which a lesson is edited. The window beside it is the preview."""
 
 from dataclasses import replace
 from functools import partial
@@ -21,15 +21,21 @@ from PySide6.QtWidgets import (
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.numerics.measures import measures_for
 from mimn_engine.parameters import parameters_of
+from mimn_gui.explore.panels.hints import TOOLS
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.spotlight import SUBJECTS
+from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.guard import guarded
-from mimn_gui.kit.widgets import Chooser, Line, button, column, describe, label, named, row, tool_button
+from mimn_gui.kit.typesetting import Typesetter, can_set
+from mimn_gui.kit.widgets import STRETCH, Chooser, button, column, describe, label, named, row, tool_button
 from mimn_gui.lessons.authoring import Authoring
+from mimn_gui.lessons.captions import formulas_in, plain_words, stray_tex
 from mimn_gui.lessons.goal import Goal
-from mimn_gui.lessons.scene import Scene
+from mimn_gui.lessons.scene import Scene, subjects_of
 from mimn_gui.lessons.state import Lessons
 
+_WIDTH = 260
 _TRAINING = {"no": "Untrained", "start": "At the first step", "play": "Playing", "end": "At the last step"}
 _CAPTION_HELP = (
     "The caption, in Markdown: **bold**, *italic*, - lists and $formulas$ such as $\\sum_i h_i s_i$"
@@ -54,7 +60,6 @@ class Editor(QFrame):
     def __init__(self, lessons: Lessons, authoring: Authoring, explorer: Explorer) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._lessons, self._authoring, self._explorer = lessons, authoring, explorer
         self.title = named(QLineEdit(maxLength=200), "The lesson's title")
         self.title.textEdited.connect(lambda text: authoring.amend_lesson("title", title=text))
@@ -69,7 +74,12 @@ class Editor(QFrame):
         self.caption.textChanged.connect(
             lambda: authoring.amend("caption", caption=self.caption.toPlainText())
         )
-        self.status = Line(role="muted")
+        self.notes = QPlainTextEdit(tabChangesFocus=True, placeholderText="Speaker notes")
+        describe(self.notes, "Speaker notes", "What only the speaker sees, in Markdown too")
+        self.notes.textChanged.connect(lambda: authoring.amend("notes", notes=self.notes.toPlainText()))
+        self.tex_problem, self._typesetter = label(role="error", wrap=True), Typesetter(self)
+        self.tex_problem.hide()
+        self.status = label(role="muted", wrap=True)
         self.carry = QCheckBox("Carry data")
         describe(
             self.carry, "Carry data", "Keep a copy of each data file's bags in the lesson, up to 50 MB each"
@@ -94,6 +104,13 @@ class Editor(QFrame):
 
     def _scene_settings(self) -> QGridLayout:
         self.training = Chooser("Opens", "How the scene opens.", _TRAINING, self._authoring.set_training)
+        self.subject = Chooser(
+            "About",
+            "What fills the screen in Present.",
+            {},
+            lambda names: self._authoring.amend(subject=tuple(names.split())),
+        ).shrinkable(8)
+        self.training.shrinkable(8)
         self.offered = button("", "The only controls that the scene offers", lambda: None)
         self.offered.setMenu(QMenu(self))
         self.offered.menu().aboutToShow.connect(self._list_controls)
@@ -108,29 +125,41 @@ class Editor(QFrame):
         self.value.valueChanged.connect(lambda value: self._set_goal("goal", value=value))
         grid = QGridLayout()
         grid.setVerticalSpacing(3)
-        goal = row(self.measure, self.side, self.value, spacing=3, grow=0)
-        for place, (name, part) in enumerate(
-            (("Opens", row(self.training)), ("Offers", row(self.offered)), ("Goal", goal))
-        ):
+        goal = column(self.measure, row(self.side, self.value, spacing=3, grow=1), spacing=3)
+        parts = {
+            "About": row(self.subject),
+            "Opens": row(self.training),
+            "Offers": row(self.offered),
+            "Goal": goal,
+        }
+        for place, (name, part) in enumerate(parts.items()):
             grid.addWidget(label(name, "muted"), place, 0)
             grid.addLayout(part, place, 1)
         grid.setColumnStretch(1, 1)
         return grid
 
     def _lay_out(self, settings: QGridLayout) -> None:
-        for part in (self.scenes, self.caption):
+        for part in (self.scenes, self.caption, self.notes):
             part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        grid = QGridLayout(self)
-        grid.setContentsMargins(7, 7, 7, 7)
-        grid.setSpacing(5)
-        grid.addWidget(self.title, 0, 0)
-        grid.addLayout(row(self.add, self.record, self.delete, self.status, spacing=5, grow=3), 0, 1)
-        grid.addLayout(row(self.carry, self.undo, self.redo, self.save, self.done, spacing=5), 0, 2)
-        grid.addLayout(row(self.scenes, column(self.up, self.down, spacing=3), spacing=3, grow=0), 1, 0)
-        grid.addWidget(self.caption, 1, 1)
-        grid.addLayout(settings, 1, 2)
-        for place, share in enumerate((4, 10, 5)):
-            grid.setColumnStretch(place, share)
+            part.setMinimumHeight(36)
+        self.offered.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        layout = column(
+            self.title,
+            row(self.scenes, column(self.up, self.down, STRETCH, spacing=3), spacing=3, grow=0),
+            row(self.add, self.record, self.delete, spacing=3),
+            self.caption,
+            self.notes,
+            self.tex_problem,
+            settings,
+            row(self.carry, STRETCH),
+            self.status,
+            row(self.undo, self.redo, self.save, self.done, spacing=3),
+            margin=7,
+            spacing=4,
+        )
+        for place, share in ((1, 3), (3, 4), (4, 2)):
+            layout.setStretch(place, share)
+        self.setLayout(layout)
 
     def add_scene(self) -> None:
         self._authoring.add()
@@ -141,14 +170,20 @@ class Editor(QFrame):
         lessons, draft, scene = self._lessons, self._lessons.draft, self._lessons.scene
         if not lessons.editing:
             return
-        filled = (self.scenes, self.caption, self.value)
+        self.setFixedWidth(round(_WIDTH * theme.current().scale))
+        filled = (self.scenes, self.caption, self.notes, self.value)
         for part in filled:
             part.blockSignals(True)
         if self.title.text() != draft.lesson.title:
             self.title.setText(draft.lesson.title)
         self._list_scenes()
-        if self.caption.toPlainText() != (caption := scene.caption if scene else ""):
-            self.caption.setPlainText(caption)
+        texts = (scene.caption, scene.notes) if scene else ("", "")
+        for box, text in zip((self.caption, self.notes), texts, strict=True):
+            if box.toPlainText() != text:
+                box.setPlainText(text)
+        self._check_tex("\n\n".join(texts))
+        self.subject.offer(_subjects(scene) if scene else {})
+        self.subject.show_value(" ".join(scene.subject) if scene else "")
         self.caption.setPlaceholderText(_CAPTION_HELP if scene else "Set the window up, and press Add Scene.")
         self.training.show_value(scene.training if scene else "no")
         self.offered.setText(_offered(scene) if scene else "")
@@ -157,6 +192,8 @@ class Editor(QFrame):
             part.blockSignals(False)
         for each in (
             self.caption,
+            self.notes,
+            self.subject,
             self.record,
             self.delete,
             self.training,
@@ -172,13 +209,24 @@ class Editor(QFrame):
         self.carry.setChecked(draft.lesson.carries_data)
         self.carry.setVisible(any(each.carried is not None for each in draft.lesson.scenes))
 
+    def _check_tex(self, text: str) -> None:
+        def show() -> None:
+            problems = [f"Cannot set ${tex}$" for tex in formulas if not can_set(tex)]
+            problems += [
+                f"{command} is not in a formula: put one between $ signs" for command in stray_tex(text)
+            ]
+            self.tex_problem.setText("\n".join(" ".join(each.split())[:100] for each in problems[:2]))
+            self.tex_problem.setVisible(bool(problems))
+
+        self._typesetter.prepare(formulas := formulas_in(text), show)
+
     def _list_scenes(self) -> None:
         scenes = self._lessons.draft.lesson.scenes
         while self.scenes.count() > len(scenes):
             self.scenes.takeItem(len(scenes))
         self.scenes.addItems([""] * (len(scenes) - self.scenes.count()))
         for index, scene in enumerate(scenes):
-            self.scenes.item(index).setText(f"{index + 1}  {' '.join(scene.caption[:100].split())}")
+            self.scenes.item(index).setText(f"{index + 1}  {plain_words(scene.caption[:200])}")
         self.scenes.setCurrentRow(self._lessons.index)
 
     def _show_goal(self, goal: Goal | None) -> None:
@@ -241,7 +289,7 @@ class Editor(QFrame):
 
 def _controls_of(scene: Scene) -> dict[str, str]:
     """The titles of all that it could offer, by name."""
-    titles = {"tools": "Drawing tools", "line": "Boundary tool", "marks": "Marks", "method": "Method"}
+    titles = {"tools": "Drawing tools", "marks": "Marks", "method": "Method"}
     offers = [("Model", model.abilities.parameters, model.settings) for model in scene.models]
     source = scene.data.source
     if source is not None and source.is_generated:
@@ -256,7 +304,20 @@ def _controls_of(scene: Scene) -> dict[str, str]:
                 for name, each in parameters.items()
                 if each.advanced == advanced and each.applies(settings) and name not in titles
             }
+    titles |= {
+        name: f"Tool: {title}"
+        for name, (title, _) in TOOLS.items()
+        if name in (scene.look.tool, *(scene.controls or ())) and name not in ("select", "lasso")
+    }
     return titles | {name: name for name in scene.controls or () if name not in titles}
+
+
+def _subjects(scene: Scene) -> dict[str, str]:
+    """The titles of what it could be about, by the parts' names with spaces between."""
+    parts = subjects_of(scene)
+    pairs = {f"view {name}": f"The view + {title}" for name, title in parts.items() if name != "view"}
+    titles, own = parts | pairs | {"": "The whole window"}, " ".join(scene.subject)
+    return titles | {own: titles.get(own, " and ".join(SUBJECTS[name] for name in scene.subject))}
 
 
 def _offered(scene: Scene) -> str:

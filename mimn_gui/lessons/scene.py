@@ -13,17 +13,20 @@ from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_engine.parameters import check_settings, parameters_of
 from mimn_engine.schema import Fields, migration, restore, saved
 from mimn_gui.explore.state.data import DataChoice
-from mimn_gui.explore.state.look import Look
+from mimn_gui.explore.state.look import DETAILS, DIAGRAMS, NO_DETAILS, Look
 from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.panes import MOST_PANES
 from mimn_gui.explore.state.run import ModelChoice
+from mimn_gui.explore.state.spotlight import MOST_SUBJECTS, SUBJECTS
 from mimn_gui.explore.state.sweep import SweepChoice
 from mimn_gui.lessons import unstated
 from mimn_gui.lessons.captions import as_markdown
 from mimn_gui.lessons.goal import Goal
 
+WRITTEN = ("caption", "notes", "subject", "controls", "goal")  # in the editor, and not read from the window
 
-@saved("scene", version=6)
+
+@saved("scene", version=7)
 @dataclass(frozen=True)
 class Scene:
     data: DataChoice
@@ -40,10 +43,17 @@ class Scene:
     chosen: int = 0  # the pane whose settings and details are on show
     sweep: SweepChoice | None = None
     marks: Marks = NO_MARKS
+    subject: tuple[str, ...] = ()  # what fills the screen in Present; with none, the whole window does
+    notes: str = ""  # for the speaker, in Markdown
 
     @property
     def models(self) -> tuple[ModelChoice, ...]:
         return (self.model, *self.others)
+
+    @property
+    def shows_truth(self) -> bool:
+        """Whether it is about the true instance labels, which Present would otherwise hide."""
+        return bool(self.subject) and self.look.colour in ("truth", "errors")
 
     @property
     def missing_benchmark(self) -> Benchmark | None:
@@ -59,11 +69,28 @@ class Scene:
             self.goal.check()
         if self.sweep is not None:
             self.sweep.check()
+        if len(self.subject) > MOST_SUBJECTS or not set(self.subject) <= set(SUBJECTS):
+            raise ValueError(f"a scene is about at most {MOST_SUBJECTS} of: {', '.join(SUBJECTS)}")
         if not 0 <= self.chosen < len(self.models) <= MOST_PANES:
             raise ValueError(f"a scene has at most {MOST_PANES} models, of which one is chosen")
         pinned, others = (tuple(map(checked_model, each)) for each in (self.pinned, self.others))
         data, model, carried = checked_data(self.data), checked_model(self.model), checked_bags(self.carried)
         return replace(self, data=data, model=model, pinned=pinned, others=others, carried=carried)
+
+
+def subjects_of(scene: Scene) -> dict[str, str]:
+    """The titles of the parts that it could be about, by name."""
+    details, model = scene.look.details, scene.models[scene.chosen]
+    has_curves = scene.training != "no" and model.abilities.has_loss_curve
+    is_there = {
+        "details": details != NO_DETAILS,
+        "bins": details == "weights" and model.settings.get("potential") == "gmimn",
+        "loss": has_curves or bool(scene.pinned),
+        "accuracy": has_curves and not scene.pinned,
+        "sweep": scene.sweep is not None,
+    }
+    titles = SUBJECTS | {"details": (DETAILS | DIAGRAMS).get(details, SUBJECTS["details"])}
+    return {name: title for name, title in titles.items() if is_there.get(name, True)}
 
 
 def checked_bags(dataset: Dataset | None) -> Dataset | None:
@@ -137,6 +164,11 @@ def _show_one_model(fields: Fields) -> Fields:
 @migration("scene", to_version=6)
 def _have_no_marks(fields: Fields) -> Fields:
     return fields | {"marks": NO_MARKS}
+
+
+@migration("scene", to_version=7)
+def _present_the_whole_window(fields: Fields) -> Fields:
+    return fields | {"subject": (), "notes": ""}
 
 
 def _may_hold_pictures(path: Path) -> bool:

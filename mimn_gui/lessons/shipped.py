@@ -46,7 +46,7 @@ def _scene(common: dict[str, Any], own: dict[str, Any]) -> Scene:
         )
         for each in own.get("others", ())
     )
-    look = {"details": NO_DETAILS} | look if others or "sweep" in own else look
+    look = {"highlight": False} | ({"details": NO_DETAILS} if others or "sweep" in own else {}) | look
     split = {name: scene[name] for name in ("test_share", "seed") if name in scene}
     return Scene(
         DataChoice(Source(scene["source"], options), **split),
@@ -61,6 +61,8 @@ def _scene(common: dict[str, Any], own: dict[str, Any]) -> Scene:
         chosen=own.get("chosen", 0),
         sweep=SweepChoice(**own["sweep"]) if "sweep" in own else None,
         marks=_marks(**own["marks"]) if "marks" in own else NO_MARKS,
+        subject=tuple(scene.get("subject", ["view"])),
+        notes=own.get("notes", ""),
     )
 
 

@@ -9,16 +9,16 @@ from mimn_engine.data.benchmarks.catalogue import Benchmark
 from mimn_engine.errors import MimnError
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.spotlight import Spotlight
 from mimn_gui.lessons.draft import Draft
 from mimn_gui.lessons.goal import Standing, standing
 from mimn_gui.lessons.lesson import Lesson
 from mimn_gui.lessons.own_setup import OwnSetup
-from mimn_gui.lessons.scene import Scene
+from mimn_gui.lessons.scene import WRITTEN, Scene
 from mimn_gui.lessons.shipped import lesson_from, shipped_lessons
 from mimn_gui.lessons.staging import has_its_data, scene_of, stage
 
-# What the editor sets, and what a scene keeps but nobody chooses.
-_NOT_RECORDED = {"caption", "controls", "goal", "checksum", "carried"}
+_NOT_RECORDED = {*WRITTEN, "checksum", "carried"}  # nobody chooses the last two
 
 
 class Lessons(QObject):
@@ -33,12 +33,13 @@ class Lessons(QObject):
         self.draft = Draft(Lesson())
         self.current: Draft | None = None  # a lesson that is only given is a draft that nothing changes
         self.index = 0
-        self.editing = False
+        self.editing = self.presenting = False
+        self.shows_settings = self.shows_whole_window = False  # until the next scene
         self.may_move_on: Callable[[], bool] = lambda: True  # from a scene that is being edited
         self.problem = ""  # why the picture is not the scene's
         self.awaited: Benchmark | None = None  # the scene has no picture until the user has downloaded it
         self.download_failure = ""
-        self._place: int | None = None  # in the course
+        self.place: int | None = None  # in the course
         self._opening: DataChoice | None = None
         self._data: DataChoice | None = None  # the scene's with all its options, once it is on show
         self._staged: Scene | None = None  # the window, before the user changed anything
@@ -53,6 +54,12 @@ class Lessons(QObject):
     @property
     def scene(self) -> Scene | None:
         return self.lesson.scenes[self.index] if self.lesson and self.lesson.scenes else None
+
+    @property
+    def heading(self) -> tuple[str, str]:
+        """The lesson's title, and the scene's place in it."""
+        lesson = self.lesson or Lesson()
+        return lesson.title, f"{self.index + 1} of {len(lesson.scenes)}"
 
     @property
     def standing(self) -> Standing | None:
@@ -74,7 +81,7 @@ class Lessons(QObject):
         if self.may_move_on():
             self.leaving.emit()
             self.current = lesson if isinstance(lesson, Draft) else Draft(lesson)
-            self.editing, self._place = editing, None
+            self.editing, self.place = editing, None
             self.show(index)
 
     def start_course(self, place: int, index: int = 0) -> None:
@@ -82,13 +89,13 @@ class Lessons(QObject):
         draft = Draft(lesson_from(self.course[place]))
         self.start(draft, index % len(draft.lesson.scenes))
         if self.current is draft:
-            self._place = place
+            self.place = place
             self.changed.emit()
 
     def edit(self, draft: Draft) -> None:
         """Take up a draft, and leave the window as it is."""
         self.leaving.emit()
-        self.draft, self.editing, self._place = draft, True, None
+        self.draft, self.editing, self.place = draft, True, None
         self._own.forget()  # the window is now the teacher's own work
         if draft is not self.current:
             self.current, self.index = draft, max(0, len(draft.lesson.scenes) - 1)
@@ -108,7 +115,7 @@ class Lessons(QObject):
 
     def close(self) -> None:
         self.leaving.emit()
-        self.current, self.editing, self._place = None, False, None
+        self.current, self.editing, self.place = None, False, None
         self._forget_the_stage()
         self.announce()
 
@@ -117,21 +124,41 @@ class Lessons(QObject):
 
     def neighbour(self, by: int) -> int | None:
         """The place of the lesson that a turn would lead into."""
-        if self._place is None or self._has_scene(self.index + by):
+        if self.place is None or self._has_scene(self.index + by):
             return None
-        return self._place + by if 0 <= self._place + by < len(self.course) else None
+        return self.place + by if 0 <= self.place + by < len(self.course) else None
 
     def turn(self, by: int) -> None:
         if (place := self.neighbour(by)) is not None:
             self.start_course(place, min(by, 0))
-        elif self._has_scene(self.index + by) and self.may_move_on():
+        else:
+            self.go_to(self.index + by)
+
+    def go_to(self, index: int) -> None:
+        if self._has_scene(index) and self.may_move_on():
             self.leaving.emit()
-            self.show(self.index + by)
+            self.show(index)
+
+    def present(self, presenting: bool) -> None:
+        self.presenting, self.shows_whole_window = presenting, False
+        self._hide_the_truth()
+        self._offer_controls()
+        self.changed.emit()
+
+    def toggle_settings(self) -> None:
+        """They are hidden at first, since they may give a scene's answer away."""
+        self.shows_settings = not self.shows_settings
+        self.changed.emit()
+
+    def toggle_whole_window(self) -> None:
+        self.shows_whole_window = not self.shows_whole_window
+        self.announce()
 
     def show(self, index: int) -> None:
         """The caption changes at once, so that data that is slow or missing holds up no other scene."""
         assert self.lesson is not None
         self.index = max(0, min(index, len(self.lesson.scenes) - 1))
+        self.shows_settings = self.shows_whole_window = False
         self._forget_the_stage()
         if (scene := self.scene) is not None:
             if not self.editing:
@@ -167,6 +194,8 @@ class Lessons(QObject):
     def _open(self, scene: Scene) -> None:
         def arrived() -> None:
             self._offer_controls()  # first, or the last scene's would put this one's tool down
+            if self.presenting:
+                self._hide_the_truth()
             stage(self._explorer, scene)
             self.take_as_staged()
 
@@ -182,7 +211,17 @@ class Lessons(QObject):
         self._explorer.data.open(scene.data, arrived, refused, scene.carried)
 
     def _offer_controls(self) -> None:
-        self._explorer.offer_controls(self.scene.controls if self.scene and not self.editing else None)
+        scene = None if self.editing else self.scene
+        if scene is None or self.shows_whole_window:
+            self._explorer.offer_controls(None)
+        else:
+            spotlight = Spotlight(scene.subject, scene.training in ("start", "play"))
+            self._explorer.offer_controls(scene.controls, spotlight if self.presenting else None)
+
+    def _hide_the_truth(self) -> None:
+        self._explorer.look.change(
+            truth_hidden=self.presenting and not (self.scene and self.scene.shows_truth)
+        )
 
     def _has_scene(self, index: int) -> bool:
         return self.lesson is not None and 0 <= index < len(self.lesson.scenes)
@@ -210,5 +249,5 @@ class Lessons(QObject):
 
 def _essentials(scene: Scene) -> Scene:
     """Looking at other bags or other steps is no change."""
-    look = replace(scene.look, selected=0, instance=None, partner=None, truth_hidden=False)
+    look = replace(scene.look, selected=0, instance=None, partner=None, truth_hidden=False, highlight=True)
     return replace(scene, look=look, training="no" if scene.training == "no" else "end")

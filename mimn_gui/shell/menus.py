@@ -50,10 +50,18 @@ class Menus(QObject):
             ("&Help", self._help),
         ):
             fill(bar.addMenu(title))
+        end = QAction("End Presenting\tF5", window)
+        end.triggered.connect(window.toggle_presenting)
+        window.stage_commands += [
+            self.actions["Reveal or Hide True Labels"],
+            self.actions["Light or Dark"],
+            end,
+        ]
         explorer = self._explorer
         signals = (
             explorer.panes.shown_changed,
             explorer.sweep.changed,
+            explorer.data.choice_changed,
             explorer.drawing.changed,
             explorer.marking.changed,
             explorer.asking.changed,
@@ -107,10 +115,6 @@ class Menus(QObject):
         window, opening, saving = self._window, self._window.opening, self._window.saving
         self._add(menu, "&Open…", "Ctrl+O", window.ask_to_open)
         self._add(menu, "Open &Folder…", "Ctrl+Shift+O", opening.ask_for_folder)
-        self._add(menu, "&Import with Options…", "Ctrl+I", opening.ask_to_import)
-        self._add(
-            menu, "Impor&t Folder with Options…", "Ctrl+Shift+I", lambda: opening.ask_to_import(folder=True)
-        )
         samples = menu.addMenu("Open Sa&mple")
         for name in sorted(GENERATORS, key=lambda name: name != "digits"):
             self._add(samples, GENERATORS[name].title, "", partial(opening.open_sample, name))
@@ -237,6 +241,11 @@ class Menus(QObject):
         self._add_exploring(menu, "&Undo", "Ctrl+Z", explorer.undo, lambda: explorer.can_undo)
         self._add_exploring(menu, "&Redo", "Ctrl+Shift+Z Ctrl+Y", explorer.redo, lambda: explorer.can_redo)
         menu.addSeparator()
+        has_file = lambda: (source := explorer.data.choice.source) and source.is_path  # noqa: E731
+        self._add_exploring(
+            menu, "&How the File Is Read…", "Ctrl+I", self._window.opening.read_again, has_file
+        )
+        menu.addSeparator()
         self._add_exploring(menu, "&New Drawing", "Ctrl+N", drawing.start_blank)
         self._add_exploring(menu, "&Flip Selected Bag", "F", drawing.flip_selected, has_tool("flip"))
         self._add_exploring(menu, "&Delete Selected Bag", "Del", drawing.delete_selected, has_tool("move"))
@@ -317,35 +326,59 @@ class Menus(QObject):
             self._add(menu, f"{'&' * (place < 9)}{place + 1}  {plain['title']}", "", start)
         menu.addSeparator()
         self._add(menu, "&Open Lesson…", "", lambda: window.ask_to_open(f"Lessons (*{LESSON_SUFFIX})"))
-        for text, by in _TURNS.items():
-            self._add_exploring(menu, f"&{text}", "", partial(lessons.turn, by), lambda: lessons.lesson)
-        for text, keys, by in (
-            ("Slider &Up", "Shift+Right Shift+Up", 1),
-            ("Slider &Down", "Shift+Left Shift+Down", -1),
-        ):
-            self._add_exploring(
-                menu, text, keys, partial(window.nudge, by), lambda: lessons.scene and not lessons.editing
-            )
+        self._scene(menu.addMenu("&Scene"))
         self._add(menu, "&Leave Lesson", "", lessons.leave, lambda: lessons.lesson)
         menu.addSeparator()
+        writing = menu.addMenu("&Write")
         self._add_exploring(
-            menu,
+            writing,
             "&Edit This Lesson",
             "",
             authoring.edit_current,
             lambda: lessons.lesson and not lessons.editing,
         )
-        self._add_exploring(menu, "Ne&w Lesson", "", lambda: authoring.edit(Draft(Lesson())))
-        self._add_exploring(menu, "&Add Scene to My Lesson", "Ctrl+L", lambda: window.editor.add_scene())
+        self._add_exploring(writing, "Ne&w Lesson", "", lambda: authoring.edit(Draft(Lesson())))
+        self._add_exploring(writing, "&Add Scene to My Lesson", "Ctrl+L", lambda: window.editor.add_scene())
         written = lambda: lessons.draft.lesson.scenes  # noqa: E731
         self._add_exploring(
-            menu, "Edit &My Lesson", "", window.resume_editing, lambda: written() and not lessons.editing
+            writing, "Edit &My Lesson", "", window.resume_editing, lambda: written() and not lessons.editing
         )
-        self._add(menu, "&Save My Lesson", "", authoring.save, written)
-        self._add(menu, "Sa&ve My Lesson As…", "", lambda: authoring.save(ask=True), written)
-        menu.addSeparator()
+        self._add(writing, "&Save My Lesson", "", authoring.save, written)
+        self._add(writing, "Sa&ve My Lesson As…", "", lambda: authoring.save(ask=True), written)
         self._add(menu, "Export &Hand-out…", "", window.hand_out, lambda: lessons.scene or written())
         self.export.addAction(self.actions["Export Hand-out"])
+
+    def _scene(self, menu: QMenu) -> None:
+        window, lessons = self._window, self._window.lessons
+
+        def is_given() -> bool:
+            return lessons.scene is not None and not lessons.editing
+
+        for text, by in _TURNS.items():
+            self._add_exploring(menu, f"&{text}", "", partial(lessons.turn, by), lambda: lessons.lesson)
+        self._add_exploring(menu, "&Go to Scene", "G", window.list_scenes, lambda: lessons.scene)
+        self._add_exploring(menu, "Slider &Up", "Shift+Right Shift+Up", partial(window.nudge, 1), is_given)
+        self._add_exploring(
+            menu, "Slider &Down", "Shift+Left Shift+Down", partial(window.nudge, -1), is_given
+        )
+        window.clicker_commands += menu.actions()
+        menu.addSeparator()
+        self._add_exploring(menu, "Show or Hide &Settings", "Shift+S", lessons.toggle_settings, is_given)
+        self._add_exploring(
+            menu,
+            "Speaker N&otes",
+            "Shift+N",
+            lambda: window.notes.setVisible(window.notes.isHidden()),
+            lambda: lessons.scene,
+        )
+        self._add_exploring(
+            menu,
+            "&Whole Window, or Back",
+            "Z",
+            lessons.toggle_whole_window,
+            lambda: is_given() and window.presenting,
+        )
+        window.stage_commands += menu.actions()[-2:]
 
     def _view(self, menu: QMenu) -> None:
         window = self._window

@@ -2,11 +2,11 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QIcon, QScreen
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar
+from PySide6.QtGui import QAction, QIcon, QScreen
+from PySide6.QtWidgets import QLayout, QMainWindow, QStackedWidget, QTabBar
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.memory import in_gigabytes
@@ -27,7 +27,7 @@ from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import Banner, Line, button, column, framed, named, row
 from mimn_gui.kit.writer import Writer
 from mimn_gui.lessons.authoring import Authoring
-from mimn_gui.lessons.bar import LessonBar
+from mimn_gui.lessons.bar import LessonBar, ScenePanel
 from mimn_gui.lessons.clicker import Clicker
 from mimn_gui.lessons.download_notice import DownloadNotice
 from mimn_gui.lessons.lesson import LESSON_SUFFIX
@@ -40,18 +40,22 @@ from mimn_gui.workspace.saving import Saving
 
 if TYPE_CHECKING:
     from mimn_gui.lessons.editor import Editor
+    from mimn_gui.lessons.lectern import Lectern
+    from mimn_gui.lessons.notes_window import NotesWindow
 
 SMALLEST = (1280, 660)
 _LEAST_SCALE = 0.8
 _PRESENTING_SCALE = 1.2  # on the smallest screen; other screens show the same layout, to scale
+_STAGE_SCALE = 1.6  # likewise: no text is then below a fortieth of a wide screen's height
 
 
-def scale_on(screen: QScreen, presenting: bool) -> float:
+def scale_on(screen: QScreen, presenting: bool, on_stage: bool = False) -> float:
     """Of text and markers. Below 1 only where a scale factor leaves less room than the layout needs."""
     size = screen.size()
     filling = min(size.width() / SMALLEST[0], size.height() / SMALLEST[1])
     least = min(1, max(_LEAST_SCALE, 1 / screen.devicePixelRatio()))
-    return max(least, _PRESENTING_SCALE * filling if presenting else min(1, filling))
+    enlarged = (_STAGE_SCALE if on_stage else _PRESENTING_SCALE) * filling
+    return max(least, enlarged if presenting else min(1, filling))
 
 
 class Workbench(QMainWindow):
@@ -69,7 +73,9 @@ class Workbench(QMainWindow):
         comparing = Comparing(lambda: self._compare, self.compare_tab)
         self.authoring = Authoring(self.lessons, self.explorer, self.banner, self.writer, self)
         self.results = Results(self.lessons, self.explorer, self.explore)
-        Clicker(self.lessons, self.explore)
+        self._on_stage = False
+        self.stage_commands: list[QAction] = []  # for the menu on the stage; `Menus` fills these two
+        self.clicker_commands: list[QAction] = []
         self._editor: Editor | None = None
         self.saving = Saving(
             self.explorer, self.lessons, self.results, comparing, self.banner, self.writer, self
@@ -111,13 +117,20 @@ class Workbench(QMainWindow):
         )
         top = row(self.tabs, self.notice, self.reveal_button, self.present_button, self.export_button, grow=1)
         top.setContentsMargins(8, 2, 8, 0)
-        self._above_tabs = column(self.recovery_banner)
-        self._above_tabs.setContentsMargins(8, 0, 8, 0)
-        self.setCentralWidget(framed(column(top, self._above_tabs, self._pages, spacing=0, grow=2)))
+        above_tabs = column(self.recovery_banner)
+        above_tabs.setContentsMargins(8, 0, 8, 0)
+        self._top, self._lectern_box, self._editor_box = framed(top), framed(row()), framed(row())
+        for box in (self._lectern_box, self._editor_box):
+            cast(QLayout, box.layout()).setContentsMargins(8, 6, 0, 8)
+            box.hide()
+        pages = row(self._editor_box, self._lectern_box, self._pages, spacing=0, grow=2)
+        self.setCentralWidget(framed(column(self._top, above_tabs, pages, spacing=0, grow=2)))
+        Clicker(self.lessons, self.explore, self._lectern_box)
 
     def _connect(self) -> None:
         self.tabs.currentChanged.connect(self._show_tab)
         self.explore.setup.data.open_requested.connect(self.ask_to_open)
+        self.explore.setup.data.options_requested.connect(self.opening.read_again)
         self.explore.stage.lesson_requested.connect(
             lambda: self.saving.start_lesson(lambda: self.lessons.start_course(0))
         )
@@ -135,6 +148,8 @@ class Workbench(QMainWindow):
             lambda: self.explore.cover_with(self.download_notice if self.lessons.awaited else None)
         )
         self.mode_changed.connect(self._show_editor)
+        self.explorer.controls_changed.connect(self._show_stage)
+        self.tabs.currentChanged.connect(self._show_stage)
         self.saving.path_changed.connect(self._set_title)
         self.explorer.data.changed.connect(self._set_title)
         self.explorer.panes.shown_changed.connect(self._show_reveal_button)
@@ -232,18 +247,58 @@ class Workbench(QMainWindow):
         if self._editor is None:
             self._editor = Editor(self.lessons, self.authoring, self.explorer)
             self._editor.hide()
-            self._above_tabs.addWidget(self._editor)
+            cast(QLayout, self._editor_box.layout()).addWidget(self._editor)
         return self._editor
 
     @cached_property
     def download_notice(self) -> DownloadNotice:
         return DownloadNotice(self.lessons, self.explorer)
 
+    @cached_property
+    def lectern(self) -> "Lectern":
+        from mimn_gui.lessons.lectern import Lectern  # not needed for the first paint
+
+        lectern = Lectern(self.lessons, self.explorer, self.stage_commands)
+        cast(QLayout, self._lectern_box.layout()).addWidget(lectern)
+        return lectern
+
+    @cached_property
+    def notes(self) -> "NotesWindow":
+        from mimn_gui.lessons.notes_window import NotesWindow  # not needed for the first paint
+
+        return NotesWindow(self.lessons, self.clicker_commands, self)
+
+    @property
+    def scene_panel(self) -> ScenePanel:
+        """That which has the caption."""
+        return self.lectern if self._on_stage else self.lesson_bar
+
+    def _show_stage(self) -> None:
+        """The parts that go do so before the text grows, or they would stretch the window."""
+        on_stage = bool(self.explorer.spotlight) and self.exploring
+        if on_stage == self._on_stage:
+            return
+        self._on_stage = on_stage
+        if on_stage:
+            self._top.hide()
+            self.lesson_bar.hide()
+            self.lectern.show()
+            for follower in due_in(self.explore):
+                follower.catch_up()
+        self._apply_scale()
+        self._lectern_box.setVisible(on_stage)
+        self._top.setVisible(not on_stage)
+
+    def _apply_scale(self) -> None:
+        theme.apply(theme.current().name, scale_on(self.screen(), self.presenting, self._on_stage))
+
     def _show_editor(self) -> None:
         if self.lessons.editing and self.presenting:  # enlarged, the editor would leave no room
             self.toggle_presenting()
         if self.lessons.editing or self._editor:
-            self.editor.setVisible(self.lessons.editing and self.exploring)
+            self.editor.setVisible(is_wanted := self.lessons.editing and self.exploring)
+            self._editor_box.setVisible(is_wanted)
+            self.explore.stage.set_narrow(is_wanted)
 
     def resume_editing(self) -> None:
         def resume() -> None:
@@ -251,9 +306,13 @@ class Workbench(QMainWindow):
 
         self.saving.unless_model_unsaved(resume)
 
+    def list_scenes(self) -> None:
+        button = self.scene_panel.scenes
+        button.menu().popup(button.mapToGlobal(button.rect().bottomLeft()))
+
     def nudge(self, by: int) -> None:
         """Move the scene's control, or without one its playback."""
-        if not self.explore.setup.nudge(by):
+        if not (self.lectern.setup if self._on_stage else self.explore.setup).nudge(by):
             self.explorer.panes.step(by)
 
     def hand_out(self) -> None:
@@ -274,14 +333,14 @@ class Workbench(QMainWindow):
             if self.lessons.editing:
                 return
         self.presenting = not self.presenting
-        theme.apply(theme.current().name, scale_on(self.screen(), self.presenting))
+        self.lessons.present(self.presenting)
+        self._apply_scale()
         if self.presenting:
             self._state_before = self.windowState()
         self.setWindowState(Qt.WindowState.WindowFullScreen if self.presenting else self._state_before)
         self.explore.set_presenting(self.presenting)
         self.menuBar().setVisible(not self.presenting)
         self.present_button.setText("End Presenting" if self.presenting else "Present")
-        self.explorer.look.change(truth_hidden=self.presenting)
         self.mode_changed.emit()
 
     def toggle_truth(self) -> None:

@@ -278,7 +278,7 @@ class Saving(QObject):
                 "its model is under File > Apply Model and Save Model": any(runs),
                 "its marks come back with their bags": scene.marks,
                 "Undo brings back its drawing": workspace.left_drawings,
-                "its scenes are under Lessons > Edit My Lesson": workspace.draft,
+                "its scenes are under Lessons > Write": workspace.draft,
                 "its comparison is in Compare": workspace.comparison,
             }
             rest = "; ".join(

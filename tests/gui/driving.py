@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog
 
 from mimn_gui.explore.state.look import DETAILS
+from mimn_gui.kit import theme
 
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 PLAIN = Qt.KeyboardModifier.NoModifier
@@ -28,6 +29,11 @@ def cells(table):
         [model.index(row, column).data() for column in range(model.columnCount())]
         for row in range(model.rowCount())
     ]
+
+
+def is_orange(points):
+    """Per marker of a scatter, whether it has the colour of a positive label."""
+    return np.array([brush.color().name() == theme.current().positive for brush in points["brush"]], bool)
 
 
 class Driver:
@@ -113,7 +119,11 @@ class Driver:
         assert self.shown.frame is not None, self.window.banner.text()
 
     def details(self, name):
-        self.explore.details.tabs.setCurrentIndex(list(DETAILS).index(name))
+        details, place = self.explore.details, list(DETAILS).index(name)
+        if details.tabs.isTabVisible(place):
+            details.tabs.setCurrentIndex(place)
+        else:
+            next(each for each in details.more.menu().actions() if each.text() == DETAILS[name]).trigger()
         self.settle()
         return self.explore.details.pages[name]
 

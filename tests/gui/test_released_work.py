@@ -73,6 +73,8 @@ def test_a_model_of_pictures_reads_and_answers_as_it_did(study):
 
 
 def test_what_an_older_look_called_marked_is_its_selection_and_no_marks():
-    selection, newer = Selection.of(np.array([2]), 5), ("selection", "marking")
+    selection, newer = Selection.of(np.array([2]), 5), ("selection", "marking", "highlight", "totals")
     fields = {name: value for name, value in vars(Look()).items() if name not in newer}
-    assert restore(Look, {"look": 1}, fields | {"marked": selection}) == Look(selection=selection)
+    assert restore(Look, {"look": 1}, fields | {"marked": selection}) == Look(
+        selection=selection, totals=True
+    )

@@ -44,7 +44,7 @@ from mimn_gui.explore.views.confusion import Confusion
 from mimn_gui.explore.views.landscape import LandscapePlot
 from mimn_gui.explore.views.mark_layer import MOST_DRAWN
 from mimn_gui.explore.views.network import NetworkPlot
-from mimn_gui.explore.views.paint import paint_for
+from mimn_gui.explore.views.paint import marker_paint
 from mimn_gui.export import capture
 from mimn_gui.kit import prompts, runner
 from mimn_gui.kit.cloud import MOST_MARKERS
@@ -137,6 +137,7 @@ class Walker:
             self.train: 2,
             self.panes: 2,
             self.edit_lesson: 3,
+            self.present_scene: 1.5,
             self.method: 3,
             self.scrub: 2,
             self.own_pictures: 0.5,
@@ -395,6 +396,8 @@ class Walker:
             "select": lambda: editor.scenes.setCurrentRow(self.rng.randrange(count)),
             "drag": lambda: editor.scenes.model().moveRow(TOP, place, TOP, self.rng.randint(0, count)),
             "type": lambda: editor.caption.insertPlainText("".join(self.rng.choices(TYPED, k=5))),
+            "notes": lambda: editor.notes.insertPlainText("".join(self.rng.choices(TYPED, k=5))),
+            "about": lambda: editor.subject.setCurrentIndex(self.rng.randrange(editor.subject.count())),
             "offer": self.rng.choice(editor.offered.menu().actions()).trigger,
             "goal": lambda: editor.measure.setCurrentIndex(self.rng.randrange(editor.measure.count())),
             "value": lambda: editor.value.setValue(self.rng.random()),
@@ -402,10 +405,24 @@ class Walker:
         edits[name := self.rng.choice(list(edits))]()
         return name
 
+    def present_scene(self):
+        """Any of the course, on the stage."""
+        window, lessons = self.window, self.window.lessons
+        window.tabs.setCurrentIndex(0)
+        lessons.start_course(place := self.rng.randrange(len(lessons.course)), self.rng.randrange(6))
+        if not window.presenting:
+            window.toggle_presenting()
+        deadline = time.monotonic() + _PATIENCE
+        self.app.until(lambda: not self.app.data.loader.busy or time.monotonic() > deadline)
+        return place, lessons.index
+
     def check_lesson(self):
-        lessons, editor, bar = self.window.lessons, self.window.editor, self.window.lesson_bar
+        lessons, editor, bar = self.window.lessons, self.window.editor, self.window.scene_panel
         scene, draft, standing = lessons.scene, lessons.draft.lesson, lessons.standing
         assert (bar.isVisible(), editor.isVisible()) == (scene is not None, lessons.editing)
+        is_staged = self.window.presenting and scene and scene.subject and not lessons.shows_whole_window
+        assert self.window.tabs.isVisible() != bool(is_staged)
+        self.checked["stage"] += bool(is_staged)
         if scene is not None:
             assert bar.caption.text() == scene.caption
             assert standing is None or standing.verdict in bar.standing.text()
@@ -437,7 +454,12 @@ class Walker:
             return
         shown = app.shown
         assert app.data.choice == app.data.current.choice
-        assert (app.stage.view.currentData(), app.stage.colour.currentData()) == (shown.view, shown.colour)
+        if app.stage.isVisible():
+            assert (app.stage.view.currentData(), app.stage.colour.currentData()) == (
+                shown.view,
+                shown.colour,
+            )
+        assert app.explorer.offers_tool(shown.tool)
         for plot in self.window.findChildren(Plot):
             capture(plot)  # raises for an item that cannot be exported
             if plot.isVisible() and isinstance(plot, NetworkPlot):
@@ -456,11 +478,11 @@ class Walker:
         assert [
             pane
             for pane in app.stage.findChildren(Pane)
-            if pane.isVisible() != (pane.model in app.panes.models)
+            if pane.isVisible() != (pane.model in app.panes.models and app.stage.isVisible())
         ] == []
         for pane in app.stage.grid.panes:
             self._check_pane(pane.model, pane.canvas())
-        if app.explorer.sweep.parameter is not None:
+        if app.explorer.sweep.parameter is not None and app.explorer.spotlight.lights("sweep"):
             self._check_sweep(app.explorer.sweep, app.explore.sweep.plot)
 
     def _check_confusion(self, plot):
@@ -488,6 +510,8 @@ class Walker:
         self.checked.update([shown.run.choice.method, shown.view, shown.target.kind])
         if (weights := frame.focused.attention) is not None:
             np.testing.assert_allclose(np.add.reduceat(weights, bags.starts, axis=1), 1, rtol=1e-4)
+        if not self.app.stage.isVisible():
+            return
         if shown.view == "instances" and canvas.beliefs.kept.isVisible():
             rows = shown.data.parts["train"].rows[frame.model.beliefs().rows]
             layers = [each for each in (canvas.beliefs.kept, canvas.beliefs.new) if each.isVisible()]
@@ -515,7 +539,12 @@ class Walker:
             assert len(shown.run.marks) == learnable.sum() and shown.marks_learned in (0, learnable.sum())
             assert shown.run.model_at(-1).n_marks_ == learnable.sum() or shown.run.trained
             self.checked["marks"] += bool(learnable.any())
-        if shown.view == "instances" and canvas.plotItem.isVisible() and len(marks) <= MOST_DRAWN:
+        if (
+            shown.view == "instances"
+            and canvas.isVisible()
+            and canvas.plotItem.isVisible()
+            and len(marks) <= MOST_DRAWN
+        ):
             expected = canvas.plane.points[np.intersect1d(marks.rows, shown.part.rows), 0]
             np.testing.assert_array_equal(canvas.mark_layer.marks.data["x"], expected)
 
@@ -559,11 +588,13 @@ class Walker:
                 expected = shown.frame.judge.predict_all(shown.data.dataset.bags[bags])
                 found = shown.frame.prediction.decision[bags]
                 np.testing.assert_allclose(found, expected.decision, rtol=1e-4, atol=1e-5)
+        if not app.stage.isVisible():
+            return
         by_score = shown.view == "bags" or (shown.view == "instances" and shown.axes == "score")
         if by_score and shown.scores is not None:
             np.testing.assert_array_equal(canvas.plane.points[:, 0], shown.scores)
         if shown.view == "instances" or (by_score and shown.frame is not None):
-            paint, rows, drawn = paint_for(shown), shown.part.rows, canvas.cloud.data
+            paint, rows, drawn = marker_paint(shown), shown.part.rows, canvas.cloud.data
             symbols = [paint.all_styles[code].symbol for code in paint.codes(rows, shown.data.owner)]
             expected = set(zip(canvas.plane.points[rows, 0].astype(float), symbols, strict=True))
             found = set(zip(drawn["x"], drawn["symbol"], strict=True))

@@ -18,10 +18,11 @@ from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.plot import OnDemand
 from mimn_gui.kit.typesetting import MathLabel
-from mimn_gui.kit.widgets import STRETCH, Line, column, label, named, row, tool_button
+from mimn_gui.kit.widgets import STRETCH, Line, column, label, named, row, set_role, tool_button
 
 _FORMULAS = {"network": ("Potential", "Attention", "Bag score"), "landscape": ("Loss",)}  # by their titles
 _PARAGRAPH = "<p style='margin: 0 0 8px 0'><b>{}</b><br>{}</p>"
+_FLIP_HINT = "Click a label to flip it, or the other box."
 _LEAST_LINES = 26  # of height, below which a diagram needs its formulas' room
 
 
@@ -52,13 +53,15 @@ class Diagrams(QFrame):
         self._sheet.setWidget(self.all_formulas)
         self.formulas.setSizePolicy(self.sentence.sizePolicy())
         pages = column(self.network, self.landscape, self._sheet, self.message)
-        header = row(self.tabs, STRETCH, self.reset, self.back, spacing=4)
+        header = row(self.tabs, STRETCH, self.back, spacing=4)
         titles = row(self.title, self.unpin, self.pin, spacing=4, grow=0)
-        layout = column(header, titles, pages, self.sentence, self.formulas, spacing=3, grow=2)
+        layout = column(
+            header, titles, pages, row(self.sentence, self.reset, grow=0), self.formulas, spacing=3, grow=2
+        )
         layout.setContentsMargins(8, 2, 8, 6)
         self.setLayout(layout)
         signals = model.details_changed, explorer.terrain.changed, explorer.pins.changed, look.hover_changed
-        self._follower = Follower(self, self.draw, *signals)
+        self._follower = Follower(self, self.draw, *signals, explorer.controls_changed)
 
     def _new_network(self) -> NetworkPlot:
         plot = NetworkPlot(self._model)
@@ -84,6 +87,7 @@ class Diagrams(QFrame):
         else:
             page, message = self._sheet, ""
             method = shown.model.abilities
+            set_role(self.all_formulas, "caption" * bool(self._explorer.spotlight))
             rows = [(method.title, method.describe(shown.model.settings)), *lines]
             self.all_formulas.show_html("".join(_PARAGRAPH.format(*map(escape, each)) for each in rows))
         self.message.setText(message)
@@ -95,14 +99,17 @@ class Diagrams(QFrame):
         wanted: dict[QWidget, bool] = {
             each: each is page and not message for each in (self.network, self.landscape, self._sheet)
         }
+        has_chrome, is_network = not self._explorer.spotlight, page is self.network
         wanted |= {
+            self.tabs: has_chrome,
+            self.back: has_chrome,
             self.message: bool(message),
             self.title: pictured,
-            self.pin: pictured and page is self.landscape,
-            self.unpin: page is self.landscape and bool(self._explorer.pins.pins),
-            self.sentence: pictured,
-            self.reset: pictured and page is self.network and bool(self.network.plot.forced),
-            self.formulas: pictured and self.height() >= _LEAST_LINES * line_height,
+            self.pin: pictured and page is self.landscape and has_chrome,
+            self.unpin: page is self.landscape and bool(self._explorer.pins.pins) and has_chrome,
+            self.sentence: pictured and (has_chrome or is_network),
+            self.reset: pictured and is_network and bool(self.network.plot.forced),
+            self.formulas: pictured and has_chrome and self.height() >= _LEAST_LINES * line_height,
         }
         for widget in sorted(wanted, key=wanted.__getitem__):
             widget.setVisible(wanted[widget])
@@ -121,7 +128,8 @@ class Diagrams(QFrame):
         plot.draw()
         assert plot.content is not None
         self.title.setText(plot.qualifier)
-        self.sentence.setText(plot.content.sentence)
+        hint = _FLIP_HINT * (plot.content.can_flip and not plot.forced and not self._explorer.spotlight)
+        self.sentence.setText(f"{plot.content.sentence}{hint}".strip())
         return ""
 
     def _draw_landscape(self, shown: Shown) -> str:

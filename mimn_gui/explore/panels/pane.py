@@ -79,7 +79,11 @@ class Pane(QFrame):
         margin = 4 * panes.several
         if self._parts.contentsMargins().left() != margin:
             self._parts.setContentsMargins(margin, margin // 2, margin, margin // 2)
-        set_role(self, "" if not panes.several else "chosen pane" if self.model is panes.chosen else "pane")
+        # On the stage, a frame would draw the eye to a pane that may be no more special than the others.
+        is_marked = self.model is panes.chosen and (
+            not self._explorer.spotlight or self._explorer.offers_model
+        )
+        set_role(self, "" if not panes.several else "chosen pane" if is_marked else "pane")
         if panes.several:
             self.title.setText(panes.title(self.model))
             self._show_scores()

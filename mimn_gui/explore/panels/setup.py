@@ -29,6 +29,7 @@ _SPLIT = parameters_of(DataChoice)
 
 class DataPanel(QWidget):
     open_requested = Signal()
+    options_requested = Signal()
 
     def __init__(self, explorer: Explorer) -> None:
         super().__init__()
@@ -37,6 +38,9 @@ class DataPanel(QWidget):
         self._form_of: str | None = None  # the source's location
         self.open_button = tool_button(
             "Open…", "Open a data file, a model or a workspace (Ctrl+O)", self.open_requested.emit
+        )
+        self.options_button = tool_button(
+            "Options…", "See and change how the file is read (Ctrl+I)", self.options_requested.emit
         )
         self.source = Chooser(
             "Data source",
@@ -47,9 +51,12 @@ class DataPanel(QWidget):
         self.form, self.summary = ParameterForm(), label(role="muted", wrap=True)
         self.form.changed.connect(self._set)
         self.form.rejected.connect(self._explorer.report_failure)
+        self._header = framed(
+            row(label("DATA", "section"), STRETCH, self.options_button, self.open_button, spacing=3)
+        )
         self.setLayout(
             column(
-                row(label("DATA", "section"), STRETCH, self.open_button),
+                self._header,
                 self.source,
                 self.summary,
                 self.form,
@@ -79,6 +86,9 @@ class DataPanel(QWidget):
         self.source.show_value(source.location if source and generator else _OWN)
         self.source.setVisible(controls is None)
         self.open_button.setVisible(controls is None)
+        self.options_button.setVisible(controls is None and source is not None and source.is_path)
+        for part in (self._header, self.summary):
+            part.setVisible(not self._explorer.spotlight)
         lines = replace(data.summary, positive_instances=None).lines()  # no hint of the true labels
         self.summary.setText("\n".join(lines[:2] if generator else lines))
         parameters = (
@@ -182,16 +192,11 @@ class ModelPanel(QWidget):
         self.form, self.about = ParameterForm(), label(role="muted", wrap=True)
         self.form.changed.connect(self._set)
         self.form.rejected.connect(self._explorer.report_failure)
+        buttons = self.add_button, self.sweep_button, self.tune_button
+        self._header = framed(row(label("MODEL", "section"), STRETCH, *buttons, spacing=3))
         self.setLayout(
             column(
-                row(
-                    label("MODEL", "section"),
-                    STRETCH,
-                    self.add_button,
-                    self.sweep_button,
-                    self.tune_button,
-                    spacing=3,
-                ),
+                self._header,
                 self._letter_row,
                 self.method,
                 self.about,
@@ -214,7 +219,9 @@ class ModelPanel(QWidget):
         method = choice.abilities
         about = shown.description if shown.model == choice else method.describe(choice.settings)
         self.about.setText(about if controls is None or "method" in controls else f"{method.title}. {about}")
-        self.about.setVisible(choice.method != DEFAULT_METHOD or controls is not None)
+        is_unusual = choice.method != DEFAULT_METHOD or controls is not None
+        self.about.setVisible(is_unusual and not self._explorer.spotlight)
+        self._header.setVisible(not self._explorer.spotlight)
 
     def _draw_panes(self) -> None:
         panes = self._explorer.panes
@@ -269,15 +276,25 @@ class SetupPanel(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.data, self.model = DataPanel(explorer), ModelPanel(explorer)
-        cards = [framed(column(panel, margin=8), "card") for panel in (self.data, self.model)]
-        self.setWidget(framed(column(*cards, STRETCH)))
+        self._cards = [framed(column(panel, margin=8), "card") for panel in (self.data, self.model)]
+        self.setWidget(framed(column(*self._cards, STRETCH)))
         self._explorer = explorer
+        Follower(self, self._show_cards, explorer.controls_changed, explorer.panes.choice_changed)
 
     @property
     def has_controls(self) -> bool:
         """A scene may offer none, or only those that are above the view."""
         controls = self._explorer.controls
         return controls is None or bool(set(controls) - {"tools", "marks", *TOOLS})
+
+    def _show_cards(self) -> None:
+        """On the stage, one that offers nothing goes."""
+        explorer, source = self._explorer, self._explorer.data.choice.source
+        generator = GENERATORS.get(source.location) if source else None
+        of_data = ("positive_class", *_SPLIT, *(generator.parameters if generator else ()))
+        offers = any(map(explorer.offers, of_data)), explorer.offers_model
+        for card, is_offered in zip(self._cards, offers, strict=True):
+            card.setVisible(is_offered or not explorer.spotlight)
 
     def nudge(self, by: int) -> bool:
         """Move a control one step: that with the focus, else the first slider, else the first of any kind.

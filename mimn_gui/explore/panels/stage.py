@@ -91,6 +91,7 @@ class Stage(QFrame):
         self._mark_box = framed(column())
         self._mark_box.hide()
         self._hover = self._activity = ""
+        self._is_narrow = False
         self._noted: object = None  # the picture that has had a note
         self._names = label("View", "muted"), label("Colour", "muted")
         choosers = row(
@@ -106,8 +107,10 @@ class Stage(QFrame):
             "Lesson 1 ›", "Start the first lesson", self.lesson_requested.emit, "link"
         )
         status = row(self.status, self.first_lesson, self.progress, self.deselect, grow=0)
-        above = (choosers, extras, self._mark_box, self.banner, self.classes)
-        footer = column(self.hidden_truth, self.caveat, status, spacing=4)
+        self._chrome = framed(choosers), framed(column(self.caveat, status, spacing=4))
+        self.banner_place = column(self.banner)
+        above = (self._chrome[0], extras, self._mark_box, self.banner_place, self.classes)
+        footer = column(self.hidden_truth, self._chrome[1], spacing=4)
         self.setLayout(column(*above, self.grid, footer, margin=8, spacing=4, grow=len(above)))
         self._follower = Follower(
             self,
@@ -150,11 +153,19 @@ class Stage(QFrame):
             model.train("end")
         model.look.change(tool=name)
 
+    def set_narrow(self, is_narrow: bool) -> None:
+        """For when another column needs some of the window's width."""
+        if is_narrow != self._is_narrow:
+            self._is_narrow = is_narrow
+            self._follower.invalidate()
+
     def turn_page(self, by: int) -> None:
         self.canvas().turn_page(by)
 
     def draw(self) -> None:
         shown = self._model.shown
+        for part in self._chrome:
+            part.setVisible(not self._explorer.spotlight)
         for chooser, titles, value in (
             (self.view, shown.views, shown.view),
             (self.colour, shown.colours, shown.colour),
@@ -171,7 +182,9 @@ class Stage(QFrame):
         explorer = self._explorer
         crowded = explorer.panes.several and (not folded or explorer.sweep.choice is not None)
         for name in self._names:  # each of these needs the width
-            name.setVisible(not (crowded or shown.look.details in DIAGRAMS or explorer.controls))
+            name.setVisible(
+                not (crowded or self._is_narrow or shown.look.details in DIAGRAMS or explorer.controls)
+            )
         self.deselect.setVisible(shown.selection is not None)
         self.deselect.setText(_selection(shown))
         for page_button in self.page_buttons:
@@ -191,6 +204,8 @@ class Stage(QFrame):
         """Its row lasts as long as the picture, or the two could bring each other back without end."""
         picture, beside = (shown.data, shown.view), (self.axes, self.distance, self.tools["select"])
         self._noted = picture if text or picture == self._noted else None
+        if self._explorer.spotlight and self.canvas().pages == 1:
+            self._noted, text = None, ""
         self.note.setText(text)
         self.note.setVisible(self._noted is not None or any(each.isVisible() for each in beside))
 
@@ -198,8 +213,8 @@ class Stage(QFrame):
         explorer, scatter = self._explorer, shown.view == "instances"
         linked = scatter and shown.partner is not None and not shown.data.drawable
         wanted: dict[QWidget, bool] = {
-            self.axes: scatter and bool(shown.axes_on_offer),
-            self.distance: shown.view in DISTANCE_VIEWS or linked,
+            self.axes: scatter and bool(shown.axes_on_offer) and not explorer.spotlight,
+            self.distance: (shown.view in DISTANCE_VIEWS or linked) and not explorer.spotlight,
         }
         has_tools = any(map(explorer.offers, ("tools", *TOOLS)))
         for name, tool in self.tools.items():

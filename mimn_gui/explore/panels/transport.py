@@ -55,6 +55,7 @@ class Transport(QWidget):
         for line in (self.scores, self.more_scores, self.painting, self.more_painting):
             line.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._painting_box = framed(column(self.painting, self.more_painting, spacing=0))
+        self._scores_box = framed(column(self.scores, self.more_scores, spacing=0))
         self.cross_validate = button(
             "Cross-validate",
             "Train these settings on each of up to ten folds, and paint every bag from the one that did not "
@@ -78,12 +79,13 @@ class Transport(QWidget):
             self.position,
             self.speed,
             self._painting_box,
-            column(self.scores, self.more_scores, spacing=0),
+            self._scores_box,
             self.cross_validate,
         )
         layout.setStretch(5, 1)
         for figures in (8, 9):
             layout.setStretch(figures, 100)  # up to their width
+        layout.insertStretch(8, 0)
         self.setLayout(layout)
         self._play_icon = ""
         self._styled: theme.Theme | None = None
@@ -126,20 +128,34 @@ class Transport(QWidget):
             )
         for line, text in zip((self.painting, self.more_painting), instance_scores(model.shown), strict=True):
             line.setText(text)
-        self._painting_box.setVisible(model.shown.truth is not None)
         self._fit_scores(model.shown.data.leading_measure, bool(model.data.training_marks))
         wanted = model.look.current.cross_validated
         self.cross_validate.setChecked(wanted)
-        self.cross_validate.setVisible(
-            any(run and run.can_refit for run in runs) and (wanted or self._explorer.controls is None)
-        )
+        can_refit = any(run and run.can_refit for run in runs)
+        self._show_parts(can_refit and (wanted or self._explorer.controls is None))
+
+    def _show_parts(self, offers_cross_validation: bool) -> None:
+        """On the stage there is a playback only if the scene is about it, and Train only if it is needed."""
+        panes, spotlight = self._explorer.panes, self._explorer.spotlight
+        plays = not spotlight or spotlight.has_playback
+        is_stale = any(each.shown.stale and not (each.busy or each.following) for each in panes.models)
+        has_scores = not (spotlight and panes.several)  # which have theirs in their headings
+        wanted: dict[QWidget, bool] = {
+            self.play: plays or is_stale,
+            self._painting_box: has_scores and panes.shown.truth is not None and not (spotlight and plays),
+            self._scores_box: has_scores,
+            self.cross_validate: offers_cross_validation and not spotlight,
+        }
+        wanted |= dict.fromkeys((self.scrubber, self.position), plays)
+        wanted |= dict.fromkeys((self.stop, self.reset, self.back, self.forward, self.speed), not spotlight)
+        for part in sorted(wanted, key=wanted.__getitem__):  # those that go make room first
+            part.setVisible(wanted[part])
 
     def _fit_scores(self, leading_measure: str, has_marks: bool) -> None:
         """To the widest text that they may get, so that the scrubber holds still during a playback."""
         widest = "000 marks" * has_marks + WIDEST_SCORES[leading_measure]
         width = self.more_scores.fontMetrics().horizontalAdvance(widest)
-        for line in (self.scores, self.more_scores):
-            line.setMaximumWidth(width)
+        self._scores_box.setMaximumWidth(width)
 
     def _restyle(self) -> None:
         self._styled = colours = theme.current()

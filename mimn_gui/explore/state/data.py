@@ -174,6 +174,18 @@ class Data:
             return labels
         return labels[:, focus] if self.dataset.target.is_label_sets else (labels == focus).astype(np.int64)
 
+    def spread_labels(self, focus: int | None) -> np.ndarray:
+        """Per instance, its bag's 0 or 1 of `labels_in_focus`. The last one asked for is kept."""
+        if focus not in self._spread_labels:
+            self._spread_labels.clear()
+            labels = np.asarray(self.labels_in_focus(focus), np.int8)
+            self._spread_labels[focus] = self.dataset.bags.spread(labels)
+        return self._spread_labels[focus]
+
+    @cached_property
+    def _spread_labels(self) -> dict[int | None, np.ndarray]:
+        return {}
+
     def scores(self, prediction: Prediction, part: str) -> Scores | None:
         """How good the prediction is on one part; None where that has no labelled bags."""
         dataset, chosen = self.dataset, self.parts[part]

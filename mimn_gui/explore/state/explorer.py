@@ -14,13 +14,14 @@ from mimn_gui.explore.state.marking import Marking
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.panes import Panes
 from mimn_gui.explore.state.pins import Pins
+from mimn_gui.explore.state.spotlight import Spotlight
 from mimn_gui.explore.state.sweep_state import Sweep
 from mimn_gui.explore.state.terrain import Terrain
 
 
 class Explorer(QObject):
     failed = Signal(str)  # something that the user can mend
-    controls_changed = Signal()
+    controls_changed = Signal()  # or the spotlight
     distances_changed = Signal()  # of any model
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -38,6 +39,7 @@ class Explorer(QObject):
         panes.made.connect(self._add_distances)
         panes.changed.connect(self._drop_distances)
         self.controls: tuple[str, ...] | None = None  # the only ones on offer, or None for all
+        self.spotlight = Spotlight()
         for source in (
             self.data,
             panes,
@@ -49,6 +51,8 @@ class Explorer(QObject):
             source.failed.connect(self.failed)
         self.marking.failed.connect(self.failed)
         self.look.changed.connect(self._put_down_hidden_tools)
+        # A scene's sweep is its picture, and follows the scene's controls unasked.
+        self.data.adjusted.connect(lambda: None if self.controls is None else self.sweep.start())
 
     @property
     def models(self) -> list[ModelState]:
@@ -76,6 +80,11 @@ class Explorer(QObject):
 
     def offers(self, control: str) -> bool:
         return self.controls is None or control in self.controls
+
+    @property
+    def offers_model(self) -> bool:
+        """Whether the user may change anything of any model."""
+        return any(self.offers(name) for model in self.models for name in ("method", *model.choice.settings))
 
     def offers_tool(self, tool: str) -> bool:
         """A scene offers all the drawing tools as "tools", or single ones by their names."""
@@ -112,8 +121,8 @@ class Explorer(QObject):
     def redo(self) -> None:
         self.marking.redo() if self.marking.can_redo and self.offers("marks") else self.drawing.redo()
 
-    def offer_controls(self, controls: tuple[str, ...] | None) -> None:
-        self.controls = controls
+    def offer_controls(self, controls: tuple[str, ...] | None, spotlight: Spotlight | None = None) -> None:
+        self.controls, self.spotlight = controls, spotlight or Spotlight()
         self._put_down_hidden_tools()
         self.controls_changed.emit()
 

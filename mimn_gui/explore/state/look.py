@@ -65,7 +65,7 @@ class Selection:
         return np.flatnonzero(self.mask)
 
 
-@saved("look", version=2)
+@saved("look", version=3)
 @dataclass(frozen=True)
 class Look:
     """Where a wish cannot be met, `Shown` has what is drawn instead."""
@@ -87,6 +87,8 @@ class Look:
     selection: Selection | None = None
     cross_validated: bool = False
     marking: bool = False  # the controls for marks are on show
+    highlight: bool = True  # the views pick the selected bag out
+    totals: bool = False  # the Bag tab also plots a Markov network's total at each count of positives
 
     def check(self) -> None:
         """For one from a file."""
@@ -102,3 +104,8 @@ def _tell_the_selection_from_marks(fields: Fields) -> Fields:
     fields = dict(fields)
     selection = fields.pop("marked", None)
     return fields | {"selection": selection, "marking": False}
+
+
+@migration("look", to_version=3)
+def _show_all_of_the_selected_bag(fields: Fields) -> Fields:
+    return fields | {"highlight": True, "totals": True}

@@ -37,6 +37,8 @@ class LookState(QObject):
         data.opened.connect(self._start_afresh)
 
     def change(self, **changes: Any) -> None:
+        if "selected" in changes or changes.get("partner") is not None:
+            changes = {"highlight": True} | changes
         self.current = replace(self.current, **changes)
         self.changed.emit()
 

@@ -241,6 +241,11 @@ class Shown:
         return min(self.look.selected, len(self.data.dataset.bags) - 1)
 
     @property
+    def highlighted(self) -> list[int]:
+        """The bags that a view picks out: the selected one, and its partner."""
+        return [bag for bag in (self.selected, self.partner) if bag is not None and self.look.highlight]
+
+    @property
     def instance(self) -> int | None:
         row, owner = self.look.instance, self.data.owner
         return row if row is not None and row < len(owner) and owner[row] == self.selected else None

@@ -52,7 +52,7 @@ class Agreement(Canvas):
         self.set_axis_labels(f"true {name}", "predicted")
         styles, codes = self._styles_and_codes()
         self.cloud.show_all(self.points, codes[self.bags], styles, 0.8, 9)
-        chosen = self.bags[self.bags == shown.selected]
+        chosen = self.bags[np.isin(self.bags, shown.highlighted[:1])]
         self.chosen.show_points(every[chosen], codes[chosen], styles, self.cloud.size + 5, edge=colours.text)
         off = 0 if self.moved else len(self.bags) - self.cloud.in_view
         self.note = f"{off:,} off the edge" if off else ""

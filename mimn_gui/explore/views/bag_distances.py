@@ -68,7 +68,7 @@ class MatrixView(_DistanceCanvas):
             self.image.setImage(matrix.shades, lut=table, autoLevels=False, levels=None)
             self._mark_classes(matrix)
         row, column = (
-            matrix.row_of(shown.selected),
+            matrix.row_of(shown.selected) if shown.highlighted else None,
             None if shown.partner is None else matrix.row_of(shown.partner),
         )
         boxes = [] if row is None else [(0, row, count, row + 1)]
@@ -141,14 +141,15 @@ class MapView(_DistanceCanvas):
         self._rows = rows = rows[np.argsort(matrix.bags[rows])]
         size = 9 if len(rows) < 500 else 6
         self.cloud.show_points(matrix.points[rows], codes[rows], paint.all_styles, size, 0.85)
-        chosen = np.flatnonzero(
-            np.isin(matrix.bags, [shown.selected, -1 if shown.partner is None else shown.partner])
-        )
+        chosen = np.flatnonzero(np.isin(matrix.bags, shown.highlighted))
         self.chosen.show_points(matrix.points[chosen], codes[chosen], paint.all_styles, 13, edge=colours.text)
-        near = matrix.points[matrix.nearest(shown.selected, NEIGHBOURS)]
+        near = matrix.points[matrix.nearest(shown.selected, NEIGHBOURS)][: NEIGHBOURS * shown.look.highlight]
         centre = matrix.points[matrix.row_of(shown.selected) or 0]
         show_segments(self.ties, np.broadcast_to(centre, near.shape), near, pen(colours.text, 1))
-        self.set_legend([*paint.legend(), LegendEntry(f"to the {NEIGHBOURS} nearest", colours.text)])
+        self.set_legend(
+            paint.legend()
+            + [LegendEntry(f"to the {NEIGHBOURS} nearest", colours.text)] * shown.look.highlight
+        )
 
     def bag_at(self, point: np.ndarray) -> int | None:
         if self.matrix is None or (found := self.nearest(self.matrix.points[self._rows], point)) is None:

@@ -12,7 +12,7 @@ from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.score_planes import MOST_HEADED_GROUPS
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.views.cloud_canvas import CloudCanvas
-from mimn_gui.explore.views.paint import mistake_name, paint_for
+from mimn_gui.explore.views.paint import marker_paint, mistake_name
 from mimn_gui.explore.views.score_sides import ScoreSides
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import show_boxes, show_segments
@@ -68,8 +68,11 @@ class BagStrips(CloudCanvas):
         ):
             self.fit()
         across = _place_of_whole_bags(frame.focused) if shown.scores is None else shown.score_name
-        self.set_axis_labels(across, _number_name(shown) if shown.target.is_numbers else "")
-        paint, pixels = paint_for(shown), (rows.bottoms - rows.tops) / self.pixel_size[1]
+        is_roomy = len(self.explorer.models) <= 2 or not self.explorer.spotlight
+        self.set_axis_labels(
+            across, _number_name(shown) if shown.target.is_numbers else "", on_screen=is_roomy
+        )
+        paint, pixels = marker_paint(shown), (rows.bottoms - rows.tops) / self.pixel_size[1]
         self.draw_cloud(paint, 0.85, float(np.clip(round(1.5 * pixels.min()), 4, 9)))
         self.note = self.off_the_edge()
         self.caption, self.qualifier = shown.views["bags"], paint.title.lower()
@@ -158,11 +161,12 @@ class BagStrips(CloudCanvas):
         margin = self.pixel_size * 2
         boxes = [
             (left + margin[0], rows.tops[row] - margin[1], right - margin[0], rows.bottoms[row] + margin[1])
-            for row in np.flatnonzero(rows.bags == shown.selected)
+            for row in np.flatnonzero(np.isin(rows.bags, shown.highlighted[:1]))
         ]
         show_boxes(self.chosen, np.array(boxes).reshape(-1, 4), pen(theme.current().text, 1))
+        ids = shown.data.dataset.bag_ids
         return [
-            LegendEntry(f"bag {shown.data.dataset.bag_ids[shown.selected]}", theme.current().text, "frame")
+            LegendEntry(f"bag {ids[bag]}", theme.current().text, "frame") for bag in shown.highlighted[:1]
         ]
 
     def row_at(self, point: np.ndarray) -> int | None:

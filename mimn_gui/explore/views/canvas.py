@@ -57,7 +57,12 @@ class Canvas(Plot):
         self.setLayout(column(self.message, margin=20))
         changed = model.details_changed if at_side else model.shown_changed
         self.follower = PatientFollower(
-            self, self._redraw, changed, self.distances.changed, explorer.panes.changed
+            self,
+            self._redraw,
+            changed,
+            self.distances.changed,
+            explorer.panes.changed,
+            explorer.controls_changed,
         )
         self._halo = self.add(Points(), 25)
         self._halo.exported = False
@@ -138,7 +143,7 @@ class Canvas(Plot):
     def click(self, point: np.ndarray, second: bool) -> None:
         bag = self.bag_at(point)
         if bag is None:
-            self.explorer.look.change(partner=None, instance=None, selection=None)
+            self.explorer.look.change(partner=None, instance=None, selection=None, highlight=False)
         elif second:
             self.explorer.look.change(partner=bag)
         else:

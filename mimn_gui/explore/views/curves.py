@@ -7,9 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
 from mimn_engine.numerics.measures import MEASURES
+from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.look import CLOCKS
 from mimn_gui.explore.state.model_state import ModelState
-from mimn_gui.explore.state.pins import Pin, Pins, can_pin, why_not_comparable
+from mimn_gui.explore.state.pins import Pin, can_pin, why_not_comparable
 from mimn_gui.explore.state.run import Run, Step
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.state.terrain import why_no_landscape
@@ -17,7 +18,7 @@ from mimn_gui.kit import theme
 from mimn_gui.kit.follow import PatientFollower
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import Curve, OnDemand, Plot, pen, round_span, score_floor
-from mimn_gui.kit.widgets import Chooser, Line, column, label, row, tool_button
+from mimn_gui.kit.widgets import Chooser, Line, column, framed, label, row, tool_button
 
 _MOST_POINTS = 400
 _AXIS_TITLES = {"r2": "R²", "ranking_average_precision": "ranking"}  # the plot has room for one word
@@ -47,10 +48,10 @@ class CurvePlot(Plot):
 
 
 class Curves(QFrame):
-    def __init__(self, model: ModelState, pins: Pins) -> None:
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self._model, self._pins = model, pins
+        self._explorer, self._model, self._pins = explorer, model, explorer.pins
         self.loss, self.accuracy = (
             OnDemand(lambda: CurvePlot("Loss")),
             OnDemand(lambda: CurvePlot("Accuracy")),
@@ -77,9 +78,12 @@ class Curves(QFrame):
         plots = row(self.loss, self.accuracy, self.message, spacing=2)
         for index, share in enumerate((6, 5, 1)):
             plots.setStretch(index, share)
+        self._header = framed(
+            row(self.title, self.landscape, self.unpin, self.pin, self.clock, grow=0, spacing=4)
+        )
         self.setLayout(
             column(
-                row(self.title, self.landscape, self.unpin, self.pin, self.clock, grow=0, spacing=4),
+                self._header,
                 plots,
                 self.remark,
                 margin=6,
@@ -87,17 +91,21 @@ class Curves(QFrame):
                 grow=1,
             )
         )
-        PatientFollower(self, self.draw, self._model.details_changed, self._pins.changed)
+        PatientFollower(
+            self, self.draw, self._model.details_changed, self._pins.changed, explorer.controls_changed
+        )
 
     def draw(self) -> None:
         shown, pins = self._model.shown, self._pins.pins
         run = shown.run if shown.run and shown.frame and shown.run.has_curve else None
         self.title.setText("Pinned runs" if pins else "Training")
         self.clock.show_value(shown.look.clock)
+        spotlight = self._explorer.spotlight
         for widget, visible in (
-            (self.loss, run or pins),
+            (self._header, not spotlight),
+            (self.loss, pins or (run and spotlight.lights("loss"))),
             (self.clock, run or pins),
-            (self.accuracy, run and not pins),
+            (self.accuracy, run and not pins and spotlight.lights("accuracy")),
             (self.message, not (run or pins)),
             (self.pin, can_pin(run)),
             (self.unpin, pins),
@@ -115,7 +123,7 @@ class Curves(QFrame):
         else:
             self.message.setText(_why_no_curve(shown))
         self.remark.setText(" ".join(filter(None, remarks)))
-        self.remark.setVisible(any(remarks))
+        self.remark.setVisible(any(remarks) and (bool(pins) or not spotlight))
 
     def _draw_run(
         self, shown: Shown, run: Run, count: int, clock: Callable[[Step], float], x_label: str
@@ -124,7 +132,11 @@ class Curves(QFrame):
         snapshots = [step.snapshot for step in steps if step.snapshot]
         x, x_range = np.array([clock(step) for step in steps]), _x_range(run, clock)
         misfit, penalty = np.array([(each.data_loss, each.penalty) for each in snapshots]).T
-        losses = [(LegendEntry(run.choice.abilities.loss_name, colours.text), x, misfit + penalty)]
+        # The axis is scaled to the run, so a room needs the number to compare one run with the next.
+        name = run.choice.abilities.loss_name + f" {misfit[-1] + penalty[-1]:.1f}" * bool(
+            self._explorer.spotlight
+        )
+        losses = [(LegendEntry(name, colours.text), x, misfit + penalty)]
         if terms := run.choice.abilities.loss_terms:
             misfit_name = "misfit" if shown.target.is_label_sets else terms[0]  # stages differ in its kind
             losses += [
@@ -158,8 +170,8 @@ class Curves(QFrame):
             shares.append((trivial, np.array(x_range), np.full(2, scores.baseline(measure), float)))
         plot.caption = MEASURES[measure].title
         plot.show_series(shares, x_range, (score_floor(np.concatenate([y for _, _, y in shares])), 1))
-        plot.set_axis_labels(x_label, _AXIS_TITLES.get(measure, ""))
-        self.loss.plot.set_axis_labels(x_label)
+        plot.set_axis_labels(x_label, _AXIS_TITLES.get(measure, MEASURES[measure].title.lower()))
+        self.loss.plot.set_axis_labels(x_label, "loss" * bool(self._explorer.spotlight))
 
     def _draw_pins(
         self, pins: list[Pin], run: Run | None, count: int, clock: Callable[[Step], float], x_label: str

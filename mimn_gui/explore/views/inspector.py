@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from mimn_engine.data.summary import counted
 from mimn_engine.numerics.sampling import evenly
+from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.score_planes import margins_of
 from mimn_gui.explore.state.shown import Shown
@@ -92,9 +93,9 @@ def _score_plot() -> BarPlot:
 
 
 class Inspector(QWidget):
-    def __init__(self, model: ModelState) -> None:
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__()
-        self._model = model
+        self._explorer, self._model = explorer, model
         self.title, self.margin = Line(role="strong"), Line(role="muted")
         self.scores, self.counts = (
             OnDemand(_score_plot, legend=False),
@@ -113,15 +114,24 @@ class Inspector(QWidget):
         for box, share in ((self.scores, 2), (self.counts, 3)):
             box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
             plots.addWidget(box, share)
-        self._plots = framed(column(self._legend, plots, spacing=0, grow=1))
         self.network = tool_button(
             "Network", "Draw this bag's network (W)", lambda: model.look.change(details="network")
         )
-        footer = row(self.margin, self.network, grow=0)
-        layout = column(self.title, self._plots, self.sentence, footer, STRETCH, spacing=3)
+        self.totals = tool_button(
+            "Totals",
+            "Also plot the bag's total at each count of positives, under each bag label",
+            lambda: model.look.change(totals=not model.look.current.totals),
+        )
+        self.totals.setCheckable(True)
+        self._plots = framed(
+            column(row(self._legend, self.totals, self.network, spacing=3, grow=0), plots, spacing=0, grow=1)
+        )
+        layout = column(self.title, self._plots, self.sentence, self.margin, STRETCH, spacing=3)
         layout.setStretch(1, 100)
         self.setLayout(layout)
-        self._follower = PatientFollower(self, self.draw, self._model.details_changed)
+        self._follower = PatientFollower(
+            self, self.draw, self._model.details_changed, explorer.controls_changed
+        )
 
     def _count_plot(self) -> CountPlot:
         plot = CountPlot()
@@ -138,12 +148,15 @@ class Inspector(QWidget):
         explanation = frame.explanation if frame and not shown.can_focus else None
         self.title.setText(shown.describe_bag(bag))
         self._plots.setVisible(scores is not None)
-        self.counts.setVisible(explanation is not None)
-        self.network.setVisible(frame is not None and shown.has_network)
+        has_totals, has_buttons = explanation is not None and shown.look.totals, not self._explorer.spotlight
+        self.counts.setVisible(has_totals)
+        self.totals.setChecked(shown.look.totals)
+        self.totals.setVisible(explanation is not None and has_buttons)
+        self.network.setVisible(frame is not None and shown.has_network and has_buttons)
         legend: list[LegendEntry] = []
         if scores is not None:
             legend += self._draw_scores(shown, scores, rows, explanation)
-        if explanation is not None:
+        if has_totals:
             self.counts.plot.show_totals(explanation)
             legend += self.counts.plot.legend_entries
         self._legend.show_entries(legend)

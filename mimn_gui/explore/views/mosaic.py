@@ -134,7 +134,7 @@ class Mosaic(Canvas):
         return lay_out(data.dataset, bags, self.of_patches, aspect)
 
     def titles_of(self, sheet: Sheet) -> list[Label]:
-        if not _has_titles(sheet):
+        if not _has_titles(sheet) or self.explorer.spotlight:
             return []
         zoom = min(self.view_box.width() / sheet.place.shape[1], self.view_box.height() / len(sheet.place))
         room = round(zoom * (np.max(sheet.boxes[:, 2] - sheet.boxes[:, 0]) + sheet.gap / 2))
@@ -153,9 +153,7 @@ class Mosaic(Canvas):
         return sheet.boxes + np.array([-1, -1, 1, 1]) * sheet.gap / (16 if _has_titles(sheet) else 5)
 
     def is_chosen(self, sheet: Sheet) -> np.ndarray:
-        return np.isin(
-            sheet.bags, [self.shown.selected, -1 if self.shown.partner is None else self.shown.partner]
-        )
+        return np.isin(sheet.bags, self.shown.highlighted)
 
     def paint_instances(self, sheet: Sheet) -> list[LegendEntry]:
         shown, paint, colours = self.shown, paint_for(self.shown), theme.current()

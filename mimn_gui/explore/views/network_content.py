@@ -94,8 +94,7 @@ def content_of(shown: Shown, room: int, side: int | None, forced: Mapping[int, b
         count = f"{labels[-1]:,.0f} on" if labels[-1] else "0"
         nodes.append(Node(None, f"{others:,} more", 0, "", labels[-1] / others, count, terms[-1]))
     sentence = "" if plain else f"{factor:.3g} is the factor for a bag of {len(scores):,}. "
-    sentence += "C₊ includes what the whole bag adds. " * explanation.has_whole_bag
-    sentence += "Click a label to flip it, or the other box."
+    sentence += "ψ₊ includes what the whole bag adds. " * explanation.has_whole_bag
     sentence = _price(totals[side], decimals) if forced else sentence
     headings = "label\nhᵢ", "adds\n" + f"{factor:.3g} " * (not plain) + "hᵢsᵢ"
     return Content(rows, headings, nodes, totals, side, decision, "F(+) − F(−)", decimals, sentence)
@@ -109,7 +108,7 @@ def _total(
     parts = np.array([labelling.terms.sum(), labelling.count_weight])
     total = round(parts.sum(), decimals) if by_hand else best
     parts = rounded_to_sum(parts, total, decimals) if math.isfinite(total) else parts.round(decimals)
-    lines = [("instances", parts[0]), (f"C{'₋₊'[side]}({count:,})", parts[1])]
+    lines = [("instances", parts[0]), (f"ψ{'₋₊'[side]}({count:,})", parts[1])]
     lines += [("yours", total)] * by_hand + [(f"{'best, ' * by_hand}F({'−+'[side]})", best)]
     kind = ("negative", "positive")[side] if k is None else "not " * (not side) + shown.class_phrase(k)
     return Total(side, f"if {kind}", lines, shown.frame.explanation.count_weights[side], count)

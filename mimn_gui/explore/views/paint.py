@@ -37,6 +37,16 @@ def paint_for(shown: Shown) -> Paint:
     return _fading_the_rest(_instance_paint(shown), shown)
 
 
+def marker_paint(shown: Shown) -> Paint:
+    """`paint_for` where instances are markers. With two labels, a marker's shape says which its bag has."""
+    paint = paint_for(shown)
+    has_two_labels = shown.target.is_two_classes or shown.focus is not None
+    if shown.colour in ("bag", "errors") or not has_two_labels or shown.data.dataset.labels is None:
+        return paint
+    shapes = _bag_paint(shown, "bag").styles
+    return replace(paint, shapes=shapes, shape_codes=shown.data.spread_labels(shown.focus))
+
+
 def _fading_the_rest(paint: Paint, shown: Shown) -> Paint:
     return replace(paint, selection=shown.selection.mask) if shown.selection else paint
 

@@ -29,10 +29,17 @@ class Paint:
     n_classes: int = 0  # the last styles, if they are the classes that can be put in focus
     selection: np.ndarray | None = None  # per instance; the others are faded
     is_wash: bool = False  # in a picture its colours lie over the instances, as outlines could not say enough
+    shapes: tuple[Style, ...] = ()  # with these, a marker's shape is its bag's label, and not its style's
+    shape_codes: np.ndarray | None = None  # per instance
 
     @cached_property
     def all_styles(self) -> tuple[Style, ...]:
-        """What the codes index: with instances selected, faded copies of the styles come first."""
+        """What the codes index: `_coloured`, once in each of the `shapes`."""
+        return _in_shapes(self._coloured, self.shapes) if self.shapes else self._coloured
+
+    @cached_property
+    def _coloured(self) -> tuple[Style, ...]:
+        """With instances selected, faded copies of the styles come first."""
         if self.selection is None:
             return self.styles
         growth = 1.4 if np.count_nonzero(self.selection) <= _MOST_ENLARGED else 1
@@ -48,7 +55,11 @@ class Paint:
         """The index of each of these instances' style."""
         # Narrow, since fresh memory for millions of them costs more than working them out.
         codes = self.own_codes(slice(None))[owner[rows]] if self.per_bag else self.own_codes(rows)
-        return codes if self.selection is None else codes + np.int32(len(self.styles)) * self.selection[rows]
+        if self.selection is not None:
+            codes = codes + np.int32(len(self.styles)) * self.selection[rows]
+        if self.shape_codes is not None:
+            codes = codes + np.int32(len(self._coloured)) * self.shape_codes[rows]
+        return codes
 
     def bag_codes(self, bags: np.ndarray, selection: np.ndarray | None) -> np.ndarray:
         """Likewise for a colouring of whole bags, given the bags that hold a selected instance."""
@@ -56,6 +67,10 @@ class Paint:
         return codes if selection is None else codes + len(self.styles) * np.isin(bags, selection)
 
     def legend(self, symbol: str | None = None) -> list[LegendEntry]:
+        shapes = [LegendEntry(each.name, theme.current().muted, each.symbol) for each in self.shapes[::-1]]
+        return self._colour_legend("s" if shapes else symbol) + shapes
+
+    def _colour_legend(self, symbol: str | None) -> list[LegendEntry]:
         if self.ramp_ends is not None:
             ramp = tuple(each.colour for each in self.styles)
             return [LegendEntry(self.score_name, ramp=ramp, ends=self.ramp_ends)]
@@ -95,6 +110,11 @@ def unsigned_styles(colours: theme.Theme) -> tuple[Style, ...]:
         )
         for share in np.linspace(0, 1, LEVELS).tolist()
     )
+
+
+@lru_cache(maxsize=8)
+def _in_shapes(styles: tuple[Style, ...], shapes: tuple[Style, ...]) -> tuple[Style, ...]:
+    return tuple(replace(style, symbol=shape.symbol) for shape in shapes for style in styles)
 
 
 @lru_cache(maxsize=8)

@@ -9,7 +9,7 @@ from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.layouts import needs_layout
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.cloud_canvas import CloudCanvas
-from mimn_gui.explore.views.paint import paint_for
+from mimn_gui.explore.views.paint import marker_paint
 from mimn_gui.explore.views.scatter_layers import BeliefLayer, MistakeLayer, ModelLayer, SelectionLayer
 from mimn_gui.explore.views.scatter_tools import ScatterTools
 from mimn_gui.explore.views.score_sides import ScoreSides
@@ -50,10 +50,11 @@ class Scatter(CloudCanvas):
         self.place(plane)
         self._keep_fitted(plane, axes)
         roomy = len(self.explorer.models) <= 2 or bool(shown.axes_on_offer)
+        self.show_axes(roomy or not self.explorer.spotlight)
         self.set_axis_labels(
             shown.score_name if by_score else plane.axis_names[0], plane.axis_names[1], on_screen=roomy
         )
-        paint = paint_for(shown)
+        paint = marker_paint(shown)
         self.draw_cloud(paint, 0.22 if shown.partner is not None else 0.8)
         self.note = "; ".join(filter(None, (plane.note * (shown.axes != "features"), self.off_the_edge())))
         self.set_legend(

@@ -172,6 +172,12 @@ class SelectionLayer:
             )
             return rows[order]
 
+        self.selected.setVisible(bool(shown.highlighted))
+        if not shown.highlighted:
+            self.rows = np.empty(0, np.intp)
+            for item in (self.ties, self.partner, *self.links):
+                item.hide()
+            return []
         self.rows = mark(self.selected, shown.selected, colours.text)
         self.ties.setVisible(shown.partner is None)
         self.partner.setVisible(shown.partner is not None)

@@ -11,6 +11,7 @@ from mimn_engine.numerics.patches import patch_step
 
 MOST_TITLES = 30  # a page of more bags has no room for their names
 _MOST_ROWS = 15
+_PICTURES = 24  # on the pages of all panes together
 _LEAST_TILE = 32  # pixels, so that the gaps between tiles can be in proportion
 _PAGE_PIXELS = 280_000  # of screen, in the smallest window
 _PAGE_CELLS = 1_000_000  # however far apart the patches lie
@@ -40,11 +41,10 @@ class Sheet:
 
 
 def bags_per_page(dataset: Dataset, patches: bool, panes: int = 1) -> int:
-    """As many as leave each instance a few pixels of screen."""
-    if patches or dataset.pictures is None:
-        area = 20 * dataset.bags.n_instances / len(dataset.bags)
-    else:
-        area = min(4 * dataset.pictures.images[0][..., 0].size, 11_000)
+    """Few enough pictures to be looked at one by one, or as many maps as leave each patch a few pixels."""
+    if not patches and dataset.pictures is not None:
+        return _PICTURES // panes
+    area = 20 * dataset.bags.n_instances / len(dataset.bags)
     down = int(np.clip(math.sqrt(_PAGE_PIXELS / panes / area) - 0.3, 2, _MOST_ROWS / panes**0.5))
     return down * (down + 1)
 

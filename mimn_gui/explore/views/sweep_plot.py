@@ -19,7 +19,7 @@ from mimn_gui.kit.follow import PatientFollower
 from mimn_gui.kit.items import Points, Style, show_segments
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import Plot, pen, round_span, score_floor
-from mimn_gui.kit.widgets import Chooser, column, label, row, tool_button
+from mimn_gui.kit.widgets import Chooser, column, framed, label, row, tool_button
 
 
 class SweepPlot(Plot):
@@ -64,7 +64,9 @@ class SweepPlot(Plot):
             powers = range(math.ceil(x[0]), math.floor(x[-1]) + 1)
             self.show_ticks("bottom", [(power, f"{10.0**power:g}") for power in powers])
         else:
-            self.show_ticks("bottom", [(value, f"{value:g}") for value in values[:: 1 + (len(values) > 6)]])
+            self.show_ticks(
+                "bottom", [(value, parameter.in_words(value)) for value in values[:: 1 + (len(values) > 6)]]
+            )
         self.show_range((x[0], x[-1]), (bottom, top), 0.05)
 
 
@@ -83,8 +85,9 @@ class SweepPanel(QFrame):
         top = row(label("Sweep", "strong"), self.slider, self.measure, self.remove, spacing=4)
         top.setStretch(1, 3)
         top.setStretch(2, 2)
+        self._header = framed(top)
         foot = row(self.remark, self.run, grow=0)
-        self.setLayout(column(top, self.plot.with_legend(), foot, margin=6, spacing=2, grow=1))
+        self.setLayout(column(self._header, self.plot.with_legend(), foot, margin=6, spacing=2, grow=1))
         PatientFollower(
             self, self.draw, self._sweep.changed, explorer.look.changed, explorer.controls_changed
         )
@@ -96,6 +99,7 @@ class SweepPanel(QFrame):
         titles = {f"{side} {name}": each.label for (side, name), each in sweep.sliders.items()}
         self.slider.offer(titles)
         self.slider.show_value(f"{choice.side} {choice.name}")
+        self._header.setVisible(not explorer.spotlight)
         self.remove.setVisible(explorer.controls is None)
         results, parameter = sweep.results, sweep.parameter
         outcomes = [outcome for own in results for outcome in own]

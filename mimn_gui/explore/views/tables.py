@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from mimn_engine.dissimilarity.metrics import METRIC
 from mimn_engine.results import Prediction
 from mimn_gui.explore.state.distances import Distances
+from mimn_gui.explore.state.frame import explains_bags
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.score_planes import margins_of
 from mimn_gui.explore.state.shown import Shown
@@ -38,16 +39,20 @@ def _predicted_columns(shown: Shown, prediction: Prediction, bags: np.ndarray) -
         decision = prediction.decision.reshape(len(prediction.decision), -1).max(axis=1)
         columns.append(Column("Decision", decision[bags], "{:+.2f}".format))
     else:
-        columns.append(Column("Margin", margins_of(prediction, labels)[bags], "{:+.2f}".format))
+        margins = margins_of(prediction, labels)[bags]
+        columns.append(Column("Margin", margins, "{:+.2f}".format))
+        is_paid = shown.part_name == "train" and shown.target.is_two_classes
+        if is_paid and shown.run is not None and explains_bags(shown.run):
+            columns.append(Column("Hinge", np.maximum(0, 1 - margins), "{:.2f}".format))
     return columns
 
 
-def _bag_columns(shown: Shown, bags: np.ndarray) -> list[Column]:
+def _bag_columns(shown: Shown, bags: np.ndarray, of_any_set: bool) -> list[Column]:
     dataset = shown.data.dataset
     columns = [Column("Bag", bags, dataset.bag_ids.__getitem__)]
     if dataset.labels is not None:
         columns.append(label_column("Label", shown, dataset.labels[bags]))
-    if len(shown.parts) > 1:
+    if len(shown.parts) > 1 and of_any_set:
         columns.append(
             Column("Set", (shown.data.trained_on + 2 * shown.data.held_out)[bags], _SETS.__getitem__)
         )
@@ -88,7 +93,7 @@ class BagList(ColumnTable):
     def _list(self, shown: Shown) -> None:
         colours = theme.current()
         self._bags = bags = shown.listed_bags
-        columns = _bag_columns(shown, bags)
+        columns = _bag_columns(shown, bags, shown.part_name == "all" or shown.selection is not None)
         wrong = np.zeros(len(bags), bool)
         if shown.frame is None:
             columns.append(Column("Size", shown.data.dataset.bags.sizes[bags], "{:,}".format))
@@ -126,12 +131,13 @@ class NearestBags(QWidget):
             self.table.show_columns([], np.empty(0, np.intp))
             return
         near = matrix.nearest(shown.selected, _NEAREST)
-        self._bags = matrix.bags[near]
+        self._bags, groups = matrix.bags[near], shown.data.dataset.groups
         self.title.setText(
             f"Nearest to bag {shown.data.dataset.bag_ids[shown.selected]}, by {METRIC.titles[shown.metric]}"
         )
         columns = [
-            *_bag_columns(shown, self._bags),
+            *_bag_columns(shown, self._bags, True),
+            *([] if groups is None else [Column("Group", groups[self._bags])]),
             Column("Distance", matrix.values[row, near], "{:.4g}".format),
         ]
         place = np.flatnonzero(self._bags == shown.partner)

@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.frame import explains_bags
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.state.shown import Shown
@@ -19,9 +20,9 @@ _MOST_TERMS = 4  # of a formula that is written out
 
 
 class Weights(QWidget):
-    def __init__(self, model: ModelState) -> None:
+    def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__()
-        self._model = model
+        self._explorer, self._model = explorer, model
         self.features = FeaturePlot("Effect of each feature")
         self.bins = BarPlot("Weight of each bin", "share of positive instances", "weight")
         self.leads = self.bins.add(Bars(), -1)
@@ -32,7 +33,7 @@ class Weights(QWidget):
         layout.setStretch(1, 2)
         layout.setStretch(2, 3)
         self.setLayout(layout)
-        PatientFollower(self, self.draw, self._model.details_changed)
+        PatientFollower(self, self.draw, self._model.details_changed, explorer.controls_changed)
 
     def draw(self) -> None:
         shown = self._model.shown
@@ -40,7 +41,9 @@ class Weights(QWidget):
         counts = np.empty((2, 0)) if model is None else model.cardinality_weights_
         self._bins_box.setVisible(counts.shape[1] > 1)
         drawn, text = self._draw_features(shown)
-        self._features_box.setVisible(drawn)
+        spotlight, has_bins = self._explorer.spotlight, counts.shape[1] > 1
+        self._features_box.setVisible(drawn and (spotlight.lights("details") or not has_bins))
+        self.text.setVisible(not (spotlight and (drawn or has_bins)))
         if counts.shape[1] > 1:
             self._draw_bins(counts)
         elif counts.any():
@@ -60,7 +63,8 @@ class Weights(QWidget):
         if hasattr(frame.model, "coef_"):
             own = () if shown.focus is None else shown.focus
             weights, intercept = frame.model.coef_[own], np.asarray(frame.model.intercept_)[own]
-            self.features.show_values(weights * space.spread, space, "weight × standard deviation")
+            unit = "weight × standard deviation" if space.pixel_grid is None else "weight × SD"
+            self.features.show_values(weights * space.spread, space, unit)
             if len(weights) > _MOST_TERMS:
                 return True, f"The {shown.score_name} is linear, with an intercept of {intercept:+.3g}."
             terms = " ".join(f"{weight:+.3g} {space.name(k)}" for k, weight in enumerate(weights))

@@ -19,7 +19,7 @@ from mimn_engine.results import Prediction
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.kit import runner
-from tests.gui.driving import wait
+from tests.gui.driving import is_orange, wait
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_curves_boundary_and_labels_stay_in_step(app):
         model = app.model.run.model_at(index)
         assert app.explore.curves.loss.plot.curves[0].yData[-1] == pytest.approx(model.loss_curve_[index])
         drawn = np.column_stack([scatter.cloud.data["x"], scatter.cloud.data["y"]])[
-            scatter.cloud.data["symbol"] == "t1"
+            is_orange(scatter.cloud.data)
         ]
         expected = app.dataset.bags.instances[model.predict_all(app.dataset.bags).instance_labels == 1]
         assert set(map(tuple, drawn)) == set(map(tuple, expected))

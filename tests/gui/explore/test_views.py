@@ -20,7 +20,7 @@ from mimn_gui.kit.items import Points, Style
 from mimn_gui.kit.plot import Plot
 from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.widgets import column, framed
-from tests.gui.driving import cells
+from tests.gui.driving import cells, is_orange
 
 
 def test_hover_names_an_instance_and_a_click_selects_its_bag(app):
@@ -55,9 +55,9 @@ def test_each_colouring_and_part_draws_the_right_points(app):
         app.choose(app.stage.colour, colour)
         points = app.stage.canvas().cloud.data
         assert len(points) == held_out.sum()
-        assert set(points["x"][points["symbol"] != "o"]) == set(
-            dataset.bags.instances[held_out & (marked > 0), 0]
-        ), colour
+        is_warm = np.array([brush.color().red() > brush.color().blue() for brush in points["brush"]])
+        stand_out = {"errors": points["symbol"] != "o", "score": is_warm}.get(colour, is_orange(points))
+        assert set(points["x"][stand_out]) == set(dataset.bags.instances[held_out & (marked > 0), 0]), colour
     app.choose(app.stage.colour, "given")
     has_positive = np.maximum.reduceat(app.shown.frame.given.instance_labels, dataset.bags.starts)
     np.testing.assert_array_equal(has_positive, dataset.labels)

@@ -17,6 +17,7 @@ from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.state.sweep import outcomes, sliders, trials
 from mimn_gui.explore.state.sweep_state import swept_values
 from mimn_gui.lessons.goal import Standing
+from mimn_gui.lessons.scene import subjects_of
 
 TOLD = "background, or an instruction, which no run can bear out"
 
@@ -84,7 +85,7 @@ class Played:
         return self._with(data=data, model=model)
 
     def edited(self, edit, *how):
-        assert "tools" in self.scene.controls
+        assert {"tools", "negative", "paint"} & set(self.scene.controls)
         return self._with(data=replace(self.scene.data, source=None, drawing=edit(self.dataset, *how)))
 
     def marked(self, row, label):
@@ -112,7 +113,8 @@ class Played:
             "colour": look.colour in (Look.colour, shown.colour),
             "tool": look.tool == shown.tool,
             "part": look.part == shown.part_name,
-            "selected bag": look.selected in shown.part.bags,
+            "selected bag": look.selected in shown.part.bags or not look.highlight,
+            "subject": all(part in subjects_of(self.scene) for part in self.scene.subject),
         }
         return [f"does not show its {wish}" for wish in met if not met[wish]]
 
@@ -142,12 +144,13 @@ class Played:
         return np.add.reduceat(flags, self.bags.starts, dtype=int)
 
 
-def faults(caption, claims):
+def faults(caption, claims, notes=""):
     """`claims` maps phrases of the caption to whether they hold, or to the numbers in their `{}`.
 
     Every sentence but a question needs a phrase, and every number outside a formula a measured value.
+    The speaker's notes are mostly advice, so only their numbers must be checked.
     """
-    text, found, phrases, measured = caption.replace("*", ""), [], [], []
+    text, found, phrases, measured = f"{caption} {notes}".replace("*", ""), [], [], []
     for phrase, value in claims.items():
         match = re.search(f"({_NUMBER})".join(map(re.escape, phrase.split("{}"))), text)
         if match is None:
@@ -163,7 +166,7 @@ def faults(caption, claims):
             found.append(f"is not true: {phrase}")
     plain = re.sub(rf"\$.*?\$|{_YEAR}", lambda formula: "x" * len(formula[0]), text)
     found += [f"has an unmeasured {n[0]}" for n in re.finditer(_NUMBER, plain) if n.start() not in measured]
-    for sentence in re.finditer(r"\S.*?(?:[.?](?=\s|$)|$)", plain):
+    for sentence in re.finditer(r"\S.*?(?:[.?](?=\s|$)|$)", plain[: len(caption.replace("*", ""))]):
         if sentence[0][-1] != "?" and not any(set(each) & set(range(*sentence.span())) for each in phrases):
             found.append(f"has no check of: {sentence[0]}")
     return found + ["has no check"] * all(value is TOLD for value in claims.values())

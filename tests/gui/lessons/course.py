@@ -4,13 +4,14 @@ from itertools import product
 
 import numpy as np
 
-from mimn_engine import benchmark_names
 from mimn_engine.data.editing import add_bag, paint_pixels
 from mimn_engine.dissimilarity.bag_map import bag_map
 from mimn_engine.dissimilarity.distances import bag_distances
 from mimn_gui.explore.state.distances import Measure
 from mimn_gui.explore.state.pins import Pin, why_not_comparable
+from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.explore.state.terrain import _surveys
+from mimn_gui.lessons.shipped import shipped_lessons
 from tests.gui.lessons.claims import TOLD
 
 
@@ -42,7 +43,9 @@ def why(molecules, hidden, slides, means, where):
         "The shapes that fit are in the middle": np.array_equal(
             np.hypot(*hidden.bags.instances.T) < 1, hidden.truth
         ),
-        "The real molecules are Musk1": "musk1" in benchmark_names(),
+        "A later lesson has the real molecules": any(
+            each["common"]["source"] == "musk1" for each in shipped_lessons().values()
+        ),
     }
     yield {
         "the same problem": any_one_decides(slides),
@@ -66,7 +69,7 @@ def why(molecules, hidden, slides, means, where):
     }
 
 
-def only_bags(few, many, learned, drawn):
+def only_bags(few, many, learned, overlapping, drawn):
     top_right = (few.bags.instances > 0).all(axis=1)
     yield {
         "the colour of its bag": few.scene.look.colour == "bag",
@@ -81,7 +84,13 @@ def only_bags(few, many, learned, drawn):
     }
     yield {
         "infers a label for every point": learned.f1 > 0.9,
-        "Raise the spread, and it gets more of them wrong": learned.moved(spread=0.8).f1 < learned.f1 - 0.1,
+        "its colour is the inferred one": learned.scene.look.colour == "inferred",
+    }
+    missed, false = overlapping.truth & ~overlapping.claimed, overlapping.claimed & ~overlapping.truth
+    yield {
+        "missed positives and false ones": min(missed.sum(), false.sum()) > 20
+        and overlapping.scene.look.colour == "errors",
+        "it gets more of them wrong": overlapping.moved(spread=0.8).f1 < overlapping.f1 - 0.1,
     }
     redrawn = drawn.edited(add_bag, 1 + np.linspace((-0.3, -0.3), (0.5, 0.5), 6), 0)
     yield {
@@ -244,7 +253,7 @@ def contamination(mixed, counts, strict, right):
         "as proof, and gets {}": held.accuracy,
         "When it learns them": learned.settings["cardinality"] == "restrained"
         and learned.model.cardinality_weights_.any(),
-        "(B), and gets {}": learned.accuracy,
+        "(B), it gets {}": learned.accuracy,
         "labels more points wrongly": learned.f1 < held.f1 - 0.05,
     }
     least = strict.count(strict.claimed)[strict.prediction.labels == 1].min() / strict.bags.sizes[0]
@@ -271,6 +280,7 @@ def gmimn(guess, learned, moved, formulas):
 
     yield {
         "we guessed ρ = {}": guess.settings["rho"],
+        "The true ratio is {}": guess.options["ratio"],
         "Drag ρ to the true ratio, and it drops": guess.moved(rho=guess.options["ratio"]).losses[-1]
         < guess.losses[-1] / 3,
     }
@@ -357,7 +367,7 @@ def chilli_or_spices(chilli, nearest, spices, mapped, sweep):
         "the chilli at the top right": any_one_decides(chilli)
         and chilli.bags.instances[chilli.truth].min() > 0,
         "looks for just such a point": takes_its_best_instance(chilli) and chilli.f1 > 0.9,
-        "and gets {}": chilli.accuracy,
+        "such a point gets {}": chilli.accuracy,
     }
     matrix, alike = distances(nearest), nearest.labels == nearest.labels[:, None]
     yield {
@@ -378,11 +388,14 @@ def chilli_or_spices(chilli, nearest, spices, mapped, sweep):
         "the map of the bags sorts them by class": np.mean(sides == mapped.labels) > 0.85,
         "nearest bags gets {}": mapped.accuracy,
     }
-    network, near = (pane.swept for pane in sweep.panes)
+    network, near, default = (pane.swept for pane in sweep.panes)
     yield {
-        "the {} methods": len(sweep.panes),
+        "one point as proof (A)": takes_its_best_instance(sweep),
         "swap places": network[0] > near[0] + 0.1 and near[1] > network[1] + 0.1,
-        "Neither is best": TOLD,
+        "The default network (C)": sweep.panes[2].scene.model == ModelChoice.of(),
+        "learns which kind of problem it has": sweep.panes[2].model.rule_ == "one"
+        and spices.panes[2].model.rule_ != "one",
+        "never falls below {}": min(default.values()),
     }
 
 
@@ -486,14 +499,17 @@ def leak(study, validated, siblings, grouped, chosen):
         "nothing to learn": np.abs((patches[tumour].mean(0) - patches[around].mean(0)) / patches.std(0)).max()
         < 0.4,
     }
-    held_out, nearest = siblings.data.held_out, distances(siblings)[siblings.selected].argsort()[1]
+    held_out, named = siblings.data.held_out, [name.partition("-")[0] for name in siblings.dataset.bag_ids]
+    is_sibling = patients[distances(siblings).argsort(axis=1)[:, 1:]] == patients[:, None]
     yield {
         "recognise patients": siblings.accuracy > grouped.accuracy + 0.2,
         "Every held-out slide has siblings in training": np.isin(
             patients[held_out], patients[~held_out]
         ).all(),
         "the same label": all(len(set(siblings.labels[patients == each])) == 1 for each in patients),
-        "nearest to this one is its sibling": patients[nearest] == patients[siblings.selected],
+        "The {} slides nearest to this one are its patient's": is_sibling[siblings.selected].argmin(),
+        "as their names show": held_out[siblings.selected] and named == [f"P{each + 1}" for each in patients],
+        "a sibling for {}, where chance would give {}": (is_sibling[held_out, 0].mean(), is_sibling.mean()),
         "That is a leak": TOLD,
     }
     folds = grouped.frame.request.unseen.fold_of
@@ -624,6 +640,43 @@ def label_sets(heard, separate, joint, digits):
         "the instance F1 is {}": digits.f1,
         "copying the bag's labels gets {}": digits.frame.test.baseline("instance_f1"),
         "Click a label": TOLD,
+    }
+
+
+def musk(molecules, baselines, network, rivals, split):
+    across, up = molecules.data.plane.points.T
+    shares = [
+        molecules.bags.spread(molecules.labels)[(up > -3) & (side * across > 0)].mean() for side in (1, -1)
+    ]
+    yield {
+        "first posed": TOLD,
+        "Of the {}, {} smell of musk": (len(molecules.bags), molecules.labels.sum()),
+        "each of which has {} features": molecules.bags.n_features,
+        "the classes mix": all(0.25 < share < 0.75 for share in shares),
+    }
+    yield {
+        "in cross-validation": baselines.frame.test.n_bags == len(baselines.bags),
+        "(A) gets {}": baselines.accuracy,
+        "(B) gets {}": baselines.panes[1].accuracy,
+    }
+    yield {
+        "The Markov network gets {}": network.accuracy,
+        "says which shapes smell": network.claimed.any(),
+        "no shape has a label": network.dataset.truth is None,
+    }
+    witness, kernel = rivals.panes
+    yield {
+        "picks one shape of each musk": len(witness.model.beliefs().rows)
+        == witness.labels[witness.data.trained_on].sum(),
+        "never picks a shape": kernel.prediction.instance_scores is None,
+        "Both get {}": [witness.accuracy, kernel.accuracy],
+    }
+    scores = [split.moved(seed=seed).accuracy for seed in range(1, 6)]
+    yield {
+        "holds out only {} molecules": split.frame.test.n_bags,
+        "the network gets {}": split.accuracy,
+        "it runs from {} to {}": (min(scores), max(scores)),
+        "a lead of a few points is luck": np.ptp(split.frame.interval) > 0.2,
     }
 
 

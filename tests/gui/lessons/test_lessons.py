@@ -27,7 +27,7 @@ def test_every_claim_of_a_caption_holds_on_its_scene(name):
     found = [
         f"Scene {number} {fault}"
         for number, (played, claims) in enumerate(checks, 1)
-        for fault in [*faults(played.scene.caption, claims), *played.unmet_wishes()]
+        for fault in [*faults(played.scene.caption, claims, played.scene.notes), *played.unmet_wishes()]
     ]
     assert not found, "\n".join(found)
 
@@ -61,7 +61,7 @@ def test_no_scene_needs_a_file():
 def unusual(parameters, values):
     """Those that differ from their defaults, each with its value as the window writes it."""
     return [
-        (each, each.in_words(value) if isinstance(value, str) else f"{value:g}")
+        (each, each.in_words(value))
         for name, each in parameters.items()
         if each.applies(values) and (value := values[name]) != each.default
     ]
@@ -94,12 +94,14 @@ def test_the_window_gives_a_lesson_with_its_settings_and_only_its_controls(app):
         assert (app.shown.frame is None) == (scene.training == "no") and app.panes.choices == scene.models
         forms = (app.data_panel.form, app.model_panel.form)
         offered = {name for form in forms for name, field in form.fields.items() if field.isVisible()}
-        assert offered == set(scene.controls) and bar.settings.isVisible()
+        assert offered == set(scene.controls) and not bar.settings.isVisible()
+        app.click(bar.reveal_settings)
+        assert bar.settings.isVisible()
         lines.append(bar.settings.text().replace("\N{NO-BREAK SPACE}", " "))
         app.menu("Next Scene")
     data = "Gaussian bags: Rule = At least a ratio, Spread = 0.35"
     assert lines[:3] == [
-        data,
+        data.replace("Spread", "Bags = 30, Spread"),
         f"{data}  ·  Markov network: Kernel = Linear",
         f"{data}  ·  Markov network: Potential = RMIMN, Kernel = Linear",
     ]

@@ -26,7 +26,7 @@ def test_three_clicks_open_musk1_and_a_workspace_fetches_it_elsewhere(launch, mi
     assert app.dataset.class_names == ("non-musk", "musk") and "Dietterich" in app.window.banner.text()
     answers.append(tmp_path / "class.mimn-workspace")
     app.menu("Save Workspace")
-    benchmark.file.path.unlink()
+    benchmark.path.unlink()
     later = launch()
     later.open(tmp_path / "class.mimn-workspace")
     assert later.dataset.checksum() == app.dataset.checksum()
@@ -44,7 +44,7 @@ def test_a_download_can_be_stopped_and_one_that_fails_says_what_to_do(app, mirro
     mirror.files.clear()
     three_clicks(app)
     app.settle()
-    assert str(benchmark.file.path) in app.window.banner.text() and app.dataset is before
+    assert str(benchmark.path) in app.window.banner.text() and app.dataset is before
 
 
 def test_a_preset_downloads_what_it_lacks_when_asked(app, mirror):
@@ -72,9 +72,7 @@ def test_a_scene_downloads_its_benchmark_only_when_asked_and_holds_up_no_other(a
 
     files, mirror.files = mirror.files, {}
     app.click(notice.download)
-    assert str(benchmark.file.path) in notice.failure.text() and not (
-        app.stage.isVisible() or lessons.problem
-    )
+    assert str(benchmark.path) in notice.failure.text() and not (app.stage.isVisible() or lessons.problem)
     mirror.files = files
     app.click(notice.download)
     assert app.stage.isVisible() and app.dataset.name == "Musk1" and app.shown.frame and lessons.scene
