@@ -23,6 +23,8 @@ DEFAULT_REGRESSOR = "pooled"
 _REGRESSOR = "-regressor"  # ends the name of one that would otherwise be called as a classifier is
 METHOD_TAG = "method/"  # with its name, an estimator's tag in saved files
 
+ENTRY_POINT_GROUP = "mimn_explorer.methods"
+
 T = TypeVar("T")
 Settings = Mapping[str, Any]
 
@@ -294,7 +296,35 @@ REGRESSORS = {
 
 def all_methods() -> dict[str, Method]:
     """Classifiers and regressors, by their full names."""
+    load_installed_methods()
     return METHODS | REGRESSORS
+
+
+@cache
+def load_installed_methods() -> tuple[str, ...]:
+    """Import, once, the modules that packages name as entry points. Returns a sentence for each that failed.
+
+    Such a module calls `register_method`. Finding a built-in method does not wait for any of them.
+    """
+    from importlib.metadata import entry_points  # slow to import, and the first paint does without
+
+    earlier, problems = [each for each in (METHODS | REGRESSORS).values() if not each.is_built_in], []
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            point.load()
+            if point.name not in METHODS | REGRESSORS:
+                raise MimnError(f"it does not call register_method({point.name!r}, ...)")
+        except Exception as error:  # another package's fault must not take the other methods with it
+            cause = str(error) if isinstance(error, MimnError) else f"{type(error).__name__}: {error}"
+            problems.append(f"The method {point.name} from {point.value} did not load: {cause.rstrip('.')}.")
+    for method in earlier:  # what the program itself registered wins, whenever the packages are loaded
+        _enter(method)
+    return tuple(problems)
+
+
+def _enter(method: Method) -> None:
+    (METHODS if method.predicts_numbers else REGRESSORS).pop(method.name, None)
+    method.catalogue[method.name] = method
 
 
 def register_method(
@@ -321,7 +351,7 @@ def register_method(
         raise MimnError(f"Give {estimator.__name__} fields and @estimator in place of its __init__.")
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise MimnError(f"A method's name has letters, digits, dots and hyphens only; got {name!r}.")
-    if name in all_methods() and all_methods()[name].is_built_in:
+    if (taken := (METHODS | REGRESSORS).get(name)) and taken.is_built_in:
         raise MimnError(f"{name!r} is a built-in method. Choose another name.")
     if (known := method_of(estimator)) and known.name != name:
         raise MimnError(f"{estimator.__name__} is the method {known.name!r} already. Register a subclass.")
@@ -334,30 +364,31 @@ def register_method(
         labels_instances=labels_instances, has_loss_curve=has_loss_curve,
         learns_from_marks=estimator.learns_from_marks,
     )  # fmt: skip
-    METHODS.pop(name, None), REGRESSORS.pop(name, None)
-    method.catalogue[name] = method
+    _enter(method)
 
 
 def method_of(estimator: type) -> Method | None:
     """The method whose class is exactly this one."""
     place = f"{estimator.__module__}:{estimator.__name__}".removeprefix("mimn_engine.")
-    return next((each for each in all_methods().values() if each.location in (place, estimator)), None)
+    return next(
+        (each for each in (METHODS | REGRESSORS).values() if each.location in (place, estimator)), None
+    )
 
 
 def method_names() -> list[str]:
     """What `make_method` and `compare` accept."""
-    return list(METHODS)
+    return [name for name, method in all_methods().items() if not method.predicts_numbers]
 
 
 def regressor_names() -> list[str]:
     """What `make_regressor` accepts, and `compare` for data whose labels are numbers."""
-    return [method.short_name for method in REGRESSORS.values()]
+    return [method.short_name for method in all_methods().values() if method.predicts_numbers]
 
 
 def find_method(name: str) -> Method:
     """By its full name, be it a classifier or a regressor."""
-    if (method := METHODS.get(name) or REGRESSORS.get(name)) is None:
-        raise MimnError(
+    if (method := METHODS.get(name) or REGRESSORS.get(name) or all_methods().get(name)) is None:
+        raise _unknown(
             f"There is no method {name!r}. The methods are: {', '.join(METHODS)}. "
             f"For numbers: {', '.join(regressor_names())}."
         )
@@ -366,16 +397,21 @@ def find_method(name: str) -> Method:
 
 def find_regressor(name: str | None = None) -> Method:
     """By its short or full name; None is the default."""
-    name = name or DEFAULT_REGRESSOR
+    if (name := name or DEFAULT_REGRESSOR) not in REGRESSORS:
+        load_installed_methods()
     if (method := REGRESSORS.get(name) or REGRESSORS.get(name + _REGRESSOR)) is None:
         cause = f"{name} predicts classes, not numbers" if name in METHODS else f"There is no method {name!r}"
-        raise MimnError(f"{cause}. The methods for numbers are: {', '.join(regressor_names())}.")
+        raise _unknown(f"{cause}. The methods for numbers are: {', '.join(regressor_names())}.")
     return method
 
 
+def _unknown(message: str) -> MimnError:
+    return MimnError(" ".join([message, *load_installed_methods()]))
+
+
 def methods_for(target: "Target") -> dict[str, Method]:
-    """By their full names, the methods that can learn this target."""
-    return REGRESSORS if target.is_numbers else METHODS
+    """By their full names, the methods that can learn this target. Installed ones count once loaded."""
+    return dict(REGRESSORS if target.is_numbers else METHODS)  # a copy, since a thread may be loading more
 
 
 def method_for(target: "Target", name: str | None = None) -> Method:

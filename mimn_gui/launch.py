@@ -11,7 +11,7 @@ from pkgutil import iter_modules
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from mimn_engine.methods import all_methods
+from mimn_engine.methods import all_methods, load_installed_methods
 from mimn_engine.progress import report
 from mimn_engine.user_folders import APP_ID
 from mimn_gui.explore import views
@@ -81,6 +81,8 @@ def open_window(app: QApplication) -> MainWindow:
     def preloaded(_: object) -> None:
         gc.freeze()  # a full collection of everything that the libraries hold would take 200 ms
         collector.start()
+        if problems := load_installed_methods():
+            window.explorer.report_failure(" ".join(problems))
         for number, box in enumerate(window.findChildren(OnDemand)):  # one at a time, before they are needed
             QTimer.singleShot(50 * number, box, lambda box=box: box.plot)
 
@@ -89,9 +91,9 @@ def open_window(app: QApplication) -> MainWindow:
 
 
 def _preload() -> None:
-    loads: list[Callable[[], object]] = [
-        partial(getattr, method, "estimator") for method in all_methods().values()
-    ]
+    with runner.importing:
+        methods = all_methods()
+    loads: list[Callable[[], object]] = [partial(getattr, method, "estimator") for method in methods.values()]
     loads += [partial(import_module, name) for name in _SOON_NEEDED]
     for load in loads:
         report()

@@ -14,10 +14,10 @@ from mimn_engine.data.options import LOAD_OPTIONS, table_paths
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import (
-    METHODS,
     Method,
     first_that_suits,
     method_for,
+    method_names,
     methods_called,
     regressor_names,
 )
@@ -85,7 +85,7 @@ def add_inputs(
 
 
 def methods_in_words() -> str:
-    return f"The methods: {', '.join(METHODS)}. For numbers: {', '.join(regressor_names())}."
+    return f"The methods: {', '.join(method_names())}. For numbers: {', '.join(regressor_names())}."
 
 
 def flag_of(name: str) -> str:

@@ -93,7 +93,7 @@ def _class_tagged(tag: str, name: str) -> type:
         if (method := tag.removeprefix(METHOD_TAG)) not in all_methods():
             raise MimnError(
                 f"{name} holds the method {method!r}, which is not known here. If it is your own, call "
-                "register_method first; otherwise upgrade MIMN Explorer."
+                "register_method first, or install the package that has it; otherwise upgrade MIMN Explorer."
             )
         return all_methods()[method].estimator
     for each in all_methods().values():
