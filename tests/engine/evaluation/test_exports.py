@@ -68,15 +68,41 @@ def test_latex_compiles_and_fits_the_page_whatever_the_names(tmp_path):
     rows = {signs[at : at + 12]: "mean-lda" for at in range(0, len(signs), 12)}
     data = make_gaussian_bags(n_bags=8)
     compare(dict.fromkeys(names, data), rows, folds=2).export(tmp_path / "table.tex")
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
-    )
-    done = subprocess.run(
-        ["pdflatex", "-interaction=nonstopmode", "paper"], cwd=tmp_path, capture_output=True
-    )
-    log = done.stdout.decode(errors="replace")
-    assert done.returncode == 0, log
-    assert "Overfull" not in log and "Float too large" not in log
+    assert_fits_the_page(tmp_path)
+
+
+def assert_fits_the_page(folder):
+    for size in ("10pt", "12pt"):
+        (folder / "paper.tex").write_text(
+            rf"\documentclass[{size}]{{article}}"
+            r"\usepackage{booktabs}\begin{document}\input{table}\end{document}"
+        )
+        done = subprocess.run(
+            ["pdflatex", "-interaction=nonstopmode", "paper"], cwd=folder, capture_output=True
+        )
+        log = done.stdout.decode(errors="replace")
+        assert done.returncode == 0, log
+        assert "Overfull" not in log and "Float too large" not in log
+
+
+@pytest.mark.parametrize(
+    ("n_sets", "n_methods", "corner"), [(2, 4, "Method"), (6, 4, "Data set"), (2, 12, "Method")]
+)
+def test_latex_turns_on_its_side_to_stay_whole_and_cuts_no_word(n_sets, n_methods, corner, tmp_path):
+    names = ["talk.politics.mideast", "rec.motorcycles", "Corel Historical", "Musk1", "Elephant", "Fox"]
+    sets = {name: make_gaussian_bags(n_bags=12, spread=1, random_state=k) for k, name in enumerate(names)}
+    rows = {f"Dissimilarity {k}": f"nearest-bags:n_neighbors={1 + k % 5}" for k in range(n_methods)}
+    result = compare(dict(list(sets.items())[:n_sets]), rows, folds=2)
+    result.export(tmp_path / "table.tex")
+    body = (tmp_path / "table.tex").read_text(encoding="utf-8").partition(r"\toprule")[2].partition("%")[0]
+    assert body.split("&")[0].strip() == corner and r"\toprule" not in body
+    assert body.count("Dissimilarity") == n_methods and all(name in body for name in names[:2])
+    first, cells = ("mideast", result.cells[:n_methods]) if corner == "Data set" else ("ty 0", result.rows[0])
+    entries = next(line for line in body.splitlines() if first in line).split("&")[1:]
+    for cell, entry in zip(cells, entries, strict=False):
+        assert f"{100 * cell.estimate().mean:.1f}" in entry
+    if shutil.which("pdflatex"):
+        assert_fits_the_page(tmp_path)
 
 
 def test_the_best_time_is_the_least_and_a_failed_row_has_no_mean(comparison):
