@@ -28,6 +28,7 @@ from mimn_engine.evaluation.journal import Journal, default_folder
 from mimn_engine.evaluation.presets import PRESET_TITLES, find_preset
 from mimn_engine.evaluation.presets.preset import Preset
 from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.evaluation.rank_export import RANK_SUFFIXES, export_ranks, rank_rows
 from mimn_engine.evaluation.records import record_of
 from mimn_engine.evaluation.rerun import read_results, read_setup
 from mimn_engine.evaluation.results import common_target
@@ -101,6 +102,10 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     table.add_argument("--summary", metavar="FILE", help="Write a CSV with a row for each cell.")
     table.add_argument("--predictions", metavar="FILE", help="Write a CSV of every out-of-fold prediction.")
     table.add_argument("--instances", metavar="FILE", help="Likewise for every instance.")
+    table.add_argument(
+        "--ranks", action="append", default=[], metavar="FILE",
+        help="Draw the critical-difference plot as PNG, SVG or PDF, or write the mean ranks' tests as CSV.",
+    )  # fmt: skip
     table.add_argument("--plot", metavar="FILE", help="Draw the curves of thesis-figure-3: PNG, SVG or PDF.")
     add_workers(parser)
     parser.add_argument(
@@ -113,13 +118,15 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 def run(args: argparse.Namespace) -> int:
     args.data = [*(args.named or {}).values(), *args.data]  # so that the flags for reading reach them too
     inputs = [*input_paths(args), *filter(None, [args.rerun, args.open])]
-    check_outputs([*args.out, args.summary, args.predictions, args.instances, args.plot], inputs)
-    outputs = [(path, SUFFIXES) for path in args.out] + [
+    outputs = [
+        *((path, SUFFIXES) for path in args.out),
+        *((path, RANK_SUFFIXES) for path in args.ranks),
         (args.summary, (".csv",)),
         (args.predictions, (".csv",)),
         (args.instances, (".csv",)),
         (args.plot, FIGURE_SUFFIXES),
     ]
+    check_outputs([path for path, _ in outputs], inputs)
     for path, suffixes in outputs:
         if path:
             check_suffix(path, suffixes)
@@ -127,12 +134,14 @@ def run(args: argparse.Namespace) -> int:
     check_outputs([path for path, _ in outputs], [])  # a rerun's data is known only now
     if args.plot and not (comparison.preset and comparison.preset.swept):
         raise MimnError("--plot is for --preset thesis-figure-3. 'mimn cv' plots any setting.")
-    _table(comparison, args)  # a wrong baseline should not wait for the run
+    empty = _table(comparison, args)  # a wrong baseline should not wait for the run
+    if args.ranks and empty.comparison.obstacle_to_ranks:
+        raise MimnError(f"{empty.comparison.obstacle_to_ranks} Leave out --ranks.")
     journal = Journal(args.resume or default_folder())
     _fill(comparison, journal, args)
     table = _table(comparison, args)
     if args.json:
-        print_json(record_of(comparison) | {"summary": summary_rows(table)})
+        print_json(record_of(comparison) | {"summary": summary_rows(table), "ranks": list(rank_rows(table))})
     else:
         print(table)
     if not comparison.finished:
@@ -274,3 +283,5 @@ def _write(comparison: Comparison, table: ResultTable, args: argparse.Namespace)
     if args.plot:
         panels = {column.name: table.curves(at) for at, column in enumerate(table.comparison.columns)}
         save_curves(args.plot, panels, FOLD_MEASURES[table.measure].title, FOLD_MEASURES[table.measure])
+    for path in args.ranks:
+        export_ranks(table, path)

@@ -15,6 +15,7 @@ from mimn_engine.evaluation.instance_export import export_instance_predictions
 from mimn_engine.evaluation.journal import Journal
 from mimn_engine.evaluation.per_label import split_by_label
 from mimn_engine.evaluation.protocols import Protocol
+from mimn_engine.evaluation.rank_export import export_ranks
 from mimn_engine.evaluation.results import Results, common_target
 from mimn_engine.evaluation.separate_test import with_test_set
 from mimn_engine.evaluation.table import ResultTable
@@ -130,6 +131,10 @@ class Comparison(Results):
         """Write .csv, .md, .tex or .json; `table` takes the arguments of `table`."""
         is_whole_run = check_suffix(path) == ".json"
         export(self.table() if is_whole_run else self.table(**table), path)
+
+    def export_ranks(self, path: str | Path, measure: str | None = None) -> None:
+        """Write the critical-difference plot as .png, .svg or .pdf, or the ranks and their tests as .csv."""
+        export_ranks(self.table(measure), path)
 
     def export_predictions(self, path: str | Path) -> None:
         """Write as CSV what each method said of each bag, in the folds that did not train on it."""

@@ -1,10 +1,12 @@
-"""Curves drawn to a file, without Qt."""
+"""Curves and critical-difference plots drawn to a file, without Qt."""
 
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mimn_engine.evaluation.exports import check_suffix
+from mimn_engine.evaluation.rank_diagram import RankDiagram
+from mimn_engine.evaluation.ranks import Ranking
 from mimn_engine.evaluation.search import shown
 from mimn_engine.evaluation.statistics import Curve
 from mimn_engine.numerics.measures import Measure
@@ -54,3 +56,28 @@ def save_curves(
             axes.legend(frameon=False)
     with atomic_write(path) as scratch:
         figure.savefig(scratch, dpi=150)
+
+
+def save_rank_plot(path: str | Path, ranking: Ranking) -> None:
+    """A critical-difference plot, as wide as its names need."""
+    from matplotlib.figure import Figure
+
+    check_suffix(path, FIGURE_SUFFIXES)
+    diagram = RankDiagram(ranking)
+    figure = Figure(figsize=(3.2, 0.2 * (diagram.top - diagram.bottom)))
+    axes = figure.add_axes(
+        (0, 0, 1, 1), xlim=(diagram.left, diagram.right), ylim=(diagram.bottom, diagram.top)
+    )
+    axes.set_axis_off()
+    for lines, colour, width in (
+        (diagram.scale, "black", 0.8),
+        (diagram.leaders.values(), "0.35", 0.8),
+        (diagram.bars, _COLOURS[0], 3),
+    ):
+        for x, y in lines:
+            axes.plot(x, y, color=colour, linewidth=width, solid_capstyle="butt")
+    for each in (*diagram.scale_texts, *diagram.names.values()):
+        alignment = ("right", "center", "left")[each.side + 1]
+        axes.text(each.x, each.y, each.text, ha=alignment, va="center", fontsize=9, parse_math=False)
+    with atomic_write(path) as scratch:
+        figure.savefig(scratch, dpi=300, bbox_inches="tight", pad_inches=0.03)

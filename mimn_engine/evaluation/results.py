@@ -11,6 +11,7 @@ from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell, Column
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.publication import Publication
+from mimn_engine.evaluation.ranks import FEWEST
 from mimn_engine.evaluation.versions import versions
 from mimn_engine.numerics.measures import FOLD_MEASURES, Measure, leading_measure_for
 
@@ -74,6 +75,17 @@ class Results:
     @property
     def finished(self) -> bool:
         return all(cell.complete or cell.error for cell in self.cells)
+
+    @property
+    def obstacle_to_ranks(self) -> str:
+        """Why its methods are not ranked over its columns; empty if they are."""
+        if self.columns != self.columns_run:
+            return "Labels share their bags, so they cannot be ranked over as data sets are."
+        if self.preset and self.preset.swept:
+            return "The rows of a sweep are not ranked."
+        if min(len(self.rows), len(self.columns)) < FEWEST:
+            return f"Ranks need at least {FEWEST} methods and {FEWEST} data sets."
+        return ""
 
     @property
     def versions(self) -> dict[str, str]:

@@ -82,3 +82,7 @@ def corrected_t_test(differences: np.ndarray, test_to_train: float) -> PairedTes
     if error == 0:
         return PairedTest(mean, float(mean == 0))
     return PairedTest(mean, float(2 * stdtr(count - 1, -abs(mean) / error)))
+
+
+def p_in_words(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"

@@ -4,15 +4,19 @@ import textwrap
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from mimn_engine.data.names import one_line
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import SPREADS, Cell
+from mimn_engine.evaluation.ranks import FEWEST, Ranking
 from mimn_engine.evaluation.results import Results
 from mimn_engine.evaluation.statistics import SIGNIFICANCE, Curve, Estimate, PairedTest, merit
 from mimn_engine.methods import find_method
 from mimn_engine.numerics.measures import FOLD_MEASURES
 
 MARKS = {1: "▲", -1: "▼", 0: ""}
+MEAN, COUNTS, MEAN_RANK = "Mean", "▲/=/▼", "Mean rank"  # the headings after the data sets
 _GAP, _TERMINAL_WIDTH = "   ", 120
 _TRIVIAL_ANSWERS = {
     "majority": "Always naming the largest class",
@@ -45,7 +49,7 @@ class Field:
 
 
 class ResultTable:
-    """Methods down, data sets across; then the mean and the count of significant differences."""
+    """Methods down, data sets across; then the mean, the significant differences and the mean rank."""
 
     def __init__(
         self,
@@ -70,6 +74,9 @@ class ResultTable:
         if len(comparison.columns) > 1:
             self._add_summaries()
         self._mark_best()
+        self.ranking = self._ranking()
+        if not comparison.obstacle_to_ranks:
+            self._add_ranks()
 
     def _number(self, estimate: Estimate) -> str:
         return self._record.text(estimate.mean, estimate.spread)
@@ -118,7 +125,7 @@ class ResultTable:
             if tested:
                 counts = "/".join(str(verdicts.count(verdict)) for verdict in (1, 0, -1)) if verdicts else ""
                 row.append(Field("baseline" if index == self.baseline else counts))
-        self.header += ["Mean"] * has_mean + ["▲/=/▼"] * tested
+        self.header += [MEAN] * has_mean + [COUNTS] * tested
 
     def _mean_field(self, name: str, row: list[Field]) -> Field:
         ours = _mean([field.estimate for field in row])
@@ -136,6 +143,37 @@ class ResultTable:
             top = [index for index, each in merits.items() if each == max(merits.values())]
             for index in top if len(top) < len(merits) else ():
                 self.rows[index][at] = replace(self.rows[index][at], best=True)
+
+    def _ranking(self) -> Ranking | None:
+        """Of the rows that have a figure on every data set on which any row has one."""
+        if self.comparison.obstacle_to_ranks or not self.comparison.finished:
+            return None
+        fields = [row[: len(self.comparison.columns)] for row in self.rows[: len(self.comparison.rows)]]
+        merits = np.array([[merit(self._record, field.estimate) for field in row] for row in fields])
+        merits = merits[:, np.isfinite(merits).any(axis=0)]
+        is_whole = np.isfinite(merits).all(axis=1)
+        if min(merits[is_whole].shape) < FEWEST:
+            return None
+        return Ranking.of([self.row_names[row] for row in np.flatnonzero(is_whole)], merits[is_whole].T)
+
+    @property
+    def why_no_ranking(self) -> str:
+        if not self.comparison.finished:
+            return self.comparison.obstacle_to_ranks or "The ranks follow once every fold has run."
+        return (
+            self.comparison.obstacle_to_ranks
+            or f"Ranks need {FEWEST} methods that all have this measure on {FEWEST} data sets."
+        )
+
+    def _add_ranks(self) -> None:
+        ranks = dict(zip(self.ranking.names, self.ranking.mean_ranks, strict=True)) if self.ranking else {}
+        self.header.append(MEAN_RANK)
+        for name, row in zip(self.row_names, self.rows, strict=True):
+            if (rank := ranks.get(name)) is None:
+                row.append(Field())
+            else:
+                is_best = rank == min(ranks.values()) and rank < max(ranks.values())
+                row.append(Field(f"{rank:.2f}", Estimate(rank), best=bool(is_best), mean_text=f"{rank:.2f}"))
 
     @cached_property
     def caption(self) -> str:
@@ -156,6 +194,8 @@ class ResultTable:
                 f" ▲ and ▼: above and below {self.row_names[self.baseline]} "
                 f"(corrected resampled t-test, p < {SIGNIFICANCE})."
             )
+        if self.ranking:
+            text += f" {self.ranking.verdict}"
         if self._preset and any(field.published for field in fields):
             text += f" In brackets: {self._preset.citation.rstrip('.')}."
         if self.measure == "fit_time" and self.comparison.preset and self.comparison.preset.shares_distances:

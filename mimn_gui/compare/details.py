@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from mimn_engine.evaluation.cells import Cell
+from mimn_engine.evaluation.statistics import p_in_words
 from mimn_engine.evaluation.table import Field, ResultTable
 from mimn_engine.evaluation.tuning import in_words
 from mimn_engine.numerics.measures import FOLD_MEASURES
@@ -134,8 +135,7 @@ def _summary(table: ResultTable, field: Field, cell: Cell) -> str:
         measure = FOLD_MEASURES[table.measure]
         difference = f"{100 * test.difference:+.1f}" if measure.unit == "%" else f"{test.difference:+.3g}"
         difference += " s" * (measure.unit == "s")
-        chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
-        text += f"\n{measure.title} against the baseline: {difference}, {chance}"
+        text += f"\n{measure.title} against the baseline: {difference}, {p_in_words(test.p_value)}"
     return text
 
 

@@ -16,9 +16,11 @@ from mimn_engine.evaluation.comparison import Comparison
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.exports import export, export_predictions, export_summary
 from mimn_engine.evaluation.instance_export import export_instance_predictions
+from mimn_engine.evaluation.rank_export import export_ranks
 from mimn_engine.evaluation.rerun import RecordedRun
 from mimn_engine.evaluation.table import ResultTable
 from mimn_gui.compare.details import CellDetails
+from mimn_gui.compare.ranks import RankDetails
 from mimn_gui.compare.setup_panel import SetupPanel
 from mimn_gui.compare.state import CompareState, unfinished_setup
 from mimn_gui.compare.table_view import ResultsView
@@ -35,6 +37,7 @@ _FORMATS: dict[str, tuple[str, Callable[[ResultTable, str], None]]] = {
     "CSV, a row for each cell (*.csv)": ("csv", export_summary),
     "CSV, out-of-fold predictions (*.csv)": ("csv", export_predictions),
     "CSV, out-of-fold instance predictions (*.csv)": ("csv", export_instance_predictions),
+    "CSV, mean ranks and their tests (*.csv)": ("csv", export_ranks),
     "JSON, to reopen or repeat the run (*.json)": ("json", export),
 }
 _OTHER_MARKS = "The marks in Explore have changed. This table is still for the earlier ones."
@@ -52,7 +55,7 @@ class CompareTab(QWidget):
         self._offered_resume = False
         self._started = 0.0
         self.panel, self.results, self.details = SetupPanel(self.state), ResultsView(), CellDetails()
-        self.banner = Banner()
+        self.banner, self.ranks = Banner(), RankDetails()
         self._build()
         self.panel.edited.connect(self._take_over)
         self.results.selectionModel().currentChanged.connect(self._show_details)
@@ -90,6 +93,10 @@ class CompareTab(QWidget):
             lambda: self.state.show_by_label(self.by_label.isChecked()),
         )
         self.by_label.setCheckable(True)
+        self.by_rank = button(
+            "Ranks", "Plot the mean ranks over the data sets, and which of them differ", self._show_details
+        )
+        self.by_rank.setCheckable(True)
         self.export_button = button("Export Table…", "Save as LaTeX, Markdown, CSV or JSON", self.export)
         self.run_button = button(_RUN, "Run the folds that are missing, or stop", self.toggle_run, "primary")
         self.run_button.setMinimumWidth(90)
@@ -99,7 +106,7 @@ class CompareTab(QWidget):
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         choices = row(
             label("Show"), self.measure, label("  Baseline"), self.baseline, label("  Spread"), self.spread,
-            self.by_label, STRETCH, self.export_button,
+            self.by_label, self.by_rank, STRETCH, self.export_button,
         )  # fmt: skip
         outcome = _splitter(Qt.Orientation.Vertical)
         self._pages = QStackedLayout()
@@ -117,7 +124,8 @@ class CompareTab(QWidget):
         sides.setStretchFactor(1, 1)
         sides.setSizes([285, 980])
         outcome.addWidget(framed(column(self.results, self.caption, margin=8, grow=0), "card"))
-        outcome.addWidget(self.details)
+        outcome.addWidget(framed(column(self.details, self.ranks)))
+        self.ranks.hide()
         outcome.setSizes([1000, 900])
 
     def set_current(self, source: Source | None, dataset: Dataset, entry: Entry) -> None:
@@ -231,6 +239,9 @@ class CompareTab(QWidget):
         self.baseline.show_value(_NO_BASELINE if state.view.baseline is None else str(state.view.baseline))
         self.by_label.setVisible(state.has_label_sets)
         self.by_label.setChecked(state.by_label is not None)
+        can_rank = not table.comparison.obstacle_to_ranks
+        self.by_rank.setVisible(can_rank)
+        self.by_rank.setChecked(can_rank and self.by_rank.isChecked())
         self.measure.offer({name: each.title for name, each in table.comparison.measures.items()})
         self.measure.show_value(table.measure)
         self.spread.show_value(table.spread)
@@ -241,6 +252,10 @@ class CompareTab(QWidget):
 
     def _show_details(self) -> None:
         index, table = self.results.currentIndex(), self.results.results.table
+        self.details.setVisible(not self.by_rank.isChecked())
+        self.ranks.setVisible(self.by_rank.isChecked())
+        if table and self.by_rank.isChecked():
+            self.ranks.show_ranks(table, index.row())
         if table and index.isValid():
             self.details.show_cell(table, index.row(), index.column(), can_explore=not self.state.by_label)
 

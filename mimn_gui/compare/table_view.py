@@ -6,7 +6,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QKeyEvent, QKeySequence, QPainter, QPixmap
 from PySide6.QtWidgets import QApplication, QHeaderView, QStyle, QStyledItemDelegate, QTableView
 
-from mimn_engine.evaluation.table import Field, ResultTable
+from mimn_engine.evaluation.table import COUNTS, MEAN, MEAN_RANK, Field, ResultTable
 from mimn_engine.numerics.measures import FOLD_MEASURES
 from mimn_gui.kit import theme
 from mimn_gui.kit.guard import guarded
@@ -15,10 +15,11 @@ from mimn_gui.kit.widgets import tooltip
 Index = QModelIndex | QPersistentModelIndex
 MOST_COLOURED_ROWS = 8  # beyond this the plots tell only the selected row and the baseline apart
 _PADDING = 10
-_SUMMARY_HELP = (  # of the columns that follow the data sets
-    "The mean over the data sets.",
-    "On how many data sets the method is significantly above, level with and below the baseline.",
-)
+_SUMMARY_HELP = {
+    MEAN: "The mean over the data sets.",
+    COUNTS: "On how many data sets the method is significantly above, level with and below the baseline.",
+    MEAN_RANK: "The method's place among the others, as a mean over the data sets. 1 is the best.",
+}
 
 
 @guarded
@@ -72,8 +73,8 @@ class ResultsModel(QAbstractTableModel):
         if role == Qt.ItemDataRole.DisplayRole:
             return names[section]
         if role == Qt.ItemDataRole.ToolTipRole:
-            summary = -1 if down else section - len(self.table.comparison.columns)
-            return tooltip(_SUMMARY_HELP[summary] if summary >= 0 else names[section])
+            is_summary = not down and section >= len(self.table.comparison.columns)
+            return tooltip(_SUMMARY_HELP[names[section]] if is_summary else names[section])
         if (
             role == Qt.ItemDataRole.DecorationRole
             and down

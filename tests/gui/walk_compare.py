@@ -46,6 +46,7 @@ def use_compare(walker):
         "run": run,
         "select": select,
         "each label": lambda: tab.by_label.isVisible() and tab.by_label.click(),
+        "ranks": lambda: tab.by_rank.isVisible() and tab.by_rank.click(),
         "explore": tab.details.open.click,
         "export": lambda: tab.export_to(str(walker.folder / f"table.{rng.choice(['json', 'tex', 'csv'])}")),
         "chooser": walker.chooser,

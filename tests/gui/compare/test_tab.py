@@ -282,3 +282,27 @@ def test_a_finished_run_names_the_column_that_alone_explains_a_score(tab, qtbot,
     settle(qtbot, tab)
     run(qtbot, tab)
     assert tab.banner.text().startswith("doses: By itself, column 'dose'")
+
+
+def test_ranks_are_offered_over_several_data_sets_and_follow_the_measure(tab, qtbot, tmp_path):
+    assert tab.by_rank.isHidden()
+    tab.panel.add_method("extremes-lda", {})
+    tab.state.add_data([Source(name, {"n_bags": 20}) for name in ("ink", "spices")])
+    settle(qtbot, tab)
+    qtbot.mouseClick(tab.by_rank, LEFT)
+    assert tab.details.isHidden() and "once every fold has run" in tab.ranks.verdict.text()
+    run(qtbot, tab)
+    assert tab.minimumSizeHint().width() <= 1280
+    for measure in ("auc", "fit_time"):
+        tab.state.set_view(measure=measure)
+        ranks = tab.state.comparison.table(measure).ranking.mean_ranks
+        assert [shown(tab, row, 5) for row in range(3)] == [f"{rank:.2f}" for rank in ranks]
+        assert [tab.ranks.plot.diagram.leaders[row][0][0] for row in range(3)] == ranks.tolist()
+    assert "1 is the best" in tab.results.model().headerData(5, Qt.Horizontal, Qt.ToolTipRole)
+    tab.export_to(str(tmp_path / "ranks.csv"), "CSV, mean ranks and their tests (*.csv)")
+    settle(qtbot, tab)
+    assert "friedman_p" in (tmp_path / "ranks.csv").read_text()
+    tab.panel.method_list.setCurrentRow(2)
+    qtbot.mouseClick(tab.panel.remove_method, LEFT)
+    settle(qtbot, tab)
+    assert tab.by_rank.isHidden() and tab.ranks.isHidden() and tab.details.isVisible()
