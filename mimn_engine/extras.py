@@ -23,9 +23,11 @@ from mimn_engine.errors import MimnError
 _PROJECT = "mimn-explorer"
 # As in pyproject.toml, which is not installed.
 EXTRAS = {
+    "cells": ("anndata>=0.11,<1",),
     "cluster": ("distributed>=2024.8",),
     "pictures": ("torch>=2.6,<3", "transformers>=5,<6"),
     "solvers": ("cvxopt>=1.3.2,<2", "POT>=0.9.4,<0.10"),  # installed anyway, where they have wheels
+    "text": ("torch>=2.6,<3", "transformers>=5,<6"),
 }
 
 

@@ -9,9 +9,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)
-def as_without_the_pictures_extra(monkeypatch):
-    """So that pictures are read alike wherever the tests run. Those of encoders undo this."""
-    monkeypatch.setattr("mimn_engine.data.readers.encoders.encoder.has_extra", lambda extra: False)
+def as_without_an_encoder(monkeypatch):
+    """So that pictures and text are read alike wherever the tests run. Those of encoders undo this."""
+    monkeypatch.setattr("mimn_engine.data.readers.encoders.choice.has_extra", lambda extra: False)
 
 
 @pytest.fixture

@@ -229,3 +229,50 @@ def write_doses(path, kind, is_alone=True):
     lines = [f"b{k // 2},{labels[k // 2]},{dose:.4f},{rest:.4f}" for k, (dose, rest) in rows]
     path.write_text("\n".join(["bag,label,dose,other", *lines]))
     return path
+
+
+PRAISE = ("It is a wonderful thing.", "I love how wonderful it feels!", "Truly wonderful, and I love it.")
+THINGS = ("box", "cable", "manual", "lid", "strap", "handle", "battery", "label", "screw", "filter")
+
+
+def reviews(n_bags=12, seed=0):
+    """A row for each sentence. Every other review is positive, and has one sentence of praise."""
+    rng, rows = np.random.default_rng(seed), []
+    for bag in range(n_bags):
+        pairs = rng.choice(THINGS, (rng.integers(3, 6), 2))
+        texts = [f"The {first} came with a {second}, as usual." for first, second in pairs]
+        if bag % 2:
+            texts[rng.integers(len(texts))] = str(rng.choice(PRAISE))
+        rows += [(f"r{bag}", ("negative", "positive")[bag % 2], text) for text in texts]
+    return pd.DataFrame(rows, columns=["review", "label", "sentence"])
+
+
+def documents(sentences):
+    """`reviews` with a row for each."""
+    joined = sentences.groupby("review", sort=False).agg(
+        label=("label", "first"), body=("sentence", " ".join)
+    )
+    return joined.reset_index()
+
+
+def cells(n_samples=12, n_cells=20, n_genes=6, seed=0):
+    """An AnnData of two samples a donor. Every other donor is ill, which shows in gene 0 of the monocytes."""
+    import anndata
+
+    rng, sample = np.random.default_rng(seed), np.repeat(np.arange(n_samples), n_cells)
+    kinds = rng.permuted(np.resize(["B", "T", "mono"], (n_samples, n_cells)), axis=1).ravel()
+    counts = rng.poisson(1, (len(sample), n_genes)).astype(np.float32)
+    counts[:, 0] += 9 * (kinds == "mono") * (sample // 2 % 2)
+    obs = {
+        "sample": [f"S{each:02}x" for each in sample],
+        "donor_id": [f"D{each // 2}" for each in sample],
+        "disease": np.array(["normal", "fibrosis"])[sample // 2 % 2],
+        "cell_type": kinds,
+        "n_counts": counts.sum(axis=1),
+    }
+    barcodes = [f"ACGT{seed}{at:06}-1" for at in range(len(sample))]
+    genes = pd.DataFrame(index=[f"gene{at}" for at in range(n_genes)])
+    data = anndata.AnnData(counts, pd.DataFrame(obs, index=barcodes), genes)
+    centres = {"B": (0, 0), "T": (6, 1), "mono": (3, 6)}
+    data.obsm["X_umap"] = np.array([centres[kind] for kind in kinds]) + rng.normal(size=(len(kinds), 2))
+    return data

@@ -1,4 +1,4 @@
-"""For tests of picture encoders: stand-ins for the network and the Hub, and the need for the real ones."""
+"""For tests of encoders: stand-ins for the network and the Hub, and the need for the real ones."""
 
 import hashlib
 import json
@@ -11,14 +11,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mimn_engine.data.readers.encoders import colour_scale, encoder, hub
+from mimn_engine.data.readers.encoders import choice, colour_scale, hub, picture_encoder, text_encoder
 from mimn_engine.extras import has_extra, how_to_add
 
 
-def need_the_extra():
-    if not has_extra("pictures"):
-        stop = pytest.fail if os.environ.get("MIMN_NEEDS_PICTURES") else pytest.skip
-        stop(how_to_add("pictures"))
+def need_the_extra(extra="pictures"):
+    if not has_extra(extra):
+        stop = pytest.fail if os.environ.get("MIMN_NEEDS_EXTRAS") else pytest.skip
+        stop(how_to_add(extra))
 
 
 def write_model(folder, seed=0, **config):
@@ -31,27 +31,41 @@ def write_model(folder, seed=0, **config):
     return folder
 
 
+def write_text_model(folder, seed=0):
+    (write_model(folder, seed, model_type="bert") / "tokenizer.json").write_text("{}")
+    return folder
+
+
 class StandIn:
-    """A network that gives each tile its mean colour, and a Hub that has every model."""
+    """A network that gives tiles their mean colour and sentences their letters; a Hub with every model."""
 
     def __init__(self, monkeypatch, folder, with_hub=True):
         self.encoded, self.downloads, self.noise, self.folder = 0, [], 0, folder
         self.settings_read = 0
-        monkeypatch.setattr(encoder, "has_extra", lambda extra: True)
-        monkeypatch.setattr(encoder, "encode_in_worker", self._encode)
+        self.sentences = []  # as they were given to the network
+        monkeypatch.setattr(choice, "has_extra", lambda extra: True)
+        monkeypatch.setattr(picture_encoder, "encode_in_worker", self._encode)
+        monkeypatch.setattr(text_encoder, "encode_in_worker", self._count_letters)
         monkeypatch.setattr(colour_scale, "processor_settings_in_worker", self._settings)
         if with_hub:
             find = hub.find_locally
             monkeypatch.setattr(
-                hub, "find_locally", lambda name: find(name) if Path(name).is_absolute() else self._find(name)
+                hub,
+                "find_locally",
+                lambda name, kind: find(name, kind) if Path(name).is_absolute() else self._find(name),
             )
             monkeypatch.setattr(hub, "download", self._download)
             monkeypatch.setattr(hub, "host", lambda: "hub.example")
 
-    def _encode(self, files, colours, depths, image, grid, patches):
+    def _encode(self, module, files, colours, depths, image, grid, patches):
         self.encoded += 1
         means = np.asarray(Image.fromarray(image).resize(grid[::-1], Image.Resampling.BOX))
         return (means.reshape(-1, 3) / 255 + self.noise).astype(np.float16)
+
+    def _count_letters(self, module, files, prefix, takes_first_token, texts):
+        self.sentences += [prefix + text for text in texts]
+        counts = [[text.count(letter) for letter in "abcdefghijklmnop"] for text in texts]
+        return (np.array(counts) + self.noise).astype(np.float16)
 
     def _settings(self, folder):
         self.settings_read += 1
@@ -60,9 +74,9 @@ class StandIn:
     def _find(self, name):
         return self.folder / name if name in self.downloads else None
 
-    def _download(self, name):
+    def _download(self, name, kind):
         self.downloads.append(name)
-        return write_model(self.folder / name)
+        return (write_text_model if kind.extra == "text" else write_model)(self.folder / name)
 
 
 class Hub(ThreadingHTTPServer):

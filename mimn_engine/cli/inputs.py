@@ -75,7 +75,7 @@ def add_inputs(
         )
     files.add_argument(
         "--download", action=argparse.BooleanOptionalAction,
-        help="Agree to download a picture encoder that is needed, or refuse. By default, a terminal asks.",
+        help="Agree to download an encoder that is needed, or refuse. By default, a terminal asks.",
     )  # fmt: skip
     if generators:
         _add_settings(parser, f"settings of {' and '.join(generators)}", "data", of_data, of_method)
@@ -103,7 +103,8 @@ def sources_of(args: argparse.Namespace) -> list[Source]:
         elif os.path.lexists(location):
             sources.append(Source(source.location, of_files))
         elif location.lower() in BENCHMARKS:
-            chosen = {name: value for name, value in of_files.items() if name == "positive_class"}
+            known = BENCHMARKS[location.lower()].options
+            chosen = {name: value for name, value in of_files.items() if name in known}
             sources.append(Source(location.lower(), chosen))
         else:
             raise MimnError(

@@ -93,3 +93,83 @@ class Pictures(Appearance):
             return False
         ends = np.maximum.reduceat(boxes[:, :2] + boxes[:, 2:], bags.starts)
         return bool(boxes.min() >= 0 and (ends <= [image.shape[1::-1] for image in images]).all())
+
+
+@saved("sentences")
+@dataclass(frozen=True, eq=False)
+class Sentences(Appearance):
+    """Each instance is a piece of text, and a bag reads as its instances in their order."""
+
+    texts: np.ndarray  # of `str` objects
+
+    def select(self, rows: np.ndarray, bags: np.ndarray) -> "Sentences":
+        return Sentences(self.texts[rows])
+
+    def followed_by(self, other: "Sentences") -> "Sentences":
+        return Sentences(np.concatenate([self.texts, other.texts]))
+
+    def check(self, bags: Bags) -> None:
+        if self.texts.shape != (bags.n_instances,) or set(map(type, self.texts.tolist())) != {str}:
+            raise MimnError("A Dataset's sentences need one text for each instance.")
+
+    def columns(self, is_from_files: bool) -> Columns:
+        return {"text": self.texts}
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(map(len, self.texts))
+
+
+@saved("category")
+@dataclass(frozen=True, eq=False)
+class Category:
+    """What kind each instance is of, such as its cell type."""
+
+    codes: np.ndarray  # per instance, an index into `levels`
+    levels: tuple[str, ...]  # "" stands for none
+
+    @property
+    def texts(self) -> np.ndarray:
+        return np.array(self.levels, object)[self.codes]
+
+    def followed_by(self, other: "Category") -> "Category":
+        levels = tuple(dict.fromkeys(self.levels + other.levels))
+        places = np.array([levels.index(level) for level in other.levels], np.int32)
+        return Category(np.concatenate([self.codes, places[other.codes]]), levels)
+
+
+@saved("cells")
+@dataclass(frozen=True, eq=False)
+class Cells(Appearance):
+    """Each instance is a cell, known by its kinds and by its place on maps such as a UMAP."""
+
+    categories: dict[str, Category]
+    layouts: dict[str, np.ndarray]  # instances × 2
+
+    def select(self, rows: np.ndarray, bags: np.ndarray) -> "Cells":
+        categories = {name: Category(each.codes[rows], each.levels) for name, each in self.categories.items()}
+        return Cells(categories, {name: places[rows] for name, places in self.layouts.items()})
+
+    def followed_by(self, other: "Cells") -> "Cells":
+        """Maps are left out, as those of two files have nothing in common."""
+        shared = (name for name in self.categories if name in other.categories)
+        return Cells({name: self.categories[name].followed_by(other.categories[name]) for name in shared}, {})
+
+    def check(self, bags: Bags) -> None:
+        is_sound = all(
+            places.shape == (bags.n_instances, 2) and places.dtype.kind == "f" and np.isfinite(places).all()
+            for places in self.layouts.values()
+        )
+        for each in self.categories.values():
+            is_sound &= each.codes.shape == (bags.n_instances,) and each.codes.dtype.kind == "i"
+            is_sound = is_sound and 0 <= each.codes.min() <= each.codes.max() < len(each.levels)
+        if not is_sound:
+            raise MimnError("A Dataset's cells need a level in each category and a place on each map.")
+
+    def columns(self, is_from_files: bool) -> Columns:
+        return {f"obs_{name}": category.texts for name, category in self.categories.items()}
+
+    @property
+    def n_bytes(self) -> int:
+        arrays = (*(each.codes for each in self.categories.values()), *self.layouts.values())
+        return sum(array.nbytes for array in arrays)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mimn_engine.data.appearance import Appearance, Pictures
+from mimn_engine.data.appearance import Appearance, Cells, Pictures, Sentences
 from mimn_engine.data.bags import Bags, check_values, stacked
 from mimn_engine.data.marks import NO_MARK, check_marks, count_marks, flat_marks
 from mimn_engine.data.matrices import one_below_another, selected, sha256_of
@@ -160,6 +160,16 @@ class Dataset:
     def pictures(self) -> Pictures | None:
         """The appearance, where bags are pictures."""
         return self.appearance if isinstance(self.appearance, Pictures) else None
+
+    @property
+    def sentences(self) -> np.ndarray | None:
+        """Each instance's words, where bags are texts."""
+        return self.appearance.texts if isinstance(self.appearance, Sentences) else None
+
+    @property
+    def cells(self) -> Cells | None:
+        """The appearance, where instances are cells."""
+        return self.appearance if isinstance(self.appearance, Cells) else None
 
     @property
     def has_places(self) -> bool:

@@ -15,6 +15,7 @@ from mimn_engine.errors import MimnError
 ROLES = {
     "feature": "Feature",
     "category": "Category",
+    "text": "Text",
     "bag": "Bag",
     "label": "Bag label",
     "instance": "Instance id",
@@ -30,7 +31,7 @@ SHARED_ROLES = (*FEATURE_ROLES, "ignore", "label")  # each of the others belongs
 SEPARATORS = {"tab": "\t", ";": ";", ",": ",", "|": "|", "space": " "}
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")  # of second tables
 DEFAULT_TILES, ENCODER_TILES, MOST_TILES = 8, 16, 64
-BUILTIN, DEFAULT_ENCODER = "builtin", "facebook/dinov2-small"
+BUILTIN, PICTURE_ENCODER, TEXT_ENCODER = "builtin", "facebook/dinov2-small", "intfloat/e5-small-v2"
 NONE, NAMES, ALL = "none", "names", "all"  # words that some options take in place of a column or folder
 
 
@@ -205,10 +206,27 @@ class LoadOptions:
         Option(
             "Encoder",
             "NAME|FOLDER",
-            "What describes a picture's tiles: a pretrained model on the Hugging Face Hub or in a folder, or "
-            f"'{BUILTIN}' for 12 features of colour and texture "
-            f"(default: {DEFAULT_ENCODER} if it can be had).",
-            offered={BUILTIN: "Colour and texture", DEFAULT_ENCODER: "DINOv2 small"},
+            "What describes tiles or sentences: a pretrained model on the Hugging Face Hub or in a folder "
+            f"(default: {PICTURE_ENCODER} or {TEXT_ENCODER}, if it can be had), '{BUILTIN}' for colour and "
+            f"texture or for hashed words, or '{NONE}' to show a table's text beside its own features.",
+        ),
+    ] = None
+    text_rows: Annotated[
+        str | None,
+        Option(
+            "A row of text is",
+            "instances|documents",
+            "Whether each row's text is one instance, or a document whose sentences are.",
+            offered={"instances": "One instance", "documents": "A document, to split"},
+            spellings={word: word for word in ("instances", "documents")},
+        ),
+    ] = None
+    matrix: Annotated[
+        str | None,
+        Option(
+            "Features from",
+            "X|ENTRY",
+            "The matrix of an .h5ad file that has the features: X, or one of obsm.",
         ),
     ] = None
     tiles: Annotated[

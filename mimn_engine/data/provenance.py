@@ -66,7 +66,7 @@ def check_recipe(recipe: Mapping[str, Any]) -> None:
     for levels in dict(recipe.get("categories", {})).values():
         is_sound &= all(isinstance(level, str) for level in levels)
     is_sound &= all(role in list(ROLES) for role in dict(recipe.get("columns", {})).values())
-    is_sound &= isinstance(recipe.get("grouped_by", ""), str)
+    is_sound &= all(isinstance(recipe.get(key, ""), str) for key in ("grouped_by", "encoder_prefix"))
     depths = recipe.get("encoder_depths", [1])
     is_sound &= (
         0 < min(depths) <= max(depths) <= 1 and 0 < operator.index(recipe.get("encoder_side", 1)) < 2000
@@ -77,14 +77,14 @@ def check_recipe(recipe: Mapping[str, Any]) -> None:
 
 def check_same_encoder(recipe: Mapping[str, Any], of_model: Mapping[str, Any]) -> None:
     """Other weights give features of the same names and another meaning. A name or a place may change."""
-    if "encoder" not in recipe or "tiles" not in of_model:
+    if "encoder" not in recipe or of_model.keys().isdisjoint(("encoder", "tiles")):
         return
     if recipe.get("encoder_weights") != of_model.get("encoder_weights"):
         used, wanted = recipe["encoder"], of_model.get("encoder", BUILTIN)
         raise MimnError(
-            f"The weights or colour settings of the encoder {used!r} are not those that the model was "
+            f"The weights or settings of the encoder {used!r} are not those that the model was "
             "trained with. Give a folder that has those as encoder (--encoder), or train the model again."
             if used == wanted
-            else f"The model's pictures were read with encoder={wanted!r}, and these with {used!r}, which "
+            else f"The model's data was read with encoder={wanted!r}, and this with {used!r}, which "
             "gives other features. Leave the encoder to the model, or train the model again."
         )

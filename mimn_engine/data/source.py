@@ -11,7 +11,7 @@ from typing import Any
 from mimn_engine.data.benchmarks.catalogue import BENCHMARKS
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.options import BUILTIN, table_paths
+from mimn_engine.data.options import BUILTIN, checked_options, table_paths
 from mimn_engine.data.provenance import Precedent
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.errors import MimnError
@@ -81,9 +81,12 @@ class Source:
         if self.is_generated:
             return GENERATORS[self.location].make(**self.options)
         if self.is_benchmark:
-            from mimn_engine.data.benchmarks.fetching import fetch_benchmark  # pandas is slow to import
+            from mimn_engine.data.benchmarks.fetching import open_benchmark  # pandas is slow to import
+            from mimn_engine.data.readers.reading import Request
 
-            return fetch_benchmark(self.location, self.options.get("positive_class"))
+            encoder = checked_options({"encoder": self.options.get("encoder")})
+            request = Request(encoder, Precedent.of(features, recipe))
+            return open_benchmark(self.location, self.options.get("positive_class"), request)
         from mimn_engine.data.rereading import read_with  # pandas is slow to import
 
         return read_with(self.location, self.options, Precedent.of(features, recipe))
@@ -108,7 +111,7 @@ class Source:
         with suppress(NeedsChoice):
             if is_unstated := self.is_path and recipe is None and "encoder" not in self.options:
                 yield (plain := replace(self, options=self.options | {"encoder": BUILTIN}).open(features))
-            if not is_unstated or plain.pictures is not None:
+            if not is_unstated or "encoder" in (plain.recipe or {}):
                 yield self.open(features, recipe)
 
 

@@ -89,6 +89,7 @@ def _save_csv(dataset: Dataset, path: str | Path) -> None:
     if dataset.split is not None:
         columns["split"] = bags.spread(dataset.split.astype(object))
     columns |= {"instance": dataset.instance_ids, "instance_label": dataset.truth_or_nan}
+    columns["text"] = dataset.sentences
     if dataset.coordinates is not None:
         columns["coord_x"], columns["coord_y"] = dataset.coordinates.T
     columns = {name: values for name, values in columns.items() if values is not None}

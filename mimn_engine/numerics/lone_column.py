@@ -29,7 +29,7 @@ def lone_column_notice(dataset: Dataset, splits: Sequence[Split], score: float |
     split, a column and the way to sum it up are chosen on the training bags and scored on the test bags.
     Generated data and public sets have nothing to hide, and get no sentence.
     """
-    if score is None or dataset.recipe is None or dataset.labels is None or dataset.pictures is not None:
+    if score is None or dataset.recipe is None or dataset.labels is None or "encoder" in dataset.recipe:
         return ""
     is_auc = not dataset.target.is_numbers
     lead, columns = 2 * score - 1 if is_auc else score, _columns_of(dataset)

@@ -102,7 +102,7 @@ class ImportSettings(QWidget):
 
 def _choices(preview: Preview, dataset: Dataset | None) -> dict[str, dict[str, str]]:
     """For each option that means something for the file, its values with titles, the default first."""
-    found = {name: {value: value for value in values} for name, values in preview.offers.items()}
+    found = preview.offers
     choices = {
         name: ({} if name in preview.taken or option.has_default else _AUTOMATIC)
         | {str(value): title for value, title in option.offered.items()}
@@ -120,8 +120,13 @@ def _choices(preview: Preview, dataset: Dataset | None) -> dict[str, dict[str, s
         ) | classes
         if not is_one_of_many:
             del choices["target_kind"]  # two values can only be classes
-    if "encoder" in choices:
-        choices["encoder"] |= {_FROM_THE_HUB: "Another model…", _FROM_A_FOLDER: "From a folder…"}
+    if "matrix" in found:
+        choices["matrix"] = ({} if "matrix" in preview.taken else _AUTOMATIC) | found["matrix"]
+    if "encoder" in found:
+        choices["encoder"] = found["encoder"] | {
+            _FROM_THE_HUB: "Another model…",
+            _FROM_A_FOLDER: "From a folder…",
+        }
     if found.get("subfolder"):
         choices["subfolder"] = _AUTOMATIC | found["subfolder"] | {ALL: "All: other bags"}
     if found.get("bag_column"):

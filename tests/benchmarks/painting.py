@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from mimn_engine import evaluate, load, make_digit_bags, make_method, make_slides
-from mimn_engine.data.options import DEFAULT_ENCODER
+from mimn_engine.data.options import PICTURE_ENCODER
 from mimn_engine.data.splits import stratified_folds, with_copies_grouped
 from mimn_engine.results import Prediction
 from tests.benchmarks.attention import abmil
@@ -102,7 +102,7 @@ def hockey(rivals):
 
 
 def magnetic_tiles():
-    data = load(public_file("pictures/magnetic_tiles"), encoder=DEFAULT_ENCODER, positive_class="defect")
+    data = load(public_file("pictures/magnetic_tiles"), encoder=PICTURE_ENCODER, positive_class="defect")
     truth = [
         on_the_defect(data, bag) if label else np.zeros(data.bags.sizes[bag])
         for bag, label in enumerate(data.labels)

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 from mimn_engine import MIMNClassifier, load
-from mimn_engine.data.options import BUILTIN, DEFAULT_ENCODER
+from mimn_engine.data.options import BUILTIN, PICTURE_ENCODER
 from tests.benchmarks.timing import Row, main
 from tests.public_data import public_file
 
@@ -48,7 +48,7 @@ def cross_validated(data, seeds):
 
 def run(seeds=SEEDS):
     for name, (positive, target) in SETS.items():
-        for encoder in (BUILTIN, DEFAULT_ENCODER):
+        for encoder in (BUILTIN, PICTURE_ENCODER):
             what, is_judged = f"{name}, {encoder}", encoder != BUILTIN
             for reading in ("reading", "reading again"):
                 start = time.perf_counter()

@@ -49,6 +49,7 @@ class Benchmark:
     n_bytes: int
     label_sets: PublishedFile | None = None  # a line for each bag, with the numbers of its labels
     instance_labels: PublishedFile | None = None  # a line for each instance, with its bag and its true label
+    is_text: bool = False  # in the layout of `reviews.reviews_as_table`
 
     @property
     def name(self) -> str:
@@ -62,6 +63,11 @@ class Benchmark:
     @property
     def files(self) -> list[PublishedFile]:
         return [self.file, *filter(None, (self.label_sets, self.instance_labels))]
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """Those of `load` that apply to it."""
+        return ("positive_class", "encoder") if self.is_text else ("positive_class",)
 
     @property
     def is_downloaded(self) -> bool:
@@ -165,6 +171,12 @@ _ALL = (
             "birdsong-instance-labels", f"{_BIRDSONG}_instance_labels.txt",
             "89203119824f4fd0480b8bc705ef1941c7088fb8bceac74bd9b3e39c88cbe0b6", 65_305,
         ),
+    ),
+    Benchmark(
+        "Reviews", "196 product reviews", ("negative", "positive"), "Täckström and McDonald",
+        "oscartackstrom/sentence-sentiment-data/da58c4d997c31aec2e61dc0178eb0863330bb21e/"
+        "data/finegrained.txt",
+        "4746fb71d32a8c9e5465676e61c71e0c5ca686a9f4fab6998d2ac2267dd33fd0", 456_780, is_text=True,
     ),
 )  # fmt: skip
 BENCHMARKS = {benchmark.name: benchmark for benchmark in _ALL}

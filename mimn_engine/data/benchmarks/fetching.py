@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,14 @@ from requests.exceptions import InvalidSchema, InvalidURL, MissingSchema
 from urllib3 import BaseHTTPResponse, Retry
 
 from mimn_engine.data.benchmarks.catalogue import BENCHMARKS, Benchmark, PublishedFile, megabytes
+from mimn_engine.data.benchmarks.reviews import reviews_as_table
 from mimn_engine.data.classes import arrange_classes, find_class
 from mimn_engine.data.copies import copies_notice
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.loading import load
-from mimn_engine.data.provenance import Origin
+from mimn_engine.data.loading import load, read
+from mimn_engine.data.options import checked_options
+from mimn_engine.data.provenance import Origin, options_in
+from mimn_engine.data.readers.reading import Reading, Request
 from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import WAIT_SECONDS, report
@@ -33,44 +37,66 @@ _BUSY = (429, 503)  # Too Many Requests and Service Unavailable
 _RETRIES, _LONGEST_WAIT_SECONDS = 3, 30
 
 
-def fetch_benchmark(name: str, positive_class: str | None = None) -> Dataset:
+def fetch_benchmark(name: str, positive_class: str | None = None, encoder: str | None = None) -> Dataset:
     """A public data set, such as "musk1". It is downloaded the first time, checked, and kept.
 
     `benchmark_names()` lists them. With a `positive_class`, all other classes become one; of label sets, that
-    label stands against its absence.
+    label stands against its absence. `encoder` is for text, as in `load`.
     """
+    options = checked_options({"encoder": encoder})
+    return open_benchmark(name, positive_class, Request(options, may_download=encoder is not None))
+
+
+def open_benchmark(name: str, positive_class: str | None, text_request: Request) -> Dataset:
+    """`fetch_benchmark`, with the way in which a set of text is to be found."""
     benchmark = find_benchmark(name)
     download(benchmark)
-    dataset = read_benchmark(benchmark, lambda file: file.path)
+    dataset = read_benchmark(benchmark, lambda file: file.path, text_request)
     if positive_class is not None:
         first = 1 if benchmark.label_sets else 0  # as the files number them
         numbered = {str(number): each for number, each in enumerate(benchmark.class_names, first)}
         dataset = against_the_rest(dataset, numbered.get(str(positive_class), positive_class))
-    dataset = replace(dataset, notices=(benchmark.description, *filter(None, [copies_notice(dataset)])))
+    notices = (benchmark.description, copies_notice(dataset), *dataset.notices)
+    dataset = replace(dataset, notices=tuple(filter(None, notices)))
     options = {} if positive_class is None else {"positive_class": str(positive_class)}
-    return dataset.read_from(Origin(None, benchmark.name, options))
+    options |= options_in(dataset.recipe)
+    return dataset.read_from(replace(dataset.origin, location=benchmark.name, options=options))
 
 
-def read_benchmark(benchmark: Benchmark, path_of: Callable[[PublishedFile], Path]) -> Dataset:
+def read_benchmark(
+    benchmark: Benchmark, path_of: Callable[[PublishedFile], Path], text_request: Request | None = None
+) -> Dataset:
     """From copies of its files, under its classes' own names."""
+    if benchmark.is_text:
+        return replace(_read_text(path_of(benchmark.file), text_request or Request()), name=benchmark.title)
     if benchmark.label_sets is None:
-        read, target = load(path_of(benchmark.file)), Target.classes(benchmark.class_names)
+        found, target = load(path_of(benchmark.file)), Target.classes(benchmark.class_names)
     else:
-        read = load(path_of(benchmark.file), labels=path_of(benchmark.label_sets), target_kind="labels")
+        found = load(path_of(benchmark.file), labels=path_of(benchmark.label_sets), target_kind="labels")
         target = Target.label_sets(benchmark.class_names)
-    truth = read.truth
+    truth = found.truth
     if benchmark.instance_labels is not None:
         truth = np.loadtxt(path_of(benchmark.instance_labels), np.int8, delimiter=",", skiprows=1, usecols=1)
     return Dataset(
-        read.bags,
-        read.labels,
-        read.bag_ids,
+        found.bags,
+        found.labels,
+        found.bag_ids,
         target,
         benchmark.title,
-        read.feature_names,
+        found.feature_names,
         truth=truth,
-        instance_ids=read.instance_ids,
+        instance_ids=found.instance_ids,
     )
+
+
+def _read_text(published: Path, request: Request) -> Dataset:
+    """Its recipe and its notices keep only what concerns the encoder."""
+    with TemporaryDirectory() as scratch:
+        reviews_as_table(published, table := Path(scratch, published.with_suffix(".csv").name))
+        dataset = read(table, reading := Reading(request))
+    recipe = {key: value for key, value in reading.found.recipe.items() if key.startswith("encoder")}
+    origin = Origin(recipe, made_from=dataset.origin.made_from)
+    return replace(dataset, notices=(reading.found.advice,), origin=origin)
 
 
 def against_the_rest(dataset: Dataset, positive_class: str) -> Dataset:

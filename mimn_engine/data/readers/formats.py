@@ -30,7 +30,7 @@ _SPARSE_ROW = re.compile(
     re.IGNORECASE,
 )
 # These would pass for HDF5, a picture or text, and be misread.
-_LOOKALIKES = (".h5ad", ".loom", ".svs", ".ndpi", ".scn", ".bif", ".fcs")
+_LOOKALIKES = (".loom", ".svs", ".ndpi", ".scn", ".bif", ".fcs")
 _SAVE_AS_NPZ = (
     "which can run code and so is never opened. If you trust it, load it in Python and save plain arrays: "
 )
@@ -70,6 +70,8 @@ def format_of(path: Path) -> str:
     kind = next((kind for kind, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
     if kind == "zip":
         kind = _zip_format(path)
+    elif kind == "hdf5" and path.suffix.lower() == ".h5ad":
+        kind = "h5ad"
     elif kind == "pickle" and path.suffix.lower() in (".pt", ".pth"):
         kind = "torch"
     kind = kind or ("names" if path.suffix == ".names" else _text_format(head))

@@ -26,6 +26,12 @@ _FEW_TEXTS = 12
 
 def read_hdf5(path: Path, reading: Reading) -> Dataset:
     with opened(path) as members:
+        if {"obs", "var"} <= set(
+            next(iter(members.values())).file if members else ()
+        ):  # under another suffix
+            from mimn_engine.data.readers.single_cell.reader import read_h5ad
+
+            return read_h5ad(path, reading)
         names = by_kind(list(members))
         if "features" not in names and "coordinates" in names:
             raise MimnError(

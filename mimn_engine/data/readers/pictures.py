@@ -14,7 +14,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.options import ALL, DEFAULT_TILES, ENCODER_TILES
 from mimn_engine.data.provenance import Origin
 from mimn_engine.data.questions import listed, quoted
-from mimn_engine.data.readers.encoders.encoder import choose_encoder
+from mimn_engine.data.readers.encoders.picture_encoder import choose_picture_encoder
 from mimn_engine.data.readers.file_errors import errors_named
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.pixels import Page, full_range, in_eight_bits, read_pages
@@ -47,7 +47,7 @@ class _Decoded:
 class PictureFiles:
     def __init__(self, files: list[Path], reading: Reading) -> None:
         self.reading = reading
-        self.encoder = encoder = choose_encoder(reading)
+        self.encoder = encoder = choose_picture_encoder(reading)
         self.tiles = reading.settle("tiles", ENCODER_TILES if encoder else DEFAULT_TILES)
         self.side = max(_SIDE, _SMALLEST_TILE * self.tiles)
         if encoder:

@@ -35,6 +35,7 @@ class Findings:
     roles: dict[str, str] = field(default_factory=dict)  # those that are settled, of facts and of columns
     feature_columns: list[str] = field(default_factory=list)  # per feature, the column that it came from
     unused_columns: list[str] = field(default_factory=list)  # no features, though nobody asked for that
+    text_columns: list[str] = field(default_factory=list)  # those of them that hold prose
     stated_classes: tuple[str, ...] = ()  # as the file itself lists them
     stated_positive: str = ""
     stated_kind: str = ""  # as `target_kind` spells it
@@ -50,6 +51,11 @@ class Findings:
 
     def add(self, name: str, fact: Fact, role: str) -> None:
         self.facts[name], self.roles[name] = fact, role
+
+    def add_own_features(self, names: Iterable[str]) -> None:
+        """Features that come from no column, such as an encoder's, and so can be no id or annotation."""
+        self.feature_columns += (names := list(names))
+        self.roles = dict.fromkeys(names, "feature") | self.roles
 
     def having(self, *roles: str) -> list[str]:
         """The names of the facts with one of these roles."""
@@ -78,13 +84,14 @@ class Preview:
 
     wants_table: bool = False
     table: TableTop | None = None
-    # By each option that means something for the source: the values that the source itself offers.
-    offers: dict[str, list[str]] = field(default_factory=dict)
+    # By each option that means something for the source: the values that the source offers, with titles.
+    offers: dict[str, dict[str, str]] = field(default_factory=dict)
     taken: dict[str, Any] = field(default_factory=dict)  # by option, the value in use
     left_out: list[str] = field(default_factory=list)  # the columns that a guess took from the features
 
     def offer(self, option: str, values: Iterable[str] = ()) -> None:
-        self.offers[option] = list(values)
+        """`values` may map each to a title."""
+        self.offers[option] = values if isinstance(values, dict) else {value: value for value in values}
 
 
 @dataclass(frozen=True)
@@ -102,6 +109,10 @@ class Reading:
     def with_options(self, **changes: Any) -> "Reading":
         """The same attempt, for a part of the source that is read under other options."""
         return replace(self, asked=replace(self.asked, options=replace(self.options, **changes)))
+
+    def for_instances(self) -> "Reading":
+        """The same attempt for a folder's files: options about bags mean a label table's columns."""
+        return self.with_options(label_column=None, bag_column=None, groups=None, given_split=None)
 
     def note(self, notice: str) -> None:
         self.found.notices.append(notice)

@@ -31,7 +31,9 @@ from mimn_engine.errors import MimnError
 _READERS = {
     "arff": ("arff", "read_arff"),
     "delimited": ("delimited", "read_delimited"),
+    "document": ("sentences", "read_document"),
     "folder": ("folders.reader", "read_folder"),
+    "h5ad": ("single_cell.reader", "read_h5ad"),
     "hdf5": ("hdf5", "read_hdf5"),
     "matlab": ("matlab", "read_matlab"),
     "npy": ("numpy_files", "read_npy"),
@@ -76,6 +78,10 @@ def _bags_and_facts(path: Path, reading: Reading, depth: int = 0) -> Dataset:
             from mimn_engine.data.readers.folders.listing import data_in_zip
 
             return _bags_and_facts(*data_in_zip(archives.unpack_zip(path, Path(scratch)), reading), depth + 1)
+    if kind == "delimited" and path.suffix.lower() == ".txt" and reading.options.separator is None:
+        from mimn_engine.data.readers.sentences import is_document
+
+        kind = "document" if is_document(path) else kind
     module, function = _READERS[kind]
     content = getattr(import_module(f"mimn_engine.data.readers.{module}"), function)(path, reading)
     if not isinstance(content, Dataset):

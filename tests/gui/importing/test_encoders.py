@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtWidgets import QInputDialog
 
 from mimn_engine import TrainedModel, load, make_method, save_model
-from mimn_engine.data.options import DEFAULT_ENCODER
+from mimn_engine.data.options import PICTURE_ENCODER
 from mimn_engine.data.readers.encoders import encoder
 from mimn_engine.extras import how_to_add
 from mimn_engine.progress import report
@@ -26,7 +26,7 @@ def test_without_the_extra_the_window_gives_the_command(app, pictures):
 def test_the_default_is_offered_once_and_can_be_chosen_later(app, pictures, network, answers):
     answers += ["", "Download"]
     app.open(pictures)
-    assert f"{DEFAULT_ENCODER} (88 MB) from hub.example" in answers.asked[0]
+    assert f"{PICTURE_ENCODER} (88 MB) from hub.example" in answers.asked[0]
     assert app.dataset.bags.n_features == 12 and not network.downloads
     app.window.banner.remedy_button.click()
     dialog = app.window.opening.dialog
@@ -36,7 +36,7 @@ def test_the_default_is_offered_once_and_can_be_chosen_later(app, pictures, netw
     app.until(dialog.open_button.isEnabled)
     dialog.open_button.click()
     app.settle()
-    assert app.dataset.bags.n_features == 3 and network.downloads == [DEFAULT_ENCODER]
+    assert app.dataset.bags.n_features == 3 and network.downloads == [PICTURE_ENCODER]
 
 
 def test_other_models_can_be_named_while_one_is_at_work(
@@ -59,7 +59,7 @@ def test_other_models_can_be_named_while_one_is_at_work(
     monkeypatch.setattr(QInputDialog, "getText", lambda *_: (" some/one ", True))
     chooser.setCurrentText("Another model…")
     app.until(dialog.open_button.isEnabled)
-    assert network.downloads == [DEFAULT_ENCODER, "some/one"]
+    assert network.downloads == [PICTURE_ENCODER, "some/one"]
 
 
 @pytest.mark.parametrize("file", ["m.mimn", "w.mimn-workspace"])

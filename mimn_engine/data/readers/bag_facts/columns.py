@@ -113,7 +113,8 @@ def record_roles(reading: Reading) -> None:
     unused += [name for name in beside if name not in found.roles]
     if unused := [name for name in dict.fromkeys(unused) if name not in features]:
         titles = (found.facts[name].title if name in found.facts else column_title(name) for name in unused)
-        remedy = role_setting(unused[0], "feature")
+        prose = [name for name in unused if name in found.text_columns]
+        remedy = role_setting(prose[0], "text") if prose else role_setting(unused[0], "feature")
         reading.note(f"Not used as features: {listed(titles, 20)}. To use one, give {remedy}.")
     levels = found.recipe.pop("categories", {})
     if categories := {key: levels[key] for key in levels if key in features}:

@@ -1,12 +1,16 @@
-"""Encoded pictures on disk, one file each, so that a cancelled reading loses at most one."""
+"""Encoded pictures and documents on disk, one file each, so that a cancelled reading loses little."""
 
+import hashlib
 import io
 import os
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 
+from mimn_engine.data.readers.limits import check_size
+from mimn_engine.progress import report, stage
 from mimn_engine.user_folders import cache_folder
 
 MOST_BYTES = 4e9
@@ -16,7 +20,7 @@ class FeatureCache:
     """A cache that is damaged, full or read-only costs time and nothing else."""
 
     def __init__(self) -> None:
-        self.folder = cache_folder() / "picture-features"
+        self.folder = cache_folder() / "picture-features"  # of text too; a new name would orphan the files
         self._written = 0  # since it was last trimmed
 
     def get(self, key: str) -> np.ndarray | None:
@@ -51,3 +55,41 @@ class FeatureCache:
 
 def _checksum(content: bytes) -> bytes:
     return zlib.crc32(content).to_bytes(4, "little")
+
+
+def cached_features(
+    keys: list[str],
+    sizes: list[int],
+    encode: Callable[[list[int]], np.ndarray],
+    describe: Callable[[int], str],
+    rows_at_once: int = 1,
+) -> tuple[np.ndarray, bytes]:
+    """The features of several items, one below the other, and a digest of what they were made from.
+
+    Each item has a key in the cache, and `sizes` rows. `encode` is given the indices of items that are not
+    cached, with at least `rows_at_once` rows where there are so many. `describe` words the progress at one.
+    """
+    cache, ends, features = FeatureCache(), np.cumsum(sizes), None
+    waiting: list[int] = []
+    try:
+        for item, key in enumerate(keys):
+            first = waiting[0] if waiting else item
+            with stage((ends[first] - sizes[first]) / ends[-1], describe(first)):
+                report()
+                found = {} if (held := cache.get(key)) is None else {item: held}
+                waiting += [item] * (not found)
+                counts = np.cumsum([sizes[each] for each in waiting])
+                if waiting and (counts[-1] >= rows_at_once or item == len(keys) - 1):
+                    for each, rows in zip(waiting, np.split(encode(waiting), counts[:-1]), strict=True):
+                        cache.put(keys[each], rows)
+                        found[each] = rows
+                    waiting = []
+            for each, rows in found.items():
+                if features is None:
+                    check_size(4 * int(ends[-1]) * rows.shape[1])
+                    features = np.empty((ends[-1], rows.shape[1]), np.float32)
+                features[ends[each] - sizes[each] : ends[each]] = rows
+    finally:
+        cache.trim()
+    assert features is not None
+    return features, hashlib.sha256("".join(keys).encode()).digest()

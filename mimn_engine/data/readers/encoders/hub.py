@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,8 +17,8 @@ from mimn_engine.data.readers.encoders.model_files import (
     CONFIG,
     INDEX,
     NO_SAFETENSORS,
-    PROCESSOR_FILES,
     WEIGHTS,
+    EncoderKind,
     read_config,
     weight_files,
 )
@@ -27,7 +28,7 @@ from mimn_engine.progress import Cancelled, report
 _HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 
 
-def find_locally(name: str) -> Path | None:
+def find_locally(name: str, kind: EncoderKind) -> Path | None:
     """The encoder's folder; None if it has yet to be downloaded. This uses no network."""
     if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         return Path(name)
@@ -39,8 +40,8 @@ def find_locally(name: str) -> Path | None:
         return None
     folder = Path(config).parent
     # Each is a path, None if the Hub was never asked for it, or a mark that the Hub has no such file.
-    settings = [try_to_load_from_cache(name, file) for file in PROCESSOR_FILES]
-    lacks_settings = None in settings and not any(isinstance(each, str) for each in settings)
+    groups = ([try_to_load_from_cache(name, file) for file in group] for group in kind.settings)
+    lacks_settings = any(None in found and not any(isinstance(at, str) for at in found) for found in groups)
     has_weights = all((folder / file).exists() for file in weight_files(folder))
     return folder if has_weights and not lacks_settings else None
 
@@ -51,9 +52,9 @@ def host() -> str:
     return urlsplit(constants.ENDPOINT).hostname or constants.ENDPOINT
 
 
-def download(name: str) -> Path:
+def download(name: str, kind: EncoderKind) -> Path:
     """On a thread of its own, since Cancel must not wait for a silent server."""
-    job, outcome = _Download(name), Future[Path]()
+    job, outcome = _Download(name, kind), Future[Path]()
 
     def run() -> None:
         try:
@@ -100,16 +101,17 @@ def _status(error: BaseException | None) -> int | None:
 
 
 class _Download:
-    def __init__(self, name: str) -> None:
-        self.name, self.arrived, self.total, self.is_wanted = name, 0, 0, True
+    def __init__(self, name: str, kind: EncoderKind) -> None:
+        self.name, self.kind = name, kind
+        self.arrived, self.total, self.is_wanted = 0, 0, True
 
     def fetch_all(self) -> Path:
         """Weights come last, so a model that would be refused costs none, and one that has them is whole."""
         if (config := self._fetch(CONFIG)) is None:
             raise MimnError(f"{quoted(self.name)} has no {CONFIG}, so it is no transformers model.")
         folder = config.parent
-        read_config(folder, self.name)
-        for file in PROCESSOR_FILES:
+        read_config(folder, self.name, self.kind)
+        for file in chain(*self.kind.settings):
             self._fetch(file)
         if not (self._fetch(WEIGHTS) or (self._fetch(INDEX) and all(map(self._fetch, weight_files(folder))))):
             raise MimnError(f"The encoder {quoted(self.name)} {NO_SAFETENSORS}")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mimn_engine.data.options import PICTURE_ENCODER, TEXT_ENCODER
 from mimn_engine.data.questions import quoted
 from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.errors import MimnError
@@ -17,6 +18,7 @@ from mimn_engine.progress import in_chunks
 CONFIG = "config.json"
 # An image processor's settings, as transformers saves them alone, and with a tokenizer's (CLIP and SigLIP).
 PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
+TOKENIZER, POOLING = "tokenizer.json", "1_Pooling/config.json"  # the second is sentence-transformers'
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 NO_SAFETENSORS = "has no weights as safetensors. Other formats can run code, and are not opened."
 
@@ -32,10 +34,39 @@ CONVOLUTIONAL = {
     "resnet": "ResNetModel", "regnet": "RegNetModel",
     "convnext": "ConvNextModel", "convnextv2": "ConvNextV2Model",
 }  # fmt: skip
+TEXT_MODELS = {
+    "bert": "BertModel", "distilbert": "DistilBertModel", "mpnet": "MPNetModel", "roberta": "RobertaModel",
+    "xlm-roberta": "XLMRobertaModel", "modernbert": "ModernBertModel",
+}  # fmt: skip
 _CONVOLUTIONAL_PATCH = 16  # pixels between the places of the third stage
 # Settings with which transformers would fetch code, or open other files than the checked ones.
 _UNSAFE = ("auto_map", "implementation", "quantization", "kernel_config", "_weights", "_name_or_path")
 _MOST_HEADER_BYTES, _CHUNK_BYTES = 100_000_000, 1 << 24
+
+
+@dataclass(frozen=True)
+class EncoderKind:
+    """All that differs between finding, getting and choosing encoders of pictures and of text."""
+
+    extra: str  # which also names the data in messages
+    title: str
+    instances: str
+    default: str
+    default_title: str
+    default_megabytes: int
+    builtin: str  # what describes the instances without an encoder
+    architectures: dict[str, str]
+    settings: tuple[tuple[str, ...], ...]  # files beside the weights; each group holds alternatives
+
+
+PICTURES = EncoderKind(
+    "pictures", "picture encoder", "tiles", PICTURE_ENCODER, "DINOv2 small", 88, "colour and texture",
+    TRANSFORMERS | CONVOLUTIONAL, (PROCESSOR_FILES,),
+)  # fmt: skip
+TEXT = EncoderKind(
+    "text", "text encoder", "sentences", TEXT_ENCODER, "E5 small (English)", 133, "hashed words",
+    TEXT_MODELS, ((TOKENIZER,), (POOLING,)),
+)  # fmt: skip
 
 
 class ColourScale(NamedTuple):
@@ -44,23 +75,26 @@ class ColourScale(NamedTuple):
     mean: tuple[float, ...]
     spread: tuple[float, ...]
 
+    def to_bytes(self) -> bytes:
+        return np.array(self, "<f4").tobytes()
+
 
 @dataclass(frozen=True)
 class ModelFiles:
     folder: Path
     architecture: str
     config: str  # as JSON
-    patch: int  # pixels
+    patch: int  # pixels, for pictures
     fingerprint: str  # of the weights
 
-    def identity(self, colours: ColourScale) -> str:
-        """What a trained model remembers: the weights, and the scale of colours that they were given."""
-        return hashlib.sha256(self.fingerprint.encode() + np.array(colours, "<f4").tobytes()).hexdigest()
+    def identity(self, preparation: bytes) -> str:
+        """What a trained model remembers: the weights, and how the data was prepared for them."""
+        return hashlib.sha256(self.fingerprint.encode() + preparation).hexdigest()
 
     @classmethod
-    def read(cls, folder: Path, name: str) -> "ModelFiles":
+    def read(cls, folder: Path, name: str, kind: EncoderKind) -> "ModelFiles":
         with damage_reported(f"encoder, {quoted(name)},"):
-            architecture, config = read_config(folder, name)
+            architecture, config = read_config(folder, name, kind)
             is_convolutional = architecture in CONVOLUTIONAL.values()
             patch = _CONVOLUTIONAL_PATCH if is_convolutional else int(config.get("patch_size", 16))
             if not 0 < patch <= 64:
@@ -72,34 +106,36 @@ class ModelFiles:
             return cls(folder, architecture, json.dumps(config), patch, _fingerprint(stamps))
 
 
-def read_config(folder: Path, name: str) -> tuple[str, dict[str, Any]]:
-    """The class that runs the model, and the settings of its part for pictures."""
-    config, known = _json(folder / CONFIG), TRANSFORMERS | CONVOLUTIONAL
-    if (kind := str(config.get("model_type"))) not in known:
+def read_config(folder: Path, name: str, kind: EncoderKind) -> tuple[str, dict[str, Any]]:
+    """The class that runs the model, and its settings: of its part for pictures, if it has several."""
+    config, known = json_in(folder / CONFIG), kind.architectures
+    if (model_type := str(config.get("model_type"))) not in known:
         found = (
-            f"its model_type is {quoted(kind)}"
+            f"its model_type is {quoted(model_type)}"
             if "model_type" in config
             else f"it lacks a model_type in {CONFIG}"
         )
         raise MimnError(
-            f"{quoted(name)} is no picture encoder that can be used here: {found}. Name a transformers model "
+            f"{quoted(name)} is no {kind.title} that can be used here: {found}. Name a transformers model "
             f"of one of these types: {', '.join(each for each in known if 'vision' not in each)}."
         )
     config = config.get("vision_config", config)
-    return known[kind], {key: value for key, value in config.items() if not any(w in key for w in _UNSAFE)}
+    return known[model_type], {
+        key: value for key, value in config.items() if not any(w in key for w in _UNSAFE)
+    }
 
 
 def weight_files(folder: Path) -> list[str]:
     """Their names: the one file, or the parts that an index lists."""
     if (folder / WEIGHTS).exists() or not (folder / INDEX).exists():
         return [WEIGHTS]
-    parts = sorted(set(_json(folder / INDEX)["weight_map"].values()))
+    parts = sorted(set(json_in(folder / INDEX)["weight_map"].values()))
     if not parts or any(Path(part).name != part or not part.endswith(".safetensors") for part in parts):
         raise ValueError("its index lists other files than safetensors beside it")
     return parts
 
 
-def _json(path: Path) -> dict[str, Any]:
+def json_in(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 

@@ -14,6 +14,7 @@ from mimn_engine.progress import report
 
 # In order of preference: a slide folder often holds thumbnails and tables too.
 SUFFIXES = {
+    "cells": (".h5ad",),
     "arrays": (".h5", ".hdf5", ".hdf", ".npy", ".npz"),
     "pickles": (".pt", ".pth"),
     "pictures": (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp"),
@@ -75,8 +76,23 @@ def bag_files(files: list[Path]) -> tuple[str, list[Path]]:
     if len(unread) > max(1, len(members)) and (are_beside or not members):
         raise MimnError(unread_kind(f"Its {len(unread):,} files are {unread[0].suffix.lower()}"))
     if not members:
-        raise MimnError("It holds no slides (.h5, .npy, .npz or .csv) and no pictures. Open another folder.")
+        raise MimnError(
+            "It holds no slides (.h5, .npy, .npz or .csv), pictures, texts or cells. Open another folder."
+        )
+    if kind == "texts" and _are_documents(members):
+        return "documents", [file for file in members if not is_named_for_labels(file)]
     return kind, _without_second_tables(members) if kind in ("tables", "texts") else members
+
+
+def is_named_for_labels(file: Path) -> bool:
+    return re.fullmatch(r"(\w+[-_ ])?labels", file.stem.casefold()) is not None
+
+
+def _are_documents(files: list[Path]) -> bool:
+    from mimn_engine.data.readers.sentences import is_document
+
+    sample = files[:: 1 + len(files) // _MANY_FILES]
+    return 2 * sum(map(is_document, sample)) > len(sample)
 
 
 def _without_documents(files: list[Path]) -> list[Path]:
@@ -109,7 +125,7 @@ def _without_second_tables(tables: list[Path]) -> list[Path]:
     slides = [
         path
         for path in tables
-        if not re.fullmatch(r"(\w+[-_ ])?labels", path.stem.casefold())
+        if not is_named_for_labels(path)
         and not any(hint_of(word).kind == "prediction" for word in words[path] if "pred" in word)
     ] or tables
     counts = Counter(widths[path] for path in slides)
@@ -138,7 +154,7 @@ def data_in_zip(folder: Path, reading: Reading) -> tuple[Path, Reading]:
     counts = Counter(file.suffix.lower() for file in likely)
     # Tables may as well be several data sets, unless they are many or come with labels.
     are_bags = max(counts.values(), default=0) > (2 if has_labels else _MANY_FILES) or any(
-        counts[suffix] > 1 for kind in ("arrays", "pickles", "pictures") for suffix in SUFFIXES[kind]
+        counts[suffix] > 1 for kind in ("cells", "arrays", "pickles", "pictures") for suffix in SUFFIXES[kind]
     )
     if reading.options.sheet is None and are_bags:
         return folder, reading

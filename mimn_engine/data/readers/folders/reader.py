@@ -1,7 +1,8 @@
-"""A folder of slides or pictures, and where their labels come from."""
+"""A folder with a file for each bag, and where their labels come from."""
 
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,18 @@ from mimn_engine.data.questions import listed
 from mimn_engine.data.readers.bag_facts.targets import labelled_bags
 from mimn_engine.data.readers.cells import file_name_text
 from mimn_engine.data.readers.folders.levels import one_version, read_levels, take_labels_from_folders
-from mimn_engine.data.readers.folders.listing import bag_files, files_in, of_kind
+from mimn_engine.data.readers.folders.listing import bag_files, files_in, is_named_for_labels, of_kind
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.second_tables.label_table import LabelTable
 from mimn_engine.data.readers.second_tables.labels import join_tables, take_lone_number
 from mimn_engine.errors import MimnError
 
+# The readers of all kinds of file but those of a slide's features, imported on use.
+_RAW_KINDS = {
+    "pictures": "pictures:PictureFiles",
+    "documents": "sentences:TextFiles",
+    "cells": "single_cell.reader:CellFiles",
+}
 _LABEL_TABLES = (".csv", ".tsv", ".xlsx")
 _CLAM_LOG = "process_list_autogen.csv"  # names the slides, but has no labels
 _MOST_TABLES_TRIED = 64
@@ -33,20 +40,14 @@ def read_folder(folder: Path, reading: Reading) -> Dataset:
         reading.note(f"Heat maps are not taken for bags: {listed(sorted(m.name for m in maps), 3)}.")
     kind, members = bag_files([file for file in files if file not in maps])
     reading.found.files += members + of_kind(files, "pickles")
-    if kind == "pictures":
-        from mimn_engine.data.readers.pictures import PictureFiles  # each needs libraries of its own
-
-        bags: Any = PictureFiles(one_version(folder, dict.fromkeys(members), reading), reading)
-    else:
-        from mimn_engine.data.readers.folders.slides import SlideFiles
-
-        bags = SlideFiles(folder, members, of_kind(files, "pickles"), reading)
+    bags = _files_of_bags(kind, folder, members, files, reading)
     ids = _bag_ids(folder, bags.files)
     levels = read_levels(folder, bags.files, reading)
+    tables = _tables_among(files, members, reading)
     is_labelled = (
-        join_tables(ids, reading, _tables_among(files, members, reading))
-        or (kind != "pictures" and bags.take_own_labels())
-        or take_labels_from_folders(levels, kind == "pictures", reading)
+        join_tables(ids, reading, tables + (bags.own_tables(ids) if kind == "cells" else []))
+        or (kind not in _RAW_KINDS and bags.take_own_labels())
+        or take_labels_from_folders(levels, kind in _RAW_KINDS, reading)
         or take_lone_number(reading)
     )
     if not is_labelled:
@@ -57,6 +58,16 @@ def read_folder(folder: Path, reading: Reading) -> Dataset:
     )
     kept = np.arange(len(ids)) if may_be_joined else labelled_bags(ids, reading)
     return replace(bags.read(kept), bag_ids=[ids[index] for index in kept])
+
+
+def _files_of_bags(kind: str, folder: Path, members: list[Path], files: list[Path], reading: Reading) -> Any:
+    """The reader of this kind, with the `files` that are bags and a way to `read` some of them."""
+    if kind not in _RAW_KINDS:
+        from mimn_engine.data.readers.folders.slides import SlideFiles
+
+        return SlideFiles(folder, members, of_kind(files, "pickles"), reading)
+    reader = resolve_name(f"mimn_engine.data.readers.{_RAW_KINDS[kind]}")
+    return reader(one_version(folder, dict.fromkeys(members), reading), reading)
 
 
 def _bag_ids(folder: Path, files: list[Path]) -> list[str]:
@@ -73,7 +84,9 @@ def _tables_among(files: list[Path], members: list[Path], reading: Reading) -> l
     paths = [
         file
         for file in files
-        if file.suffix.lower() in _LABEL_TABLES and file.name != _CLAM_LOG and file.stem not in stems
+        if file.suffix.lower() in _LABEL_TABLES
+        or (file.suffix.lower() == ".txt" and is_named_for_labels(file))
+        if file.name != _CLAM_LOG and file.stem not in stems
     ]
     paths.sort(key=lambda file: ("label" not in file.name.casefold(), len(file.parts)))
     tables = []

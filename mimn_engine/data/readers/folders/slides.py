@@ -126,13 +126,8 @@ class SlideFiles:
     def _look_at(
         self, files: list[Path], categories: dict[str, list[str]] | None = None
     ) -> dict[Path, Content]:
-        """Tables must have the same categories, so they are read again if each has only some.
-
-        The options that name a bag's label, group or split mean columns of the label table, not of a slide.
-        """
-        asked = self.reading.with_options(
-            label_column=None, bag_column=None, groups=None, given_split=None
-        ).asked
+        """Tables must have the same categories, so they are read again if each has only some."""
+        asked = self.reading.for_instances().asked
         if categories is not None:
             features = asked.precedent.features if asked.precedent else None
             asked = replace(

@@ -1,6 +1,7 @@
 """From a table to a data set, by the roles of its columns."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from mimn_engine.data.readers.tables.features import features_of
 from mimn_engine.data.readers.tables.role_search import find_roles
 from mimn_engine.data.readers.tables.roles import Roles
 from mimn_engine.data.readers.tables.table import Column, RawTable
+from mimn_engine.data.readers.tables.text_column import with_text
 from mimn_engine.errors import MimnError
 
 SEVERAL_BAGS = "It holds several bags, but in a folder each file is one bag. Open the file by itself."
@@ -28,8 +30,11 @@ SEVERAL_BAGS = "It holds several bags, but in a folder each file is one bag. Ope
 
 def dataset_from_table(table: RawTable, reading: Reading, bag_name: str | None = None) -> Dataset:
     """With a `bag_name`, all rows are that one bag."""
+    if bag_name is None and table.own_bags is None:
+        table = with_text(table, reading)
     roles = find_roles(table, reading, single_bag=bag_name is not None)
-    if not (columns := [col for col in table.columns if roles.of.get(col.index, "feature") in FEATURE_ROLES]):
+    columns = [column for column in table.columns if roles.of.get(column.index, "feature") in FEATURE_ROLES]
+    if not (columns or table.own_bags):
         raise NeedsChoice(NO_FEATURES)
     if bag_name is not None and any(
         hint_of(col.name).kind == "bag" and col.n_values > 1 for col in table.columns
@@ -41,11 +46,7 @@ def dataset_from_table(table: RawTable, reading: Reading, bag_name: str | None =
         bag_ids, codes = [str(bag_name)], np.zeros(table.n_rows, np.int64)
     order = None if (codes[1:] >= codes[:-1]).all() else np.argsort(codes, kind="stable")
     rows = slice(None) if order is None else order
-    features = features_of(columns, {column.index for column in roles.having("category")}, reading)
-    matrix = table.matrix([each.column for each in features], order, [each.numbers for each in features])
-    bags = Bags.from_sizes(matrix, np.bincount(codes))
-    _check_filled(bags, codes, columns[0])
-    reading.found.feature_columns = [each.column.key for each in features]
+    sizes = np.bincount(codes)
     _record_roles(roles, reading)
     truth = (
         _truth(column, roles.having("label"), reading)[rows]
@@ -54,19 +55,50 @@ def dataset_from_table(table: RawTable, reading: Reading, bag_name: str | None =
     )
     if bag:
         _gather_facts(roles, bag, reading)
+    parts = [_described_by(columns, roles, codes, order, reading)] if columns else []
+    if table.own_bags:  # last, since encoding takes long and any question should come first
+        parts.append(own := table.own_bags(rows, sizes))
+        reading.found.add_own_features(own.feature_names or ())
+    dataset = _side_by_side(parts)
+    bags = dataset.bags
+    if bag and not table.own_bags:
         note_padding_in_table(bags, reading)
     if bag and truth is not None and not roles.having("label") and reading.options.labels is None:
         _take_labels_from_truth(truth, bags, reading)
-    instance, names = roles.only("instance"), [each.name for each in features]
-    return Dataset(
-        bags,
-        None,
-        bag_ids,
-        feature_names=None if roles.is_anonymous or are_placeholders(names) else tuple(distinct(names)),
+    instance = roles.only("instance")
+    return replace(
+        dataset,
+        bag_ids=bag_ids,
         truth=truth,
         instance_ids=None if instance is None else _instance_ids(instance)[rows],
         coordinates=_coordinates(roles, order),
     )
+
+
+def _described_by(
+    columns: list[Column], roles: Roles, codes: np.ndarray, order: np.ndarray | None, reading: Reading
+) -> Dataset:
+    """The bags with these columns' features. `codes` gives each row's bag, and `order` sorts by it."""
+    table = roles.table
+    features = features_of(columns, {column.index for column in roles.having("category")}, reading)
+    matrix = table.matrix([each.column for each in features], order, [each.numbers for each in features])
+    bags, names = Bags.from_sizes(matrix, np.bincount(codes)), [each.name for each in features]
+    if not table.own_bags:
+        _check_filled(bags, codes, columns[0])
+    reading.found.feature_columns = [each.column.key for each in features]
+    is_nameless = (roles.is_anonymous or are_placeholders(names)) and not table.own_bags
+    return Dataset(bags, None, [], feature_names=None if is_nameless else tuple(distinct(names)))
+
+
+def _side_by_side(parts: list[Dataset]) -> Dataset:
+    """The last part, with the features of all."""
+    if not any(part.bags.n_features for part in parts):
+        raise NeedsChoice(NO_FEATURES)
+    if len(parts) == 1:
+        return parts[0]
+    instances = np.hstack([part.bags.instances for part in parts])
+    names = distinct(name for part in parts for name in part.feature_names or ())
+    return replace(parts[-1], bags=parts[-1].bags.with_instances(instances), feature_names=tuple(names))
 
 
 def _check_filled(bags: Bags, codes: np.ndarray, first: Column) -> None:
@@ -184,7 +216,7 @@ def _instance_ids(column: Column) -> np.ndarray:
         and (numbers == numbers.round()).all()
     ):
         return numbers.astype(np.int64)
-    return np.array(column.spellings, object)[column.codes]
+    return column.cells
 
 
 def _coordinates(roles: Roles, order: np.ndarray | None) -> np.ndarray | None:

@@ -22,9 +22,7 @@ _MANY_FEATURES = 8
 
 def find_roles(table: RawTable, reading: Reading, single_bag: bool = False) -> Roles:
     """With `single_bag` the table is one slide, so nothing need group its rows."""
-    top = None
-    if reading.preview.wants_table and reading.preview.table is None:
-        top = reading.preview.table = table.top()
+    top = table.show_in(reading.preview)
     roles = Roles(table, reading.asked, has_second_table=single_bag or reading.options.labels is not None)
     try:
         _search(roles, single_bag)

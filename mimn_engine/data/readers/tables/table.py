@@ -3,17 +3,19 @@
 import weakref
 from bisect import bisect_right
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, count, filterfalse
 
 import numpy as np
 import pandas as pd
 
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.options import name_key, places_of
 from mimn_engine.data.questions import NeedsChoice, column_title, listed, quoted, role_setting
 from mimn_engine.data.readers.cells import Notation, as_classes, is_missing, number_text, tidied
-from mimn_engine.data.readers.reading import TableTop
+from mimn_engine.data.readers.reading import Preview, TableTop
 from mimn_engine.data.readers.threads import in_parallel
 from mimn_engine.progress import report
 
@@ -42,7 +44,9 @@ class RawTable:
     notation: Notation = field(default_factory=Notation)
     separator: str = ","
     declared: dict[int, str] = field(default_factory=dict)  # roles that the format itself fixes
-    nominal: frozenset[int] = frozenset()  # columns that describe a bag, and so are never features
+    nominal: frozenset[int] = frozenset()  # columns that only describe, and so are no features unless asked
+    # Where features lie outside the columns: given the rows in their order and the bags' sizes, those bags.
+    own_bags: Callable[[np.ndarray | slice, np.ndarray], Dataset] | None = None
 
     @classmethod
     def of_numbers(cls, numbers: np.ndarray, names: list[str] | None = None) -> "RawTable":
@@ -133,6 +137,22 @@ class RawTable:
             report(done / len(self.pieces), "Gathering the bags")
         return matrix
 
+    def with_rows(self, rows: np.ndarray) -> "RawTable":
+        """The table of these rising rows, which may repeat. They keep their numbers in the file."""
+        piece = Piece(
+            np.concatenate([piece.numbers for piece in self.pieces])[rows],
+            np.concatenate([piece.row_numbers for piece in self.pieces])[rows],
+        )
+        for column in self.columns:
+            if column.is_spelled:
+                piece.words[column.index] = pd.factorize(column.cells[rows])
+            elif (row := column.first_fault()) is not None:
+                piece.stray_text[column.index] = (
+                    min(int(rows.searchsorted(row)), len(rows) - 1),
+                    column.cell(row),
+                )
+        return replace(self, pieces=[piece])
+
     def locate(self, row: int) -> tuple[Piece, int]:
         at = bisect_right(self.starts, row) - 1
         return self.pieces[at], row - self.starts[at]
@@ -140,6 +160,13 @@ class RawTable:
     def row_number(self, row: int) -> int:
         piece, at = self.locate(row)
         return int(piece.row_numbers[at])
+
+    def show_in(self, preview: Preview) -> TableTop | None:
+        """Give the preview this table's top and return it, if one is wanted and there is none yet."""
+        if not preview.wants_table or preview.table is not None:
+            return None
+        preview.table = self.top()
+        return preview.table
 
     def top(self) -> TableTop:
         rows = range(min(self.n_rows, _PREVIEW_ROWS, 5 + 20_000 // len(self.columns)))
@@ -199,6 +226,11 @@ class Column:
     def spellings(self) -> list[str]:
         values = self._factors[1].tolist()
         return values if self.is_spelled else list(map(number_text, values))
+
+    @property
+    def cells(self) -> np.ndarray:
+        """Per row, its text."""
+        return np.array(self.spellings, object)[self.codes]
 
     @cached_property
     def classes(self) -> tuple[np.ndarray, list[str]]:

@@ -9,11 +9,12 @@ import pytest
 from PIL import Image, ImageDraw
 
 from mimn_engine import MIMNClassifier, MimnError, TrainedModel, load
-from mimn_engine.data.options import DEFAULT_ENCODER
-from mimn_engine.data.readers.encoders import encoder, worker
+from mimn_engine.data.options import PICTURE_ENCODER
+from mimn_engine.data.readers.encoders import choice, worker
 from mimn_engine.data.readers.encoders.colour_scale import IMAGENET, stated_colour_scale
 from mimn_engine.data.readers.encoders.model_files import (
     CONVOLUTIONAL,
+    PICTURES,
     PROCESSOR_FILES,
     TRANSFORMERS,
     ModelFiles,
@@ -31,9 +32,9 @@ STAGES = {"hidden_sizes": [16, 16, 16, 16], "depths": [1, 1, 1, 1], "groups_widt
 
 
 @pytest.fixture(autouse=True)
-def with_the_extra(monkeypatch, as_without_the_pictures_extra):
+def with_the_extra(monkeypatch, as_without_an_encoder):
     need_the_extra()
-    monkeypatch.setattr(encoder, "has_extra", has_extra)
+    monkeypatch.setattr(choice, "has_extra", has_extra)
 
 
 @pytest.fixture
@@ -121,9 +122,9 @@ def test_an_earlier_download_is_completed_only_if_it_lacks_the_colours(hub, file
     (write_model(hub.folder / "some/one") / file).write_text("{}")
     for each in ("config.json", "model.safetensors"):
         hf_hub_download("some/one", each)
-    assert encoder.hub.find_locally("some/one") is None
+    assert choice.hub.find_locally("some/one", PICTURES) is None
     hf_hub_download("some/one", file)
-    assert (encoder.hub.find_locally("some/one") / file).exists()
+    assert (choice.hub.find_locally("some/one", PICTURES) / file).exists()
 
 
 @pytest.mark.parametrize("kind", ["CLIP", "Siglip"])
@@ -178,9 +179,9 @@ def test_a_hanging_download_can_be_cancelled(hub, pictures):
 
 @pytest.mark.parametrize("kind", TRANSFORMERS | CONVOLUTIONAL)
 def test_a_spot_changes_its_own_tile_most(kind, tmp_path):
-    from mimn_engine.data.readers.encoders.network import encode
+    from mimn_engine.data.readers.encoders.picture_network import encode
 
-    files = ModelFiles.read(random_model(kind, tmp_path), kind)
+    files = ModelFiles.read(random_model(kind, tmp_path), kind, PICTURES)
     plain = np.random.default_rng(0).integers(100, 156, (90, 150, 3), np.uint8)
     before = encode(files, IMAGENET, (0.5, 0.75), plain, (3, 5), 4).astype(float)
     for down, across in ((0, 0), (1, 3), (2, 4)):
@@ -196,17 +197,20 @@ def test_weights_are_the_same_in_parts_and_are_never_made_up(tmp_path, pictures)
         random_model("vit", tmp_path / "b", max_shard_size="50KB"),
     )
     assert len(list(parts.glob("*.safetensors"))) > 1
-    assert ModelFiles.read(whole, "").fingerprint == ModelFiles.read(parts, "").fingerprint
+    assert (
+        ModelFiles.read(whole, "", PICTURES).fingerprint == ModelFiles.read(parts, "", PICTURES).fingerprint
+    )
     assert load(pictures, encoder=parts).bags.n_features == 96
     with pytest.raises(MimnError, match="its weights lack"):
         load(pictures, encoder=write_model(tmp_path / "c", **SMALL))
 
 
 def test_a_gpu_that_fails_gives_way_to_the_cpu(tmp_path, monkeypatch):
-    from mimn_engine.data.readers.encoders import network
+    from mimn_engine.data.readers.encoders import picture_network as network
+    from mimn_engine.data.readers.encoders import torch_models
 
     arguments = (
-        ModelFiles.read(random_model("vit", tmp_path), ""),
+        ModelFiles.read(random_model("vit", tmp_path), "", PICTURES),
         IMAGENET,
         (0.5,),
         np.ones((8, 8, 3), np.uint8),
@@ -215,7 +219,7 @@ def test_a_gpu_that_fails_gives_way_to_the_cpu(tmp_path, monkeypatch):
     )
     expected = network.encode(*arguments)
     network._loaded.cache_clear()
-    monkeypatch.setattr(network, "best_device", lambda: "mps")
+    monkeypatch.setattr(torch_models, "best_device", lambda: "mps")
     assert np.allclose(network.encode(*arguments), expected, atol=0.01)
 
 
@@ -223,8 +227,8 @@ def test_cancel_ends_the_workers_process(tmp_path, pictures):
     found = []
 
     def cancel(fraction, message):
-        if worker._turn.locked():
-            found.extend(worker._executor._processes)
+        if worker._process._turn.locked():
+            found.extend(worker._process._executor._processes)
             raise Cancelled
 
     with pytest.raises(Cancelled), watching(cancel):
@@ -249,7 +253,7 @@ def test_the_real_model_finds_a_shape_that_has_no_colour_of_its_own(tmp_path):
                 draw.circle((x, 40), 13, "white")
         os.makedirs(folder := tmp_path / ("new" if number >= 10 else "known") / kind, exist_ok=True)  # noqa: PTH103
         image.save(folder / f"{number}.png")
-    data = load(tmp_path / "known", encoder=DEFAULT_ENCODER)
+    data = load(tmp_path / "known", encoder=PICTURE_ENCODER)
     assert data.bags[0].shape == (4 * 16, 1152)
     model = TrainedModel.of(MIMNClassifier().fit(data.bags, data.labels), data)
     new = model.align(load(tmp_path / "new"))

@@ -13,11 +13,12 @@ import pytest
 
 from mimn_engine import MimnError, TrainedModel, load, load_model, make_method, save_model
 from mimn_engine.cli import main
-from mimn_engine.data.options import DEFAULT_ENCODER
+from mimn_engine.data.options import PICTURE_ENCODER
 from mimn_engine.data.provenance import Origin
-from mimn_engine.data.readers.encoders import cache, encoder
+from mimn_engine.data.readers.encoders import cache, choice
 from mimn_engine.data.readers.encoders.colour_scale import IMAGENET, stated_colour_scale
-from mimn_engine.data.readers.encoders.model_files import CONFIG, INDEX, PROCESSOR_FILES, ModelFiles
+from mimn_engine.data.readers.encoders.model_files import CONFIG, INDEX, PICTURES, PROCESSOR_FILES, ModelFiles
+from mimn_engine.data.readers.encoders.picture_encoder import PictureEncoder
 from mimn_engine.data.source import Source
 from mimn_engine.extras import how_to_add
 from mimn_engine.progress import Cancelled, watching
@@ -45,7 +46,7 @@ def test_without_the_extra_the_twelve_features_come_with_the_command(pictures):
     assert data.bags.n_features == 12 and data.notices[-1].endswith(how_to_add("pictures"))
     assert not load(pictures, encoder="builtin").notices
     with pytest.raises(MimnError) as refusal:
-        load(pictures, encoder=DEFAULT_ENCODER)
+        load(pictures, encoder=PICTURE_ENCODER)
     assert str(refusal.value).endswith(how_to_add("pictures"))
 
 
@@ -54,8 +55,8 @@ def test_python_downloads_only_what_is_named(pictures, network):
     with pytest.raises(MimnError, match="was not downloaded from hub"):
         Source(str(pictures), {"encoder": "some/one"}).open()  # as from a workspace or a lesson
     assert not network.downloads
-    named = load(pictures, encoder=DEFAULT_ENCODER)
-    assert load(pictures).checksum() == named.checksum() and network.downloads == [DEFAULT_ENCODER]
+    named = load(pictures, encoder=PICTURE_ENCODER)
+    assert load(pictures).checksum() == named.checksum() and network.downloads == [PICTURE_ENCODER]
     assert named.bags.sizes.tolist() == [16 * 12] * 6
 
 
@@ -86,7 +87,7 @@ def test_the_command_line_asks(
 
 def test_a_model_reads_new_pictures_with_its_encoder(pictures, network, tmp_path, monkeypatch):
     model = saved_model(train := load(pictures, encoder="some/one", tiles=4), tmp_path)
-    monkeypatch.setattr(encoder, "_DEPTHS", (1.0,))  # as a later version might
+    monkeypatch.setattr(choice, "_DEPTHS", (1.0,))  # as a later version might
     aligned = model.align(load(pictures))
     assert aligned.recipe == train.recipe and aligned.checksum() == train.checksum()
     network.downloads.clear()
@@ -158,17 +159,17 @@ def test_a_model_keeps_imagenets_colours_and_refuses_any_other_change(pictures, 
 def test_saved_work_knows_an_encoder_and_its_features_as_in_the_first_release(
     network, tmp_path, settings, identity, key
 ):
-    files = ModelFiles.read(with_settings(tmp_path, **settings), "it")
+    files = ModelFiles.read(with_settings(tmp_path, **settings), "it", PICTURES)
     colours = stated_colour_scale(tmp_path, "it") or IMAGENET
     assert files.identity(colours).startswith(identity)
     picture = np.zeros((4, 4, 3), np.uint8), (2, 2)
-    assert encoder.Encoder(files, colours, (0.5,), 448)._key(*picture).startswith(key)
+    assert PictureEncoder(files, colours, (0.5,), 448)._key(*picture).startswith(key)
 
 
 def test_what_was_saved_before_encoders_keeps_the_twelve_features(pictures, network, tmp_path):
     plain = load(pictures)
     model = saved_model(replace(plain, origin=Origin({"tiles": 8, "pages": "all"})), tmp_path)
-    network.downloads.append(write_model(network.folder / DEFAULT_ENCODER) and DEFAULT_ENCODER)
+    network.downloads.append(write_model(network.folder / PICTURE_ENCODER) and PICTURE_ENCODER)
     assert Source(str(pictures)).open_saved(plain.checksum()) is not None and not network.encoded
     assert model.align(encoded := load(pictures)).checksum() == plain.checksum() != encoded.checksum()
     assert Source(str(pictures)).open_saved(encoded.checksum()) is not None
@@ -253,11 +254,11 @@ def test_nothing_in_a_folder_can_call_for_code_or_pickles(tmp_path):
         "transformers_weights": "adapter_model.bin",
     }
     folder = write_model(tmp_path / "model", **calls)
-    assert json.loads(ModelFiles.read(folder, "it").config).keys().isdisjoint(calls)
+    assert json.loads(ModelFiles.read(folder, "it", PICTURES).config).keys().isdisjoint(calls)
     (folder / "model.safetensors").rename(folder / "part.bin")
     (folder / "model.safetensors.index.json").write_text('{"weight_map": {"w": "part.bin"}}')
     with pytest.raises(MimnError, match="other files than safetensors"):
-        ModelFiles.read(folder, "it")
+        ModelFiles.read(folder, "it", PICTURES)
 
 
 def test_only_an_encoder_imports_torch(pictures):
@@ -291,7 +292,7 @@ def test_a_damaged_folder_is_read_or_refused(network, tmp_path, name):
         whole = len(text).to_bytes(8, "little") * has_header + text + rest
         (tmp_path / name).write_bytes(whole if seed % 2 else damaged(content, rng))
         with contextlib.suppress(MimnError):
-            files = ModelFiles.read(tmp_path, "damaged")
+            files = ModelFiles.read(tmp_path, "damaged", PICTURES)
             colours = stated_colour_scale(tmp_path, "damaged") or IMAGENET
             assert files.identity(colours) and files.patch > 0
             assert np.isfinite(np.float32(colours)).all(), seed

@@ -1,6 +1,5 @@
-"""The pretrained network itself. This runs in the worker's process."""
+"""The pretrained network for pictures. This runs in the worker's process."""
 
-import json
 import math
 from functools import lru_cache
 from pathlib import Path
@@ -13,8 +12,7 @@ from PIL import Image
 from torch.nn import functional
 
 from mimn_engine.data.readers.encoders.model_files import CONVOLUTIONAL, ColourScale, ModelFiles
-
-_UNUSED_PARTS = ("pooler", "head", "mask_token", "layernorm", "post_layernorm")
+from mimn_engine.data.readers.encoders.torch_models import config_of, loaded_model, outputs_of
 
 
 def encode(
@@ -60,48 +58,20 @@ def processor_settings(folder: Path) -> dict[str, Any]:
         return {}  # the files hold no image processor
 
 
-def best_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-
-
 def _hidden_states(model: Any, pixels: Any, layers: list[int]) -> list[Any]:
     # Some have to be told that the picture is not of the size that they were trained on.
     resizing = {} if type(model).__name__ in CONVOLUTIONAL.values() else {"interpolate_pos_encoding": True}
-    try:
-        with torch.no_grad():
-            states = model(pixels.to(model.device), output_hidden_states=True, **resizing).hidden_states
-        return [states[layer][0].cpu() for layer in layers]
-    except RuntimeError:  # a GPU may lack the memory, or an operation
-        if model.device.type == "cpu":
-            raise
-        return _hidden_states(model.cpu(), pixels, layers)
+    states = outputs_of(model, pixels, output_hidden_states=True, **resizing).hidden_states
+    return [states[layer][0].cpu() for layer in layers]
 
 
 @lru_cache(maxsize=1)
 def _loaded(files: ModelFiles, depths: tuple[float, ...]) -> tuple[Any, list[int]]:
     """The model, and its layers at these shares of its depth."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    architecture = getattr(transformers, files.architecture)
-    config = architecture.config_class.from_dict(json.loads(files.config))
+    config = config_of(files)
     is_convolutional = files.architecture in CONVOLUTIONAL.values()
     n_layers = len(config.depths) if is_convolutional else config.num_hidden_layers
     layers = sorted({math.ceil(share * n_layers) for share in depths})
     if not is_convolutional:  # the rest need not run; one more does, as the last may be normalised otherwise
         config.num_hidden_layers = min(n_layers, layers[-1] + 1)
-    model, found = architecture.from_pretrained(
-        files.folder,
-        config=config,
-        dtype=torch.float32,
-        use_safetensors=True,
-        trust_remote_code=False,
-        local_files_only=True,
-        output_loading_info=True,
-    )
-    # transformers would fill these with random numbers.
-    if missing := [key for key in found["missing_keys"] if set(key.split(".")[:2]).isdisjoint(_UNUSED_PARTS)]:
-        raise ValueError(f"its weights lack {min(missing)}")
-    try:
-        return model.eval().to(best_device()), layers
-    except RuntimeError:
-        return model.cpu(), layers
+    return loaded_model(files, config), layers
