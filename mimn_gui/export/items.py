@@ -22,6 +22,7 @@ from mimn_gui.export.conversions import (
 from mimn_gui.export.figure import Layer, Points, Raster, Shape, Text
 from mimn_gui.kit.labels import Labels
 from mimn_gui.kit.plot import plot_font
+from mimn_gui.kit.prose import Prose
 from mimn_gui.kit.sketch import Sketch
 
 
@@ -115,6 +116,11 @@ def _labels(placed: _Placed) -> Iterator[Layer]:
         yield Text(label.text, (label.x, label.y), label.anchor, size, colour_of(QColor(label.colour)))
 
 
+def _prose(placed: _Placed) -> Iterator[Layer]:
+    for paragraph, corner in placed.item.paragraphs:
+        yield placed.shape(paragraph.outline().translated(corner), brush=QBrush(QColor(placed.item.colour)))
+
+
 _KINDS: dict[type, Callable[[_Placed], Iterator[Layer]]] = {
     pg.ScatterPlotItem: _scatter,
     pg.PlotCurveItem: _curve,
@@ -122,5 +128,6 @@ _KINDS: dict[type, Callable[[_Placed], Iterator[Layer]]] = {
     pg.BarGraphItem: _bars,
     pg.ErrorBarItem: _error_bars,
     Labels: _labels,
+    Prose: _prose,
     Sketch: lambda placed: (placed.shape(*shape) for shape in placed.item.shapes),
 }

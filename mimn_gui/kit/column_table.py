@@ -13,6 +13,7 @@ from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import tooltip
 
 _MOST_STRETCHED = 5  # columns; more of them scroll
+_PROSE_LINES = 20  # the width of a column of prose, in heights of a line
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 
@@ -24,6 +25,7 @@ class Column:
     text: Callable[[Any], str] = str
     is_long: bool = False  # so that its texts may be cut short, and get a tooltip
     can_sort: bool = True
+    is_prose: bool = False  # wide, and read from its start
 
 
 @guarded
@@ -52,7 +54,12 @@ class _ColumnModel(QAbstractTableModel):
         if role == Qt.ItemDataRole.ToolTipRole and self.columns[index.column()].is_long:
             return tooltip(self.data(index))
         if role == Qt.ItemDataRole.TextAlignmentRole:
-            return Qt.AlignmentFlag.AlignCenter
+            sides = Qt.AlignmentFlag
+            return (
+                sides.AlignLeft | sides.AlignVCenter
+                if self.columns[index.column()].is_prose
+                else sides.AlignCenter
+            )
         if role == Qt.ItemDataRole.BackgroundRole:
             colour = self.colour(self.order[index.row()], index.column())
             return QColor(colour) if colour else None
@@ -69,7 +76,6 @@ class ColumnTable(QTableView):
         self._padding = padding  # of a row
         self.verticalHeader().setMinimumSectionSize(1)
         self.setTabKeyNavigation(False)
-        self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # ids differ at their ends
         self.setAccessibleName(name)
         self.rows = _ColumnModel(self)
         self.setModel(self.rows)
@@ -85,17 +91,21 @@ class ColumnTable(QTableView):
     def show_columns(self, columns: list[Column], order: np.ndarray, current: int | None = None) -> None:
         rows, self._filling, line = self.rows, True, self.fontMetrics().height()
         shape = ([each.title for each in columns], len(order), line)
+        prose = [at for at, each in enumerate(columns) if each.is_prose]
         if reshaped := shape != self._shape:
             self._shape, modes, header = shape, QHeaderView.ResizeMode, self.horizontalHeader()
-            header.setSectionResizeMode(
-                modes.Stretch if len(columns) <= _MOST_STRETCHED else modes.Interactive
-            )
+            is_stretched = len(columns) <= _MOST_STRETCHED and not prose
+            header.setSectionResizeMode(modes.Stretch if is_stretched else modes.Interactive)
+            # Ids differ at their ends.
+            self.setTextElideMode(Qt.TextElideMode.ElideRight if prose else Qt.TextElideMode.ElideLeft)
             header.setDefaultSectionSize(round(5.5 * line))
             self.verticalHeader().setDefaultSectionSize(line + self._padding)
             rows.beginResetModel()
         rows.columns, rows.order = columns, order
         if reshaped:
             rows.endResetModel()
+            for at in prose:
+                self.setColumnWidth(at, _PROSE_LINES * line)
         if self.horizontalHeader().isSortIndicatorShown() and columns:
             by, descending = self.sorted_column(columns)
             self.horizontalHeader().setSortIndicator(columns.index(by), Qt.SortOrder(int(descending)))

@@ -34,6 +34,8 @@ def hint(shown: Shown, at_end: bool) -> str:
             if shown.view == "matrix"
             else "Click a bag, then Shift-click another to link them."
         )
+    if shown.view == "categories" and shown.frame is not None:
+        return "Click a bar to select its cells in every view."
     if shown.view == "confusion" and shown.frame is not None:
         return "Click a cell to select its bags."
     if shown.view == "agreement" and shown.frame is not None:

@@ -21,6 +21,7 @@ _BUTTONS = {  # by brush: (title, help)
     "unmark": ("Unmark", "Take the marks off the selection (U), or else take up the brush that does"),
 }
 _TILE_PIXELS = 72
+_QUOTED = 400  # characters
 
 
 class MarkBar(QFrame):
@@ -75,13 +76,14 @@ class MarkBar(QFrame):
         self.ask.setEnabled(asking.possible)
         self.clear.setEnabled(bool(explorer.data.marks))
         if asking.active:
-            self.heading.setText("Is the ringed one positive? ")
+            self.heading.setText(f"Is the {'framed' if shown.view == 'reading' else 'ringed'} one positive? ")
         else:
             self.heading.setText(
                 f"{count:,} selected: " if count and shown.tool not in BRUSHES else "Brush: "
             )
         problem = explorer.marking.refusal or asking.status
-        self.message.setText(problem or self._standing())
+        words = "" if asking.row is None else shown.quoted_sentence(asking.row, _QUOTED)
+        self.message.setText(problem or words or self._standing())
         set_role(self.message, "error" if explorer.marking.refusal else "muted")
         self._show_tile(explorer.data.current.dataset, asking.row)
 

@@ -55,6 +55,9 @@ class Stage(QFrame):
             lambda part: look.change(part=part),
         ).shrinkable(4)
         self.distance = Chooser(METRIC.label, METRIC.help, METRIC.titles, self._choose_metric)
+        self.category = Chooser(
+            "Category", "What to sum the cells up by.", {}, lambda name: look.change(category=name)
+        ).shrinkable(10)
         self.axes, self.classes = AxesControls(look), ClassLegend(look)
         self.deselect = tool_button("", "Clear the selection", lambda: look.change(selection=None))
         self.tools = {
@@ -99,7 +102,7 @@ class Stage(QFrame):
         )
         for index, share in ((1, 4), (3, 5), (4, 3)):
             choosers.setStretch(index, share)
-        controls = (self.axes, *self.tools.values(), self.distance)
+        controls = (self.axes, *self.tools.values(), self.distance, self.category)
         for control in controls:  # never all wanted at once, and together they would widen the window
             control.hide()
         extras = row(*controls, self.note, *self.page_buttons, spacing=3, grow=len(controls))
@@ -202,7 +205,8 @@ class Stage(QFrame):
 
     def _show_note(self, text: str, shown: Shown) -> None:
         """Its row lasts as long as the picture, or the two could bring each other back without end."""
-        picture, beside = (shown.data, shown.view), (self.axes, self.distance, self.tools["select"])
+        picture = shown.data, shown.view
+        beside = self.axes, self.distance, self.category, self.tools["select"]
         self._noted = picture if text or picture == self._noted else None
         if self._explorer.spotlight and self.canvas().pages == 1:
             self._noted, text = None, ""
@@ -215,6 +219,7 @@ class Stage(QFrame):
         wanted: dict[QWidget, bool] = {
             self.axes: scatter and bool(shown.axes_on_offer) and not explorer.spotlight,
             self.distance: (shown.view in DISTANCE_VIEWS or linked) and not explorer.spotlight,
+            self.category: shown.view == "categories",
         }
         has_tools = any(map(explorer.offers, ("tools", *TOOLS)))
         for name, tool in self.tools.items():
@@ -228,6 +233,8 @@ class Stage(QFrame):
             self.mark_bar.show()
         self.distance.show_value(shown.metric)
         self.axes.show_axes(shown)
+        self.category.offer({name: name for name in shown.categories})
+        self.category.show_value(shown.category)
         for control in sorted(wanted, key=wanted.__getitem__):  # those that go make room first
             control.setVisible(wanted[control])
 

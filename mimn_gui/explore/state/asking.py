@@ -112,6 +112,8 @@ class Asking(OnRequest):
 
 def _view_for(data: Data, view: str, first: bool) -> str:
     """One in which the instance can be seen. After the first question, the user's choice stands."""
+    if data.dataset.sentences is not None and (first or view not in ("instances", "bags")):
+        return "reading"
     if data.dataset.has_places and (first or view not in ("instances", "bags", "pictures", "patches")):
         return "slide"
     return view if view in ("instances", "bags", "pictures", "patches") else "instances"

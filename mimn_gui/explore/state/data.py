@@ -11,6 +11,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.editing import is_drawable, is_paintable
 from mimn_engine.data.generators import GENERATORS
+from mimn_engine.data.options import NONE
 from mimn_engine.data.provenance import options_in
 from mimn_engine.data.source import Source
 from mimn_engine.data.splits import has_given_holdout, holdout_split, split_around
@@ -23,10 +24,12 @@ from mimn_engine.numerics.intervals import balanced_count, design_effect, wilson
 from mimn_engine.numerics.measures import leading_measure_for
 from mimn_engine.numerics.projection import Plane, plane_of
 from mimn_engine.numerics.scores import Scores, score
+from mimn_engine.numerics.word_scores import Vocabulary
 from mimn_engine.parameters import Integer, Real
 from mimn_engine.results import Prediction
 from mimn_engine.saving.trained_model import TrainedModel
 from mimn_engine.schema import saved
+from mimn_gui.explore.state.look import STORED_AXES
 from mimn_gui.explore.state.scale import Scale
 
 TestShare = Annotated[
@@ -90,6 +93,8 @@ class Data:
     summary: Summary
     space: FeatureSpace
     plane: Plane  # the two features, or the principal components of more
+    vocabulary: Vocabulary | None  # of text
+    stored_layouts: dict[str, Plane]  # the maps of cells that the file holds, by `Look.axes`
 
     @property
     def full_choice(self) -> DataChoice:
@@ -101,6 +106,11 @@ class Data:
         return self.choice.with_options_beneath(
             {name: defaults[name] for name in defaults if name != "random_state"}
         )
+
+    @property
+    def is_encoded_text(self) -> bool:
+        """Whether its features stand for words, and mean nothing one by one."""
+        return self.vocabulary is not None and (self.dataset.recipe or {}).get("encoder", NONE) != NONE
 
     @property
     def rearranged(self) -> bool:
@@ -274,7 +284,22 @@ def _prepare(choice: DataChoice, dataset: Dataset, original: Dataset, checksum: 
         summarize(dataset),
         space,
         plane_of(space),
+        None if dataset.sentences is None else Vocabulary.of(dataset.sentences),
+        _stored_layouts(dataset),
     )
+
+
+def _stored_layouts(dataset: Dataset) -> dict[str, Plane]:
+    """A UMAP comes first, as it is what people know their cells by."""
+    layouts, planes = dataset.cells.layouts if dataset.cells else {}, {}
+    for entry in sorted(layouts, key=lambda entry: "umap" not in entry.casefold()):
+        name = entry.removeprefix("X_")
+        name = name.upper() if entry.startswith("X_") and len(name) <= 4 else name
+        x, y = layouts[entry].T
+        planes[f"{STORED_AXES}{name}"] = Plane.of(
+            x, y, (f"{name} 1", f"{name} 2"), f"{entry}, as stored in the file"
+        )
+    return planes
 
 
 def _part(bags: Bags, chosen: np.ndarray) -> Part:

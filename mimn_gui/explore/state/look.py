@@ -10,6 +10,7 @@ from mimn_engine.schema import Fields, migration, saved
 
 DISTANCE_VIEWS = ("matrix", "map")
 AXES = {"score": "Score", "features": "Two features", "pca": "PCA", "tsne": "t-SNE"}
+STORED_AXES = "stored "  # and then a name: a further value of `axes`, for a map that the file holds
 COLOURS = {
     "bag": "Bag label",
     "inferred": "Inferred label",
@@ -89,6 +90,7 @@ class Look:
     marking: bool = False  # the controls for marks are on show
     highlight: bool = True  # the views pick the selected bag out
     totals: bool = False  # the Bag tab also plots a Markov network's total at each count of positives
+    category: str = ""  # by which cells are summed up
 
     def check(self) -> None:
         """For one from a file."""
@@ -108,4 +110,4 @@ def _tell_the_selection_from_marks(fields: Fields) -> Fields:
 
 @migration("look", to_version=3)
 def _show_all_of_the_selected_bag(fields: Fields) -> Fields:
-    return fields | {"highlight": True, "totals": True}
+    return fields | {"highlight": True, "totals": True, "category": ""}

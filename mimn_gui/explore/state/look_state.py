@@ -87,4 +87,5 @@ class LookState(QObject):
 
     def _start_afresh(self) -> None:
         defaults = {name: getattr(Look, name) for name in _OF_THE_DATA}
+        defaults["axes"] = next(iter(self._data.current.stored_layouts), Look.axes)
         self.change(**defaults, focus=self._first_focus, instance=None, selection=None)

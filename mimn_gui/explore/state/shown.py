@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mimn_engine.data.appearance import Category
 from mimn_engine.data.target import Target
 from mimn_gui.explore.state.data import Data, Part
 from mimn_gui.explore.state.frame import Frame, explains_bags
@@ -16,6 +17,7 @@ from mimn_gui.explore.state.look import (
     DISTANCE_VIEWS,
     NUMBER_COLOURS,
     PARTS,
+    STORED_AXES,
     Look,
     Selection,
 )
@@ -23,8 +25,10 @@ from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.run import ModelChoice, Run
 from mimn_gui.explore.state.scale import Scale
 from mimn_gui.explore.state.view_kinds import VIEWS, views_of
+from mimn_gui.kit.prose import isolated
 
 _TICKS = 6
+_QUOTED = 48  # characters of a sentence, in a line that says more of it
 _SIGNS = {("0", "1"), ("-1", "1"), ("-1", "+1")}  # class names that only say negative and positive
 
 
@@ -65,9 +69,10 @@ class Shown:
 
     @property
     def axes_on_offer(self) -> dict[str, str]:
-        if self.data.dataset.bags.n_features <= 2:
+        stored = {name: name.removeprefix(STORED_AXES) for name in self.data.stored_layouts}
+        if self.data.dataset.bags.n_features <= 2 and not stored:
             return {}
-        titles = AXES | {"score": self.score_noun.capitalize()}
+        titles = stored | AXES | {"score": self.score_noun.capitalize()}
         return {name: title for name, title in titles.items() if name != "score" or self.scores is not None}
 
     @cached_property
@@ -79,6 +84,17 @@ class Shown:
     def features(self) -> tuple[int, int]:
         first, second = (min(each, self.data.dataset.bags.n_features - 1) for each in self.look.features)
         return first, second
+
+    @property
+    def categories(self) -> dict[str, Category]:
+        """Those by which its cells can be summed up."""
+        return cells.categories if (cells := self.data.dataset.cells) else {}
+
+    @property
+    def category(self) -> str:
+        wanted = self.look.category
+        likely = (name for name in self.categories if "type" in name.casefold())
+        return wanted if wanted in self.categories else next(likely, next(iter(self.categories), ""))
 
     @property
     def target(self) -> Target:
@@ -376,6 +392,11 @@ class Shown:
         ids = dataset.instance_ids
         return str(row - dataset.bags.offsets[self.data.owner[row]] + 1 if ids is None else ids[row])
 
+    def quoted_sentence(self, row: int, longest: int = _QUOTED) -> str:
+        """Its words, for text; else empty."""
+        sentences = self.data.dataset.sentences
+        return "" if sentences is None else f"“{isolated(sentences[row], longest)}”"
+
     def place_of(self, row: int) -> str:
         """Its coordinates, for data that has them."""
         assert self.data.dataset.coordinates is not None
@@ -403,7 +424,12 @@ class Shown:
 
     def describe_instance(self, row: int) -> str:
         dataset, bag = self.data.dataset, int(self.data.owner[row])
-        facts = [f"Instance {self.instance_name(row)}"]
+        facts = [
+            self.quoted_sentence(row)
+            or f"{'Cell' if dataset.cells else 'Instance'} {self.instance_name(row)}"
+        ]
+        if category := self.categories.get(self.category):
+            facts += filter(None, [category.levels[category.codes[row]]])
         if dataset.coordinates is not None:
             facts[0] += f" at {self.place_of(row)}"
         prediction = self.frame.focused if self.frame else None

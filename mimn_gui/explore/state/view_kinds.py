@@ -20,6 +20,10 @@ def _has_tiles(dataset: Dataset) -> bool:
     return dataset.pictures is not None and bool(dataset.pictures.boxes[0, 2:].max() > 1)
 
 
+def _is_text(dataset: Dataset) -> bool:
+    return dataset.sentences is not None
+
+
 def _has_several_labels(dataset: Dataset) -> bool:
     return dataset.labels is not None and (dataset.target.is_many_classes or dataset.target.is_label_sets)
 
@@ -34,8 +38,16 @@ VIEWS = {
         lambda dataset: dataset.has_places,
         title_for=lambda dataset: "One image" if dataset.pictures else "",
     ),
+    "reading": ViewKind("Reading", "reading:Reading", _is_text),
+    "quotes": ViewKind("Top instances", "reading:TopSentences", _is_text),
     "gallery": ViewKind("Top instances", "gallery:Gallery", _has_tiles),
     "instances": ViewKind("Instances", "scatter:Scatter"),
+    "categories": ViewKind(
+        "By category",
+        "category_bars:CategoryBars",
+        lambda dataset: bool(dataset.cells and dataset.cells.categories),
+        has_instances=False,
+    ),
     "bags": ViewKind(
         "Bags by score",
         "bag_strips:BagStrips",

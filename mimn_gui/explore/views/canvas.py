@@ -137,6 +137,12 @@ class Canvas(Plot):
     def untrained(self, what: str) -> str:
         return "Training…" if self.shown.run else f"Train a model to see {what}."
 
+    def why_no_top_instances(self) -> str:
+        shown = self.shown
+        if shown.frame is None:
+            return self.untrained("the instances that score highest")
+        return f"{shown.model.abilities.title} gives single instances no {shown.score_noun}."
+
     def use_tool(self, phase: str, point: np.ndarray) -> None:
         """`phase` is "press", "drag" or "release"."""
 

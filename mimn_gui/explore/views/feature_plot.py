@@ -1,5 +1,8 @@
 """One signed number for each feature: the largest as named bars, or all as a picture if they are pixels."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pyqtgraph as pg
 
@@ -19,26 +22,30 @@ class FeaturePlot(Plot):
         self.plotItem.vb.invertY()
         self.bars, self.image = [self.add(Bars()) for _ in range(2)], self.add(pg.ImageItem())
         self.features = np.empty(0, np.intp)  # those that have bars, from the top down
-        self._shown: tuple[np.ndarray, FeatureSpace, str] | None = None
-        self.plotItem.vb.sigResized.connect(self._draw)
+        self._draw: Callable[[], None] = lambda: None
+        self.plotItem.vb.sigResized.connect(lambda: self._draw())
 
     def show_values(self, values: np.ndarray, space: FeatureSpace, unit: str) -> None:
         """NaN is for a feature that was not measured."""
-        self._shown = (values, space, unit)
-        self.show_axes(space.pixel_grid is None)
-        self.plotItem.vb.setAspectLocked(space.pixel_grid is not None)
-        self._draw()
+        if space.pixel_grid is None:
+            self.show_named(values, space.name, unit)
+        else:
+            self._show(
+                partial(self._draw_picture, np.nan_to_num(values).reshape(space.pixel_grid), unit), True
+            )
 
-    def _draw(self) -> None:
-        if self._shown is not None:
-            values, space, unit = self._shown
-            self.image.setVisible(space.pixel_grid is not None)
-            if space.pixel_grid is None:
-                self._draw_bars(values, space, unit)
-            else:
-                self._draw_picture(np.nan_to_num(values).reshape(space.pixel_grid), unit)
+    def show_named(self, values: np.ndarray, name_of: Callable[[int], str], unit: str) -> None:
+        """As bars, for anything that has names."""
+        self._show(partial(self._draw_bars, values, name_of, unit), False)
 
-    def _draw_bars(self, values: np.ndarray, space: FeatureSpace, unit: str) -> None:
+    def _show(self, draw: Callable[[], None], is_picture: bool) -> None:
+        self._draw = draw
+        self.show_axes(not is_picture)
+        self.plotItem.vb.setAspectLocked(is_picture)
+        self.image.setVisible(is_picture)
+        draw()
+
+    def _draw_bars(self, values: np.ndarray, name_of: Callable[[int], str], unit: str) -> None:
         room, colours = max(2, int(self.plotItem.vb.height() / line_height())), theme.current()
         measured = np.flatnonzero(~np.isnan(values))
         kept = measured if len(values) <= room else measured[highest(np.abs(values[measured]), room)]
@@ -52,7 +59,7 @@ class FeaturePlot(Plot):
         spare = max(0, room // 3 - len(kept)) / 2  # a few bars stay slim
         span = round_span(min(0.0, float(lengths.min())), max(0.0, float(lengths.max())))
         self.show_range(span, (-0.5 - spare, len(kept) - 0.5 + spare), 0.02)
-        self.show_ticks("left", [(at, space.name(k)) for at, k in enumerate(kept.tolist())], _NAME_PIXELS)
+        self.show_ticks("left", [(at, name_of(k)) for at, k in enumerate(kept.tolist())], _NAME_PIXELS)
         self.set_axis_labels(unit + f" (largest {len(kept)} of {len(values):,})" * (len(kept) < len(values)))
         self.set_legend([])
 

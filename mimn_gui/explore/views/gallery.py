@@ -22,10 +22,7 @@ class Gallery(Mosaic):
         if shown.view != "gallery":
             return
         if shown.scores is None:
-            whole_bags = f"{shown.model.abilities.title} gives single instances no {shown.score_noun}."
-            self.show_instead(
-                whole_bags if shown.frame else self.untrained("the instances that score highest")
-            )
+            self.show_instead(self.why_no_top_instances())
             return
         super().draw()
         self.caption, self.qualifier = "Top instances", f"by {shown.score_name}"

@@ -18,6 +18,7 @@ from mimn_gui.kit.column_table import Column, ColumnTable
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import Line, column, label
 
+_QUOTED = 300  # characters
 _MOST_ROWS = 10_000  # sorting more would hold up the playback
 
 
@@ -66,7 +67,11 @@ class InstanceList(QWidget):
         if shown.instance not in (None, self._followed):
             self.table.scroll_to_current()
         self._followed = shown.instance
-        self._why_box.setVisible(explained is not None)
+        is_encoded_text = shown.data.is_encoded_text
+        self._why_box.setVisible(explained is not None and not is_encoded_text)
+        if is_encoded_text:  # an encoder's dimensions would explain nothing
+            self.subject.setText("" if row is None else shown.quoted_sentence(row, _QUOTED))
+            return
         if explained is None or explained.row is None or shown.scores is None:
             self.subject.setText("" if shown.scores is not None else _why_no_scores(shown))
             return
@@ -96,13 +101,11 @@ class InstanceList(QWidget):
         if self._features is None or self._features[0] is not data:
             instances = data.dataset.bags.instances
             can_sort = not is_beyond_memory(instances)  # or a click would read all of it from disk
-            self._features = (
-                data,
-                [
-                    Column(data.space.name(k), column_view(instances, k), "{:.4g}".format, can_sort=can_sort)
-                    for k in range(instances.shape[1])
-                ],
-            )
+            columns = [
+                Column(data.space.name(k), column_view(instances, k), "{:.4g}".format, can_sort=can_sort)
+                for k in range(0 if data.is_encoded_text else instances.shape[1])
+            ]
+            self._features = data, columns
         return self._features[1]
 
 
@@ -114,6 +117,12 @@ def _own_columns(shown: Shown) -> list[Column]:
     ]
     if shown.scores is not None:
         columns.append(Column(shown.score_noun.capitalize(), shown.scores, shown.score_text))
+    if (sentences := dataset.sentences) is not None:
+        words = Column("Text", data.parts["all"].rows, sentences.__getitem__, is_long=True, is_prose=True)
+        columns = [*columns[2:], words, *columns[:2]]
+    columns += [
+        Column(name, each.codes, each.levels.__getitem__, True) for name, each in shown.categories.items()
+    ]
     if shown.target.is_label_sets and shown.inferred_labels is not None:
         columns.append(Column("Inferred", shown.inferred_labels, shown.truth_text))
     if shown.marks:

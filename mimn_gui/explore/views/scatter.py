@@ -77,7 +77,7 @@ class Scatter(CloudCanvas):
             return self.explorer.layouts.plane(shown)
         if shown.axes == "features":
             return self.plane if axes == self._axes else feature_plane(shown.data.space, *shown.features)
-        return shown.data.plane
+        return shown.data.stored_layouts.get(shown.axes, shown.data.plane)
 
     def _keep_fitted(self, plane: Plane, axes: Any) -> None:
         choice, first, other = self.shown.data.choice, self._axes is None, axes != self._axes

@@ -60,6 +60,11 @@ class Weights(QWidget):
         if shown.can_focus and shown.focus is None:
             return False, f"Put a {shown.class_noun} in focus, above the view, to see its weights."
         self.features.qualifier = f"on the {shown.score_name}"
+        if (vocabulary := shown.data.vocabulary) and vocabulary.words and shown.data.is_encoded_text:
+            self.features.show_named(
+                vocabulary.leanings(shown.scores), vocabulary.words.__getitem__, "above the average sentence"
+            )
+            return True, f"The words whose sentences have the highest and the lowest {shown.score_noun}s."
         if hasattr(frame.model, "coef_"):
             own = () if shown.focus is None else shown.focus
             weights, intercept = frame.model.coef_[own], np.asarray(frame.model.intercept_)[own]

@@ -1,6 +1,5 @@
 """Single cells in .h5ad files, written by anndata."""
 
-from mimn_engine.predictions import export_instance_predictions
 import contextlib
 
 import h5py
@@ -19,6 +18,7 @@ from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.data.readers import limits
 from mimn_engine.data.readers.single_cell import h5ad_file
 from mimn_engine.extras import how_to_add
+from mimn_engine.predictions import export_instance_predictions
 from mimn_engine.saving.documents import read_document, write_document
 from tests.data_files import cells
 from tests.encoders import need_the_extra

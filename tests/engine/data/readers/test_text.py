@@ -1,6 +1,5 @@
 """Text in tables and in files, described by hashed words."""
 
-from mimn_engine.predictions import export_instance_predictions
 import contextlib
 
 import numpy as np
@@ -21,6 +20,7 @@ from mimn_engine.data.readers.sentences import sentences_of
 from mimn_engine.data.words import words_in
 from mimn_engine.evaluation.separate_test import with_test_set
 from mimn_engine.extras import how_to_add
+from mimn_engine.predictions import export_instance_predictions
 from mimn_engine.saving.documents import read_document, write_document
 from tests.data_files import PRAISE, documents, reviews
 from tests.mutation import MUTATIONS, damaged
@@ -50,7 +50,7 @@ def assert_holds(data, frame, has_ids=True):
     bags = frame.groupby("review", sort=False)
     assert data.sentences.tolist() == frame.sentence.tolist()
     assert data.bags.sizes.tolist() == bags.size().tolist()
-    assert data.target.named(data.labels).tolist() == bags.label.first().tolist()
+    assert data.target.named(data.labels) == bags.label.first().tolist()
     assert not has_ids or data.bag_ids == list(bags.groups)
     assert data.bags.n_features == 1024
 
