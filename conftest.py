@@ -4,10 +4,11 @@ import os
 
 import pytest
 
+from tests.optional import NEED_TORCH
 from tests.own_folders import own_folders
 
-# Looking for doctests imports every module, and this one needs the pictures extra.
-collect_ignore = ["mimn_engine/data/readers/encoders/network.py"]
+# Looking for doctests imports every module.
+collect_ignore = [f"{module.replace('.', '/')}.py" for module in NEED_TORCH]
 
 
 @pytest.fixture(scope="session", autouse=True)

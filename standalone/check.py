@@ -17,7 +17,7 @@ import pandas as pd
 from PIL import Image
 
 from mimn_engine.methods import METHODS
-from tests.data_files import WRITERS, sample, write_pictures
+from tests.data_files import WRITERS, documents, reviews, sample, write_pictures
 from tests.own_folders import own_folders
 
 HERE = Path(__file__).resolve().parent
@@ -76,7 +76,8 @@ def check_every_format(app: App) -> None:
     words = frame["label"].map({0: "pièce très saine", 1: "pièce abîmée"})
     frame.assign(label=words).to_csv("french.csv", index=False, encoding="cp1252")
     write_pictures(Path("pictures"), per_class=6)
-    data = [*WRITERS, "text.h5", "french.csv", "pictures", "digits"]
+    documents(reviews()).to_csv("documents.csv", index=False)
+    data = [*WRITERS, "text.h5", "french.csv", "documents.csv", "pictures", "digits"]
     app.run("mimn", "compare", *data, "--method=mean-lda", "--folds=2", "--out=formats.csv")
     assert pd.read_csv("formats.csv")["accuracy"].count() == 2 * len(data)
     assert "standalone app" in app.run("mimn", "info", "pictures", "--encoder=some/model", status=1)

@@ -231,6 +231,15 @@ def write_doses(path, kind, is_alone=True):
     return path
 
 
+AWKWARD_SENTENCES = [
+    "=SUM(A1) is what it said.",
+    '<b>Bold</b> & "quoted", it costs $5 or 5%.',
+    "هذا المنتج رائع جدا حقا.",
+    "这个产品非常好。",
+    "यह बहुत अच्छा उत्पाद है।",
+    "# not a comment; really | not",
+    "-1 star from me 😠",
+]
 PRAISE = ("It is a wonderful thing.", "I love how wonderful it feels!", "Truly wonderful, and I love it.")
 THINGS = ("box", "cable", "manual", "lid", "strap", "handle", "battery", "label", "screw", "filter")
 

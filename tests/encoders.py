@@ -2,23 +2,14 @@
 
 import hashlib
 import json
-import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from mimn_engine.data.readers.encoders import choice, colour_scale, hub, picture_encoder, text_encoder
-from mimn_engine.extras import has_extra, how_to_add
-
-
-def need_the_extra(extra="pictures"):
-    if not has_extra(extra):
-        stop = pytest.fail if os.environ.get("MIMN_NEEDS_EXTRAS") else pytest.skip
-        stop(how_to_add(extra))
 
 
 def write_model(folder, seed=0, **config):

@@ -10,6 +10,9 @@ _LETTERS = f"(?:[^\\W_{_UNSPACED}]|[{_SIGNS}])+"
 _WORD = re.compile(f"[{_UNSPACED}]|{_LETTERS}(?:'{_LETTERS})*")
 _PLAIN_WORD = re.compile(f"[{_UNSPACED}]|(?<!\\S)\\W*{_LETTERS}(?:['’-]{_LETTERS})*\\W*?(?!\\S)")
 _FEWEST_WORDS = 3  # in a text, on average, to tell prose from names
+_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
+# Those that embed, override or isolate a direction. Left open, one would reorder the text that follows it.
+_DIRECTION_CONTROLS = dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)])
 
 
 def words_in(text: str) -> list[str]:
@@ -30,3 +33,9 @@ def are_prose(texts: list[str]) -> bool:
     joined = " ".join(text[:1000] for text in texts)
     count = sum(not any(map(str.isdigit, word)) for word in _PLAIN_WORD.findall(joined))
     return count > 0 and count >= max(_FEWEST_WORDS * len(texts), len(joined.split()) / 2)
+
+
+def isolated(text: str, longest: int) -> str:
+    """Cut to a length, and wrapped so that its direction has no effect on the words around it."""
+    cut = text if len(text) <= longest else text[:longest].rstrip() + "…"
+    return _ISOLATE + cut.translate(_DIRECTION_CONTROLS) + _END_ISOLATE

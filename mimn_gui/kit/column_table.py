@@ -91,7 +91,7 @@ class ColumnTable(QTableView):
     def show_columns(self, columns: list[Column], order: np.ndarray, current: int | None = None) -> None:
         rows, self._filling, line = self.rows, True, self.fontMetrics().height()
         shape = ([each.title for each in columns], len(order), line)
-        prose = [at for at, each in enumerate(columns) if each.is_prose]
+        prose, had_prose = (any(each.is_prose for each in some) for some in (columns, rows.columns))
         if reshaped := shape != self._shape:
             self._shape, modes, header = shape, QHeaderView.ResizeMode, self.horizontalHeader()
             is_stretched = len(columns) <= _MOST_STRETCHED and not prose
@@ -104,8 +104,8 @@ class ColumnTable(QTableView):
         rows.columns, rows.order = columns, order
         if reshaped:
             rows.endResetModel()
-            for at in prose:
-                self.setColumnWidth(at, _PROSE_LINES * line)
+            for at, each in enumerate(columns if prose or had_prose else ()):
+                self.setColumnWidth(at, _PROSE_LINES * line if each.is_prose else header.defaultSectionSize())
         if self.horizontalHeader().isSortIndicatorShown() and columns:
             by, descending = self.sorted_column(columns)
             self.horizontalHeader().setSortIndicator(columns.index(by), Qt.SortOrder(int(descending)))

@@ -9,28 +9,20 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPainterPath, QTextLayout, QTextOption
 
+from mimn_engine.data.words import isolated
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.plot import FillsView
 
 _LONGEST = 3000  # characters of one sentence that are shown
 _LINE_SPACING = 1.3
 _GAP = "\u2002 "  # between sentences
-_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
-# Those that embed, override or isolate a direction. Left open, one would reorder the text that follows it.
-_DIRECTION_CONTROLS = dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)])
-
-
-def isolated(text: str, longest: int = _LONGEST) -> str:
-    """Cut to a length, and wrapped so that its direction has no effect on the words around it."""
-    cut = text if len(text) <= longest else text[:longest].rstrip() + "…"
-    return _ISOLATE + cut.translate(_DIRECTION_CONTROLS) + _END_ISOLATE
 
 
 class Paragraph:
     """Sentences that flow on, wrapped to a width. Places are from its top left corner."""
 
     def __init__(self, sentences: Sequence[str], font: QFont, width: float) -> None:
-        parts = [isolated(sentence) for sentence in sentences]
+        parts = [isolated(sentence, _LONGEST) for sentence in sentences]
         self.layout, self.height = QTextLayout(_GAP.join(parts), font), 0.0
         self.layout.setCacheEnabled(True)
         option = QTextOption()

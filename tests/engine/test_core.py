@@ -13,13 +13,14 @@ from mimn_engine.data.generators import GENERATORS
 from mimn_engine.methods import METHODS
 from mimn_engine.numerics.scaling import Scaling
 from mimn_engine.results import Prediction
+from tests.optional import NEED_TORCH
 
 
 def test_the_engine_never_imports_qt():
     modules = [
         each.name
         for each in pkgutil.walk_packages(mimn_engine.__path__, "mimn_engine.")
-        if not each.name.endswith(("__main__", ".encoders.network"))  # which needs PyTorch
+        if not each.name.endswith("__main__") and each.name not in NEED_TORCH
     ]
     script = f"import sys, {', '.join(modules)}; print([m for m in sys.modules if 'PySide' in m])"
     assert (

@@ -30,7 +30,7 @@ from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
 from mimn_engine import make_digit_bags, make_gaussian_bags, save_dataset
 from mimn_engine.data.benchmarks import fetching
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.readers.encoders import encoder
+from mimn_engine.data.readers.encoders import choice as encoder_choice
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import methods_for
@@ -88,7 +88,7 @@ class Walker:
         )
         self.log, self.checked, self._methods = [], Counter(), {}
         write_pictures(folder / "pictures", per_class=4)
-        patch(encoder, "has_extra", lambda extra: False)
+        patch(encoder_choice, "has_extra", lambda extra: False)
         patch(fetching, "download", offline)
         save_dataset(make_gaussian_bags(n_bags=16), folder / "plane.csv")
         save_dataset(make_digit_bags(n_bags=12), folder / "digits.npz")

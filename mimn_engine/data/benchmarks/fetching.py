@@ -90,13 +90,13 @@ def read_benchmark(
 
 
 def _read_text(published: Path, request: Request) -> Dataset:
-    """Its recipe and its notices keep only what concerns the encoder."""
+    """Its recipe and its notices keep only what concerns the encoder. Its names' stems are no groups."""
     with TemporaryDirectory() as scratch:
         reviews_as_table(published, table := Path(scratch, published.with_suffix(".csv").name))
         dataset = read(table, reading := Reading(request))
     recipe = {key: value for key, value in reading.found.recipe.items() if key.startswith("encoder")}
     origin = Origin(recipe, made_from=dataset.origin.made_from)
-    return replace(dataset, notices=(reading.found.advice,), origin=origin)
+    return replace(dataset, groups=None, notices=(reading.found.advice,), origin=origin)
 
 
 def against_the_rest(dataset: Dataset, positive_class: str) -> Dataset:

@@ -90,8 +90,8 @@ class Preview:
     left_out: list[str] = field(default_factory=list)  # the columns that a guess took from the features
 
     def offer(self, option: str, values: Iterable[str] = ()) -> None:
-        """`values` may map each to a title."""
-        self.offers[option] = values if isinstance(values, dict) else {value: value for value in values}
+        """With each value as its own title."""
+        self.offers[option] = {value: value for value in values}
 
 
 @dataclass(frozen=True)

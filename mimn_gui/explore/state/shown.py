@@ -8,6 +8,7 @@ import numpy as np
 
 from mimn_engine.data.appearance import Category
 from mimn_engine.data.target import Target
+from mimn_engine.data.words import isolated
 from mimn_gui.explore.state.data import Data, Part
 from mimn_gui.explore.state.frame import Frame, explains_bags
 from mimn_gui.explore.state.look import (
@@ -25,7 +26,6 @@ from mimn_gui.explore.state.marks import NO_MARKS, Marks
 from mimn_gui.explore.state.run import ModelChoice, Run
 from mimn_gui.explore.state.scale import Scale
 from mimn_gui.explore.state.view_kinds import VIEWS, views_of
-from mimn_gui.kit.prose import isolated
 
 _TICKS = 6
 _QUOTED = 48  # characters of a sentence, in a line that says more of it

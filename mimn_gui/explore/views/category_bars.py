@@ -32,9 +32,7 @@ class CategoryBars(Canvas):
         self.view_box.setMouseEnabled(False, False)
         self.bars, self.totals = self.add(Sketch()), self.add(Labels(), 1)
         self.levels = np.empty(0, np.intp)  # those that have bars, from the top down
-        self.counts = np.zeros(
-            (0, 0), np.int64
-        )  # for each of them, its instances in each of the paint's styles
+        self.counts = np.zeros((0, 0), np.int64)  # those levels × the paint's styles
         self._paint: Paint | None = None
         self.view_box.sigResized.connect(self.follower.invalidate)
 

@@ -45,19 +45,15 @@ class Reading(Canvas):
         self.plotItem.grid.setContentsMargins(0, 0, 0, 0)
         self.view_box.invertY()
         self.view_box.setMouseEnabled(False, False)
-        self.tints, self.prose, self.headings = (
-            self.add(Sketch()),
-            self.add(Prose(), 1),
-            self.add(Labels(), 2),
-        )
+        self.tints = self.add(Sketch())
+        self.prose = self.add(Prose(), 1)
+        self.headings = self.add(Labels(), 2)
         self.mark_layer.question.hide()  # the sentence in question is selected, and so has a frame
         self.scroll_bar = named(QScrollBar(Qt.Orientation.Vertical), "Place in the text")
         self.scroll_bar.valueChanged.connect(lambda first: self._scroll_to(first, 0))
         self.page: list[Placed] = []
-        self._first, self._offset = (
-            0,
-            0.0,
-        )  # the passage at the top, and how far the page starts below its top
+        self._first = 0  # the passage at the top
+        self._offset = 0.0  # how far below that passage's top the page starts
         self._kept: dict[str, tuple[Any, Any]] = {}
         self._followed: tuple[int, int | None] | None = None
         self.view_box.sigResized.connect(self.follower.invalidate)
@@ -76,10 +72,8 @@ class Reading(Canvas):
         self._scroll_to(self._first, self._offset + by * round(0.9 * self.view_box.height()))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        pixels = (
-            event.pixelDelta().y()
-            or event.angleDelta().y() / _WHEEL_STEP * plot_font(_ZOOM).pixelSize() * 1.5
-        )
+        lines = event.angleDelta().y() / _WHEEL_STEP
+        pixels = event.pixelDelta().y() or lines * plot_font(_ZOOM).pixelSize() * 1.5
         self._scroll_to(self._first, self._offset - round(pixels))
 
     def _scroll_to(self, first: int, offset: float) -> None:
@@ -130,18 +124,15 @@ class Reading(Canvas):
 
     def _turn_to_place(self, typesetter: Typesetter, passages: Passages, height: float) -> None:
         """Where the user has scrolled to, unless something out of sight has just been selected."""
-        shown = self.shown
         self._first, self._offset, self.page = typesetter.page(passages, self._first, self._offset, height)
-        if (wanted := self.sought()) != self._followed:
-            self._followed, (bag, instance) = wanted, wanted or (0, None)
-            target = int(shown.data.dataset.bags.starts[bag]) if instance is None else instance
-            rows = np.r_[shown.data.dataset.bags.span(bag)] if instance is None else np.array([instance])
-            if (
-                wanted
-                and not len(self.places_of(rows)[0])
-                and (index := passages.holding(target)) is not None
-            ):
-                boxes = typesetter.placed(passages, index, 0).boxes_of(target)
+        wanted, followed = self.sought(), self._followed
+        self._followed = wanted
+        if wanted is not None and wanted != followed:
+            bag, instance = wanted
+            rows = np.r_[self.shown.data.dataset.bags.span(bag)] if instance is None else np.array([instance])
+            is_in_sight = len(self.places_of(rows)[0]) > 0
+            if not is_in_sight and (index := passages.holding(rows[0])) is not None:
+                boxes = typesetter.placed(passages, index, 0).boxes_of(rows[0])
                 offset = max([0, *(round(box.top() - height / 2) for box in boxes[:1])])
                 self._first, self._offset, self.page = typesetter.page(passages, index, offset, height)
         is_whole = len(self.page) == len(passages) and self._offset == 0 and self.page[-1].bottom <= height
@@ -208,9 +199,8 @@ class Reading(Canvas):
         }
         height = self.view_box.height()
         seen = [at for at, corner in corners.items() if 0 < corner.y() < height - boxes[at][0].height()]
-        return rows.searchsorted(on_page[seen]), np.array([corners[at].toTuple() for at in seen]).reshape(
-            -1, 2
-        )
+        places = np.array([corners[at].toTuple() for at in seen]).reshape(-1, 2)
+        return rows.searchsorted(on_page[seen]), places
 
     @property
     def instance_pixels(self) -> float:
@@ -265,15 +255,12 @@ class TopSentences(Reading):
 
 def _tinted(paint: Paint) -> Paint:
     """In colours pale enough to lie under text. The steps of a scale differ in strength already."""
-    styles = (
-        replace(
-            style,
-            colour=theme.current().tint(
-                style.colour, _STRONG if paint.ramp_ends or style.brightness == 1 else _FAINT
-            ),
+    styles = []
+    for style in paint.styles:
+        stands_out = not paint.per_bag and (paint.ramp_ends or style.brightness == 1)
+        styles.append(
+            replace(style, colour=theme.current().tint(style.colour, _STRONG if stands_out else _FAINT))
         )
-        for style in paint.styles
-    )
     return replace(paint, styles=tuple(styles))
 
 

@@ -26,10 +26,8 @@ class Passages:
     @classmethod
     def of_documents(cls, offsets: np.ndarray, bags: np.ndarray) -> "Passages":
         counts = -(-(offsets[bags + 1] - offsets[bags]) // _MOST_SENTENCES)
-        owners, within = (
-            np.repeat(bags, counts),
-            np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts),
-        )
+        owners = np.repeat(bags, counts)
+        within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
         starts = offsets[owners] + _MOST_SENTENCES * within
         return cls(starts, np.minimum(starts + _MOST_SENTENCES, offsets[owners + 1]), within == 0)
 
@@ -99,9 +97,8 @@ class Typesetter:
                 return first, offset, placed
         if first == 0 and offset == 0:
             return first, offset, placed
-        return self.page(
-            passages, first, offset - math.ceil(height - top), height
-        )  # no blank room past the end
+        blank = math.ceil(height - top)  # past the end of the text
+        return self.page(passages, first, offset - blank, height)
 
     def _settled(self, passages: Passages, first: int, offset: float) -> tuple[int, float]:
         while offset < 0 < first:

@@ -14,6 +14,7 @@ from mimn_engine import MimnError, load_model, make_gaussian_bags, make_method, 
 from mimn_engine.saving.documents import read_document, write_document
 from mimn_engine.saving.migrations import FORMAT_1_TAGS
 from mimn_engine.schema import migration, saved
+from tests.optional import NEED_TORCH
 
 
 @pytest.fixture(autouse=True)
@@ -99,7 +100,7 @@ def test_a_model_that_lacks_any_one_field_is_refused(tmp_path):
 
 def test_every_released_tag_is_known_and_every_version_has_its_migration():
     for module in pkgutil.walk_packages(mimn_engine.__path__, "mimn_engine."):
-        if not module.name.endswith(".encoders.network"):  # it needs PyTorch, and saves nothing
+        if module.name not in NEED_TORCH:
             importlib.import_module(module.name)
     for name in mimn_engine.method_names():
         make_method(name)

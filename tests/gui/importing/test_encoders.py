@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QInputDialog
 
 from mimn_engine import TrainedModel, load, make_method, save_model
 from mimn_engine.data.options import PICTURE_ENCODER
-from mimn_engine.data.readers.encoders import encoder
+from mimn_engine.data.readers.encoders import picture_encoder
 from mimn_engine.extras import how_to_add
 from mimn_engine.progress import report
 from tests.data_files import write_pictures
@@ -48,7 +48,7 @@ def test_other_models_can_be_named_while_one_is_at_work(
 
     answers += ["Download", write_model(tmp_path / "mine", seed=1), "Download"]
     with monkeypatch.context() as slow:
-        slow.setattr(encoder, "encode_in_worker", endless)
+        slow.setattr(picture_encoder, "encode_in_worker", endless)
         app.window.opening.import_data(str(pictures))
         dialog = app.window.opening.dialog
         app.until((chooser := dialog.settings.choosers["encoder"]).isVisible)

@@ -27,7 +27,7 @@ def with_groups(dataset: Dataset, reading: Reading) -> Dataset:
     is_wanted = not (isinstance(reading.options.groups, str) and reading.options.groups == NONE)
     asked = search.as_asked() if is_wanted else None
     name = asked or (search.guess() if is_wanted else None)
-    reading.preview.offer("groups", dict.fromkeys(_option_for(key) for key in [*search.sets, name] if key))
+    reading.preview.offer("groups", (_option_for(key) for key in [*search.sets, name] if key))
     for other in sorted(search.features.intersection(search.open)):
         if other != name and search.only_names(other, within=name):
             found.roles[other] = "ignore"

@@ -21,7 +21,7 @@ def choose_model(kind: EncoderKind, reading: Reading) -> tuple[str, ModelFiles |
     """
     asked = reading.asked
     name = str(reading.options.encoder or (asked.recipe.get("encoder", BUILTIN) if asked.precedent else ""))
-    reading.preview.offer("encoder", {BUILTIN: kind.builtin.capitalize(), kind.default: kind.default_title})
+    reading.preview.offers["encoder"] = {BUILTIN: kind.builtin.capitalize(), kind.default: kind.default_title}
     reading.preview.taken["encoder"] = name = name or _default(kind, reading)
     if name in (BUILTIN, NONE):
         reading.found.recipe["encoder"] = name

@@ -105,7 +105,7 @@ def _label_sources(joins: list[Join], links: set[str], reading: Reading) -> list
     """The tables that hold the labels, each with the names of its label columns."""
     options = reading.options
     joins = [join for join in joins if join.table.is_named_for_labels] or joins
-    reading.preview.offer("label_column", dict.fromkeys(name for join in joins for name in join.facts))
+    reading.preview.offer("label_column", (name for join in joins for name in join.facts))
     wanted = options.label_columns or [key for key, role in (options.roles or {}).items() if role == "label"]
     sources, questions = [], []
     for join in joins:

@@ -43,7 +43,7 @@ def cell_features(files: list[H5adFile], reading: Reading) -> tuple[np.ndarray, 
 
 def _chosen_entry(widths: dict[str, int], reading: Reading) -> str:
     """As asked, else as in the precedent, else an embedding in place of genes, PCA before the others."""
-    reading.preview.offer("matrix", {entry: f"{entry} ({width:,})" for entry, width in widths.items()})
+    reading.preview.offers["matrix"] = {entry: f"{entry} ({width:,})" for entry, width in widths.items()}
     if not widths:
         raise MimnError("It has neither a matrix X nor one in obsm, so nothing describes the cells.")
     if (wanted := reading.options.matrix or reading.asked.recipe.get("matrix")) is not None:

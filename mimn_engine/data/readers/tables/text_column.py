@@ -158,7 +158,7 @@ def _table_of_instances(
         del declared[bag.index]  # the search finds it again, and says that it was a guess
     others = [column for column in roles.open_columns() if column is not bag]
     if bag is not None and not is_split:
-        counters = [col for col in others if not col.is_spelled and evidence.counts_rows(col, bag)]
+        counters = [col for col in others if not col.is_text and evidence.counts_rows(col, bag)]
         declared |= {column.index: "instance" for column in counters[:1]}
         others = [column for column in others if column in counters or _describes_bags(column, bag)]
     return replace(

@@ -21,8 +21,8 @@ from mimn_engine.extras import how_to_add
 from mimn_engine.predictions import export_instance_predictions
 from mimn_engine.saving.documents import read_document, write_document
 from tests.data_files import cells
-from tests.encoders import need_the_extra
 from tests.mutation import damaged
+from tests.optional import need_the_extra
 
 
 @pytest.fixture

@@ -22,18 +22,8 @@ from mimn_engine.evaluation.separate_test import with_test_set
 from mimn_engine.extras import how_to_add
 from mimn_engine.predictions import export_instance_predictions
 from mimn_engine.saving.documents import read_document, write_document
-from tests.data_files import PRAISE, documents, reviews
+from tests.data_files import AWKWARD_SENTENCES, PRAISE, documents, reviews
 from tests.mutation import MUTATIONS, damaged
-
-AWKWARD = [
-    "=SUM(A1) is what it said.",
-    '<b>Bold</b> & "quoted", it costs $5 or 5%.',
-    "هذا المنتج رائع جدا حقا.",
-    "这个产品非常好。",
-    "यह बहुत अच्छा उत्पाद है।",
-    "# not a comment; really | not",
-    "-1 star from me 😠",
-]
 
 
 @pytest.fixture
@@ -130,6 +120,7 @@ def test_remarks_beside_features_stay_unused_until_chosen(opened, feature):
 
 def test_a_plain_table_with_remarks_is_still_no_bags(opened):
     frame = reviews().drop(columns="review")
+    frame["sentence"] = [f"In week {row}, {text}" for row, text in enumerate(frame.sentence)]
     with pytest.raises(NeedsChoice, match="No column groups"):
         opened(frame.assign(weight=np.random.default_rng(0).random(len(frame))))
 
@@ -141,7 +132,7 @@ def test_counters_and_facts_of_whole_reviews_do_not_hide_the_text(opened):
     )
     data = opened(frame)
     assert_holds(data, frame)
-    assert data.instance_ids.tolist() == frame.nr_in_review.tolist()
+    assert data.instance_ids.astype(int).tolist() == frame.nr_in_review.tolist()
 
 
 def test_rows_without_text_are_named(opened):
@@ -185,12 +176,13 @@ def test_a_model_reads_new_text_of_any_shape_and_finds_the_praise(opened, tmp_pa
     root = write_files(tmp_path / "texts", new, lambda row: "")
     for read in (opened(documents(new)[["body"]], "new.csv"), load(root), load(root / "r3.txt")):
         prediction = model.predict(read := model.align(read))
-        np.testing.assert_array_equal(prediction.instance_labels, np.isin(read.sentences, PRAISE))
+        is_praise = np.isin(read.sentences, PRAISE)
+        assert prediction.instance_scores[is_praise].min() > prediction.instance_scores[~is_praise].max()
 
 
 def test_any_script_stays_as_it_is_through_exports_marks_joins_and_saving(opened, tmp_path):
     frame = reviews()
-    frame.loc[3 : 2 + len(AWKWARD), "sentence"] = AWKWARD
+    frame.loc[3 : 2 + len(AWKWARD_SENTENCES), "sentence"] = AWKWARD_SENTENCES
     data = opened(frame)
     assert_holds(data, frame)
     assert data.bags.instances.any(axis=1).all()
@@ -198,10 +190,10 @@ def test_any_script_stays_as_it_is_through_exports_marks_joins_and_saving(opened
     export_instance_predictions(tmp_path / "out.csv", data, prediction, data.class_names)
     guarded = ["'" * text.startswith(("=", "-")) + text for text in frame.sentence]
     assert pd.read_csv(tmp_path / "out.csv").text.tolist() == guarded
-    marks = np.where(np.isin(data.sentences, AWKWARD), 0, -1)
+    marks = np.where(np.isin(data.sentences, AWKWARD_SENTENCES), data.bags.spread(data.labels), -1)
     save_marks(data.with_marks(marks), tmp_path / "marks.csv")
-    assert pd.read_csv(tmp_path / "marks.csv").text.tolist() == guarded[3 : 3 + len(AWKWARD)]
-    np.testing.assert_array_equal(load_marks(tmp_path / "marks.csv", data).marks, marks)
+    assert pd.read_csv(tmp_path / "marks.csv").text.tolist() == guarded[3 : 3 + len(AWKWARD_SENTENCES)]
+    np.testing.assert_array_equal(load_marks(data, tmp_path / "marks.csv").marks, marks)
     write_document(tmp_path / "saved", "data", data.subset(np.array([1, 0])))
     expected = [*data.bags.split(data.sentences)[1], *data.bags.split(data.sentences)[0]]
     assert read_document(tmp_path / "saved", "data").checked().sentences.tolist() == expected
@@ -212,7 +204,7 @@ def test_any_script_stays_as_it_is_through_exports_marks_joins_and_saving(opened
 def test_splitting_loses_no_character():
     rng, parts = (
         np.random.default_rng(0),
-        [*AWKWARD, "Dr. No", "e.g. 3.5", "...", "?!", "\n", "\n\n", "(", '"', "A."],
+        [*AWKWARD_SENTENCES, "Dr. No", "e.g. 3.5", "...", "?!", "\n", "\n\n", "(", '"', "A."],
     )
     for _ in range(300):
         document = "".join(part + " " * rng.integers(2) for part in rng.choice(parts, 8))

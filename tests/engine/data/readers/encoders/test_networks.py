@@ -22,7 +22,8 @@ from mimn_engine.data.readers.encoders.model_files import (
 from mimn_engine.extras import has_extra
 from mimn_engine.progress import Cancelled, watching
 from tests.data_files import write_pictures
-from tests.encoders import Hub, StandIn, need_the_extra, write_model
+from tests.encoders import Hub, StandIn, write_model
+from tests.optional import need_the_extra
 
 if has_extra("pictures"):
     import huggingface_hub.constants  # noqa: F401  (it finds the user's downloads before a test hides them)

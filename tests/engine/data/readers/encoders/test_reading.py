@@ -15,7 +15,7 @@ from mimn_engine import MimnError, TrainedModel, load, load_model, make_method, 
 from mimn_engine.cli import main
 from mimn_engine.data.options import PICTURE_ENCODER
 from mimn_engine.data.provenance import Origin
-from mimn_engine.data.readers.encoders import cache, choice
+from mimn_engine.data.readers.encoders import cache, picture_encoder
 from mimn_engine.data.readers.encoders.colour_scale import IMAGENET, stated_colour_scale
 from mimn_engine.data.readers.encoders.model_files import CONFIG, INDEX, PICTURES, PROCESSOR_FILES, ModelFiles
 from mimn_engine.data.readers.encoders.picture_encoder import PictureEncoder
@@ -87,13 +87,13 @@ def test_the_command_line_asks(
 
 def test_a_model_reads_new_pictures_with_its_encoder(pictures, network, tmp_path, monkeypatch):
     model = saved_model(train := load(pictures, encoder="some/one", tiles=4), tmp_path)
-    monkeypatch.setattr(choice, "_DEPTHS", (1.0,))  # as a later version might
+    monkeypatch.setattr(picture_encoder, "_DEPTHS", (1.0,))  # as a later version might
     aligned = model.align(load(pictures))
     assert aligned.recipe == train.recipe and aligned.checksum() == train.checksum()
     network.downloads.clear()
     with pytest.raises(MimnError, match="was not downloaded"):
         model.predict(load(pictures))
-    with pytest.raises(MimnError, match="encoder='some/one', and these with 'builtin'"):
+    with pytest.raises(MimnError, match="encoder='some/one', and this with 'builtin'"):
         model.predict(load(pictures, encoder="builtin"))
 
 
@@ -148,7 +148,7 @@ def test_a_model_keeps_imagenets_colours_and_refuses_any_other_change(pictures, 
     model = saved_model(own, tmp_path)
     assert not about_colours(model.align(load(pictures)))
     with_settings(folder, image_mean=0.5, image_std=0.25)
-    with pytest.raises(MimnError, match="colour settings of the encoder"):
+    with pytest.raises(MimnError, match="settings of the encoder"):
         model.predict(load(pictures))
 
 
@@ -161,7 +161,7 @@ def test_saved_work_knows_an_encoder_and_its_features_as_in_the_first_release(
 ):
     files = ModelFiles.read(with_settings(tmp_path, **settings), "it", PICTURES)
     colours = stated_colour_scale(tmp_path, "it") or IMAGENET
-    assert files.identity(colours).startswith(identity)
+    assert files.identity(colours.to_bytes()).startswith(identity)
     picture = np.zeros((4, 4, 3), np.uint8), (2, 2)
     assert PictureEncoder(files, colours, (0.5,), 448)._key(*picture).startswith(key)
 
@@ -294,5 +294,5 @@ def test_a_damaged_folder_is_read_or_refused(network, tmp_path, name):
         with contextlib.suppress(MimnError):
             files = ModelFiles.read(tmp_path, "damaged", PICTURES)
             colours = stated_colour_scale(tmp_path, "damaged") or IMAGENET
-            assert files.identity(colours) and files.patch > 0
+            assert files.identity(colours.to_bytes()) and files.patch > 0
             assert np.isfinite(np.float32(colours)).all(), seed

@@ -15,7 +15,8 @@ from mimn_engine.data.source import Source
 from mimn_engine.extras import has_extra
 from mimn_engine.progress import Cancelled, watching
 from tests.data_files import reviews
-from tests.encoders import Hub, StandIn, need_the_extra, write_model, write_text_model
+from tests.encoders import Hub, StandIn, write_model, write_text_model
+from tests.optional import need_the_extra
 from tests.public_data import public_file, put_in_cache
 
 if has_extra("text"):
