@@ -27,6 +27,7 @@ COMMANDS = {
     "predict": "Label bags and instances with a saved model.",
     "cv": "Cross-validate one method, and tune its settings.",
     "compare": "Compare methods on the same folds of several data sets.",
+    "grade": "Make a class table from a folder of students' hand-outs.",
 }
 # As a shell reports a program that SIGINT or SIGPIPE has ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141

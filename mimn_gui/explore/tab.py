@@ -187,9 +187,8 @@ class ExploreTab(QWidget):
         explorer, spotlight = self._explorer, self._explorer.spotlight
         self.setup.setVisible(self.setup.has_controls and not spotlight)
         # Several panes have their scores in their headings.
-        needs_it = [
-            bool(each.run) and (each.shown.stale or not explorer.panes.several) for each in explorer.models
-        ]
+        has_scores = not (explorer.panes.several or explorer.has_sealed_bags)
+        needs_it = [bool(each.run) and (each.shown.stale or has_scores) for each in explorer.models]
         has_transport = not spotlight or spotlight.has_playback or any(needs_it)
         self.transport.setVisible(has_transport and self._cover is None)
         # A message must be seen on a stage that has no view, too.

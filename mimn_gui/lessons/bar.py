@@ -8,6 +8,7 @@ from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import Line, button, column, describe, framed, label, row, tool_button
 from mimn_gui.lessons.caption_view import CaptionView
 from mimn_gui.lessons.goal_box import GoalBox
+from mimn_gui.lessons.results import Results
 from mimn_gui.lessons.scene_list import SceneList
 from mimn_gui.lessons.staging import fixed_settings
 from mimn_gui.lessons.state import Lessons
@@ -16,7 +17,9 @@ from mimn_gui.lessons.state import Lessons
 class ScenePanel(QFrame):
     """The parts that the bar across the window and the column on the stage share. Each lays them out."""
 
-    def __init__(self, lessons: Lessons, explorer: Explorer, caption: CaptionView, is_narrow: bool) -> None:
+    def __init__(
+        self, lessons: Lessons, explorer: Explorer, results: Results, caption: CaptionView, is_narrow: bool
+    ) -> None:
         super().__init__()
         self.setProperty("role", "info")
         self._lessons, self._explorer, self.caption = lessons, explorer, caption
@@ -26,7 +29,7 @@ class ScenePanel(QFrame):
         self.back = button("Back", "The previous scene (Page Up or ←)", lambda: lessons.turn(-1))
         self.next = button("Next", "", lambda: lessons.turn(1))
         self.scenes = tool_button("Scenes", "Go to any scene (G)", lambda: None, "flat")
-        self.scenes.setMenu(SceneList(lessons, self))
+        self.scenes.setMenu(SceneList(lessons, results, self))
         self.scenes.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.reveal_settings = tool_button(
             "Settings",
@@ -35,7 +38,7 @@ class ScenePanel(QFrame):
             "flat",
         )
         self.reveal_settings.setCheckable(True)
-        self.goal_box = GoalBox(lessons, explorer, wrap=is_narrow)
+        self.goal_box = GoalBox(lessons, explorer, results, wrap=is_narrow)
         self.goal, self.standing = self.goal_box.goal, self.goal_box.standing
         Follower(
             self,
@@ -61,7 +64,7 @@ class ScenePanel(QFrame):
 
     def _show_settings(self) -> None:
         explorer, lessons = self._explorer, self._lessons
-        has_hidden = explorer.controls is not None and lessons.awaited is None
+        has_hidden = explorer.controls is not None and lessons.has_picture
         self.reveal_settings.setEnabled(has_hidden)
         self.reveal_settings.setChecked(lessons.shows_settings)
         self.settings.setVisible(has_hidden and lessons.shows_settings)
@@ -72,8 +75,8 @@ class ScenePanel(QFrame):
 
 
 class LessonBar(ScenePanel):
-    def __init__(self, lessons: Lessons, explorer: Explorer) -> None:
-        super().__init__(lessons, explorer, CaptionView(), is_narrow=False)
+    def __init__(self, lessons: Lessons, explorer: Explorer, results: Results) -> None:
+        super().__init__(lessons, explorer, results, CaptionView(), is_narrow=False)
         leave = tool_button("✕", "Leave the lesson, and get all the controls back", lessons.leave, "flat")
         words = column(self.title, self.caption, self.problem, spacing=1)
         self._buttons = framed(

@@ -1,8 +1,9 @@
 """The column in which a lesson is edited. The window beside it is the preview."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from PySide6.QtCore import QEvent, QLocale, QModelIndex, Qt, Signal
 from PySide6.QtGui import QKeyEvent
@@ -31,7 +32,7 @@ from mimn_gui.kit.typesetting import Typesetter, can_set
 from mimn_gui.kit.widgets import STRETCH, Chooser, button, column, describe, label, named, row, tool_button
 from mimn_gui.lessons.authoring import Authoring
 from mimn_gui.lessons.captions import formulas_in, plain_words, stray_tex
-from mimn_gui.lessons.goal import Goal
+from mimn_gui.lessons.goal import Goal, GoalPart
 from mimn_gui.lessons.scene import Scene, subjects_of
 from mimn_gui.lessons.state import Lessons
 
@@ -113,6 +114,7 @@ class Editor(QFrame):
         self.training.shrinkable(8)
         self.offered = button("", "The only controls that the scene offers", lambda: None)
         self.offered.setMenu(QMenu(self))
+        self.methods = QMenu("Which Methods", self)
         self.offered.menu().aboutToShow.connect(self._list_controls)
         self.measure = Chooser("Goal", "What a student is to reach.", {}, self._choose_measure).shrinkable(14)
         sides = {"least": "≥", "most": "≤"}
@@ -279,12 +281,30 @@ class Editor(QFrame):
         every: tuple[str, ...] | None = () if scene.controls is None else None
         choices = [("Every control", scene.controls is None, every)]
         for name, title in _controls_of(scene).items():
-            toggled = tuple(each for each in chosen if each != name) if name in chosen else (*chosen, name)
-            choices.append((title, name in chosen, toggled))
+            choices.append((title, name in chosen, _toggled(chosen, name)))
         for title, checked, controls in choices:
-            action = menu.addAction(title, partial(self._authoring.amend, controls=controls))
-            action.setCheckable(True)
-            action.setChecked(checked)
+            _add_switch(menu, title, checked, partial(self._authoring.amend, controls=controls))
+        if "method" in chosen:
+            self._list_methods(scene)
+
+    def _list_methods(self, scene: Scene) -> None:
+        self.methods.clear()
+        choices: list[tuple[str, bool, tuple[str, ...]]] = [("Every method", not scene.methods, ())]
+        for name, method in scene.model.abilities.catalogue.items():
+            choices.append((method.title, name in scene.methods, _toggled(scene.methods, name)))
+        for title, checked, methods in choices:
+            _add_switch(self.methods, title, checked, partial(self._authoring.amend, methods=methods))
+        self.offered.menu().insertMenu(self.offered.menu().actions()[1], self.methods)
+
+
+def _add_switch(menu: QMenu, title: str, checked: bool, switch: Callable[[], object]) -> None:
+    action = menu.addAction(title, switch)
+    action.setCheckable(True)
+    action.setChecked(checked)
+
+
+def _toggled(names: tuple[str, ...], name: str) -> tuple[str, ...]:
+    return tuple(each for each in names if each != name) if name in names else (*names, name)
 
 
 def _controls_of(scene: Scene) -> dict[str, str]:
@@ -333,8 +353,8 @@ def _offered(scene: Scene) -> str:
 def _goals(measures: list[str]) -> dict[str, str]:
     """The titles of the goals with these measures, by their part and measure."""
     return {"": "None"} | {
-        f"{part} {measure}": Goal(measure, 0, part).name
-        for part in ("test", "train")
+        f"{part} {measure}": Goal(measure, 0, part).name + ", then sealed" * (part == "sealed")
+        for part in get_args(GoalPart)
         for measure in measures
-        if (part, measure) != ("train", "loss")
+        if measure != "loss" or part == "test"
     }

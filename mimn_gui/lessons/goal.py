@@ -5,14 +5,19 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from mimn_engine.hand_ins import HandIn
 from mimn_engine.numerics.measures import MEASURES
 from mimn_engine.schema import saved
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.frame import Frame
 from mimn_gui.explore.state.model_state import ModelState
+from mimn_gui.explore.state.run import Run
 
 GOAL_MEASURES = {name: measure.title for name, measure in MEASURES.items()} | {"loss": "Loss"}
-GOAL_PARTS = {"test": "Held-out", "train": "Training"}
+GOAL_PARTS = {"sealed": "Cross-validated", "test": "Held-out", "train": "Training"}
+# With "sealed", the student cannot see the held-out bags, and hands in one model to be scored on them.
+GoalPart = Literal["sealed", "test", "train"]
+_UNMEASURED = "Not measured for this model and data"
 
 
 @saved("goal")
@@ -20,17 +25,19 @@ GOAL_PARTS = {"test": "Held-out", "train": "Training"}
 class Goal:
     measure: str
     value: float
-    part: Literal["test", "train"] = "test"  # a loss is always of the training bags
+    part: GoalPart = "test"  # a loss is always of the training bags
     at_most: bool = False
 
     def check(self) -> None:
         if self.measure not in GOAL_MEASURES or self.part not in GOAL_PARTS:
             raise ValueError(f"a goal's measure is one of {', '.join(GOAL_MEASURES)}")
+        if (self.measure, self.part) == ("loss", "sealed"):
+            raise ValueError("a goal for the loss has no sealed bags")
         if not (math.isfinite(self.value) and self.value >= 0 and (self.value <= 1 or self.is_unbounded)):
             raise ValueError("a goal is a number from 0 to 1, or for a loss or an error from 0 up")
 
     @classmethod
-    def usual(cls, measure: str, part: Literal["test", "train"]) -> "Goal":
+    def usual(cls, measure: str, part: GoalPart) -> "Goal":
         """A goal to start from in the editor."""
         return (
             cls(measure, 1.0, part, at_most=True) if cls(measure, 0).is_unbounded else cls(measure, 0.9, part)
@@ -68,6 +75,7 @@ class Standing:
     goal: Goal
     value: float | None = None  # None unless the result counts
     obstacle: str = ""  # why it does not
+    baseline: float | None = None  # of a cross-validated value, which the window shows nowhere else
 
     @property
     def met(self) -> bool:
@@ -86,21 +94,50 @@ class Standing:
         return next((text for text in texts if (self.goal.lead(float(text)) >= 0) == self.met), texts[-1])
 
 
-def standing(goal: Goal, model: ModelState, data: DataChoice | None, offered: Collection[str]) -> Standing:
+def baseline_words(goal: Goal, baseline: float | None) -> str:
+    """To follow a score."""
+    return "" if baseline is None else f" ({MEASURES[goal.measure].baseline} {baseline:z.2f})"
+
+
+def hand_in_words(goal: Goal, hand_in: HandIn) -> str:
+    return (
+        f"On the sealed bags it gets {hand_in.sealed:.3f}{baseline_words(goal, hand_in.baseline)}, "
+        f"against {hand_in.validated:.3f} in cross-validation"
+    )
+
+
+def standing(
+    goal: Goal, model: ModelState, data: DataChoice | None, offered: Collection[str], is_validating: bool
+) -> Standing:
     """`data` is the scene's, with all its options. Of those, the `offered` ones are the student's to set."""
     shown, frame, current = model.shown, model.shown.frame, model.data.current
+    if model.data.loader.busy or model.data.choice != current.choice:
+        return Standing(goal, obstacle="Loading…")
+    if goal.part == "sealed":  # another seed would be another try at the folds
+        offered = ()
     if data is None or current.full_choice not in (data, _adjusted(data, current.full_choice, offered)):
         return Standing(goal, obstacle="Only the scene's own bags count")
-    if model.data.choice != current.choice:
-        return Standing(goal, obstacle="Loading…")
-    if frame is None or shown.run is not model.current_run:
+    if frame is None or shown.run is None or shown.run is not model.current_run:
         return Standing(goal, obstacle="Training…" if model.busy or model.following else "Train to check")
     if shown.applied:
         return Standing(goal, obstacle="Only a model trained here counts")
+    if goal.part == "sealed":
+        return _in_cross_validation(goal, shown.run, is_validating or model.busy or model.following)
     if shown.cross_validated:
         return Standing(goal, obstacle="Turn cross-validation off to check")
     value = goal.value_in(frame)
-    return Standing(goal, value, "Not measured for this model and data" if value is None else "")
+    return Standing(goal, value, _UNMEASURED * (value is None))
+
+
+def _in_cross_validation(goal: Goal, run: Run, is_working: bool) -> Standing:
+    if run.interrupted:
+        return Standing(goal, obstacle="Only a whole training counts")
+    if run.unseen is None:
+        return Standing(goal, obstacle="Cross-validating…" if is_working else "Could not be cross-validated")
+    scores = run.unseen_scores
+    if scores is None or (value := getattr(scores, goal.measure, None)) is None:
+        return Standing(goal, obstacle=_UNMEASURED)
+    return Standing(goal, value, baseline=scores.baseline(goal.measure))
 
 
 def _adjusted(data: DataChoice, like: DataChoice, offered: Collection[str]) -> DataChoice:

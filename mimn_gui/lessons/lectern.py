@@ -14,6 +14,7 @@ from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import STRETCH, Progress, column, row, tool_button
 from mimn_gui.lessons.bar import ScenePanel
 from mimn_gui.lessons.caption_view import FillingCaption
+from mimn_gui.lessons.results import Results
 from mimn_gui.lessons.state import Lessons
 
 _WIDTH = 238  # before the theme's scale
@@ -22,9 +23,11 @@ _MOST_FOR_CONTROLS = 0.45  # of its height; more of them scroll
 
 @guarded
 class Lectern(ScenePanel):
-    def __init__(self, lessons: Lessons, explorer: Explorer, commands: Iterable[QAction]) -> None:
+    def __init__(
+        self, lessons: Lessons, explorer: Explorer, results: Results, commands: Iterable[QAction]
+    ) -> None:
         """`commands` go in a menu, since the window's own are hidden."""
-        super().__init__(lessons, explorer, FillingCaption(), is_narrow=True)
+        super().__init__(lessons, explorer, results, FillingCaption(), is_narrow=True)
         self.setup, self.progress = SetupPanel(explorer), Progress()
         self._form = self.setup.widget()
         self.back.setText("‹")
@@ -51,7 +54,7 @@ class Lectern(ScenePanel):
         if lessons.scene is not None:
             self.show_scene()
             self.caption.show_caption(lessons.scene.caption, 1)
-            self.setup.setVisible(self.setup.has_controls and lessons.awaited is None)
+            self.setup.setVisible(self.setup.has_controls and lessons.has_picture)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """The controls take the height that they need, and the caption has the rest."""
@@ -62,4 +65,4 @@ class Lectern(ScenePanel):
 
     def _show_progress(self) -> None:
         working = any(model.busy and not model.following for model in self._explorer.models)
-        self.progress.setVisible(working and self._lessons.awaited is None)
+        self.progress.setVisible(working and self._lessons.has_picture)

@@ -23,7 +23,7 @@ from mimn_gui.lessons import unstated
 from mimn_gui.lessons.captions import as_markdown
 from mimn_gui.lessons.goal import Goal
 
-WRITTEN = ("caption", "notes", "subject", "controls", "goal")  # in the editor, and not read from the window
+WRITTEN = ("caption", "notes", "subject", "controls", "methods", "goal")  # and not read from the window
 
 
 @saved("scene", version=7)
@@ -45,6 +45,12 @@ class Scene:
     marks: Marks = NO_MARKS
     subject: tuple[str, ...] = ()  # what fills the screen in Present; with none, the whole window does
     notes: str = ""  # for the speaker, in Markdown
+    methods: tuple[str, ...] = ()  # the only ones to choose from, if "method" is a control; none for all
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether its goal keeps the held-out bags from the student."""
+        return self.goal is not None and self.goal.part == "sealed"
 
     @property
     def models(self) -> tuple[ModelChoice, ...]:
@@ -168,7 +174,7 @@ def _have_no_marks(fields: Fields) -> Fields:
 
 @migration("scene", to_version=7)
 def _present_the_whole_window(fields: Fields) -> Fields:
-    return fields | {"subject": (), "notes": ""}
+    return fields | {"subject": (), "notes": "", "methods": ()}
 
 
 def _may_hold_pictures(path: Path) -> bool:

@@ -63,6 +63,7 @@ def _scene(common: dict[str, Any], own: dict[str, Any]) -> Scene:
         marks=_marks(**own["marks"]) if "marks" in own else NO_MARKS,
         subject=tuple(scene.get("subject", ["view"])),
         notes=own.get("notes", ""),
+        methods=tuple(own.get("methods", ())),
     )
 
 

@@ -66,7 +66,7 @@ def has_its_data(scene: Scene, data: Data) -> bool:
 def in_words(explorer: Explorer, offered: Collection[str] | None) -> tuple[str, ...]:
     """A line for the data and one for each model, with the settings that are on offer or not the default."""
     data, source = explorer.data.current, explorer.data.current.choice.source
-    words = [source.title if source else "Drawn bags", f"{len(data.dataset.bags):,} bags"]
+    words = [data.choice.title, f"{len(data.dataset.bags):,} bags"]
     if source and (generator := GENERATORS.get(source.location)):
         options = {"n_bags": generator.defaults.get("n_bags")}  # which is said already
         words = [
@@ -78,7 +78,8 @@ def in_words(explorer: Explorer, offered: Collection[str] | None) -> tuple[str, 
                 set(offered or ()) - {"n_bags"},
             ),
         ]
-    lines = [[*words, f"{len(data.parts['test'].bags):,} held out"]]
+    held_out = f"{len(data.parts['test'].bags):,} held out"
+    lines = [[*words, f"seed {data.choice.seed}" if explorer.has_sealed_bags else held_out]]
     for model in explorer.models:
         method, frame = model.choice.abilities, model.shown.frame
         lines.append([method.title, *_settings(method.parameters, model.choice.settings, offered or ())])
@@ -102,7 +103,7 @@ def fixed_settings(
     parameters, values = parameters_of(DataChoice), vars(choice)
     if source and generator:
         parameters, values = generator.parameters | parameters, generator.defaults | source.options | values
-    title = generator.title if generator else source.title if source else "Drawn bags"
+    title = generator.title if generator else choice.title
     parts = {title: _changed(parameters, values, offered)}
     for model in models:
         method, alike = model.abilities, [each.settings for each in models if each.method == model.method]

@@ -9,12 +9,15 @@ from mimn_engine.data.benchmarks.catalogue import Benchmark
 from mimn_engine.errors import MimnError
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.marks import NO_MARKS
+from mimn_gui.explore.state.refits import Refits, cross_validated
 from mimn_gui.explore.state.spotlight import Spotlight
 from mimn_gui.lessons.draft import Draft
 from mimn_gui.lessons.goal import Standing, standing
 from mimn_gui.lessons.lesson import Lesson
 from mimn_gui.lessons.own_setup import OwnSetup
 from mimn_gui.lessons.scene import WRITTEN, Scene
+from mimn_gui.lessons.sealing import Sealed
 from mimn_gui.lessons.shipped import lesson_from, shipped_lessons
 from mimn_gui.lessons.staging import has_its_data, scene_of, stage
 
@@ -40,10 +43,16 @@ class Lessons(QObject):
         self.awaited: Benchmark | None = None  # the scene has no picture until the user has downloaded it
         self.download_failure = ""
         self.place: int | None = None  # in the course
+        self.student = ""  # whose name decides the bags of sealed goals
+        self.asks_for_name = False  # the scene has no picture until it is given
+        self.sealed: Sealed | None = None  # once the open bags are on show
+        self.validation = Refits(self, "unseen", cross_validated)
         self._opening: DataChoice | None = None
         self._data: DataChoice | None = None  # the scene's with all its options, once it is on show
         self._staged: Scene | None = None  # the window, before the user changed anything
         self._own = OwnSetup(explorer)
+        self.validation.runner.failed.connect(explorer.failed)
+        explorer.panes.shown_changed.connect(self._validate)
         explorer.data.opened.connect(self._data_opened)
         explorer.data.loader.busy_changed.connect(self._loading_changed)
 
@@ -64,9 +73,16 @@ class Lessons(QObject):
     @property
     def standing(self) -> Standing | None:
         """Of the scene's goal, if it has one."""
-        if not (self.scene and self.scene.goal):
+        scene, method = self.scene, self._explorer.model.choice.method
+        if scene is None or scene.goal is None:
             return None
-        return standing(self.scene.goal, self._explorer.model, self._data, self.scene.controls or ())
+        if scene.is_sealed and self.editing:
+            return Standing(scene.goal, obstacle="Press Done to try it as a student")
+        if scene.methods and method not in (*scene.methods, *(each.method for each in scene.models)):
+            return Standing(scene.goal, obstacle="Only the methods on offer count")
+        return standing(
+            scene.goal, self._explorer.model, self._data, scene.controls or (), self.validation.runner.busy
+        )
 
     @property
     def unrecorded(self) -> bool:
@@ -100,6 +116,8 @@ class Lessons(QObject):
         if draft is not self.current:
             self.current, self.index = draft, max(0, len(draft.lesson.scenes) - 1)
             self._forget_the_stage()
+        elif self.scene and self.scene.is_sealed:  # the window has a student's bags, and not the scene's
+            self.show(self.index)
         self.announce()
 
     def hold(self, draft: Draft) -> None:
@@ -163,9 +181,26 @@ class Lessons(QObject):
         if (scene := self.scene) is not None:
             if not self.editing:
                 self._own.set_aside()
-            self.awaited = scene.missing_benchmark
-            self._explorer.reset() if self.awaited else self._open(scene)
+            self.asks_for_name = scene.is_sealed and not (self.editing or self.student)
+            self.awaited = None if self.asks_for_name else scene.missing_benchmark
+            self._explorer.reset() if self.awaited or self.asks_for_name else self._open(scene)
         self.announce()
+
+    def ask_for_name(self) -> None:
+        self.leaving.emit()
+        self._forget_the_stage()
+        self.asks_for_name = True
+        self._explorer.reset()
+        self.announce()
+
+    def sign(self, student: str) -> None:
+        self.student = " ".join(student.split())
+        self.show(self.index)
+
+    @property
+    def has_picture(self) -> bool:
+        """False while the scene waits for a name or a download."""
+        return not (self.awaited or self.asks_for_name)
 
     def download(self) -> None:
         """The user agrees to the download that the scene waits for."""
@@ -174,11 +209,11 @@ class Lessons(QObject):
             self._open(self.scene)
             self.announce()
 
-    def take_as_staged(self) -> None:
+    def take_as_staged(self, sealed: Sealed | None = None) -> None:
         data = self._explorer.data.current
         self._forget_the_stage()
-        if self.scene and has_its_data(self.scene, data):
-            self._data = data.full_choice
+        if self.scene and has_its_data(self.scene, sealed.whole if sealed else data):
+            self._data, self.sealed = data.full_choice, sealed
         else:
             self.problem = "The data file has changed since this scene was recorded."
         self.announce()
@@ -192,12 +227,18 @@ class Lessons(QObject):
         self.changed.emit()
 
     def _open(self, scene: Scene) -> None:
-        def arrived() -> None:
+        data, student = self._explorer.data, self.student
+
+        def arrived(sealed: Sealed | None = None) -> None:
             self._offer_controls()  # first, or the last scene's would put this one's tool down
             if self.presenting:
                 self._hide_the_truth()
-            stage(self._explorer, scene)
-            self.take_as_staged()
+            stage(self._explorer, replace(scene, marks=NO_MARKS) if sealed else scene)
+            self.take_as_staged(sealed)
+
+        def open_the_rest(sealed: Sealed) -> None:
+            self._opening = sealed.open_bags
+            data.open(sealed.open_bags, lambda: arrived(sealed), refused)
 
         def refused(error: MimnError) -> None:
             self._explorer.reset()
@@ -207,8 +248,17 @@ class Lessons(QObject):
             else:
                 self.refused.emit(str(error))
 
-        self._opening = scene.data
-        self._explorer.data.open(scene.data, arrived, refused, scene.carried)
+        if scene.is_sealed and not self.editing:
+            data.stop()
+            self._opening = data.choice  # which stays on show meanwhile
+            data.loader.start(lambda: Sealed.of(scene, student), open_the_rest, refused)
+        else:
+            self._opening = scene.data
+            data.open(scene.data, arrived, refused, scene.carried)
+
+    def _validate(self) -> None:
+        model = self._explorer.model
+        self.validation.follow(model.current_run if self.sealed and not model.following else None)
 
     def _offer_controls(self) -> None:
         scene = None if self.editing else self.scene
@@ -216,7 +266,9 @@ class Lessons(QObject):
             self._explorer.offer_controls(None)
         else:
             spotlight = Spotlight(scene.subject, scene.training in ("start", "play"))
-            self._explorer.offer_controls(scene.controls, spotlight if self.presenting else None)
+            self._explorer.offer_controls(
+                scene.controls, spotlight if self.presenting else None, scene.methods, scene.is_sealed
+            )
 
     def _hide_the_truth(self) -> None:
         self._explorer.look.change(
@@ -232,6 +284,8 @@ class Lessons(QObject):
             self._explorer.data.stop()
         self._opening, self._data, self.problem = None, None, ""
         self.awaited, self.download_failure = None, ""
+        self.sealed, self.asks_for_name = None, False
+        self._validate()
         self.disregard_changes()
 
     def _loading_changed(self) -> None:

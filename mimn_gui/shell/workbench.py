@@ -31,6 +31,7 @@ from mimn_gui.lessons.bar import LessonBar, ScenePanel
 from mimn_gui.lessons.clicker import Clicker
 from mimn_gui.lessons.download_notice import DownloadNotice
 from mimn_gui.lessons.lesson import LESSON_SUFFIX
+from mimn_gui.lessons.name_notice import NameNotice
 from mimn_gui.lessons.results import Results
 from mimn_gui.lessons.state import Lessons
 from mimn_gui.workspace.comparing import Comparing
@@ -65,14 +66,15 @@ class Workbench(QMainWindow):
         super().__init__()
         self.explorer = Explorer(self)
         self.lessons = Lessons(self.explorer)
-        self.lesson_bar = LessonBar(self.lessons, self.explorer)
+        self.results = Results(self.lessons, self.explorer)
+        self.lesson_bar = LessonBar(self.lessons, self.explorer, self.results)
         self.explore = ExploreTab(self.explorer, self.lesson_bar)
         self.banner = self.explore.stage.banner
         self.writer = Writer(self)
         self.opening = Opening(self.explorer, self.banner, self)
         comparing = Comparing(lambda: self._compare, self.compare_tab)
         self.authoring = Authoring(self.lessons, self.explorer, self.banner, self.writer, self)
-        self.results = Results(self.lessons, self.explorer, self.explore)
+        self.results.watch(self.explore)
         self._on_stage = False
         self.stage_commands: list[QAction] = []  # for the menu on the stage; `Menus` fills these two
         self.clicker_commands: list[QAction] = []
@@ -144,9 +146,7 @@ class Workbench(QMainWindow):
         self.writer.runner.failed.connect(self._write_failed)
         self._notice_timer.timeout.connect(self.notice.clear)
         self.lessons.changed.connect(self._show_editor)
-        self.lessons.changed.connect(
-            lambda: self.explore.cover_with(self.download_notice if self.lessons.awaited else None)
-        )
+        self.lessons.changed.connect(self._show_cover)
         self.mode_changed.connect(self._show_editor)
         self.explorer.controls_changed.connect(self._show_stage)
         self.tabs.currentChanged.connect(self._show_stage)
@@ -255,10 +255,20 @@ class Workbench(QMainWindow):
         return DownloadNotice(self.lessons, self.explorer)
 
     @cached_property
+    def name_notice(self) -> NameNotice:
+        return NameNotice(self.lessons)
+
+    def _show_cover(self) -> None:
+        if self.lessons.has_picture:
+            self.explore.cover_with(None)
+        else:
+            self.explore.cover_with(self.download_notice if self.lessons.awaited else self.name_notice)
+
+    @cached_property
     def lectern(self) -> "Lectern":
         from mimn_gui.lessons.lectern import Lectern  # not needed for the first paint
 
-        lectern = Lectern(self.lessons, self.explorer, self.stage_commands)
+        lectern = Lectern(self.lessons, self.explorer, self.results, self.stage_commands)
         cast(QLayout, self._lectern_box.layout()).addWidget(lectern)
         return lectern
 

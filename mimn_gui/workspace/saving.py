@@ -256,7 +256,7 @@ class Saving(QObject):
             draft = Draft(workspace.draft or Lesson())
             draft.filed, draft.kept = None, draft.lesson
             self._lessons.hold(draft)
-            self._results.attempts, self._results.unsaved = workspace.attempts, set()
+            self._results.restore(workspace.attempts)
 
         def arrived() -> None:
             restore_the_rest(True)

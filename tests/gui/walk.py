@@ -49,6 +49,7 @@ from mimn_gui.export import capture
 from mimn_gui.kit import prompts, runner
 from mimn_gui.kit.cloud import MOST_MARKERS
 from mimn_gui.kit.plot import Plot
+from mimn_gui.kit.runner import Runner
 from mimn_gui.launch import open_window
 from mimn_gui.lessons.handout.dialog import HandoutDialog
 from mimn_gui.lessons.lesson import read_lesson, write_lesson
@@ -137,6 +138,7 @@ class Walker:
             self.train: 2,
             self.panes: 2,
             self.edit_lesson: 3,
+            self.do_the_lab: 2,
             self.present_scene: 1.5,
             self.method: 3,
             self.scrub: 2,
@@ -363,7 +365,7 @@ class Walker:
         assert written, dialog.status.text()
         text = page.read_text(encoding="utf-8")
         assert text.count('id="scene-') == 1 and ("&lt;b&gt;ρ: " in text) == named
-        assert 'class="still"' in text or lessons.problem
+        assert 'class="still"' in text or lessons.problem or (named and lessons.scene.is_sealed)
         self.checked["hand-out"] += 1
 
     def open(self):
@@ -416,6 +418,16 @@ class Walker:
         self.app.until(lambda: not self.app.data.loader.busy or time.monotonic() > deadline)
         return place, lessons.index
 
+    def do_the_lab(self):
+        lessons, results = self.window.lessons, self.window.results
+        if lessons.asks_for_name:
+            lessons.sign(self.rng.choice(["Ada", "<b>ρ"]))
+        elif results.can_hand_in:
+            results.hand_in("Because", Runner(self.window), lambda: self.checked.update(["hand-in"]))
+        else:
+            self.window.tabs.setCurrentIndex(0)
+            lessons.start_course(len(lessons.course) - 1, self.rng.randrange(5))
+
     def check_lesson(self):
         lessons, editor, bar = self.window.lessons, self.window.editor, self.window.scene_panel
         scene, draft, standing = lessons.scene, lessons.draft.lesson, lessons.standing
@@ -425,8 +437,9 @@ class Walker:
         self.checked["stage"] += bool(is_staged)
         if scene is not None:
             assert bar.caption.text() == scene.caption
-            assert standing is None or standing.verdict in bar.standing.text()
-        if standing and standing.met and not scene.controls:
+            if standing is not None and not lessons.asks_for_name:
+                assert standing.verdict in bar.standing.text().replace("✓ Met earlier", "Not yet")
+        if standing and standing.met and not (scene.controls or scene.is_sealed):
             assert self.app.dataset.checksum() == loading_job(scene.data, scene.carried)().dataset.checksum()
         if scene is not None and lessons.editing:
             assert (editor.scenes.count(), editor.scenes.currentRow()) == (len(draft.scenes), lessons.index)
@@ -449,8 +462,9 @@ class Walker:
         if self.window._compare:
             check_compare(self)
         self.check_lesson()
-        if self.window.lessons.awaited:
-            assert self.window.download_notice.isVisible() and not app.stage.isVisible()
+        if not (lessons := self.window.lessons).has_picture:
+            notice = self.window.download_notice if lessons.awaited else self.window.name_notice
+            assert notice.isVisible() and not app.stage.isVisible()
             return
         shown = app.shown
         assert app.data.choice == app.data.current.choice

@@ -81,7 +81,7 @@ class DataPanel(QWidget):
         generator = GENERATORS.get(source.location) if source else None
         titles = {name: each.title for name, each in GENERATORS.items()} | {_BLANK: "Draw your own…"}
         if generator is None:
-            titles = {_OWN: source.title if source else "Drawn bags"} | titles
+            titles = {_OWN: choice.title} | titles
         self.source.offer(titles)
         self.source.show_value(source.location if source and generator else _OWN)
         self.source.setVisible(controls is None)
@@ -258,7 +258,12 @@ class ModelPanel(QWidget):
         self.form.show_settings(method.parameters, choice.settings, controls)
 
     def _offer_methods(self) -> None:
-        methods = list(self._model.choice.abilities.catalogue.values())
+        current, offered = self._model.choice.abilities, self._explorer.methods
+        methods = [
+            each
+            for each in current.catalogue.values()
+            if not offered or each.name in (*offered, current.name)
+        ]
         starts = [after.name for before, after in pairwise(methods) if before.family != after.family]
         self.method.offer({method.name: method.title for method in methods}, starts)
 

@@ -139,7 +139,8 @@ class Transport(QWidget):
         panes, spotlight = self._explorer.panes, self._explorer.spotlight
         plays = not spotlight or spotlight.has_playback
         is_stale = any(each.shown.stale and not (each.busy or each.following) for each in panes.models)
-        has_scores = not (spotlight and panes.several)  # which have theirs in their headings
+        in_headings = spotlight and panes.several
+        has_scores = not (in_headings or self._explorer.has_sealed_bags)
         wanted: dict[QWidget, bool] = {
             self.play: plays or is_stale,
             self._painting_box: has_scores and panes.shown.truth is not None and not (spotlight and plays),

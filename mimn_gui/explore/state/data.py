@@ -68,6 +68,10 @@ class DataChoice:
         )
 
     @property
+    def title(self) -> str:
+        return self.source.title if self.source else self.drawing.name if self.drawing else ""
+
+    @property
     def is_file(self) -> bool:
         return self.source is not None and not self.source.is_generated
 

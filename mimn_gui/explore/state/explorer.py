@@ -39,7 +39,9 @@ class Explorer(QObject):
         panes.made.connect(self._add_distances)
         panes.changed.connect(self._drop_distances)
         self.controls: tuple[str, ...] | None = None  # the only ones on offer, or None for all
+        self.methods: tuple[str, ...] = ()  # likewise, but none stands for all
         self.spotlight = Spotlight()
+        self.has_sealed_bags = False  # its own scores are then all of training bags, and are not shown
         for source in (
             self.data,
             panes,
@@ -121,8 +123,15 @@ class Explorer(QObject):
     def redo(self) -> None:
         self.marking.redo() if self.marking.can_redo and self.offers("marks") else self.drawing.redo()
 
-    def offer_controls(self, controls: tuple[str, ...] | None, spotlight: Spotlight | None = None) -> None:
+    def offer_controls(
+        self,
+        controls: tuple[str, ...] | None,
+        spotlight: Spotlight | None = None,
+        methods: tuple[str, ...] = (),
+        has_sealed_bags: bool = False,
+    ) -> None:
         self.controls, self.spotlight = controls, spotlight or Spotlight()
+        self.methods, self.has_sealed_bags = methods, has_sealed_bags
         self._put_down_hidden_tools()
         self.controls_changed.emit()
 

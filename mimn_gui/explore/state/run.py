@@ -15,6 +15,7 @@ from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import DEFAULT_METHOD, Method, find_method, make_method, method_for, methods_for
+from mimn_engine.numerics.scores import Scores
 from mimn_engine.parameters import Choice, parameters_of
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction, Snapshot
@@ -272,6 +273,12 @@ class Run:
     def automatic_values(self) -> dict[str, Any]:
         """From its first step on."""
         return self.model_at(0).automatic_values()
+
+    @cached_property
+    def unseen_scores(self) -> Scores | None:
+        """Once it has been cross-validated."""
+        assert self.unseen is not None
+        return self.data.scores(self.unseen.prediction, "all")
 
     @property
     def has_curve(self) -> bool:

@@ -24,13 +24,20 @@ class HandoutDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._lesson, self._results, self._runner = lesson, results, Runner(self)
         results.note()
-        self.with_results = QCheckBox("Include my best result on each goal")
+        self.with_results = QCheckBox("Include my results")
         self.with_results.setChecked(bool(results.of(lesson)))
         self.name = named(QLineEdit(placeholderText="Your name", maxLength=200), "Your name")
+        attempts = results.of(lesson)
+        self.name.setText(next((each.student for each in attempts.values() if each.student), ""))
+        self.name.setReadOnly(bool(self.name.text()))  # it decided the bags
         self.status, self.progress = label(wrap=True), Progress()
         self.export = button("Export…", "Choose the file, and make the page", self._start, "primary")
         self.export.setDefault(True)
         self.cancel = button("Cancel", "Write nothing", self.reject)
+        sealed = [index for index, scene in enumerate(lesson.scenes) if scene.is_sealed]
+        missing = [str(index + 1) for index in sealed if not (index in attempts and attempts[index].hand_in)]
+        if attempts and missing:
+            self.status.setText(f"You have handed nothing in for scene {', '.join(missing)}.")
         about = f"“{lesson.title}” as one web page that needs no network, with its captions and animations."
         parts = (label(about, wrap=True), self.with_results, self.name, STRETCH, self.status, self.progress)
         self.setLayout(column(*parts, row(STRETCH, self.cancel, self.export), margin=12, spacing=8))
@@ -43,7 +50,7 @@ class HandoutDialog(QDialog):
         self.finished.connect(self._runner.cancel)
         self._show_state()
         # On the checkbox, the space in a name would untick it.
-        (self.name if self.with_results.isChecked() else self.export).setFocus()
+        (self.name if self.with_results.isChecked() and not self.name.text() else self.export).setFocus()
         self.with_results.toggled.connect(lambda wanted: self.name.setFocus() if wanted else None)
 
     def _show_state(self) -> None:
@@ -66,7 +73,7 @@ class HandoutDialog(QDialog):
 
         def write() -> list[int]:
             check_output(path)
-            films = film(lesson)
+            films = film(lesson, student.solved_in(lesson) if student else ())
             text = page(lesson, films, student)
             report()
             write_text(path, text)

@@ -7,8 +7,8 @@ Cancel takes effect at once.
 import subprocess
 import sys
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -33,14 +33,16 @@ class Film:
     problem: str = ""
 
 
-def film(lesson: Lesson) -> list[Film]:
-    """The other process knows only the built-in methods."""
-    known = [
-        all(each.abilities.is_built_in for each in (*scene.models, *scene.pinned)) for scene in lesson.scenes
-    ]
-    scenes = tuple(compress(lesson.scenes, known))
-    films = iter(_film_all(replace(lesson, scenes=scenes)) if scenes else ())
-    return [next(films) if each else Film(problem="It uses a method that is not built in.") for each in known]
+def film(lesson: Lesson, unwanted: Collection[int] = ()) -> list[Film]:
+    """One for each scene, which is empty for an `unwanted` index."""
+    films = {index: Film() for index in unwanted}
+    for index, scene in enumerate(lesson.scenes):
+        if not all(each.abilities.is_built_in for each in (*scene.models, *scene.pinned)):
+            # The other process knows no others.
+            films.setdefault(index, Film(problem="It uses a method that is not built in."))
+    if rest := {index: scene for index, scene in enumerate(lesson.scenes) if index not in films}:
+        films |= zip(rest, _film_all(replace(lesson, scenes=tuple(rest.values()))), strict=True)
+    return [films[index] for index in range(len(lesson.scenes))]
 
 
 def _film_all(lesson: Lesson) -> list[Film]:

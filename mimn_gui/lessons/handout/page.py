@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
+from mimn_engine.hand_ins import Answer, Submission
 from mimn_engine.progress import report
 from mimn_gui.export.web import webp_uri
 from mimn_gui.kit.assets import asset
 from mimn_gui.kit.typesetting import svg
 from mimn_gui.lessons.captions import caption_html
-from mimn_gui.lessons.goal import Goal, Standing
+from mimn_gui.lessons.goal import Goal, Standing, hand_in_words
 from mimn_gui.lessons.handout.film import Film
 from mimn_gui.lessons.lesson import Lesson
 from mimn_gui.lessons.results import Attempt
@@ -22,6 +23,10 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 class Student:
     name: str
     attempts: Mapping[int, Attempt]  # by scene
+
+    def solved_in(self, lesson: Lesson) -> list[int]:
+        """The scenes that show the student's own bags, and so need no other picture."""
+        return [index for index in self.attempts if lesson.scenes[index].is_sealed]
 
 
 def page(lesson: Lesson, films: Sequence[Film], student: Student | None = None) -> str:
@@ -36,6 +41,7 @@ def page(lesson: Lesson, films: Sequence[Film], student: Student | None = None) 
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
+{_submission(lesson, student).as_html() if student else ""}
 <title>{title}</title>
 <style>{asset("handout.css").read_text(encoding="utf-8")}</style>
 </head>
@@ -57,41 +63,66 @@ def _verdict(standing: Standing) -> str:
     return f'<span class="verdict{" met" * standing.met}">{standing.verdict}</span>'
 
 
+def _goals(lesson: Lesson, student: Student) -> list[tuple[int, Goal, Attempt | None]]:
+    """Each with its scene's number."""
+    scenes = enumerate(lesson.scenes)
+    return [(index + 1, scene.goal, student.attempts.get(index)) for index, scene in scenes if scene.goal]
+
+
+def _submission(lesson: Lesson, student: Student) -> Submission:
+    answers = []
+    for number, goal, attempt in _goals(lesson, student):
+        answer = Answer(number, str(goal))
+        if attempt is not None:
+            met, settings = _standing(goal, attempt).met, "; ".join(attempt.settings[1:])
+            answer = Answer(number, str(goal), met, attempt.value, settings, attempt.hand_in)
+        answers.append(answer)
+    return Submission(lesson.title, student.name, tuple(answers))
+
+
 def _summary(lesson: Lesson, student: Student) -> str:
-    standings = {
-        index + 1: _standing(scene.goal, student.attempts.get(index))
-        for index, scene in enumerate(lesson.scenes)
-        if scene.goal
-    }
-    rows = "".join(
-        f'<tr><td><a href="#scene-{number}">Scene {number}</a>'
-        f"<td>{each.goal}<td>{each.number}<td>{_verdict(each)}"
-        for number, each in standings.items()
-    )
-    name, met = escape(student.name) or "Results", sum(each.met for each in standings.values())
+    has_sealed, rows, n_met = any(scene.is_sealed for scene in lesson.scenes), [], 0
+    for number, goal, attempt in _goals(lesson, student):
+        standing = _standing(goal, attempt)
+        sealed = f"<b>{attempt.hand_in.sealed:.3f}</b>" if attempt and attempt.hand_in else "–"
+        rows.append(
+            f'<tr><td><a href="#scene-{number}">Scene {number}</a><td>{goal}<td>{standing.number}'
+            f"<td>{_verdict(standing)}{f'<td>{sealed}' * has_sealed}"
+        )
+        n_met += standing.met
+    head = f"<tr><th>Where<th>Goal<th>Best result<th>State{'<th>On the sealed bags' * has_sealed}"
     return (
-        f'<section class="results"><h2>{name}: {met} of {len(standings)} met</h2>'
-        f"<table><tr><th>Where<th>Goal<th>Best result<th>State{rows}</table></section>"
+        f'<section class="results"><h2>{escape(student.name) or "Results"}: {n_met} of {len(rows)} met</h2>'
+        f"<table>{head}{''.join(rows)}</table></section>"
     )
 
 
 def _section(index: int, scene: Scene, film: Film, student: Student | None) -> str:
     report()
     parts = [f'<div class="words"><h2>{index + 1}</h2><div>{caption_html(scene.caption, svg)}</div></div>']
-    if film.problem:
-        parts.append(f'<p class="problem">This scene has no picture. {escape(film.problem)}</p>')
-    else:
-        parts.append(_figure(index + 1, film, scene.training == "play"))
+    attempt = student.attempts.get(index) if student else None
     if scene.goal:
-        attempt = student.attempts.get(index) if student else None
         standing = _standing(scene.goal, attempt)
         result = f"<span>Best result: <b>{standing.number}</b></span>" * bool(attempt) + _verdict(standing)
-        parts.append(f'<div class="goal"><p><b>Goal: {scene.goal}</b>{result if student else ""}</p>')
-        if attempt:
-            picture = f'<img alt="The best result" src="{webp_uri([attempt.picture])}">'
-            parts.append(f"<figure>{picture}{_settings(attempt.settings)}</figure>")
-        parts.append("</div>")
+        goal = f"<p><b>Goal: {scene.goal}</b>{result if student else ''}</p>"
+        parts.append(f'<div class="goal">{goal}{_solution(scene.goal, attempt) if attempt else ""}</div>')
+    if film.problem:
+        parts.append(f'<p class="problem">This scene has no picture. {escape(film.problem)}</p>')
+    elif film.still:
+        parts.append(_figure(index + 1, film, scene.training == "play"))
     return f'<section id="scene-{index + 1}">{"".join(parts)}</section>'
+
+
+def _solution(goal: Goal, attempt: Attempt) -> str:
+    words = "<p>Not handed in.</p>" * (goal.part == "sealed")
+    if (hand_in := attempt.hand_in) is not None:
+        again = f" These bags were opened {hand_in.count} times." * (hand_in.count > 1)
+        words = (
+            f"<blockquote>{escape(hand_in.reason)}</blockquote>"
+            f"<p><b>{hand_in_words(goal, hand_in)}.{again}</b></p>"
+        )
+    picture = f'<img alt="The student\'s solution" src="{webp_uri([attempt.picture])}">'
+    return f"{words}<figure>{picture}{_settings(attempt.settings)}</figure>"
 
 
 def _figure(number: int, film: Film, playing: bool) -> str:

@@ -15,6 +15,7 @@ from mimn_engine.methods import METHODS
 from mimn_engine.saving.documents import read_document, write_document
 from mimn_gui.explore.recording import Recorder, photograph
 from mimn_gui.explore.state.explorer import Explorer
+from mimn_gui.explore.state.spotlight import SUBJECTS, Spotlight
 from mimn_gui.explore.tab import ExploreTab
 from mimn_gui.export.conversions import pixels_of
 from mimn_gui.export.web import webp_uri
@@ -36,7 +37,6 @@ class Studio:
         self._problems: list[str] = []
         self._window = psutil.Process().parent()
         self._explorer.failed.connect(self._problems.append)
-        self._explorer.offer_controls(())
         no_caption.hide()
         self._tab.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         self._tab.resize(*SIZE)
@@ -47,6 +47,8 @@ class Studio:
         problems.clear()
         if benchmark := scene.missing_benchmark:
             return Film(problem=f"It needs {benchmark.title}, which has not been downloaded.")
+        # As on the stage, less the playback: a page must not show controls that do nothing.
+        explorer.offer_controls((), Spotlight(scene.subject or tuple(SUBJECTS)))
         still = replace(scene, training="end") if scene.training == "play" else scene
         # The cause would name a folder of the teacher's.
         refused = lambda _: problems.append("Its data did not open.")  # noqa: E731

@@ -18,6 +18,7 @@ from mimn_gui.explore.state.sweep import outcomes, sliders, trials
 from mimn_gui.explore.state.sweep_state import swept_values
 from mimn_gui.lessons.goal import Standing
 from mimn_gui.lessons.scene import subjects_of
+from mimn_gui.lessons.sealing import Sealed
 
 TOLD = "background, or an instruction, which no run can bear out"
 
@@ -75,6 +76,7 @@ class Played:
         data, model = self.scene.data, self.scene.model
         for name, value in controls.items():
             if name == "method":
+                assert value in (self.scene.methods or [value])
                 model = ModelChoice.of(value)
             elif name in model.settings:
                 model = replace(model, settings=model.settings | {name: value})
@@ -102,7 +104,22 @@ class Played:
         return self.marked(row, self.truth[row]).answering(count - 1)
 
     def meets_goal(self, frame=None):
-        return Standing(self.scene.goal, self.scene.goal.value_in(frame or self.frame)).met
+        goal = self.scene.goal
+        is_sealed = self.scene.is_sealed
+        return Standing(
+            goal, getattr(self.validated, goal.measure) if is_sealed else goal.value_in(frame or self.frame)
+        ).met
+
+    def for_student(self, name):
+        """With the open bags alone."""
+        sealed = Sealed.of(self.scene, name)
+        own = self._with(data=sealed.open_bags)
+        own.sealed = sealed
+        return own
+
+    @cached_property
+    def validated(self):
+        return self.data.scores(cross_validated(self.run).prediction, "all")
 
     def unmet_wishes(self):
         """Where the window would fall back on another look than the scene's."""

@@ -680,25 +680,37 @@ def musk(molecules, baselines, network, rivals, split):
     }
 
 
-def lab(ring, stuck, mixed, spices, trap):
+def lab(*scenes, student="Ada Lovelace"):
     def solved(s, **controls):
         return not s.meets_goal() and s.moved(**controls).meets_goal()
 
-    yield {"No straight line can": ring.accuracy < 0.7, "Find a boundary": solved(ring, kernel="rbf")}
-    yield {"This SVM is stuck": stuck.accuracy < 0.6, "Free it": solved(stuck, restarts=2)}
+    ring, stuck, mixed, spices, trap = (each.for_student(student) for each in scenes)
     yield {
-        "{} of a negative bag's points": mixed.truth[mixed.bags.spread(mixed.labels) == 0].mean(),
-        "Most bags come out right": mixed.accuracy > 0.85,
-        "the line is in the wrong place": mixed.f1 < 0.8,
-        "Get the points right too": solved(mixed, potential="rmimn", rho=0.7),
+        "No straight line can": ring.validated.accuracy < 0.7,
+        "Find a boundary": solved(ring, kernel="rbf"),
     }
     yield {
-        "One concept is not enough": spices.accuracy < 0.85,
+        "This SVM is stuck": stuck.validated.accuracy < 0.8,
+        "Free it": solved(stuck, restarts=5),
+        "another cost leaves the same bad start": not stuck.moved(C=100).meets_goal(),
+    }
+    yield {
+        "negative bags hold many positive points": mixed.truth[mixed.bags.spread(mixed.labels) == 0].mean()
+        > 0.3,
+        "Most bags come out right": mixed.validated.accuracy > 0.75,
+        "the line is in the wrong place": mixed.validated.instance_f1 < 0.8,
+        "Get the points right": solved(mixed, potential="rmimn", rho=0.7),
+    }
+    yield {
+        "One concept is not enough": not spices.meets_goal(),
         "choose a method": solved(spices, method="bag-of-words"),
+        "the mean fails": not spices.moved(method="mean-lda").meets_goal(),
     }
+    network, fooled = trap.moved(method="mimn"), trap.moved(method="nearest-bags")
     yield {
-        "The marker moves again": trap.auc < 0.2,
-        "now needs both concepts": trap.options["concepts"] == "both",
-        "Train a method that passes": solved(trap, method="mimn"),
+        "now needs both concepts": scenes[-1].options["concepts"] == "both",
+        "which cross-validation cannot see": fooled.meets_goal() and trap.sealed.scores(fooled.run).auc < 0.2,
+        "Several methods pass": solved(trap, method="bag-of-words") and network.meets_goal(),
         "Export Hand-out": TOLD,
+        "The Markov network holds": trap.sealed.scores(network.run).auc > 0.9,
     }

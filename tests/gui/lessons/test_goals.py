@@ -33,7 +33,9 @@ def test_a_goal_is_met_only_by_a_current_result_on_the_scenes_data(app):
     assert len(app.dataset.bags) == 60 and lessons.standing.met
     app.data_panel.form.changed.emit("spread", 0.1)  # which the scene does not offer
     app.settle()
-    assert app.shown.frame.test.auc > 0.9 and bar.standing.text() == "Only the scene's own bags count"
+    assert app.shown.frame.test.auc > 0.9 and bar.standing.text().startswith(
+        "Only the scene's own bags count"
+    )
     app.data_panel.form.changed.emit("spread", 0.3)
     app.settle()
     assert lessons.standing.met
@@ -43,7 +45,7 @@ def test_a_goal_is_met_only_by_a_current_result_on_the_scenes_data(app):
     app.menu("Cross-validate")
     app.model.adopt(app.model.run.trained_model())
     app.settle()
-    assert bar.standing.text() == "Only a model trained here counts"
+    assert bar.standing.text().startswith("Only a model trained here counts")
     app.train()
     app.menu("Flip Selected Bag")
     assert not lessons.standing.met

@@ -72,7 +72,7 @@ def test_a_hand_out_holds_the_lesson_and_the_students_results(lab, answers, tmp_
         assert part in page
     assert "<script" not in page and "url(" not in page and str(tmp_path) not in page and len(page) < 1e6
     assert set(re.findall('href="(.)', page)) == {"#"}
-    still, moving, result, untrained = map(picture, re.findall('src="(.*?)"', page))
+    result, still, moving, untrained = map(picture, re.findall('src="(.*?)"', page))
     first, *_, last = (np.array(frame.convert("RGB"), float) for frame in ImageSequence.Iterator(moving))
     ending = np.array(still.resize(moving.size), float)
     assert np.abs(last - ending).mean() < np.abs(first - ending).mean() and untrained.size == still.size
