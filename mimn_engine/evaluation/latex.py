@@ -38,7 +38,7 @@ _ACCENTS = {
 class _Entry:
     lines: list[str]  # of LaTeX
     ems: float
-    is_under_rule: bool = False  # of a row's name
+    starts_summaries: bool = False  # of a name or heading: the first after the data sets
 
 
 _Block = list[list[_Entry]]  # the first row heads it, and the first column has the names
@@ -136,19 +136,19 @@ def _grid(table: ResultTable, is_turned: bool, is_stacked: bool, heading_ems: fl
     ]
     room = _PAGE_EMS - _GAP_EMS - sum(map(_width, zip(headings, *figures, strict=True)))
     names = [_name(name, room if room >= _NARROWEST_NAME_EMS else _NAME_EMS) for name in (corner, *down)]
-    first_summary = 1 + len(table.comparison.columns)
-    if is_turned and first_summary < len(names):
-        names[first_summary] = replace(names[first_summary], is_under_rule=True)
+    sets, first = (names, 1) if is_turned else (headings, 0)
+    if (at := first + len(table.comparison.columns)) < len(sets):
+        sets[at] = replace(sets[at], starts_summaries=True)
     return [[name, *row] for name, row in zip(names, [headings, *figures], strict=True)]
 
 
 def _blocks(grid: _Block, most_lines: int) -> Iterator[_Block]:
-    """The grid cut to the page. Each block repeats the names and the headings."""
+    """The grid cut to the page. Each block repeats names and headings, and the summaries stay together."""
     names, *widths = map(_width, zip(*grid, strict=True))
     runs: list[list[int]] = []
     left = 0.0
     for at, width in enumerate(widths, 1):
-        if width > left:
+        if left < (sum(widths[at - 1 :]) if grid[0][at].starts_summaries else width):
             runs.append([0])
             left = _PAGE_EMS - names
         runs[-1].append(at)
@@ -173,10 +173,10 @@ def _figure(field: Field, is_stacked: bool) -> _Entry:
     start, ems = escape_latex(mean), _ems(mean)
     if field.best:
         start, ems = rf"\textbf{{{start}}}", _BOLD * ems
-    beside = field.mark if is_stacked else f"{spread}{field.mark} {published}".rstrip()
+    beside = [field.mark] if is_stacked else [spread + field.mark, *filter(None, [published])]
     beneath = [each for each in (spread, published) if each and is_stacked]
-    lines = [start + escape_latex(beside), *map(escape_latex, beneath)]
-    return _Entry(lines, max([ems + _ems(beside), *map(_ems, beneath)]))
+    lines = [start + " ".join(map(escape_latex, beside)), *map(escape_latex, beneath)]
+    return _Entry(lines, max([ems + _ems(" ".join(beside)), *map(_ems, beneath)]))
 
 
 def _name(text: str, most_ems: float) -> _Entry:
@@ -205,7 +205,7 @@ def _pieces(word: str) -> Iterator[str]:
 def _tabular(block: _Block) -> list[str]:
     lines = [rf"  \begin{{tabular}}{{@{{}}{'l' * len(block[0])}@{{}}}}", r"    \toprule"]
     for at, row in enumerate(block):
-        if at == 1 or row[0].is_under_rule:
+        if at == 1 or row[0].starts_summaries:
             lines.append(r"    \midrule")
         lines.append("    " + " & ".join(_stacked(entry.lines, "t" if at else "b") for entry in row) + r" \\")
     return [*lines, r"    \bottomrule", r"  \end{tabular}\par\medskip"]
