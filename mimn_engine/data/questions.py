@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from mimn_engine.data.options import LOAD_OPTIONS
 from mimn_engine.errors import MimnError
 
 _LONGEST_QUOTE = 40
+_SPELLED_SETTING = re.compile(r"give (\w+)(?:=.*?)? \(--(?:roles .*?=\w+\"?|[^)]*)\)(?: or the like)?")
 
 
 class NeedsChoice(MimnError):
@@ -37,6 +39,19 @@ def setting(option: str, value: str | None = None) -> str:
 
 def role_setting(column: str, role: str) -> str:
     return f"roles={{{column!r}: {role!r}}} (--roles {_word(f'{column}={role}')})"
+
+
+def in_the_windows_words(notice: str) -> str:
+    """With each option under its title in the import dialog, and not as Python and the command line spell it.
+
+    >>> in_the_windows_words(f"To undo that, give {setting('groups', 'none')}.")
+    'To undo that, set “Groups”.'
+    >>> in_the_windows_words(f"To use it, give {role_setting('dose (mg)', 'feature')}.")
+    'To use it, change the role of its column.'
+    """
+    advice = {option.name: f"set “{option.title}”" for option in LOAD_OPTIONS}
+    advice["roles"] = "change the role of its column"
+    return _SPELLED_SETTING.sub(lambda found: advice.get(found[1], found[0]), notice)
 
 
 def quoted(text: str) -> str:

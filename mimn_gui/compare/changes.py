@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from mimn_engine.data.questions import NeedsChoice
+from mimn_engine.data.questions import NeedsChoice, in_the_windows_words
 from mimn_engine.data.source import Data, Opened, Source, open_data
 from mimn_engine.errors import MimnError
 from mimn_engine.evaluation.cells import Cell
@@ -71,7 +71,9 @@ def add_data(data: Data, draft: Draft) -> Draft:
     except NeedsChoice:
         return replace(draft, undecided=data)
     if dataset.notices:
-        draft = replace(draft, notices=(f"{dataset.name}: {' '.join(dataset.notices)}",))
+        draft = replace(
+            draft, notices=(f"{dataset.name}: {in_the_windows_words(' '.join(dataset.notices))}",)
+        )
     if source and not source.is_generated:
         draft = replace(draft, files=(*(each for each in draft.files if each[0] != source), opened))
     return replace(draft, setup=draft.setup.with_data(opened))

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QWidget
 
-from mimn_engine.data.questions import NeedsChoice
+from mimn_engine.data.questions import NeedsChoice, in_the_windows_words
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.saving.trained_model import TrainedModel, load_model
@@ -157,7 +157,7 @@ class Opening(QObject):
         data, remedy = self._explorer.data.current, None
         if (source := data.choice.source) and source.is_path:
             remedy = ("Options…", lambda: self.import_data(source.location, source.options))
-        notices = data.dataset.notices
+        notices = list(map(in_the_windows_words, data.dataset.notices))
         self._banner.show_info(" ".join(notices), remedy) if notices else self._banner.clear()
 
     def _training_began(self, model: ModelState) -> None:

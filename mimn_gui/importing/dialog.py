@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QDialog, QScrollArea, QWidget
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.loading import read
 from mimn_engine.data.options import BUILTIN, SHARED_ROLES, checked_options
-from mimn_engine.data.questions import NeedsChoice
+from mimn_engine.data.questions import NeedsChoice, in_the_windows_words
 from mimn_engine.data.readers.file_errors import problem_of
 from mimn_engine.data.readers.reading import Preview, Reading, Request
 from mimn_engine.data.summary import summarize
@@ -144,7 +144,7 @@ class ImportDialog(QDialog):
         self.pane.reset_button.setEnabled(any(name in self.options for name in _ALL_ROLES[:3]))
         self.settings.show_choices(preview, dataset, self.options)
         self.summary.setText("\n".join(outcome.summary) or "Nothing can be opened yet.")
-        self.notices.setText("\n\n".join(outcome.notices))
+        self.notices.setText("\n\n".join(map(in_the_windows_words, outcome.notices)))
         self._ask(outcome.problem, outcome.answers)
         self.open_button.setEnabled(dataset is not None)
 

@@ -155,7 +155,9 @@ class PreviewPane(QWidget):
             for role, title in ROLES.items()
             if role in preview.roles and role not in (*FEATURE_ROLES, "ignore")
         ]
-        self._roles.setText("   ·   ".join([*parts, counted(preview.roles.count("feature"), "feature")]))
+        if n_features := preview.roles.count("feature"):
+            parts.append(counted(n_features, "feature"))
+        self._roles.setText("   ·   ".join(parts))
         self._show_selection()
 
     def _show_selection(self) -> None:

@@ -49,13 +49,13 @@ def _mean(values):
     return np.mean(known) if known else np.nan
 
 
-def cross_validated(predict, data, seeds):
-    """The means over 3-fold cross-validation with each seed."""
+def cross_validated(predict, data, seeds, n_folds=3):
+    """The means over cross-validation with each seed."""
     data = with_copies_grouped(data)
     folds = [
         map(data.subset, each)
         for seed in seeds
-        for each in stratified_folds(data.labels, 3, data.groups, seed)
+        for each in stratified_folds(data.labels, n_folds, data.groups, seed)
     ]
     values = [evaluate(test, predict(train, test)).values() for train, test in folds]
     return {name: _mean([each[name] for each in values]) for name in values[0] if name in SHOWN}

@@ -21,7 +21,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from mimn_engine import make_gaussian_bags, make_slides, method_names, save_dataset
-from mimn_engine.data.options import ROLES
+from mimn_engine.data.options import BUILTIN, ROLES
 from mimn_engine.data.source import Source
 from mimn_engine.methods import DEFAULT_METHOD, DEFAULT_REGRESSOR
 from mimn_gui.explore.state.data import DataChoice
@@ -30,7 +30,7 @@ from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.kit import prompts, runner
 from mimn_gui.launch import open_window
 from tests.benchmarks.timing import Row, main, seconds
-from tests.data_files import write_pictures
+from tests.data_files import reviews, write_pictures
 from tests.gui.driving import LEFT, Driver, wait
 from tests.own_folders import own_folders
 from tests.public_data import BENCHMARK_SETS, public_file
@@ -320,6 +320,21 @@ def large(app):
             )
 
 
+def text(app, folder):
+    reviews(25_000).to_csv(path := folder / "reviews.csv", index=False)
+    source = Source(str(path), {"encoder": BUILTIN})
+    yield longest_pause(app, "open 100,000 sentences", lambda: app.data.open(DataChoice(source)))
+    yield longest_pause(app, "train on them", lambda: fit(app, max_iter=30))
+    canvas, rng = app.stage.canvas(), np.random.default_rng(0)
+    moves = {
+        "turn 200 pages": lambda: canvas.turn_page(1),
+        "jump to 200 places": lambda: canvas.scroll_bar.setValue(rng.integers(canvas.scroll_bar.maximum())),
+    }
+    for what, move in moves.items():
+        yield longest_pause(app, what, lambda move=move: [(move(), app.settle()) for _ in range(200)])
+    yield frame_rate(app, "100,000 sentences")
+
+
 def files(app, folder):
     for size, dataset in (
         ("2,000 rows", make_gaussian_bags()),
@@ -482,7 +497,7 @@ def fits(app, models):
 
 PARTS = (
     playback, diagrams, views, slider, targets, marks, panes, large, files, importing, comparing, pictures,
-    lessons, early_course, late_course, memory, musk, methods, more_methods,
+    text, lessons, early_course, late_course, memory, musk, methods, more_methods,
 )  # fmt: skip
 
 

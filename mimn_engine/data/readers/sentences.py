@@ -89,5 +89,5 @@ class TextFiles:
 
 
 def read_document(path: Path, reading: Reading) -> Dataset:
-    reading.note(f"It is read as one document. If it is a table, give its {setting('separator')}.")
+    reading.note(f"It is read as one document. If it is a table, give {setting('separator')}.")
     return TextFiles([path], reading).read(np.array([0]))

@@ -49,7 +49,7 @@ def _default(kind: EncoderKind, reading: Reading) -> str:
         )
         return kind.default
     else:
-        remedy = f"To download one, give encoder={kind.default!r} (--download), or choose it on import."
+        remedy = f"To download one, give encoder={kind.default!r} (--download)."
     reading.found.advice = (
         f"The {kind.instances} are described by {kind.builtin} only; an encoder sees much more. {remedy}"
     )

@@ -9,7 +9,7 @@ from pathlib import PurePath
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.data.options import BUILTIN
+from mimn_engine.data.options import BUILTIN, NONE
 from mimn_engine.data.questions import quoted
 from mimn_engine.data.readers.encoders.cache import cached_features
 from mimn_engine.data.readers.encoders.choice import choose_model, record_identity
@@ -61,6 +61,8 @@ def described_sentences(
 ) -> tuple[Bags, tuple[str, ...], dict[bytes, bytes] | None]:
     """The bags, their features' names, and an `Origin.made_from`. The encoder "none" gives no features."""
     name, files = choose_model(TEXT, reading)
+    if reading.found.feature_columns:
+        reading.preview.offers["encoder"][NONE] = "None: only show the text"
     if files is not None:
         features, digest = _text_encoder(files, name, reading).features(texts, sizes)
         made_from, noun = {hashlib.sha256(features.data).digest(): digest}, "dimension"

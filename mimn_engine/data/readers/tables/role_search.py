@@ -45,7 +45,7 @@ def _note_guesses(roles: Roles, reading: Reading) -> None:
         for role, columns in by_role.items()
     )
     example = role_setting(roles.guessed[-1].key, "feature")
-    reading.note(f"Judging by the values, {listed(guesses)}. To change a role, give it, as in {example}.")
+    reading.note(f"Judging by the values, {listed(guesses)}. If that is wrong, give {example} or the like.")
 
 
 def _search(roles: Roles, single_bag: bool) -> None:

@@ -57,7 +57,7 @@ def with_text(table: RawTable, reading: Reading) -> RawTable:
     reading.preview.offer("text_rows")
     reading.preview.taken["text_rows"] = "documents" if is_split else "instances"
     if not given:
-        reading.note(f"The text is in {text}. To take another, give it the role 'text'.")
+        reading.note(f"The text is in {text}. To take another column, give that the role 'text'.")
     if is_split:
         reading.note(
             f"Each row is a document, and its sentences are the instances. To keep rows whole, give "
@@ -87,7 +87,9 @@ def _bag_of_rows(roles: Roles, may_be_documents: bool) -> Column | None:
         return bag
     if bag:
         del roles.of[bag.index]
-    unique = (col for col in roles.open_columns(*_ID_HINTS) if not evidence.repeats(col))
+    names = [col for col in roles.open_columns("") if col.is_text and not are_prose(_sample(col))]
+    names.sort(key=lambda column: column.key)  # so that the order of the columns settles no tie
+    unique = (col for col in (*roles.open_columns(*_ID_HINTS), *names) if col.n_values == len(col.codes))
     return next((column for column in unique if "" not in column.spellings), None)
 
 

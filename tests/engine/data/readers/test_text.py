@@ -59,7 +59,7 @@ def assert_holds(data, frame, has_ids=True):
 )
 def test_a_table_gives_its_sentences_however_it_is_saved(opened, shape, name, saving):
     data = opened(shape(reviews()), name, saving)
-    assert_holds(data, reviews(), has_ids=shape is not documents)
+    assert_holds(data, reviews())
     assert data.notices[-1].endswith(how_to_add("text"))
 
 
