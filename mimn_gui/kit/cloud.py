@@ -32,11 +32,17 @@ class Cloud(Points):
         self._points, self._codes = np.empty((0, 2)), np.empty(0, np.intp)
 
     def show_all(
-        self, points: np.ndarray, codes: np.ndarray, styles: Sequence[Style], opacity: float, largest: float
+        self,
+        points: np.ndarray,
+        codes: np.ndarray,
+        styles: Sequence[Style],
+        opacity: float,
+        largest: float,
+        smallest: float = 4,
     ) -> None:
         """Above `MOST_MARKERS` points, call this again when the view's range or size changes."""
         view = np.array(self._view.viewRange())
-        key = (styles, opacity, largest, theme.current(), view.tobytes(), self._view.size())
+        key = (styles, opacity, largest, smallest, theme.current(), view.tobytes(), self._view.size())
         if points is self._points and key == self._key and np.array_equal(codes, self._codes):
             return
         self._points, self._key, self._codes = points, key, codes
@@ -50,7 +56,7 @@ class Cloud(Points):
         self.raster.setVisible(count > MOST_MARKERS)
         side = min(self._view.width(), self._view.height()) / theme.current().scale
         size = 26 / (count + 1) ** 0.18 * min(1, side / _ROOMY_PIXELS) ** 0.6
-        self.size = float(np.clip(round(size), min(4, largest), largest))
+        self.size = float(np.clip(round(size), min(smallest, largest), largest))
         order = np.argsort(layers[codes], kind="stable")
         self.show_points(points[order], codes[order], styles, self.size, opacity)
 

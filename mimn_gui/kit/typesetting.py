@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from PySide6.QtCore import QBuffer, QEvent, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QTransform
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPainterPath, QTransform
 from PySide6.QtWidgets import QLabel
 
 from mimn_engine.progress import report
@@ -28,6 +28,7 @@ _SPELLED = str.maketrans(
 _LONGEST = 1000  # characters
 _SIZE = 1.2  # times the text around it, since its letters are small for their size
 _MARGIN = 0.06  # this and all other lengths are in ems of the text around it
+_MOST_LIFT = 0.08  # of a formula above the baseline, so that its subscripts stay within the line
 _QT_MIDDLE = 0.13  # where Qt puts the middle of an image, above the baseline
 
 
@@ -71,12 +72,33 @@ def _traced(tex: str) -> _Outline | None:
     return _Outline(path.translated(-box.left(), 0), box.width(), -box.top(), box.bottom())
 
 
-def picture(tex: str, pixels: float, colour: str, ratio: float) -> QImage | None:
+def _text_descent() -> float:
+    font = QFont()
+    font.setPixelSize(100)
+    return QFontMetricsF(font).descent() / 100
+
+
+def need_centring(formulas: Iterable[str]) -> bool:
+    """Whether any reaches too far down to stand on the bottom of a line, as the others do best.
+
+    Qt then centres it and parts the lines, so all the formulas of that text must be centred.
+    """
+    deepest = max((outline.descent for outline in map(_outline, formulas) if outline), default=0)
+    return deepest - _MARGIN > _text_descent() + _MOST_LIFT
+
+
+def picture(tex: str, pixels: float, colour: str, ratio: float, centred: bool = False) -> QImage | None:
     """To go with text `pixels` high, on a screen of this device pixel ratio. None if it does not parse."""
     if (outline := _outline(tex)) is None:
         return None
-    half = max(outline.ascent - _QT_MIDDLE, outline.descent + _QT_MIDDLE)
-    width, height = (math.ceil(pixels * length) for length in (outline.width, 2 * half))
+    if not (centred or need_centring([tex])):
+        baseline = math.ceil(pixels * outline.ascent)
+        height = baseline + round(pixels * _text_descent())
+    else:
+        height = math.ceil(2 * pixels * max(outline.ascent - _QT_MIDDLE, outline.descent + _QT_MIDDLE))
+        baseline = round(height / 2 + pixels * _QT_MIDDLE)
+    baseline = min(baseline, math.floor(height - pixels * (outline.descent - _MARGIN)))
+    width = math.ceil(pixels * outline.width)
     image = QImage(round(width * ratio), round(height * ratio), QImage.Format.Format_ARGB32_Premultiplied)
     if image.isNull():
         return None
@@ -84,22 +106,22 @@ def picture(tex: str, pixels: float, colour: str, ratio: float) -> QImage | None
     image.fill(0)
     with QPainter(image) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.translate(0, round((height / 2 + pixels * _QT_MIDDLE) * ratio) / ratio)
+        painter.translate(0, round(baseline * ratio) / ratio)
         painter.scale(pixels, pixels)
         painter.fillPath(outline.path, QColor(colour))
     return image
 
 
-def qt_html(tex: str, pixels: float, colour: str, ratio: float) -> str:
+def qt_html(tex: str, pixels: float, colour: str, ratio: float, centred: bool = False) -> str:
     """`picture` as a tag for Qt's rich text, on the baseline of the words around it."""
-    if (image := picture(tex, pixels, colour, ratio)) is None:
+    if (image := picture(tex, pixels, colour, ratio, centred)) is None:
         return html.escape(tex)
+    place = "middle" if centred or need_centring([tex]) else "bottom"
     buffer, size = QBuffer(), image.deviceIndependentSize().toSize()
     image.save(buffer, "PNG")  # type: ignore[call-overload]  # the stubs want bytes, which PySide refuses
     return (
         f'<img src="data:image/png;base64,{buffer.data().toBase64().toStdString()}" alt="{html.escape(tex)}" '
-        f'width="{size.width()}" height="{size.height()}" style="vertical-align: middle">'
-        "&#8288;"  # or a full stop after it could start the next line
+        f'width="{size.width()}" height="{size.height()}" style="vertical-align: {place}">'
     )
 
 
@@ -168,7 +190,8 @@ class MathLabel(QLabel):
     def _draw(self) -> None:
         colours = theme.current()
         self.ensurePolished()
-        style = self.fontInfo().pixelSize(), colours.text, self.devicePixelRatioF()
+        centred = need_centring(map(html.unescape, FORMULA.findall(self.source)))
+        style = self.fontInfo().pixelSize(), colours.text, self.devicePixelRatioF(), centred
         self.setText(FORMULA.sub(lambda found: qt_html(html.unescape(found[1]), *style), self.source))
 
     def event(self, event: QEvent) -> bool:

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QSizePolicy, QTextEdit
 
 from mimn_gui.kit import theme
 from mimn_gui.kit.guard import guarded
-from mimn_gui.kit.typesetting import Typesetter, qt_html
+from mimn_gui.kit.typesetting import Typesetter, need_centring, qt_html
 from mimn_gui.kit.widgets import named
-from mimn_gui.lessons.captions import caption_html, formulas_in
+from mimn_gui.lessons.captions import caption_html, formulas_in, with_stops_inside
 
 _SIZES = range(theme.FONT_PIXELS + 4, theme.FONT_PIXELS - 2, -1)  # of a caption that fills its room
 _STYLE = """
@@ -49,7 +49,10 @@ class CaptionView(QTextEdit):
         return super().event(event)
 
     def _prepare(self) -> None:
-        self._typesetter.prepare(formulas_in(self._caption) if self._caption else (), self._draw)
+        self._typesetter.prepare(self._formulas(), self._draw)
+
+    def _formulas(self) -> list[str]:
+        return formulas_in(with_stops_inside(self._caption)) if self._caption else []
 
     def _draw(self) -> None:
         self._set_text(theme.FONT_PIXELS + 2)
@@ -59,8 +62,9 @@ class CaptionView(QTextEdit):
         pixels, font = round(size * colours.scale), self.font()
         font.setPixelSize(pixels)
         self.document().setDefaultFont(font)
-        style = pixels, colours.text, self.devicePixelRatioF()
-        self.setHtml(self._caption and caption_html(self._caption, lambda tex: qt_html(tex, *style)))
+        style = pixels, colours.text, self.devicePixelRatioF(), need_centring(self._formulas())
+        caption = with_stops_inside(self._caption)
+        self.setHtml(caption and caption_html(caption, lambda tex: qt_html(tex, *style)))
 
     def _fit(self) -> None:
         self.setFixedHeight(

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
+from mimn_gui.kit.typesetting import FORMULA
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
@@ -49,6 +51,15 @@ def formulas_in(caption: str) -> list[str]:
 
     caption_html(caption, note)
     return found
+
+
+def with_stops_inside(caption: str) -> str:
+    """A full stop or comma after a formula becomes part of it, since Qt could start a line with it."""
+    return re.sub(rf"(?s)`.*?`|{FORMULA.pattern}([.,](?!\S))?", _stop_inside, caption)
+
+
+def _stop_inside(found: re.Match[str]) -> str:
+    return f"${found[1]}{found[2]}$" if found[2] else found[0]
 
 
 def stray_tex(caption: str) -> list[str]:

@@ -73,7 +73,9 @@ class BagStrips(CloudCanvas):
             across, _number_name(shown) if shown.target.is_numbers else "", on_screen=is_roomy
         )
         paint, pixels = marker_paint(shown), (rows.bottoms - rows.tops) / self.pixel_size[1]
-        self.draw_cloud(paint, 0.85, float(np.clip(round(1.5 * pixels.min()), 4, 9)))
+        largest = float(np.clip(round(1.5 * pixels.min()), 4, 9))
+        # Without scores of their own, a bag's instances lie on one spot, and so make no crowd.
+        self.draw_cloud(paint, 0.85, largest, largest if shown.scores is None else 4)
         self.note = self.off_the_edge()
         self.caption, self.qualifier = shown.views["bags"], paint.title.lower()
         wrong = np.zeros(len(rows.bags), bool) if shown.wrong is None else shown.wrong[rows.bags]

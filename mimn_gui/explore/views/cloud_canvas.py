@@ -35,12 +35,14 @@ class CloudCanvas(Canvas):
             whole = len(part.rows) == len(plane.points)
             self.points = plane.points if whole else np.stack([each[part.index] for each in plane.points.T]).T
 
-    def draw_cloud(self, paint: Paint, opacity: float = 0.8, largest: float = 11) -> None:
+    def draw_cloud(
+        self, paint: Paint, opacity: float = 0.8, largest: float = 11, smallest: float = 4
+    ) -> None:
         shown = self.shown
         assert self.plane is not None
         self.caption, self.qualifier = paint.title, paint.qualifier
         codes = paint.codes(shown.part.index, shown.data.owner)
-        self.cloud.show_all(self.points, codes, paint.all_styles, opacity, largest)
+        self.cloud.show_all(self.points, codes, paint.all_styles, opacity, largest, smallest)
         rows = np.array([] if shown.instance is None else [shown.instance], np.intp)
         codes, size = paint.codes(rows, shown.data.owner), self.cloud.size + 10
         self.ring.show_points(

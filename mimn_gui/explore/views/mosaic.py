@@ -117,7 +117,8 @@ class Mosaic(Canvas):
     def bags_on_page(self) -> np.ndarray:
         """The page that holds the selected bag, of the selection's bags or else of all on show."""
         shown, bags = self.shown, self.shown.listed_bags
-        self._per_page = bags_per_page(shown.data.dataset, self.of_patches, len(self.explorer.models))
+        shares = max(len(self.explorer.models), min(len(self.explorer.spotlight.subject), 2))  # of the screen
+        self._per_page = bags_per_page(shown.data.dataset, self.of_patches, shares)
         self.pages = -(-len(bags) // self._per_page)
         self.page = min(int(np.searchsorted(bags, shown.selected)) // self._per_page, self.pages - 1)
         first = self.page * self._per_page

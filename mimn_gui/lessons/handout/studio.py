@@ -15,7 +15,7 @@ from mimn_engine.methods import METHODS
 from mimn_engine.saving.documents import read_document, write_document
 from mimn_gui.explore.recording import Recorder, photograph
 from mimn_gui.explore.state.explorer import Explorer
-from mimn_gui.explore.state.spotlight import SUBJECTS, Spotlight
+from mimn_gui.explore.state.spotlight import Spotlight
 from mimn_gui.explore.tab import ExploreTab
 from mimn_gui.export.conversions import pixels_of
 from mimn_gui.export.web import webp_uri
@@ -23,7 +23,7 @@ from mimn_gui.kit import theme
 from mimn_gui.kit.follow import due_in
 from mimn_gui.kit.runner import Runner, end_all_threads
 from mimn_gui.lessons.handout.film import FILM, LESSON, SHARPNESS, SIZE, Film
-from mimn_gui.lessons.scene import Scene
+from mimn_gui.lessons.scene import Scene, subjects_of
 from mimn_gui.lessons.staging import has_its_data, in_words, stage
 
 _FRAMES, _SECONDS = 24, 4
@@ -48,7 +48,7 @@ class Studio:
         if benchmark := scene.missing_benchmark:
             return Film(problem=f"It needs {benchmark.title}, which has not been downloaded.")
         # As on the stage, less the playback: a page must not show controls that do nothing.
-        explorer.offer_controls((), Spotlight(scene.subject or tuple(SUBJECTS)))
+        explorer.offer_controls((), Spotlight(scene.subject or tuple(subjects_of(scene))))
         still = replace(scene, training="end") if scene.training == "play" else scene
         # The cause would name a folder of the teacher's.
         refused = lambda _: problems.append("Its data did not open.")  # noqa: E731

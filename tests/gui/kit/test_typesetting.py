@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtGui import QImage, QPainter, QTextDocument
 from PySide6.QtSvg import QSvgRenderer
 
 from mimn_engine.methods import METHODS
@@ -30,6 +30,25 @@ def test_the_picture_is_as_fine_as_the_screen_and_agrees_with_the_svg():
         QSvgRenderer(svg(tex).encode()).render(painter)
     np.testing.assert_allclose(ink(drawn).shape, ink(fine).shape, atol=2)
     assert ink(drawn).sum() == pytest.approx(ink(fine).sum(), rel=0.03)
+
+
+def test_a_formula_stands_on_the_baseline_and_does_not_part_the_lines():
+    def drawn(words):
+        document, image = QTextDocument(), QImage(300, 150, QImage.Format.Format_ARGB32)
+        document.setHtml(f'<p style="font-size: 40px">{words}<br>&nbsp;</p>')
+        image.fill(0)
+        with QPainter(image) as painter:
+            document.drawContents(painter)
+        return np.array(image.constBits()).reshape(150, 300, 4)[..., 3] > 80, document.size().height()
+
+    marks, height = drawn(f"T&nbsp;&nbsp;{qt_html('T_i', 40, 'black', 1)}")
+    columns = np.flatnonzero(marks.any(axis=0))
+    formula = columns[np.diff(columns).argmax() + 1]
+    feet = [
+        np.flatnonzero(part.any(axis=1))[-1]
+        for part in (marks[:, :formula], marks[:, formula : formula + 12])
+    ]
+    assert abs(feet[0] - feet[1]) <= 3 and height - drawn("T")[1] <= 6
 
 
 @pytest.mark.parametrize("tex", [r"\frac{a<b", r"\nonsense <b>", "{" * 200 + "<" + "}" * 200, "<" * 5000])

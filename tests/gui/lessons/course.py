@@ -152,7 +152,9 @@ def boxes(box, concept, svms, xor):
         "lie in {} places": len(set(side[xor.truth])),
         "One box (A) cannot hold both without the negatives": xor.accuracy < 0.7,
         "one concept (B) finds only one": found[1][0] < 0.05 and found[1][1] > 0.9,
-        "Witnesses (C) can be anywhere": found[2][0] > 0.9 and xor.panes[2].accuracy > 0.95,
+        "(C) and relabelled points (D) can be anywhere": all(
+            found[k][0] > 0.9 and xor.panes[k].accuracy > 0.95 for k in (2, 3)
+        ),
     }
 
 
@@ -374,13 +376,14 @@ def chilli_or_spices(chilli, nearest, spices, mapped, sweep):
         "the matrix shows no blocks": matrix[~alike].mean() - matrix[alike].mean() < 0.3 * matrix.std(),
         "It gets only {}": nearest.accuracy,
     }
-    line, curve, counting = spices.panes
+    line, curve, counting_line, counting = spices.panes
     odd = np.round(np.arctan2(*spices.bags.instances.T[::-1]) / (np.pi / 4)) % 2
     yield {
         "the classes favour alternate clusters": np.mean(odd == spices.bags.spread(spices.labels)) > 0.75,
         "Taking one point as proof": takes_its_best_instance(line) and takes_its_best_instance(curve),
         "fails with a line (A), and with a curve (B)": max(line.accuracy, curve.accuracy) < 0.85,
-        "works once the network may also count (C)": counting.accuracy > 0.95,
+        "the line does better (C)": line.accuracy + 0.05 < counting_line.accuracy < counting.accuracy,
+        "the curve works (D)": counting.accuracy > 0.95,
     }
     places = np.column_stack([bag_map(distances(mapped)), np.ones(len(mapped.bags))])
     sides = places @ np.linalg.lstsq(places, mapped.labels - 0.5)[0] > 0
@@ -394,7 +397,7 @@ def chilli_or_spices(chilli, nearest, spices, mapped, sweep):
         "swap places": network[0] > near[0] + 0.1 and near[1] > network[1] + 0.1,
         "The default network (C)": sweep.panes[2].scene.model == ModelChoice.of(),
         "learns which kind of problem it has": sweep.panes[2].model.rule_ == "one"
-        and spices.panes[2].model.rule_ != "one",
+        and counting.model.rule_ != "one",
         "never falls below {}": min(default.values()),
     }
 
@@ -475,7 +478,9 @@ def assumption(train, test, stays, moves, pooling):
     yield {
         "The pooling decides": gated.settings | {"pooling": "max"} == best.settings,
         "falls into the trap": gated.auc < 0.2 and gated.moved(marker="stays").auc > 0.95,
-        "the marker cannot outvote a positive instance": takes_its_best_instance(best) and best.auc > 0.7,
+        "the marker cannot outvote a positive instance": takes_its_best_instance(best),
+        "B still misses some": (best.prediction.labels < best.labels)[best.on_show].any(),
+        "keeps an AUC of {}": best.auc,
     }
 
 
@@ -666,7 +671,7 @@ def musk(molecules, baselines, network, rivals, split):
     }
     witness, kernel = rivals.panes
     yield {
-        "picks one shape of each musk": len(witness.model.beliefs().rows)
+        "learns from one shape of each musk": len(witness.model.beliefs().rows)
         == witness.labels[witness.data.trained_on].sum(),
         "never picks a shape": kernel.prediction.instance_scores is None,
         "Both get {}": [witness.accuracy, kernel.accuracy],

@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from mimn_gui.kit.typesetting import svg
-from mimn_gui.lessons.captions import as_markdown, caption_html, formulas_in
+from mimn_gui.lessons.captions import as_markdown, caption_html, formulas_in, with_stops_inside
 
 
 class Page(HTMLParser):
@@ -57,3 +57,8 @@ def test_a_caption_loads_and_runs_nothing(caption):
         "src",
         "href",
     }
+
+
+def test_a_stop_joins_its_formula_and_nothing_else():
+    untouched = "$a$ and $b$.5, `$c$. `, $$d$$. For $5 or 6 $."
+    assert with_stops_inside(f"$x$, $y$. {untouched}") == f"$x,$ $y.$ {untouched}"
