@@ -197,7 +197,7 @@ METHODS = {
             "attention", "Attention network", _NEURAL, "neural.estimator:AttentionClassifier",
             "A small neural network that scores each instance, and learns how much weight to give it.",
             labels_instances=True, has_loss_curve=True, loss_name="cross-entropy", weighs_instances=True,
-            learns_from_marks=True, settings_location="neural.settings:AttentionSettings",
+            learns_from_marks=True, settings_location="neural.settings:AttentionClassifierSettings",
         ),
         Method(
             "nearest-bags", "Nearest bags (k-NND)", _DISTANCE,

@@ -42,7 +42,7 @@ class LabelMixture:
         matrix = _padded(labels)
         networks: dict[str, Network] = {
             DEFAULT_PAINTER: MIMNClassifier(scaling="none", random_state=seed),
-            "attention": AttentionClassifier(scaling="none", random_state=seed),
+            "attention": AttentionClassifier(init="random", scaling="none", random_state=seed),
         }
         with stage(0.0, "Training the networks"):
             for network in networks.values():

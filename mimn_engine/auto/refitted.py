@@ -33,7 +33,7 @@ def network_names(bags: Bags, n_classes: int) -> list[str]:
 def fit_network(name: str, bags: Bags, labels: np.ndarray, seed: int) -> Network:
     if name in ATTENTION_MEMBERS:
         network = AttentionClassifier(
-            n_hidden=_HIDDEN_UNITS, epochs=_EPOCHS, scaling="none", random_state=seed
+            n_hidden=_HIDDEN_UNITS, epochs=_EPOCHS, init="random", scaling="none", random_state=seed
         )
         batch_size = int(np.clip(-(-len(bags) // _BATCHES), *_BATCH_BAGS))
         return network.set_params(batch_size=batch_size, **ATTENTION_MEMBERS[name]).fit(bags, labels)

@@ -208,7 +208,7 @@ class BagEstimator(MethodSettings, BaseEstimator):
     def _inner_folds(self, labels: np.ndarray, n_folds: int, chosen: np.ndarray | None = None) -> list[Split]:
         """Folds of the training bags, or of some chosen ones, that keep groups and copies whole.
 
-        For numbers and label sets. There are none if one would leave too few bags, or only equal labels.
+        There are none if one would leave too few bags, or only equal labels.
         """
         assert self.training_signatures_ is not None
         places = slice(None) if chosen is None else chosen

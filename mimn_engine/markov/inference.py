@@ -12,8 +12,9 @@ from scipy.sparse import csr_array
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.markov.potentials import Potential
-from mimn_engine.markov.ranking import Layout, Ranking, SortedRanking
 from mimn_engine.markov.small_bags import BlockRanking, Blocks, are_many_and_small
+from mimn_engine.numerics.contrast import quick_means
+from mimn_engine.numerics.ranking import Layout, Ranking, SortedRanking
 from mimn_engine.numerics.scaled_view import weighted_rows
 from mimn_engine.numerics.whitening import Whitening
 
@@ -85,13 +86,7 @@ class Network:
     @cached_property
     def means(self) -> np.ndarray:
         """Of each bag's instances."""
-        bags = self.bags
-        members = csr_array(
-            (np.ones(bags.n_instances, bags.instances.dtype), np.arange(bags.n_instances), bags.offsets)
-        )
-        means = weighted_rows(members, bags.instances)
-        means /= bags.sizes[:, None]
-        return means
+        return quick_means(self.bags)
 
     @cached_property
     def whitening(self) -> Whitening:

@@ -11,9 +11,9 @@ from mimn_engine.markov.directions import (
     ridge_directions,
 )
 from mimn_engine.markov.objective import Objective
-from mimn_engine.markov.ranking import SortedRanking
 from mimn_engine.markov.settings import MarkovSettings
 from mimn_engine.numerics.decisions import best_threshold, excess_above
+from mimn_engine.numerics.ranking import SortedRanking
 from mimn_engine.numerics.sampling import evenly
 from mimn_engine.progress import report
 

@@ -6,6 +6,7 @@ from scipy.special import expit
 from mimn_engine.data.bags import Bags
 from mimn_engine.neural.layers import Layers, backward, forward
 from mimn_engine.neural.pooling import pool
+from mimn_engine.neural.start import OnlyMarks
 from mimn_engine.neural.targets import Targets
 from mimn_engine.progress import report
 from mimn_engine.teaching.opinion import Opinion
@@ -49,7 +50,7 @@ class Objective:
         backward(self._weights, seen, kept, by_scores, by_bids, self._slopes)
         return losses
 
-    def add_instances(self, opinion: Opinion, rng: np.random.Generator) -> None:
+    def add_instances(self, opinion: Opinion | OnlyMarks, rng: np.random.Generator) -> None:
         """Add to `gradient` that of the cross-entropy between some instances' scores and their chances."""
         sample, targets = opinion.sample, opinion.targets
         costs = sample.weights * sample.certainties

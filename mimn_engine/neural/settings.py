@@ -72,6 +72,19 @@ class AttentionSettings(MethodSettings):
 
 
 @dataclass(repr=False, eq=False)
+class AttentionClassifierSettings(AttentionSettings):
+    init: Annotated[
+        str,
+        Choice(
+            "Start", "The first weights. Automatic takes random ones, unless looking for rare instances does "
+            "better inside the training bags, as it does on slides.",
+            {"auto": "Automatic", "rare": "Rare instances", "random": "Random"},
+            short_titles={"rare": "Rare", "random": "Random start"}, advanced=True,
+        ),
+    ] = "auto"  # fmt: skip
+
+
+@dataclass(repr=False, eq=False)
 class AttentionRegressorSettings(AttentionSettings):
     learning_rate: LearningRate = 0.03
 

@@ -25,6 +25,9 @@ class Targets:
     def n_outputs(self) -> int:
         return self.values.shape[1]
 
+    def subset(self, chosen: np.ndarray) -> "Targets":
+        return Targets(self.values[chosen], self.weights[chosen])
+
     def losses(self, chosen: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each chosen bag's weighted cross-entropy or squared error, and its derivatives by the outputs."""
         values, weights = self.values[chosen], self.weights[chosen]

@@ -10,6 +10,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.neural.layers import Layers
 from mimn_engine.neural.objective import Objective
 from mimn_engine.neural.settings import AttentionSettings
+from mimn_engine.neural.start import Detector, OnlyMarks, started_from
 from mimn_engine.neural.targets import Targets
 from mimn_engine.numerics.threads import blas_for
 from mimn_engine.progress import report
@@ -24,6 +25,7 @@ _MEMORIES = (0.9, 0.99)  # Adam's β₁ and β₂
 # In small bags, attention that sharpens before the scores mean anything memorises them. In large ones even
 # attention never meets the few instances that tell, so it starts sharper and learns faster.
 _ATTENTION_PACE = 0.2
+_DETECTOR_PACE = 0.03  # any faster, and the first layer turns to the patients after all
 _SMALL_BAG, _GREATEST_HASTE = 25, 50
 
 
@@ -41,31 +43,37 @@ def train(
     settings: AttentionSettings,
     epochs: int,
     batch_size: int,
-    opinion: Opinion | None = None,
+    detectors: list[Detector],
+    opinion: Opinion | OnlyMarks | None = None,
 ) -> Iterator[Snapshot]:
     """A bounded number of snapshots. Their loss is the mean of each bag's loss when it was last met.
 
-    With an `opinion`, the instances' own scores are trained too.
+    Without `detectors` it starts from random weights. With an `opinion`, the instances' own scores are
+    trained too.
     """
     rng = np.random.default_rng(settings.random_state)
     n_gates = max(4, settings.n_hidden // 4) if settings.pooling == "gated" else 0
     layers = Layers.initial(bags.n_features, settings.n_hidden, n_gates, targets.n_outputs, rng)
     haste = float(np.clip(np.median(bags.sizes) / _SMALL_BAG, 1, _GREATEST_HASTE))
     layers.parts().bidder[:] *= math.sqrt(haste)
+    if detectors:
+        layers = started_from(detectors, layers, rng)
     objective, weights = Objective(layers, bags, targets, settings.pooling), layers.vector
     n_batches = math.ceil(len(bags) / batch_size)
     n_steps = epochs * n_batches
     every = math.ceil(n_steps / np.clip(_SNAPSHOT_BYTES // weights.nbytes, 1, _SNAPSHOTS))
-    rates = settings.learning_rate * _paces(layers, haste, _ATTENTION_PACE if opinion is None else 1)
-    if opinion is not None:
+    rates = settings.learning_rate * _paces(
+        layers, haste, 1 if isinstance(opinion, Opinion) else _ATTENTION_PACE
+    )
+    if detectors:
+        layers.parts(rates).first[:] *= _DETECTOR_PACE
+    if isinstance(opinion, Opinion):
         # A few positive instances are soon memorised through features that are only noise, so mute those.
         relevance = feature_relevance(layers.squashed(bags.instances[opinion.sample.rows]), opinion)
         for vector in (weights, rates):
             layers.parts(vector).first[:] *= relevance[:, None]
     mean, power = np.zeros((2, len(weights)), np.float32)
-    losses = targets.losses(np.arange(len(bags)), np.zeros(targets.values.shape))[
-        0
-    ]  # every score starts at 0
+    losses, _ = targets.losses(np.arange(len(bags)), np.zeros(targets.values.shape))  # all scores start at 0
 
     def snapshot(step: int) -> Snapshot:
         reason = f"Finished epoch {epochs:,}." if step == n_steps else None

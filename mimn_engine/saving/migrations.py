@@ -164,6 +164,11 @@ def _as_last_step(fields: Fields, *names: str) -> Fields:
     return rest | {"weights_": (parts if len(parts) > 1 else parts[0], threshold, None, "")}
 
 
+@migration("method/attention", to_version=2)
+def _start_from_random_weights(fields: Fields) -> Fields:
+    return fields | {"init": "random", "summary_": ""}
+
+
 @migration("method/apr", to_version=2)
 def _box_as_last_step(fields: Fields) -> Fields:
     return _as_last_step(fields, "features_", "centre_", "radii_")

@@ -26,7 +26,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     },
     "attention": {
         "pooling": "gated", "n_hidden": 64, "epochs": None, "learning_rate": 0.01, "dropout": 0.3,
-        "batch_size": None,
+        "batch_size": None, "init": "random",
     },
     "apr": {"tau": 0.995, "epsilon": 0.02, "n_restarts": 5},
     "diverse-density": {"n_restarts": 100, "max_iter": 100},

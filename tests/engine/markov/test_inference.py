@@ -6,7 +6,7 @@ from mimn_engine.markov import inference as inference_module
 from mimn_engine.markov.explanation import explain
 from mimn_engine.markov.inference import Network
 from mimn_engine.markov.potentials import Potential
-from mimn_engine.markov.ranking import Layout, SortedRanking
+from mimn_engine.numerics.ranking import Layout, SortedRanking
 from tests.engine.markov.examples import (
     POTENTIALS,
     bin_of,
