@@ -26,6 +26,8 @@ EXTRAS = {
     "cells": ("anndata>=0.11,<1",),
     "cluster": ("distributed>=2024.8",),
     "pictures": ("torch>=2.6,<3", "transformers>=5,<6"),
+    "slides": ("openslide-python>=1.4,<2", "openslide-bin>=4.0.0.6,<5"),
+    "timm": ("torch>=2.6,<3", "transformers>=5,<6", "timm>=1.0.15,<2"),
     "solvers": ("cvxopt>=1.3.2,<2", "POT>=0.9.4,<0.10"),  # installed anyway, where they have wheels
     "text": ("torch>=2.6,<3", "transformers>=5,<6"),
 }

@@ -2,25 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
+from mimn_engine.data.appearance import Tissue
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.names import HEAT_MAP, file_stems, one_line
+from mimn_engine.data.readers.file_errors import errors_named
+from mimn_engine.data.whole_slide import Box, WholeSlide
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.patches import patch_boxes
+from mimn_engine.numerics.stains import OVERLAY, OVERLAY_OUTLINE, looks_stained
 from mimn_engine.outputs import atomic_write, check_output
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction
 
 _COLOURS = "PuOr_r"  # safe for colour-blind eyes, and neither red nor green, which are data in pictures
+_BELOW_ZERO = ("#4d5a66", "#f2f4f5")  # beside `OVERLAY` on tissue, where purple would pass for the stain
 _VALUE_COLOURS = "viridis"  # for values, which have no two sides
 _NO_PATCH, _OUTLINE = "0.82", "#ffb000"
 _PICTURE_SHOWS_THROUGH = 0.6
 _TITLE_LETTERS = 70
+_TISSUE_PIXELS = 1200  # along the longer side
+_PICTURES_JUDGED = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,54 +40,65 @@ class _Map:
     scores: np.ndarray
     positive: np.ndarray
     image: np.ndarray | None
+    image_box: Box  # where it lies
+    is_stained: bool
+    origin: np.ndarray  # where QuPath has its 0, 0
 
 
 def export_heat_maps(
-    folder: str | Path, dataset: Dataset, prediction: Prediction, class_names: Sequence[str]
+    folder: str | Path,
+    dataset: Dataset,
+    prediction: Prediction,
+    class_names: Sequence[str],
+    every_class: bool = False,
 ) -> list[Path]:
     """Write NAME_scores.png for each bag, and NAME_scores.geojson too for a slide. Returns the files.
 
     With two classes a map shows the positive one's score, and with more that of its bag's predicted class.
     For label sets there is NAME_LABEL_scores.png for each label that the bag is given, or else for its best.
+    With `every_class`, each bag has such a map for every label, or for every one of more than two classes.
     For numbers it shows the instances' values, and `class_names` may hold the name of the number.
     All share one colour scale. On a picture, the positive tiles are outlined.
     """
-    from matplotlib import colormaps
-    from matplotlib.cm import ScalarMappable
-    from matplotlib.colors import Normalize
-
     if not dataset.has_places:
         raise MimnError("Heat maps need pictures, or patches with coordinates. This data has neither.")
-    scores, views = prediction.required_scores(), list(_views(dataset, prediction, class_names))
+    prediction.required_scores()
+    views = list(_views(dataset, prediction, class_names, every_class))
+    painters = {id(view.prediction): view.prediction for view in views}.values()
+    scores = np.concatenate(
+        [each.required_scores() for each in painters if every_class] or [prediction.required_scores()]
+    )
     boxes = dataset.pictures.boxes if dataset.coordinates is None and dataset.pictures else None
     stems = file_stems([view.stem for view in views])
     files = _prepared(Path(folder), stems, (".png",) if boxes is not None else (".png", ".geojson"))
     if dataset.coordinates is not None:
         boxes = patch_boxes(dataset.bags.split(dataset.coordinates), dataset.patch_sizes_or_nan)
     assert boxes is not None
-    # A few extreme scores must not leave all the others pale.
-    if prediction.kind == "numbers":
-        colours = ScalarMappable(Normalize(*np.quantile(scores, [0.005, 0.995])), colormaps[_VALUE_COLOURS])
-    else:
-        limit = float(np.quantile(np.abs(scores), 0.995)) or 1.0
-        colours = ScalarMappable(Normalize(-limit, limit), colormaps[_COLOURS])
+    is_stained = dataset.pictures is None or _are_stained(dataset.pictures.images)
+    colours, image_of = (
+        _colour_scale(scores, prediction.kind == "numbers", is_stained),
+        lru_cache(1)(_image_of),
+    )
     for done, (view, paths) in enumerate(zip(views, files, strict=True)):
         report(done / len(views), "Drawing heat maps")
         rows, labels = dataset.bags.span(view.bag), view.prediction.instance_labels
         values, name = view.prediction.required_scores()[rows], one_line(view.name)
-        image = (
-            dataset.pictures.images[view.bag] if dataset.pictures and dataset.coordinates is None else None
-        )
+        corners = _outlines(boxes[rows])
+        low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
+        image, image_box = image_of(dataset, view.bag, (*low.tolist(), *(high - low).tolist()))
         if image is not None and labels is None:  # with no outlines, the tint alone must be readable
             image = np.repeat(image.mean(axis=2, keepdims=True).astype(np.uint8), 3, axis=2)
         shown = _Map(
             f"{one_line(dataset.bag_ids[view.bag])[:_TITLE_LETTERS]}\npredicted {one_line(view.verdict)}",
             name,
             f"{'Value' if labels is None else 'Score'} for {name}",
-            _outlines(boxes[rows]),
+            corners,
             values,
             np.zeros(len(values), bool) if labels is None else labels[rows] > 0,
             image,
+            image_box,
+            is_stained,
+            tissue.bounds[view.bag, :2] if isinstance(tissue := dataset.appearance, Tissue) else np.zeros(2),
         )
         for path, write in zip(paths, (_write_picture, _write_geojson), strict=False):
             with atomic_write(path) as scratch:
@@ -97,15 +116,55 @@ class _View(NamedTuple):
     prediction: Prediction
 
 
-def _views(dataset: Dataset, prediction: Prediction, names: Sequence[str]) -> Iterator[_View]:
-    by_label = list(map(prediction.for_class, range(len(names)))) if prediction.kind == "label sets" else []
+def _are_stained(images: Sequence[np.ndarray] | np.ndarray) -> bool:
+    sample = images[:: 1 + len(images) // _PICTURES_JUDGED]
+    return 2 * sum(map(looks_stained, sample)) > len(sample)
+
+
+def _colour_scale(scores: np.ndarray, are_values: bool, is_stained: bool) -> Any:
+    """A few extreme scores must not leave all the others pale."""
+    from matplotlib import colormaps
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import LinearSegmentedColormap, Normalize
+
+    if are_values:
+        span, name = Normalize(*np.quantile(scores, [0.005, 0.995])), _VALUE_COLOURS
+        stops = list(zip((0, 0.3, 0.65, 1), (_BELOW_ZERO[0], *OVERLAY), strict=True))
+    else:
+        limit = float(np.quantile(np.abs(scores), 0.995)) or 1.0
+        span, name = Normalize(-limit, limit), _COLOURS
+        stops = list(zip((0, 0.5, 0.5, 0.75, 1), (*_BELOW_ZERO, *OVERLAY), strict=True))
+    return ScalarMappable(
+        span, LinearSegmentedColormap.from_list("", stops) if is_stained else colormaps[name]
+    )
+
+
+def _image_of(dataset: Dataset, bag: int, box: Box) -> tuple[np.ndarray | None, Box]:
+    """The bag's picture, or the tissue in the box that its patches fill; and where that lies."""
+    if dataset.pictures and dataset.coordinates is None:
+        image = dataset.pictures.images[bag]
+        return image, (0, 0, image.shape[1], image.shape[0])
+    if dataset.tissue is None or not dataset.tissue.files[bag]:
+        return None, box
+    width, height = (max(1, round(side * _TISSUE_PIXELS / max(box[2:]))) for side in box[2:])
+    with errors_named((file := Path(dataset.tissue.files[bag])).name):
+        return WholeSlide(file).read(box, (width, height)), box
+
+
+def _views(dataset: Dataset, prediction: Prediction, names: Sequence[str], every: bool) -> Iterator[_View]:
+    is_set = prediction.kind == "label sets"
+    is_split = is_set or (every and prediction.decision.ndim == 2)
+    if is_split and prediction.class_scores is None:
+        raise MimnError("This method has no score for each class. For those, use the default method.")
+    by_label = list(map(prediction.for_class, range(len(names)))) if is_split else []
     for bag, (stem, predicted) in enumerate(zip(dataset.bag_ids, prediction.labels, strict=True)):
         if prediction.kind == "numbers":
             name = names[0] if names else "the number"
             yield _View(bag, stem, f"{predicted:.4g}", name, prediction)
         elif by_label:
-            for k in np.flatnonzero(predicted).tolist() or [int(prediction.ranking_scores[bag].argmax())]:
-                verdict = names[k] if predicted[k] else "no label"
+            given = np.flatnonzero(predicted).tolist() if is_set else [predicted]
+            for k in range(len(names)) if every else given or [int(prediction.ranking_scores[bag].argmax())]:
+                verdict = names[k] if k in given else " & ".join(names[each] for each in given) or "no label"
                 yield _View(bag, f"{stem}_{names[k]}", verdict, names[k], by_label[k])
         else:
             yield _View(bag, stem, names[predicted], names[1 if len(names) == 2 else predicted], prediction)
@@ -136,20 +195,22 @@ def _write_picture(path: Path, shown: _Map, colours: Any) -> None:
 
     figure = Figure(figsize=(7, 6), layout="compressed")
     axes = figure.add_subplot(aspect="equal", facecolor=_NO_PATCH)
-    opacity = 1.0
-    if shown.image is not None:
-        height, width = shown.image.shape[:2]
-        axes.imshow(shown.image, extent=(0, width, height, 0))
-        axes.set_axis_off()
-        opacity -= _PICTURE_SHOWS_THROUGH
     rising = np.argsort(shown.scores)  # where patches overlap, the highest score shows
-    faces = colours.to_rgba(shown.scores[rising], opacity)
+    faces = colours.to_rgba(shown.scores[rising])
+    if shown.image is not None:
+        x, y, width, height = shown.image_box
+        axes.imshow(shown.image, extent=(x, x + width, y + height, y))
+        axes.set_axis_off()
+        faces[:, 3] -= _PICTURE_SHOWS_THROUGH
     axes.add_collection(
         PolyCollection(list(shown.corners[rising]), facecolors=faces, linewidths=0, antialiased=False)
     )
     if shown.image is not None:  # a faint tint could hide the tile that decided
-        found = list(shown.corners[shown.positive])
-        axes.add_collection(PolyCollection(found, facecolors="none", edgecolors=_OUTLINE, clip_on=False))
+        found, ink = list(shown.corners[shown.positive]), OVERLAY_OUTLINE if shown.is_stained else _OUTLINE
+        width = min(1, 30 / len(shown.scores) ** 0.5)  # in points; thicker lines would fill small patches
+        axes.add_collection(
+            PolyCollection(found, facecolors="none", edgecolors=ink, linewidths=width, clip_on=False)
+        )
     (left, top), (right, bottom) = shown.corners.min(axis=(0, 1)), shown.corners.max(axis=(0, 1))
     axes.set(xlim=(left, right), ylim=(bottom, top))
     axes.set_title(shown.title, fontsize=10, parse_math=False)
@@ -159,12 +220,16 @@ def _write_picture(path: Path, shown: _Map, colours: Any) -> None:
 
 
 def _write_geojson(path: Path, shown: _Map, colours: Any) -> None:
-    """As QuPath 0.4 and later read it: tiles in pixels from the slide's top left, each with a measurement."""
+    """As QuPath 0.4 and later read it: tiles, each with a measurement.
+
+    QuPath crops a slide to its bounds, and counts pixels from their top left (see its OpenslideImageServer).
+    """
     painted = colours.to_rgba(shown.scores, bytes=True)[:, :3]
     # QuPath refuses a class without a colour. It splits a name at its colons, and refuses a blank part.
     name = ":".join(part for part in shown.class_name.split(":") if part.strip()) or "Positive"
-    classification = {"name": name, "color": list(bytes.fromhex(_OUTLINE.removeprefix("#")))}
-    columns = (shown.corners.tolist(), shown.scores.tolist(), shown.positive.tolist(), painted.tolist())
+    classification = {"name": name, "color": list(bytes.fromhex(OVERLAY[0].removeprefix("#")))}
+    outlines = shown.corners - shown.origin
+    columns = (outlines.tolist(), shown.scores.tolist(), shown.positive.tolist(), painted.tolist())
     features = [
         {
             "type": "Feature",

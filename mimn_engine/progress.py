@@ -79,3 +79,10 @@ def in_chunks(length: int, step: int, message: str | None = None) -> Iterator[sl
     for start in range(0, length, step):
         report() if message is None else report(start / length, message)
         yield slice(start, min(start + step, length))
+
+
+def duration_in_words(seconds: float) -> str:
+    """Such as "about 3 hours"."""
+    units = ((86400, "days"), (3600, "hours"), (60, "minutes"))
+    length, name = next((unit for unit in units if seconds >= 1.5 * unit[0]), (1, "seconds"))
+    return f"about {max(2, round(seconds / length)):,} {name}"

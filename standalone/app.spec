@@ -39,7 +39,7 @@ data = [
     *(each for package in PACKAGES for each in collect_data_files(package)),
     *copy_metadata("mimn-explorer", recursive=True),  # versions, and the libraries' licences
 ]
-EXTRAS = "torch transformers huggingface_hub tokenizers anndata dask distributed"
+EXTRAS = "torch transformers huggingface_hub tokenizers timm openslide anndata dask distributed"
 UNUSED = """tkinter setuptools pytest mypy rich pygments jinja2 yaml fsspec tornado matplotlib.pyplot PIL._avif
     PySide6.QtNetwork cvxopt.gsl cvxopt.glpk cvxopt.dsdp cvxopt.fftw"""
 

@@ -48,8 +48,11 @@ class StandIn:
             monkeypatch.setattr(hub, "download", self._download)
             monkeypatch.setattr(hub, "host", lambda: "hub.example")
 
-    def _encode(self, module, files, colours, depths, image, grid, patches):
+    def _encode(self, module, files, colours, *arguments):
         self.encoded += 1
+        if module == "patch_network":
+            return (arguments[0].mean(axis=(1, 2)) / 255 + self.noise).astype(np.float16)
+        _, image, grid, _ = arguments
         means = np.asarray(Image.fromarray(image).resize(grid[::-1], Image.Resampling.BOX))
         return (means.reshape(-1, 3) / 255 + self.noise).astype(np.float16)
 

@@ -9,7 +9,7 @@ from mimn_engine.extras import has_extra, how_to_add
 # The modules that cannot be imported without an extra. They run in the worker, and save nothing.
 NEED_TORCH = [
     f"mimn_engine.data.readers.encoders.{name}"
-    for name in ("picture_network", "text_network", "torch_models")
+    for name in ("patch_network", "picture_network", "text_network", "timm_network", "torch_models")
 ]
 
 

@@ -10,6 +10,7 @@ from mimn_engine.cli.output import check_outputs, notice, print_fields, print_js
 from mimn_engine.cli.reports import marks_fields, target_fields
 from mimn_engine.data.summary import Numbers, counted, decimals_for, label_counts
 from mimn_engine.data.target import Target
+from mimn_engine.errors import MimnError
 from mimn_engine.heat_maps import export_heat_maps
 from mimn_engine.predictions import bag_table, export_bag_predictions, export_instance_predictions
 from mimn_engine.saving.trained_model import load_model
@@ -30,11 +31,17 @@ def add_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         "--heat-maps", metavar="FOLDER",
         help="Also write a heat map of each slide or picture here, and each slide's GeoJSON for QuPath.",
     )  # fmt: skip
+    parser.add_argument(
+        "--every-class", action="store_true",
+        help="With --heat-maps: a map for each of many classes or labels, and not only for the predicted.",
+    )  # fmt: skip
     add_inputs(parser, argv)
 
 
 def run(args: argparse.Namespace) -> int:
     check_outputs([args.output, args.instances], [args.model, *input_paths(args)])
+    if args.every_class and not args.heat_maps:
+        raise MimnError("--every-class is for heat maps. Add --heat-maps FOLDER.")
     model = load_model(args.model)
     source = sources_of(args)[0]
     if source.is_path:  # bags without a label are the very ones to predict on
@@ -48,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
         prediction, probabilities = model.predict(dataset), model.probabilities(dataset)
         seen = model.trained_on(dataset)
         if args.heat_maps:
-            export_heat_maps(args.heat_maps, dataset, prediction, model.target.names)
+            export_heat_maps(args.heat_maps, dataset, prediction, model.target.names, args.every_class)
         if args.instances:
             export_instance_predictions(args.instances, dataset, prediction, model.class_names, seen)
         if args.output:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
-from mimn_engine.schema import saved
+from mimn_engine.schema import Fields, saved
 
 Columns = dict[str, np.ndarray]
 
@@ -40,6 +40,44 @@ class Appearance(ABC):
     @abstractmethod
     def n_bytes(self) -> int:
         """About how much room it takes in a saved file."""
+
+
+@saved("tissue")
+@dataclass(frozen=True, eq=False)
+class Tissue(Appearance):
+    """Each bag is a scanned slide, and each instance the patch of it at the instance's coordinates."""
+
+    belongs_to_bags: ClassVar[bool] = True
+
+    bounds: np.ndarray  # per bag: left, top, width and height of what was scanned; 0 without a file
+    microns: np.ndarray  # per bag, the side of a pixel at full resolution; NaN where unknown
+    files: tuple[str, ...] = ()  # per bag, a path or ""; none at all once saved, since paths are private
+
+    @staticmethod
+    def fields_to_save(declared: Fields, values: Fields) -> Fields:
+        return {name: declared[name] for name in ("bounds", "microns")}
+
+    def select(self, rows: np.ndarray, bags: np.ndarray) -> "Tissue":
+        return Tissue(
+            self.bounds[bags], self.microns[bags], self.files and tuple(self.files[k] for k in bags)
+        )
+
+    def followed_by(self, other: "Tissue") -> "Tissue":
+        ours, theirs = (each.files or ("",) * len(each.bounds) for each in (self, other))
+        return Tissue(np.r_[self.bounds, other.bounds], np.r_[self.microns, other.microns], ours + theirs)
+
+    def check(self, bags: Bags) -> None:
+        shapes = self.bounds.shape, self.microns.shape, len(self.files) or len(bags)
+        kinds = self.bounds.dtype.kind + self.microns.dtype.kind
+        if shapes != ((len(bags), 4), (len(bags),), len(bags)) or kinds != "if":
+            raise MimnError("A Dataset's tissue needs bounds, a resolution and a file for each bag.")
+
+    def columns(self, is_from_files: bool) -> Columns:
+        return {}  # the coordinates tell
+
+    @property
+    def n_bytes(self) -> int:
+        return self.bounds.nbytes + self.microns.nbytes
 
 
 @saved("pictures", version=2)

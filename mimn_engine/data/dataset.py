@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mimn_engine.data.appearance import Appearance, Cells, Pictures, Sentences
+from mimn_engine.data.appearance import Appearance, Cells, Pictures, Sentences, Tissue
 from mimn_engine.data.bags import Bags, check_values, stacked
 from mimn_engine.data.marks import NO_MARK, check_marks, count_marks, flat_marks
 from mimn_engine.data.matrices import one_below_another, selected, sha256_of
@@ -170,6 +170,12 @@ class Dataset:
     def cells(self) -> Cells | None:
         """The appearance, where instances are cells."""
         return self.appearance if isinstance(self.appearance, Cells) else None
+
+    @property
+    def tissue(self) -> Tissue | None:
+        """The appearance, where bags are slides of which some files are at hand."""
+        found = self.appearance
+        return found if isinstance(found, Tissue) and any(found.files) and self.has_places else None
 
     @property
     def has_places(self) -> bool:

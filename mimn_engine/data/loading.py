@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, Protocol
 import numpy as np
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.options import LOAD_OPTIONS, LoadOptions, checked_options, table_paths
+from mimn_engine.data.options import LOAD_OPTIONS, LoadOptions, checked_options, option_paths
 from mimn_engine.data.provenance import Origin
 from mimn_engine.data.readers.cells import file_name_text
 from mimn_engine.data.readers.file_errors import errors_named
@@ -69,7 +69,7 @@ def read(path: str | Path, reading: Reading) -> Dataset:
             raise MimnError("It is a pipe or a device. Save the data to a file first.")
         dataset = read_dataset(path, reading)
     given = {name: value for name, value in vars(reading.options).items() if value is not None}
-    tables = {name: str(Path(table).expanduser().absolute()) for name, table in table_paths(given).items()}
+    tables = {name: str(Path(table).expanduser().absolute()) for name, table in option_paths(given).items()}
     protect([path, *tables.values()], dataset.bags.instances, reading.found.files)
     name = path.name if path.is_dir() else Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name)).stem
     origin = Origin(

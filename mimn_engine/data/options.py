@@ -30,6 +30,7 @@ FEATURE_ROLES = ("feature", "category")
 SHARED_ROLES = (*FEATURE_ROLES, "ignore", "label")  # each of the others belongs to one column at most
 SEPARATORS = {"tab": "\t", ";": ";", ",": ",", "|": "|", "space": " "}
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")  # of second tables
+DEFAULT_PATCH, DEFAULT_MICRONS = 224, 0.5  # pixels, and micrometres for each: what a 20× objective gives
 DEFAULT_TILES, ENCODER_TILES, MOST_TILES = 8, 16, 64
 BUILTIN, PICTURE_ENCODER, TEXT_ENCODER = "builtin", "facebook/dinov2-small", "intfloat/e5-small-v2"
 NONE, NAMES, ALL = "none", "names", "all"  # words that some options take in place of a column or folder
@@ -57,6 +58,8 @@ class Option:
                     f"encoder must be a model's name, a folder or {BUILTIN!r}; got {value!r:.60}."
                 )
             return os.path.expanduser(name)  # noqa: PTH111 (Path would rewrite a model's name)
+        if self.name == "slides" and not (isinstance(value, str | os.PathLike) and str(value)):
+            raise MimnError(f"slides must be a folder's path; got {value!r:.60}.")
         if not self.spellings:
             return value
         if not isinstance(value, Hashable) or value not in self.spellings:
@@ -241,6 +244,35 @@ class LoadOptions:
             spellings={count: count for count in range(1, MOST_TILES + 1)},
         ),
     ] = None
+    microns_per_pixel: Annotated[
+        float | None,
+        Option(
+            "Resolution",
+            "MICRONS",
+            f"The resolution at which whole slides are cut into patches (default: {DEFAULT_MICRONS}).",
+            float,
+            offered={size: f"{size:g} µm a pixel ({10 / size:g}×)" for size in (0.25, 0.5, 1.0, 2.0)},
+        ),
+    ] = None
+    patch_size: Annotated[
+        int | None,
+        Option(
+            "Patch size",
+            "PIXELS",
+            f"The side of the patches that whole slides are cut into (default: {DEFAULT_PATCH}).",
+            int,
+            offered={side: f"{side} pixels" for side in (112, 224, 256, 448, 512)},
+            spellings={side: side for side in range(16, 1025)},
+        ),
+    ] = None
+    slides: Annotated[
+        str | os.PathLike[str] | None,
+        Option(
+            "Slide files",
+            "FOLDER",
+            "The folder of the slides that the features came from, to show the tissue under the scores.",
+        ),
+    ] = None
     white: Annotated[
         float | None,
         Option(
@@ -293,6 +325,11 @@ def table_paths(options: Mapping[str, Any]) -> dict[str, str]:
         for name, path in paths.items()
         if name == "labels" or path.casefold().endswith(TABLE_SUFFIXES)
     }
+
+
+def option_paths(options: Mapping[str, Any]) -> dict[str, str]:
+    """`table_paths`, and the folder of slides."""
+    return table_paths(options) | ({"slides": str(options["slides"])} if options.get("slides") else {})
 
 
 def places_of(key: str | int, names: Sequence[str]) -> list[int]:

@@ -88,3 +88,14 @@ def check_same_encoder(recipe: Mapping[str, Any], of_model: Mapping[str, Any]) -
             else f"The model's data was read with encoder={wanted!r}, and this with {used!r}, which "
             "gives other features. Leave the encoder to the model, or train the model again."
         )
+
+
+def check_cut_alike(recipe: Mapping[str, Any], of_model: Mapping[str, Any]) -> None:
+    """A picture's tiles and a slide's patches have features of the same names and another meaning."""
+    if "tiles" in of_model and "patch_size" in recipe:
+        raise MimnError(
+            "The model was trained on pictures, and this is a whole slide. Train one on slides, or give "
+            f"tiles={of_model['tiles']} to take a TIFF for one picture."
+        )
+    if "patch_size" in of_model and "tiles" in recipe:
+        raise MimnError("The model was trained on whole slides, and these are pictures. Give it slide files.")

@@ -60,7 +60,8 @@ def _same_bags(whole: Dataset, dataset: Dataset) -> Dataset:
 
 
 def _has_same_instances(first: Dataset, second: Dataset) -> bool:
-    ours, theirs = (np.empty(0) if each.pictures is None else each.pictures.boxes for each in (first, second))
+    places = (each.pictures.boxes if each.pictures else each.coordinates for each in (first, second))
+    ours, theirs = (np.empty(0) if each is None else each for each in places)
     return np.array_equal(first.bags.offsets, second.bags.offsets) and np.array_equal(ours, theirs)
 
 

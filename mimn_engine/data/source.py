@@ -11,10 +11,11 @@ from typing import Any
 from mimn_engine.data.benchmarks.catalogue import BENCHMARKS
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.generators import GENERATORS
-from mimn_engine.data.options import BUILTIN, checked_options, table_paths
+from mimn_engine.data.options import BUILTIN, checked_options, option_paths
 from mimn_engine.data.provenance import Precedent
 from mimn_engine.data.questions import NeedsChoice
 from mimn_engine.errors import MimnError
+from mimn_engine.extras import has_extra, how_to_add
 from mimn_engine.schema import saved
 
 
@@ -51,10 +52,10 @@ class Source:
         return cls(f"{os.curdir}{os.sep}{location}" if is_shadowed else location)
 
     def with_paths(self, change: Callable[[str], str]) -> "Source":
-        """With the path of its data, and those of its tables and its encoder, changed."""
+        """With the path of its data, and those of its tables, its slides and its encoder, changed."""
         if not self.is_path:
             return self
-        tables = {name: change(path) for name, path in table_paths(self.options).items()}
+        tables = {name: change(path) for name, path in option_paths(self.options).items()}
         if (encoder := str(self.options.get("encoder", BUILTIN))) != BUILTIN and (
             Path(encoder).is_absolute() or os.path.isdir(encoder)  # noqa: PTH112
         ):
@@ -97,6 +98,16 @@ class Source:
         """As `open`, but the very data that had this checksum when it was saved; None if that is gone."""
         from mimn_engine.data.rereading import earlier_readings
 
+        if (slides := self.options.get("slides")) and not (Path(slides).is_dir() and has_extra("slides")):
+            options = {name: value for name, value in self.options.items() if name != "slides"}
+            found = replace(self, options=options).open_saved(checksum, features, recipe)
+            cause = (
+                f"{slides} is not there."
+                if has_extra("slides")
+                else f"it needs OpenSlide. {how_to_add('slides')}"
+            )
+            notice = f"No tissue is shown, and heat maps ignore the slides' bounds, as {cause}"
+            return found and replace(found, notices=(*found.notices, notice)).read_from(found.origin)
         readings = self._todays_readings(features, recipe)
         if self.is_path:
             readings = chain(

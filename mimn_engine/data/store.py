@@ -56,12 +56,19 @@ def store_folder() -> Path:
 
 
 def stored(
-    files: Sequence[Path], shape: tuple[int, int], dtype: np.dtype, blocks: Iterable[np.ndarray]
+    files: Sequence[Path],
+    shape: tuple[int, int],
+    dtype: np.dtype,
+    blocks: Iterable[np.ndarray],
+    made_by: str = "",
 ) -> StoredMatrix:
-    """The matrix of these files' `blocks`, which are read only if a file has changed since the last time."""
+    """The matrix of these files' `blocks`, which are read only if a file has changed since the last time.
+
+    `made_by` stands for all else that the values depend on, such as an encoder.
+    """
     size, source = math.prod(shape) * dtype.itemsize, _hashed([file.resolve() for file in files])
     stamps = [(found.st_size, found.st_mtime_ns, found.st_ctime_ns) for found in map(Path.stat, files)]
-    path = store_folder() / f"{source}-{_hashed([stamps, shape, dtype.str])}{_SUFFIX}"
+    path = store_folder() / f"{source}-{_hashed([stamps, shape, dtype.str, made_by])}{_SUFFIX}"
     if not (path.is_file() and path.stat().st_size == size):
         _make_room(size, outdated=source)
         with atomic_write(path) as scratch, _disk_errors_reported(size), scratch.open("wb") as file:

@@ -11,7 +11,7 @@ from mimn_engine.data.bags import Bags
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.chunks import bag_batches
 from mimn_engine.numerics.threads import thread_count
-from mimn_engine.progress import stage
+from mimn_engine.progress import duration_in_words, stage
 
 _BATCH_PAIRS = 1 << 22
 _FEWEST_IN_BATCH = 200  # bags, since every batch prepares the others anew
@@ -78,10 +78,3 @@ def foretold() -> Iterator[None]:
 def announced(job: str, seconds: float) -> str:
     """A job's progress message, with its duration if that is long."""
     return job if seconds < 60 else f"{job}: {duration_in_words(seconds)} in all"
-
-
-def duration_in_words(seconds: float) -> str:
-    """Such as "about 3 hours"."""
-    units = ((86400, "days"), (3600, "hours"), (60, "minutes"))
-    length, name = next((unit for unit in units if seconds >= 1.5 * unit[0]), (1, "seconds"))
-    return f"about {max(2, round(seconds / length)):,} {name}"

@@ -11,7 +11,7 @@ import numpy as np
 from mimn_engine.data.classes import class_key, leaning, natural_order
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.matrices import transformed
-from mimn_engine.data.provenance import Precedent, check_same_encoder, options_in
+from mimn_engine.data.provenance import Precedent, check_cut_alike, check_same_encoder, options_in
 from mimn_engine.data.questions import listed
 from mimn_engine.data.target import Target
 from mimn_engine.errors import MimnError
@@ -34,6 +34,7 @@ def match_reading(
         from mimn_engine.data.rereading import read_like  # its patterns are slow to compile
 
         dataset = read_like(dataset, Precedent(frozenset(wanted or ()), recipe))
+    check_cut_alike(dataset.recipe or {}, recipe)
     check_same_encoder(dataset.recipe or {}, recipe)
     if differences := options_in(_differences(dataset, recipe)):  # as the user asked
         settings = listed(f"{name}={value!r}" for name, value in differences.items())

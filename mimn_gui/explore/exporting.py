@@ -21,6 +21,7 @@ from mimn_gui.kit.runner import Runner
 from mimn_gui.kit.writer import Writer
 
 _TABLE = {".csv": "CSV table"}
+_PREDICTED, _EVERY = "The Predicted", "All"
 
 
 class Exporting(QObject):
@@ -100,8 +101,17 @@ class Exporting(QObject):
         def write(folder: str) -> None:
             from mimn_engine.heat_maps import export_heat_maps
 
-            export_heat_maps(folder, dataset, unseen or model.predict(dataset), model.target.names)
+            prediction = unseen or model.predict(dataset)
+            export_heat_maps(folder, dataset, prediction, model.target.names, wanted == _EVERY)
 
+        wanted = _PREDICTED
+        if model.target.is_many_classes or model.target.is_label_sets:
+            question = (
+                f"Write maps for what each bag is predicted to be, or for all {len(model.target.names)}?"
+            )
+            wanted = prompts.ask(self._window, question, _PREDICTED, _EVERY)
+        if not wanted:
+            return
         if folder := prompts.folder_to_open(self._window, "Choose a folder for the heat maps"):
             self._writer.write(folder, lambda: write(folder))
 

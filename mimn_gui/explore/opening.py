@@ -9,10 +9,11 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QWidget
 
 from mimn_engine.data.questions import NeedsChoice, in_the_windows_words
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.saving.trained_model import TrainedModel, load_model
-from mimn_gui.explore.state.data import DataChoice
+from mimn_gui.explore.state.data import Data, DataChoice
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.marks import Marks
 from mimn_gui.explore.state.model_state import ModelState
@@ -83,6 +84,46 @@ class Opening(QObject):
     def ask_for_folder(self) -> None:
         if path := prompts.folder_to_open(self._window, "Open a folder of slides or pictures"):
             self.open_data(path)
+
+    @property
+    def takes_slide_files(self) -> bool:
+        """Whether the data on show is features from files, with coordinates on slides."""
+        data = self._explorer.data.current
+        is_raw = "patch_size" in (data.original.recipe or {})
+        is_from_files = data.choice.source is not None and data.choice.source.is_path
+        return is_from_files and data.dataset.coordinates is not None and not is_raw
+
+    def ask_for_slide_files(self) -> None:
+        """The features are not read again, and the models stay."""
+        data = self._explorer.data.current
+
+        def match() -> Dataset:
+            from mimn_engine.data.readers.whole_slides.matching import with_tissue
+
+            found, notices = with_tissue(data.original, folder)
+            origin = replace(found.origin, options=(found.origin.options or {}) | {"slides": folder})
+            return replace(found, notices=tuple(notices)).read_from(origin)
+
+        if folder := prompts.folder_to_open(self._window, "Choose the folder of the slide files"):
+            self.runner.start(match, lambda dataset: self._show_tissue(data, dataset, folder))
+
+    def _show_tissue(self, before: Data, dataset: Dataset, folder: str) -> None:
+        explorer, source = self._explorer, before.choice.source
+        if explorer.data.current is not before or source is None:
+            return
+        source, look = replace(source, options=source.options | {"slides": folder}), explorer.look.current
+        runs = {model: run for model in explorer.models if (run := model.current_run) and run.finished}
+        applied = next((run.trained_model() for run in runs.values() if run.applied), None)
+
+        def shown() -> None:
+            for model, run in runs.items():
+                model.adopt(run.trained_model(), None if run.applied else run.steps, run.choice)
+            explorer.look.restore(replace(look, view="slide"))
+            if applied is None:
+                preferences.remember_file(source)
+
+        choice = replace(before.choice, source=source)
+        explorer.data.open(choice, shown, opened=dataset, checksum=before.checksum, model=applied)
 
     def open_sample(self, name: str) -> None:
         self._explorer.data.open(DataChoice(Source(name)))

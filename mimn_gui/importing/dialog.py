@@ -211,7 +211,13 @@ class ImportDialog(QDialog):
         self.progress.show_share(fraction)
         if message:
             self._status.setText(message + "…")
-        if (preview := self._unshown) and "tiles" in preview.taken and preview.taken["encoder"] != BUILTIN:
+        preview = self._unshown
+        taken = preview.taken if preview else {}
+        if (
+            preview
+            and "encoder" in taken
+            and ("patch_size" in taken or ("tiles" in taken and taken["encoder"] != BUILTIN))
+        ):
             self._unshown = None  # an encoder takes minutes, in which the user may want another
             self._show(_Outcome(preview))
 

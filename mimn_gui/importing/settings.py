@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QInputDialog, QWidget
 
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.data.options import ALL, LOAD_OPTIONS, NAMES, NONE, table_paths
+from mimn_engine.data.options import ALL, LOAD_OPTIONS, NAMES, NONE, option_paths
 from mimn_engine.data.readers.reading import Preview
 from mimn_gui.kit import prompts
 from mimn_gui.kit.widgets import Chooser, button, label, row, tool_button
@@ -52,14 +52,14 @@ class ImportSettings(QWidget):
         self.show_choices(Preview(), None, {})
 
     def show_choices(self, preview: Preview, dataset: Dataset | None, options: dict[str, Any]) -> None:
-        choices = _choices(preview, dataset)
+        choices = _choices(preview, dataset, options)
         values: dict[str, Any] = preview.taken | options
         if dataset and dataset.target.is_two_classes:
             values["positive_class"] = dataset.class_names[1]
         for name, chooser in self.choosers.items():
             given: Any = values.get(name)
             given = _OPTIONS[name].spellings.get(given, given)
-            is_path = name in table_paths(options) or (name == "encoder" and given)
+            is_path = name in option_paths(options) or (name == "encoder" and given)
             title = Path(given).name if is_path else str(given)
             value = "" if given is None else str(given)
             offered = choices.get(name, {})
@@ -77,7 +77,7 @@ class ImportSettings(QWidget):
         if value == _FROM_A_TABLE:
             value = self._ask_for_table(name)
         elif value == _FROM_A_FOLDER:
-            value = prompts.folder_to_open(self, "Choose the encoder's folder")
+            value = prompts.folder_to_open(self, f"Choose the folder of the {_OPTIONS[name].title.lower()}")
         elif value == _FROM_THE_HUB:
             text = "The model's name on the Hugging Face Hub, such as microsoft/resnet-50:"
             value = QInputDialog.getText(self, "Encoder", text)[0].strip()
@@ -100,7 +100,7 @@ class ImportSettings(QWidget):
         self._on_change("roles", dict.fromkeys(self._left_out, "feature"))
 
 
-def _choices(preview: Preview, dataset: Dataset | None) -> dict[str, dict[str, str]]:
+def _choices(preview: Preview, dataset: Dataset | None, options: dict[str, Any]) -> dict[str, dict[str, str]]:
     """For each option that means something for the file, its values with titles, the default first."""
     found = preview.offers
     choices = {
@@ -127,6 +127,9 @@ def _choices(preview: Preview, dataset: Dataset | None) -> dict[str, dict[str, s
             _FROM_THE_HUB: "Another model…",
             _FROM_A_FOLDER: "From a folder…",
         }
+    if "slides" in found:
+        beside = "Among the features" if dataset and dataset.tissue and "slides" not in options else "None"
+        choices["slides"] = {"": beside, _FROM_A_FOLDER: "From a folder…"}
     if found.get("subfolder"):
         choices["subfolder"] = _AUTOMATIC | found["subfolder"] | {ALL: "All: other bags"}
     if found.get("bag_column"):

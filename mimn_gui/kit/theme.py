@@ -45,9 +45,14 @@ class Theme:
 
     def shades(self, count: int) -> tuple[str, ...]:
         """So many even steps along `ramp`."""
-        last = len(self.ramp) - 1
-        places = (divmod(step * last / (count - 1), 1) for step in range(count))
-        return tuple(_mixed(self.ramp[int(k)], self.ramp[min(int(k) + 1, last)], way) for k, way in places)
+        return shades_of(self.ramp, count)
+
+
+def shades_of(ramp: tuple[str, ...], count: int) -> tuple[str, ...]:
+    """So many even steps along these colours."""
+    last = len(ramp) - 1
+    places = (divmod(step * last / (count - 1), 1) for step in range(count))
+    return tuple(_mixed(ramp[int(k)], ramp[min(int(k) + 1, last)], way) for k, way in places)
 
 
 def _mixed(first: str, second: str, share: float) -> str:

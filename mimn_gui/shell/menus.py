@@ -115,6 +115,13 @@ class Menus(QObject):
         window, opening, saving = self._window, self._window.opening, self._window.saving
         self._add(menu, "&Open…", "Ctrl+O", window.ask_to_open)
         self._add(menu, "Open &Folder…", "Ctrl+Shift+O", opening.ask_for_folder)
+        self._add(
+            menu,
+            "Show Tiss&ue from Slide Files…",
+            "",
+            opening.ask_for_slide_files,
+            lambda: opening.takes_slide_files,
+        )
         samples = menu.addMenu("Open Sa&mple")
         for name in sorted(GENERATORS, key=lambda name: name != "digits"):
             self._add(samples, GENERATORS[name].title, "", partial(opening.open_sample, name))

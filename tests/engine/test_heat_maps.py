@@ -10,7 +10,8 @@ from mimn_engine import MimnError, load, make_gaussian_bags, make_slides
 from mimn_engine.cli import main
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
-from mimn_engine.heat_maps import export_heat_maps
+from mimn_engine.heat_maps import _colour_scale, export_heat_maps
+from mimn_engine.numerics.stains import looks_stained
 from mimn_engine.results import Prediction
 from tests.data_files import write_pictures
 
@@ -39,7 +40,7 @@ def test_geojson_has_a_tile_for_each_patch_under_a_safe_name(tmp_path):
     ]
     assert [tile["properties"].get("classification") for tile in first] == [
         None,
-        {"name": "tumour", "color": [255, 176, 0]},
+        {"name": "tumour", "color": [0, 168, 67]},
         None,
         None,
     ]
@@ -108,3 +109,23 @@ def test_what_cannot_be_drawn_is_refused_before_anything_is_written(tmp_path):
         with pytest.raises(MimnError, match=cause):
             export_heat_maps(tmp_path / "maps", data, Prediction(np.zeros(4)), data.class_names)
     assert not (tmp_path / "maps").exists()
+
+
+def test_many_classes_can_have_a_map_for_each(tmp_path):
+    by_class, names = (SCORES, -SCORES, 2 * SCORES), ("ash", "birch", "cedar")
+    prediction = Prediction(np.eye(3)[[2, 0]], SCORES, np.array([0, 3, 0, 0, 0]), None, by_class)
+    files = export_heat_maps(tmp_path, replace(SLIDES, bag_ids=["a", "b"]), prediction, names, True)
+    assert [file.stem for file in files[::2]] == [f"{bag}_{name}_scores" for bag in "ab" for name in names]
+    tiles = [json.loads(file.read_text())["features"][1]["properties"] for file in files[1:6:2]]
+    assert [tile["measurements"] for tile in tiles] == [
+        {f"Score for {name}": scores[1]} for name, scores in zip(names, by_class, strict=True)
+    ]
+    assert ["classification" in tile for tile in tiles] == [False, False, True]
+
+
+@pytest.mark.parametrize(("colour", "is_stained"), [((220, 150, 200), True), ((90, 160, 70), False)])
+def test_no_score_is_purple_on_stained_tissue(tmp_path, colour, is_stained):
+    image = np.full((8, 8, 3), colour, np.uint8)
+    assert looks_stained(image) == is_stained and not looks_stained(np.full((8, 8, 3), 90, np.uint8))
+    painted = _colour_scale(SCORES, False, is_stained).to_rgba(np.linspace(-2, 2, 41), bytes=True)
+    assert any(looks_stained(each[None, None, :3]) for each in painted) != is_stained

@@ -59,6 +59,7 @@ from tests.gui.networks import check_network
 from tests.gui.other_targets import slides_with
 from tests.gui.walk_compare import check_compare, use_compare
 from tests.own_folders import own_folders
+from tests.pyramids import write_cohort
 
 TOP = QModelIndex()
 TYPED = ("a", " ", "\n", "**", "$", "$$", "x_1", "\\frac", "- ", "<b>", "ρ")
@@ -89,6 +90,7 @@ class Walker:
         )
         self.log, self.checked, self._methods = [], Counter(), {}
         write_pictures(folder / "pictures", per_class=4)
+        write_cohort(folder / "scans")
         patch(encoder_choice, "has_extra", lambda extra: False)
         patch(fetching, "download", offline)
         save_dataset(make_gaussian_bags(n_bags=16), folder / "plane.csv")
@@ -143,6 +145,7 @@ class Walker:
             self.method: 3,
             self.scrub: 2,
             self.own_pictures: 0.5,
+            self.whole_slides: 0.5,
             self.other_target: 3,
             self.slides_with_other_target: 0.5,
         }
@@ -341,6 +344,13 @@ class Walker:
         self.app.look.change(view=self.rng.choice(["gallery", "pictures"]), colour="score")
         return self.method()
 
+    def whole_slides(self):
+        """Without the extra, this is a refusal."""
+        self.app.data.open(DataChoice(Source(str(self.folder / "scans"), {"patch_size": 32})))
+        self.app.until(lambda: not self.app.data.loader.busy)
+        self.app.look.change(view=self.rng.choice(["gallery", "slide"]), colour="score")
+        return self.method()
+
     def scrub(self):
         scrubber = self.app.transport.scrubber
         scrubber.setValue(self.rng.randint(0, scrubber.maximum()))
@@ -537,6 +547,10 @@ class Walker:
                 ringed == believed if len(layers) == 2 and len(rows) <= MOST_MARKERS else ringed <= believed
             )
             self.checked["beliefs"] += 1
+        if shown.view == "slide" and (tissue := shown.data.dataset.tissue):
+            assert {region.file for region, _ in canvas.tissue.items} <= {tissue.files[shown.selected]}
+            assert range(len(shown.data.owner))[bags.span(shown.selected)] == canvas.rows
+            self.checked["tissue"] += 1
         if shown.view == "gallery" and shown.scores is not None:
             best = np.sort(shown.scores[shown.listed_rows])[::-1]
             np.testing.assert_array_equal(shown.scores[canvas.sheet.rows], best[: len(canvas.sheet.rows)])

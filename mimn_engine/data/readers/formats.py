@@ -29,8 +29,8 @@ _SPARSE_ROW = re.compile(
     rb"|([^,]+,){3}\s*(?!\d\d:\d\d$)\d+:[-+.\de]+(\s*,\s*\d+:[-+.\de]+)*+[\s,]*$",
     re.IGNORECASE,
 )
-# These would pass for HDF5, a picture or text, and be misread.
-_LOOKALIKES = (".loom", ".svs", ".ndpi", ".scn", ".bif", ".fcs")
+# These would pass for HDF5 or text, and be misread.
+_LOOKALIKES = (".loom", ".fcs")
 _SAVE_AS_NPZ = (
     "which can run code and so is never opened. If you trust it, load it in Python and save plain arrays: "
 )

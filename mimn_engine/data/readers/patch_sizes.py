@@ -56,7 +56,7 @@ def with_patch_sizes(dataset: Dataset, sizes: np.ndarray, names: list[str], read
     """The data with each bag's stated size, where that suits its coordinates. A notice names the others."""
     if dataset.coordinates is None:
         return dataset
-    in_pixels = [not _counts_patches(places) for places in dataset.bags.split(dataset.coordinates)]
+    in_pixels = [not counts_patches(places) for places in dataset.bags.split(dataset.coordinates)]
     usable = np.isfinite(sizes) & (sizes > 0) & ((sizes <= 1) | in_pixels)
     if not usable.all():
         reading.note(
@@ -66,7 +66,7 @@ def with_patch_sizes(dataset: Dataset, sizes: np.ndarray, names: list[str], read
     return replace(dataset, patch_sizes=np.where(usable, sizes, np.nan) if usable.any() else None)
 
 
-def _counts_patches(places: np.ndarray) -> bool:
+def counts_patches(places: np.ndarray) -> bool:
     """Whether these are columns and rows of a grid: in pixels, most patches are not one apart."""
     steps = np.concatenate([np.diff(np.unique(axis)) for axis in places.T])
     return bool(len(steps) and np.median(steps) <= 1 and np.ptp(places, axis=0).max() < len(places))

@@ -91,7 +91,7 @@ class PictureFiles:
     def _described(self, picture: _Decoded) -> _Decoded:
         if self.encoder is None:
             picture.features = np.concatenate(
-                [_colour_and_texture(page, self.tiles) for page in picture.pages]
+                [colour_and_texture(page, self.tiles) for page in picture.pages]
             )
         return picture
 
@@ -134,7 +134,7 @@ class PictureFiles:
         else:
             pages = [(page, _grid(page, self.tiles)) for picture in pictures for page in picture.pages]
             features, origin = self.encoder.features(pages)
-            names = tuple(f"channel {number + 1}" for number in range(features.shape[1]))
+            names = channel_names(features.shape[1])
             made_from = {hashlib.sha256(features.data).digest(): origin}
         return Dataset(
             Bags.from_sizes(features, [len(tiles) for tiles in boxes]),
@@ -199,7 +199,13 @@ def _sheet(pages: np.ndarray, tiles: int) -> tuple[np.ndarray, np.ndarray]:
     return sheet, np.concatenate(boxes)
 
 
-def _colour_and_texture(image: np.ndarray, tiles: int) -> np.ndarray:
+def channel_names(count: int) -> tuple[str, ...]:
+    """The names of an encoder's features."""
+    return tuple(f"channel {number + 1}" for number in range(count))
+
+
+def colour_and_texture(image: np.ndarray, tiles: int) -> np.ndarray:
+    """Tiles × `FEATURE_NAMES`."""
     shape, (tops, lefts) = image.shape[:2], _edges(image, tiles)
     planes = np.empty((len(FEATURE_NAMES), *shape), np.float32)
     planes[:3] = (_OPPONENT_COLOURS @ image.reshape(-1, 3).T.astype(np.float32)).reshape(3, *shape)

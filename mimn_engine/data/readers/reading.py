@@ -43,6 +43,7 @@ class Findings:
     notices: list[str] = field(default_factory=list)
     advice: str = ""  # the last notice, as it may end in a command
     files: list[Path] = field(default_factory=list)  # a folder's bags and the second tables
+    slide_folder: Path | None = None  # the folder of features, if it holds slide files too
 
     @property
     def has_table(self) -> bool:

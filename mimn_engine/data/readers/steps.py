@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from mimn_engine.data.appearance import Tissue
 from mimn_engine.data.copies import copies_notice
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.options import FEATURE_ROLES
@@ -23,6 +24,7 @@ from mimn_engine.data.readers.bag_facts.merging import merged
 from mimn_engine.data.readers.bag_facts.targets import with_target
 from mimn_engine.data.readers.formats import format_of
 from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.readers.slide_formats import is_whole_slide
 from mimn_engine.data.readers.values import checked_values
 from mimn_engine.data.wild_values import wild_notice
 from mimn_engine.errors import MimnError
@@ -40,6 +42,7 @@ _READERS = {
     "npz": ("numpy_files", "read_npz"),
     "picture": ("pictures", "read_picture"),
     "svmlight": ("svmlight", "read_svmlight"),
+    "whole slide": ("whole_slides.reader", "read_whole_slide"),
     "workbook": ("workbook", "read_workbook"),
 }
 _DEEPEST_PACKING = 2
@@ -63,12 +66,14 @@ def read_dataset(path: Path, reading: Reading) -> Dataset:
     dataset = _with_covariates(dataset, reading)
     record_roles(reading)
     dataset = checked_values(dataset, reading)
+    dataset = _with_slide_files(dataset, reading)
     notices = [*reading.found.notices, copies_notice(dataset), wild_notice(dataset), reading.found.advice]
     return replace(dataset, notices=tuple(dict.fromkeys(filter(None, notices))))
 
 
 def _bags_and_facts(path: Path, reading: Reading, depth: int = 0) -> Dataset:
-    kind = "folder" if path.is_dir() else format_of(path)
+    is_slide = not path.is_dir() and is_whole_slide(path, tiffs_too=reading.options.tiles is None)
+    kind = "folder" if path.is_dir() else "whole slide" if is_slide else format_of(path)
     if kind not in _READERS:
         if depth == _DEEPEST_PACKING:
             raise MimnError("It is packed several times over. Unpack it first.")
@@ -95,6 +100,29 @@ def _bags_and_facts(path: Path, reading: Reading, depth: int = 0) -> Dataset:
 
         join_tables(content.bag_ids, reading, [])
     return content
+
+
+def _with_slide_files(dataset: Dataset, reading: Reading) -> Dataset:
+    """Those of the folder that is named, or else those that lie among the features."""
+    if isinstance(tissue := dataset.appearance, Tissue):
+        if all(Path(file).exists() for file in tissue.files):
+            return dataset
+        reading.note("The slides are packed, so their tissue cannot be shown. Unpack them.")
+        return replace(dataset, appearance=replace(tissue, files=()))
+    if dataset.coordinates is not None:
+        reading.preview.offer("slides")
+    if (folder := reading.options.slides or reading.found.slide_folder) is None:
+        return dataset
+    from mimn_engine.data.readers.whole_slides.matching import with_tissue
+
+    try:
+        dataset, notices = with_tissue(dataset, folder)
+    except MimnError as error:
+        if reading.options.slides:
+            raise
+        notices = [f"The slide files among the features are not shown. {error}"]
+    reading.found.notices += notices
+    return dataset
 
 
 def _with_covariates(dataset: Dataset, reading: Reading) -> Dataset:

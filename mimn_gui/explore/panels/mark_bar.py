@@ -7,10 +7,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QFrame, QLabel
 
-from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.summary import counted
+from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.look import BRUSHES
+from mimn_gui.explore.state.slide_regions import SlideRegions, patch_region
 from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.widgets import STRETCH, Line, column, label, named, row, set_role, tool_button
@@ -59,7 +60,14 @@ class MarkBar(QFrame):
             spacing=3,
         )
         self.setLayout(row(self.tile, column(buttons, self.message, spacing=2), margin=4, grow=1))
-        Follower(self, self.draw, explorer.panes.shown_changed, explorer.marking.changed, asking.changed)
+        self._regions = SlideRegions(self)
+        changes = (
+            explorer.panes.shown_changed,
+            explorer.marking.changed,
+            asking.changed,
+            self._regions.arrived,
+        )
+        Follower(self, self.draw, *changes)
 
     def draw(self) -> None:
         explorer = self._explorer
@@ -85,7 +93,7 @@ class MarkBar(QFrame):
         words = "" if asking.row is None else shown.quoted_sentence(asking.row, _QUOTED)
         self.message.setText(problem or words or self._standing())
         set_role(self.message, "error" if explorer.marking.refusal else "muted")
-        self._show_tile(explorer.data.current.dataset, asking.row)
+        self._show_tile(explorer.data.current, asking.row)
 
     def _use(self, name: str) -> None:
         marking, look = self._explorer.marking, self._explorer.look
@@ -111,17 +119,23 @@ class MarkBar(QFrame):
             return "Each answer is a mark, from which the model learns."
         return "Show the model what you know: choose a brush, then click or drag over instances."
 
-    def _show_tile(self, dataset: Dataset, instance: int | None) -> None:
+    def _show_tile(self, data: Data, instance: int | None) -> None:
         """The view may fade it, or show it as a point."""
-        pictures, side = dataset.pictures, round(_TILE_PIXELS * theme.current().scale)
-        self.tile.setVisible(self._explorer.asking.active and pictures is not None)
+        dataset, side = data.dataset, round(_TILE_PIXELS * theme.current().scale)
+        self.tile.setVisible(self._explorer.asking.active and bool(dataset.pictures or dataset.tissue))
         self.tile.setFixedSize(side, side)
-        if pictures is None or instance is None:
+        if instance is None or (pixels := self._pixels_of(data, instance, side)) is None:
             self.tile.clear()
             return
-        left, top, width, height = pictures.boxes[instance].tolist()
-        pixels = np.ascontiguousarray(
-            pictures.images[dataset.bags.bag_of(instance)][top : top + height, left : left + width]
-        )
+        (height, width), pixels = pixels.shape[:2], np.ascontiguousarray(pixels)
         image = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
         self.tile.setPixmap(QPixmap.fromImage(image.scaled(side, side, Qt.AspectRatioMode.KeepAspectRatio)))
+
+    def _pixels_of(self, data: Data, instance: int, side: int) -> np.ndarray | None:
+        if region := patch_region(data, instance, side):
+            self._regions.want([region])
+            return self._regions.get(region)
+        if (pictures := data.dataset.pictures) is None:
+            return None
+        left, top, width, height = pictures.boxes[instance].tolist()
+        return pictures.images[data.owner[instance]][top : top + height, left : left + width]

@@ -10,7 +10,7 @@ from mimn_gui.explore.panels.score_lines import figures
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.look import DISTANCE_VIEWS
 from mimn_gui.explore.state.model_state import ModelState
-from mimn_gui.explore.state.view_kinds import VIEWS
+from mimn_gui.explore.state.view_kinds import VIEWS, canvas_of
 from mimn_gui.explore.views.canvas import Canvas
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import STRETCH, Line, button, column, framed, label, row, set_role, tool_button
@@ -45,11 +45,11 @@ class Pane(QFrame):
 
     @property
     def has_canvas(self) -> bool:
-        return VIEWS[self.model.shown.view].canvas in self._canvases
+        return canvas_of(self.model.shown.view, self.model.shown.data.dataset) in self._canvases
 
     def canvas(self, view: str | None = None) -> Canvas:
         """The canvas of a view, by default of the one on show. Each is built when first needed."""
-        kind = VIEWS[view or self.model.shown.view].canvas
+        kind = canvas_of(view or self.model.shown.view, self.model.shown.data.dataset)
         if kind not in self._canvases:
             canvas = resolve_name(f"mimn_gui.explore.views.{kind}")(self._explorer, self.model)
             canvas.viewport().installEventFilter(self)

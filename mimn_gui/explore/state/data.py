@@ -22,6 +22,7 @@ from mimn_engine.numerics.feature_space import FeatureSpace
 from mimn_engine.numerics.instance_measures import InstanceMeasures, KnownInstances
 from mimn_engine.numerics.intervals import balanced_count, design_effect, wilson_interval
 from mimn_engine.numerics.measures import leading_measure_for
+from mimn_engine.numerics.patches import patch_boxes
 from mimn_engine.numerics.projection import Plane, plane_of
 from mimn_engine.numerics.scores import Scores, score
 from mimn_engine.numerics.word_scores import Vocabulary
@@ -140,6 +141,21 @@ class Data:
     def trained_on(self) -> np.ndarray:
         """Per bag."""
         return np.isin(np.arange(len(self.held_out)), self.parts["train"].bags)
+
+    def patch_side(self, bag: int) -> float:
+        """In the units of the coordinates: as stated, or else guessed from their spacing."""
+        if bag not in self._patch_sides:
+            coordinates = self.dataset.coordinates
+            assert coordinates is not None
+            boxes = patch_boxes(
+                [coordinates[self.dataset.bags.span(bag)]], self.dataset.patch_sizes_or_nan[[bag]]
+            )
+            self._patch_sides[bag] = float(boxes[0, 2])
+        return self._patch_sides[bag]
+
+    @cached_property
+    def _patch_sides(self) -> dict[int, float]:
+        return {}
 
     @cached_property
     def holds_out_its_own(self) -> bool:

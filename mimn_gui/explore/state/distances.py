@@ -10,7 +10,7 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.matrices import is_beyond_memory
 from mimn_engine.numerics.scaling import Scaling
-from mimn_engine.progress import taking_turns
+from mimn_engine.progress import duration_in_words, taking_turns
 from mimn_engine.settings import MethodSettings
 from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.model_state import ModelState
@@ -161,7 +161,7 @@ def _matrix(measure: Measure, most_seconds: float) -> Matrix | str:
     """The matrix, or how long it would take if that is too long."""
     from mimn_engine.dissimilarity.bag_map import bag_map  # these import SciPy
     from mimn_engine.dissimilarity.distances import bag_distances, estimated_seconds
-    from mimn_engine.numerics.durations import duration_in_words, foretold
+    from mimn_engine.numerics.durations import foretold
 
     dataset = measure.data.dataset
     chosen = np.sort(np.random.default_rng(0).permutation(len(dataset.bags))[:MOST_BAGS])

@@ -13,11 +13,14 @@ class ViewKind:
     applies_to: Callable[[Dataset], bool] = lambda dataset: True
     has_instances: bool = True  # that can be selected with a lasso, and marked
     title_for: Callable[[Dataset], str] = lambda dataset: ""  # where some data calls for another title
+    tissue_canvas: str = ""  # in place of `canvas`, where the slides' files are at hand
 
 
 def _has_tiles(dataset: Dataset) -> bool:
     """Single pixels show nothing by themselves."""
-    return dataset.pictures is not None and bool(dataset.pictures.boxes[0, 2:].max() > 1)
+    if dataset.pictures is None:
+        return dataset.tissue is not None
+    return bool(dataset.pictures.boxes[0, 2:].max() > 1)
 
 
 def _is_text(dataset: Dataset) -> bool:
@@ -37,10 +40,13 @@ VIEWS = {
         "one_slide:OneSlide",
         lambda dataset: dataset.has_places,
         title_for=lambda dataset: "One image" if dataset.pictures else "",
+        tissue_canvas="tissue_slide:TissueSlide",
+    ),
+    "gallery": ViewKind(
+        "Top instances", "gallery:Gallery", _has_tiles, tissue_canvas="patch_gallery:PatchGallery"
     ),
     "reading": ViewKind("Reading", "reading:Reading", _is_text),
     "quotes": ViewKind("Top instances", "reading:TopSentences", _is_text),
-    "gallery": ViewKind("Top instances", "gallery:Gallery", _has_tiles),
     "instances": ViewKind("Instances", "scatter:Scatter"),
     "categories": ViewKind(
         "By category",
@@ -67,9 +73,15 @@ VIEWS = {
 
 
 def views_of(dataset: Dataset) -> dict[str, str]:
-    """The titles of the views that apply to it, by name."""
+    """The titles of the views that apply to it, by name. Those that show its tissue come first."""
+    names = sorted(VIEWS, key=lambda name: canvas_of(name, dataset) == VIEWS[name].canvas)
     return {
-        name: view.title_for(dataset) or view.title
-        for name, view in VIEWS.items()
-        if view.applies_to(dataset)
+        name: VIEWS[name].title_for(dataset) or VIEWS[name].title
+        for name in names
+        if VIEWS[name].applies_to(dataset)
     }
+
+
+def canvas_of(view: str, dataset: Dataset) -> str:
+    kind = VIEWS[view]
+    return kind.tissue_canvas if kind.tissue_canvas and dataset.tissue else kind.canvas

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mimn_engine.data.dataset import Dataset
 from mimn_engine.numerics.decisions import highest
 from mimn_gui.explore.views.mosaic import Mosaic
 from mimn_gui.explore.views.sheet import MOST_TITLES, Sheet, lay_out_tiles, with_opacity
@@ -19,13 +20,16 @@ class Gallery(Mosaic):
 
     def draw(self) -> None:
         shown = self.shown
-        if shown.view != "gallery":
+        if shown.view != "gallery" or not self.suits(shown.data.dataset):
             return
         if shown.scores is None:
             self.show_instead(self.why_no_top_instances())
             return
         super().draw()
         self.caption, self.qualifier = "Top instances", f"by {shown.score_name}"
+
+    def suits(self, dataset: Dataset) -> bool:
+        return dataset.pictures is not None
 
     def lay_out(self, aspect: float) -> Sheet:
         shown, rows = self.shown, self.shown.listed_rows
@@ -35,7 +39,14 @@ class Gallery(Mosaic):
         if self.sheet is not None and (shown.data, aspect, top.tobytes()) == self._tiled:
             return self.sheet
         self._tiled = (shown.data, aspect, top.tobytes())
-        return lay_out_tiles(shown.data.dataset, top, shown.data.owner[top], aspect)
+        return self.sheet_of(top, aspect)
+
+    def sheet_of(self, rows: np.ndarray, aspect: float) -> Sheet:
+        return lay_out_tiles(self.shown.data.dataset, rows, self.shown.data.owner[rows], aspect)
+
+    def picture_of(self, sheet: Sheet) -> np.ndarray:
+        assert sheet.picture is not None
+        return sheet.picture
 
     def titles_of(self, sheet: Sheet) -> list[Label]:
         scores, colour = self.shown.scores, theme.current().muted
@@ -47,7 +58,6 @@ class Gallery(Mosaic):
 
     def paint_instances(self, sheet: Sheet) -> list[LegendEntry]:
         """They are here to be looked at, so none is faded."""
-        assert sheet.picture is not None
         opacity = np.where(sheet.place < 0, np.uint8(0), np.uint8(255))
-        self.image.setImage(with_opacity(sheet.picture, opacity), autoLevels=False, levels=None)
+        self.image.setImage(with_opacity(self.picture_of(sheet), opacity), autoLevels=False, levels=None)
         return []

@@ -10,6 +10,7 @@ from PySide6.QtGui import QFontMetrics
 
 from mimn_engine.data import editing
 from mimn_engine.numerics.lasso import inside_polygon
+from mimn_engine.numerics.stains import OVERLAY
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.look import BRUSHES
 from mimn_gui.explore.state.model_state import ModelState
@@ -26,7 +27,7 @@ from mimn_gui.explore.views.sheet import (
     with_opacity,
 )
 from mimn_gui.kit import theme
-from mimn_gui.kit.items import Points, Style, rgb, show_boxes, show_segments
+from mimn_gui.kit.items import Points, SmoothImage, Style, rgb, show_boxes, show_segments
 from mimn_gui.kit.labels import Label, Labels
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import pen, plot_font
@@ -44,7 +45,8 @@ class Mosaic(Canvas):
         self.plotItem.grid.setContentsMargins(0, 0, 0, 0)
         self.view_box.invertY()
         self.view_box.setAspectLocked()
-        self.image, self.heat = self.add(pg.ImageItem()), self.add(pg.ImageItem(), 1)
+        self.image, self.heat = self.add(SmoothImage()), self.add(pg.ImageItem(), 1)
+        self.image.smooth = False
         self.heat.hide()
         self.mistakes, self.titles = self.add(Points(), 8), self.add(Labels(), 9)
         self.sheet: Sheet | None = None
@@ -223,7 +225,9 @@ class Mosaic(Canvas):
         opacity = np.where(codes < len(paint.all_styles) - len(paint.styles), np.uint8(40), np.uint8(255))
         image = with_opacity(sheet.picture, np.append(opacity, np.uint8(0))[sheet.place])
         self.image.setImage(image, autoLevels=False, levels=None)
-        glow = with_opacity(rgb([levels[-1].colour]), blended(sheet, (_HOTTEST * heat).astype(np.uint8)))
+        glow = with_opacity(
+            rgb([_glow_colour(sheet, levels)]), blended(sheet, (_HOTTEST * heat).astype(np.uint8))
+        )
         self.heat.setImage(glow, autoLevels=False, levels=None)
         self.heat.show()
 
@@ -262,8 +266,10 @@ class Mosaic(Canvas):
             return [LegendEntry("faded: right", colours.border, "s")]
         if paint.ramp_ends is not None:
             if levels := self._heat_levels(sheet, paint):
-                ramp = (colours.surface, levels[-1].colour)
-                return [LegendEntry(paint.score_name, ramp=ramp, ends=("0", paint.ramp_ends[1]))]
+                ramp = (colours.surface, _glow_colour(sheet, levels))
+                return [
+                    LegendEntry(paint.score_name, ramp=ramp, ends=(paint.ramp_middle, paint.ramp_ends[1]))
+                ]
             if not paint.styles[-1].outlined:
                 return [LegendEntry(f"faded: little {paint.score_name}", colours.border, "s")]
             return [LegendEntry(f"{paint.score_name} above 0; stronger is higher", colours.text, "frame")]
@@ -339,6 +345,11 @@ class Mosaic(Canvas):
                 self._stroke_began,
             )
             self._stroke_began, self._last_row = True, row
+
+
+def _glow_colour(sheet: Sheet, levels: list[Style]) -> str:
+    """On stained tissue, the scale's own colour could pass for the stain."""
+    return OVERLAY[1] if sheet.is_stained else levels[-1].colour
 
 
 def _has_titles(sheet: Sheet) -> bool:

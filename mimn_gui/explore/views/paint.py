@@ -175,6 +175,7 @@ def _stability_paint(shown: Shown, shares: np.ndarray, inferred: np.ndarray) -> 
         shares - 0.5,
         to_codes=lambda values: signed_levels(values, 0.5),
         ramp_ends=("never", "always"),
+        ramp_middle="half",
         score_name=f"{painted} in refits",
     )
 

@@ -25,6 +25,7 @@ class Paint:
     to_codes: Callable[[np.ndarray], np.ndarray] | None = None
     ramp_ends: tuple[str, str] | None = None  # if the styles are the steps of one scale
     qualifier: str = ""  # of the title
+    ramp_middle: str = "0"  # of a signed scale
     score_name: str = ""
     n_classes: int = 0  # the last styles, if they are the classes that can be put in focus
     selection: np.ndarray | None = None  # per instance; the others are faded

@@ -8,6 +8,7 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.numerics.patches import patch_step
+from mimn_engine.numerics.stains import looks_stained
 
 MOST_TITLES = 30  # a page of more bags has no room for their names
 _MOST_ROWS = 15
@@ -31,6 +32,10 @@ class Sheet:
     instance_boxes: np.ndarray  # as `boxes`, for each of `rows`
     covered_by: np.ndarray | None = None  # for each of `pixel`, an index into `rows`
     cell_sizes: np.ndarray | None = None  # per slide, a pixel's side in the units of its coordinates
+
+    @cached_property
+    def is_stained(self) -> bool:
+        return self.picture is not None and looks_stained(self.picture)
 
     @cached_property
     def grey(self) -> np.ndarray:
@@ -99,11 +104,19 @@ def lay_out_tiles(dataset: Dataset, rows: np.ndarray, bags: np.ndarray, aspect: 
     assert dataset.pictures is not None
     cuts = dataset.pictures.boxes[rows].astype(np.intp)
     size = cuts[:, 2:].max(axis=0) * math.ceil(_LEAST_TILE / cuts[:, 2:].max())
-    boxes, gap, shape = _grid(np.tile(size, (len(rows), 1)), aspect)
-    picture, place = np.zeros((*shape, 3), np.uint8), np.full(shape, -1, np.intp)
-    for index, (bag, cut, (left, top, right, bottom)) in enumerate(zip(bags, cuts, boxes, strict=True)):
+    cuttings = []
+    for bag, cut in zip(bags, cuts, strict=True):
         x, y = (cut[axis] + np.arange(size[axis]) * cut[2 + axis] // size[axis] for axis in range(2))
-        picture[top:bottom, left:right] = dataset.pictures.images[bag][y[:, None], x]
+        cuttings.append(dataset.pictures.images[bag][y[:, None], x])
+    return lay_out_cuttings(np.array(cuttings), rows, bags, aspect)
+
+
+def lay_out_cuttings(cuttings: np.ndarray, rows: np.ndarray, bags: np.ndarray, aspect: float) -> Sheet:
+    """These instances, with an RGB picture for each."""
+    boxes, gap, shape = _grid(np.tile(cuttings.shape[2:0:-1], (len(rows), 1)), aspect)
+    picture, place = np.zeros((*shape, 3), np.uint8), np.full(shape, -1, np.intp)
+    for index, (left, top, right, bottom) in enumerate(boxes):
+        picture[top:bottom, left:right] = cuttings[index]
         place[top:bottom, left:right] = index
     return Sheet(bags, boxes, gap, rows, place, picture, None, boxes)
 

@@ -1,4 +1,4 @@
-"""Encoded pictures and documents on disk, one file each, so that a cancelled reading loses little."""
+"""Encoded pictures, documents and batches of patches, one file each, so that a cancelled reading loses little."""
 
 import hashlib
 import io
@@ -13,17 +13,29 @@ from mimn_engine.data.readers.limits import check_size
 from mimn_engine.progress import report, stage
 from mimn_engine.user_folders import cache_folder
 
-MOST_BYTES = 4e9
+MOST_BYTES, MOST_SLIDE_BYTES = 4e9, 50e9
 
 
 class FeatureCache:
-    """A cache that is damaged, full or read-only costs time and nothing else."""
+    """A cache that is damaged, full or read-only costs time and nothing else.
 
-    def __init__(self) -> None:
-        self.folder = cache_folder() / "picture-features"  # of text too; a new name would orphan the files
+    Slides take hours to encode, so they have a larger one. Nothing that was asked of it is deleted by this
+    object, or a large cohort would push out its own beginning.
+    """
+
+    def __init__(self, of_slides: bool = False) -> None:
+        # The second is of text too; a new name would orphan the files.
+        self.folder = cache_folder() / ("slide-features" if of_slides else "picture-features")
+        self._of_slides, self._most_bytes = of_slides, MOST_SLIDE_BYTES if of_slides else MOST_BYTES
         self._written = 0  # since it was last trimmed
+        self._asked_for: set[str] = set()
+
+    def has(self, key: str) -> bool:
+        self._asked_for.add(key)
+        return os.path.exists(self.folder / f"{key}.npy")  # noqa: PTH110 (Path.exists can raise)
 
     def get(self, key: str) -> np.ndarray | None:
+        self._asked_for.add(key)
         with suppress(OSError):
             content = (path := self.folder / f"{key}.npy").read_bytes()
             if len(content) > 4 and content[-4:] == _checksum(content[:-4]):
@@ -38,7 +50,7 @@ class FeatureCache:
             self.folder.mkdir(parents=True, exist_ok=True)
             (self.folder / f"{key}.npy").write_bytes(buffer.getvalue() + _checksum(buffer.getvalue()))
         self._written += features.nbytes
-        if self._written > MOST_BYTES / 50:
+        if self._written > self._most_bytes / 50:
             self.trim()
 
     def trim(self) -> None:
@@ -49,7 +61,8 @@ class FeatureCache:
         with suppress(OSError):
             files = [(path.stat(), path) for path in self.folder.glob("*.npy")]
             for found, path in sorted(files, key=lambda file: -file[0].st_mtime_ns):
-                if (held := held + found.st_size) > MOST_BYTES:
+                is_spared = self._of_slides and path.stem in self._asked_for
+                if (held := held + found.st_size) > self._most_bytes and not is_spared:
                     path.unlink()
 
 

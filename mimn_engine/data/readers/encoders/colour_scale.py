@@ -1,6 +1,7 @@
 """The scale of colours that an encoder was trained with, from its image processor's settings."""
 
 import hashlib
+import json
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from mimn_engine.data.questions import quoted
 from mimn_engine.data.readers.encoders.cache import FeatureCache
-from mimn_engine.data.readers.encoders.model_files import PROCESSOR_FILES, ColourScale
+from mimn_engine.data.readers.encoders.model_files import PROCESSOR_FILES, ColourScale, ModelFiles
 from mimn_engine.data.readers.encoders.worker import processor_settings_in_worker
 from mimn_engine.data.readers.file_errors import damage_reported
 
@@ -35,6 +36,14 @@ def stated_colour_scale(folder: Path, name: str) -> ColourScale | None:
         if (found := cache.get(key)) is None:
             cache.put(key, found := _mean_and_spread(processor_settings_in_worker(folder)))
         return _as_scale(found) if found.size else None
+
+
+def timm_colour_scale(files: ModelFiles, name: str) -> ColourScale | None:
+    """The scale that a model in timm's format states, if it does."""
+    stated = json.loads(files.config)["colours"]
+    with damage_reported(f"encoder, {quoted(name)},"):
+        found = _mean_and_spread({"image_mean": stated.get("mean"), "image_std": stated.get("std")})
+    return _as_scale(found) if found.size else None
 
 
 def _mean_and_spread(settings: dict[str, Any]) -> np.ndarray:

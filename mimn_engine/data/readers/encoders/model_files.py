@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from mimn_engine.data.options import PICTURE_ENCODER, TEXT_ENCODER
 from mimn_engine.data.questions import quoted
 from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.errors import MimnError
+from mimn_engine.extras import has_extra, how_to_add
 from mimn_engine.progress import in_chunks
 
 CONFIG = "config.json"
@@ -38,9 +40,11 @@ TEXT_MODELS = {
     "bert": "BertModel", "distilbert": "DistilBertModel", "mpnet": "MPNetModel", "roberta": "RobertaModel",
     "xlm-roberta": "XLMRobertaModel", "modernbert": "ModernBertModel",
 }  # fmt: skip
+TIMM = "timm"  # in place of a class, for a model in that library's format
 _CONVOLUTIONAL_PATCH = 16  # pixels between the places of the third stage
 # Settings with which transformers would fetch code, or open other files than the checked ones.
 _UNSAFE = ("auto_map", "implementation", "quantization", "kernel_config", "_weights", "_name_or_path")
+_UNSAFE_FOR_TIMM = ("pretrained", "pretrained_cfg", "pretrained_cfg_overlay", "checkpoint_path", "cache_dir")
 _MOST_HEADER_BYTES, _CHUNK_BYTES = 100_000_000, 1 << 24
 
 
@@ -109,6 +113,14 @@ class ModelFiles:
 def read_config(folder: Path, name: str, kind: EncoderKind) -> tuple[str, dict[str, Any]]:
     """The class that runs the model, and its settings: of its part for pictures, if it has several."""
     config, known = json_in(folder / CONFIG), kind.architectures
+    if (
+        kind is PICTURES
+        and str(config.get("model_type")) not in known
+        and isinstance(config.get("architecture"), str)
+    ):
+        if not has_extra("timm"):
+            raise MimnError(f"The encoder {quoted(name)} is in timm's format. {how_to_add('timm')}")
+        return TIMM, _timm_settings(config)
     if (model_type := str(config.get("model_type"))) not in known:
         found = (
             f"its model_type is {quoted(model_type)}"
@@ -116,12 +128,25 @@ def read_config(folder: Path, name: str, kind: EncoderKind) -> tuple[str, dict[s
             else f"it lacks a model_type in {CONFIG}"
         )
         raise MimnError(
-            f"{quoted(name)} is no {kind.title} that can be used here: {found}. Name a transformers model "
-            f"of one of these types: {', '.join(each for each in known if 'vision' not in each)}."
+            f"{quoted(name)} is no {kind.title} that can be used here: {found}. Name {'a timm model, or ' * (kind is PICTURES)}"
+            f"a transformers model of one of these types: {', '.join(each for each in known if 'vision' not in each)}."
         )
     config = config.get("vision_config", config)
     return known[model_type], {
         key: value for key, value in config.items() if not any(w in key for w in _UNSAFE)
+    }
+
+
+def _timm_settings(config: dict[str, Any]) -> dict[str, Any]:
+    """What shapes the network and its input. Older files have no `pretrained_cfg`, but its entries."""
+    trained, given = config.get("pretrained_cfg", config), dict(config.get("model_args") or {})
+    named_patch = re.search(r"_patch(\d+)_", config["architecture"])
+    return {
+        "architecture": config["architecture"],
+        "model_args": {key: each for key, each in given.items() if key not in _UNSAFE_FOR_TIMM},
+        "patch_size": given.get("patch_size", int(named_patch[1]) if named_patch else _CONVOLUTIONAL_PATCH),
+        "input": {key: trained[key] for key in ("input_size",) if key in trained},
+        "colours": {key: trained[key] for key in ("mean", "std") if key in trained},
     }
 
 

@@ -1,4 +1,4 @@
-"""A pretrained network's features for the tiles of pictures."""
+"""A pretrained network's features for the tiles of pictures, and the patches of slides."""
 
 import hashlib
 import math
@@ -8,8 +8,8 @@ import numpy as np
 
 from mimn_engine.data.readers.encoders.cache import cached_features
 from mimn_engine.data.readers.encoders.choice import choose_model, record_identity
-from mimn_engine.data.readers.encoders.colour_scale import IMAGENET, stated_colour_scale
-from mimn_engine.data.readers.encoders.model_files import PICTURES, ColourScale, ModelFiles
+from mimn_engine.data.readers.encoders.colour_scale import IMAGENET, stated_colour_scale, timm_colour_scale
+from mimn_engine.data.readers.encoders.model_files import PICTURES, TIMM, ColourScale, ModelFiles
 from mimn_engine.data.readers.encoders.worker import encode_in_worker
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.progress import report
@@ -18,7 +18,7 @@ from mimn_engine.progress import report
 # every token, and so paint badly.
 _DEPTHS = (0.25, 0.5, 0.75)
 _SIDE = 448  # pixels that the network sees along a picture's longer side, at least
-_METHOD = 1  # of `picture_network.encode`; raising it empties the cache
+_METHOD = 1  # of `picture_network` and `patch_network`; raising it empties the cache
 
 Tiled = tuple[np.ndarray, tuple[int, int]]  # a picture, and its tiles down and across
 
@@ -39,6 +39,15 @@ class PictureEncoder:
             lambda index: f"Encoding picture {index + 1:,} of {len(pictures):,}",
         )
 
+    def of_patches(self, patches: np.ndarray) -> np.ndarray:
+        """The network's summary of each of these square RGB pictures, as patches × features."""
+        return encode_in_worker("patch_network", self.files, self.colours, patches)
+
+    @property
+    def about(self) -> tuple:
+        """All that the features depend on, besides the pixels and the layers."""
+        return _METHOD, self.files.fingerprint, self.files.config, *self.colours
+
     def _encoded(self, image: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
         patches = math.ceil(self.side / (max(grid) * self.files.patch))
         return encode_in_worker(
@@ -48,8 +57,7 @@ class PictureEncoder:
     def _key(self, image: np.ndarray, grid: tuple[int, int]) -> str:
         """A picture's name in the cache. Saved work knows its data by these, so their form must stay."""
         report()
-        files = self.files
-        about = _METHOD, files.fingerprint, files.config, *self.colours, self.depths, self.side
+        about = *self.about, self.depths, self.side
         return hashlib.sha256(repr((about, image.shape, grid)).encode() + image.tobytes()).hexdigest()
 
 
@@ -67,7 +75,11 @@ def choose_picture_encoder(reading: Reading) -> PictureEncoder | None:
 
 def _colour_scale(files: ModelFiles, name: str, reading: Reading) -> ColourScale:
     """The encoder's own scale, or ImageNet's if it states none or a trained model learned from that."""
-    stated = stated_colour_scale(files.folder, name)
+    stated = (
+        timm_colour_scale(files, name)
+        if files.architecture == TIMM
+        else stated_colour_scale(files.folder, name)
+    )
     if stated is None:
         reading.note(
             "The encoder states no mean and spread of colours, so ImageNet's are used. If it was trained "

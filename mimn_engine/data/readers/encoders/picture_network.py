@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import transformers
 from PIL import Image
 from torch.nn import functional
 
-from mimn_engine.data.readers.encoders.model_files import CONVOLUTIONAL, ColourScale, ModelFiles
+from mimn_engine.data.readers.encoders.model_files import CONVOLUTIONAL, TIMM, ColourScale, ModelFiles
 from mimn_engine.data.readers.encoders.torch_models import config_of, loaded_model, outputs_of
 
 
@@ -27,15 +28,9 @@ def encode(
 
     The picture is stretched by less than a tile to fill the grid, so that nothing is cropped or padded.
     """
-    model, layers = _loaded(files, depths)
     down, across = (count * patches for count in grid)
-    resized = Image.fromarray(image).resize(
-        (across * files.patch, down * files.patch), Image.Resampling.BICUBIC
-    )
-    scaled = ((np.asarray(resized) / 255 - colours.mean) / colours.spread).astype(np.float32)
-    pixels = torch.from_numpy(scaled).permute(2, 0, 1)[None].contiguous()
-    parts = []
-    for state in _hidden_states(model, pixels, layers):
+    pixels, parts = network_input(image, (across * files.patch, down * files.patch), colours), []
+    for state in _hidden_states(files, depths, pixels):
         # Class and register tokens come before those of the patches.
         places = (
             state.permute(1, 2, 0) if state.ndim == 3 else state[-down * across :].reshape(down, across, -1)
@@ -43,6 +38,20 @@ def encode(
         places = functional.layer_norm(places, places.shape[-1:])  # a few tokens are far longer than the rest
         parts.append(functional.adaptive_avg_pool2d(places.permute(2, 0, 1), grid))
     return torch.cat(parts).flatten(1).T.contiguous().half().numpy()
+
+
+def network_input(image: np.ndarray, size: tuple[int, int], colours: ColourScale) -> Any:
+    """1 × 3 × height × width, at this width and height."""
+    resized = Image.fromarray(image).resize(size, Image.Resampling.BICUBIC)
+    scaled = ((np.asarray(resized) / 255 - colours.mean) / colours.spread).astype(np.float32)
+    return torch.from_numpy(scaled).permute(2, 0, 1)[None].contiguous()
+
+
+def last_state(files: ModelFiles, pixels: Any) -> Any:
+    """What the whole network gives for each picture: tokens, a map of places, or one vector."""
+    if files.architecture == TIMM:
+        return _timm_network().last_state(files, pixels)
+    return _outputs(_loaded(files, (1.0,))[0], pixels).last_hidden_state
 
 
 def processor_settings(folder: Path) -> dict[str, Any]:
@@ -58,11 +67,24 @@ def processor_settings(folder: Path) -> dict[str, Any]:
         return {}  # the files hold no image processor
 
 
-def _hidden_states(model: Any, pixels: Any, layers: list[int]) -> list[Any]:
-    # Some have to be told that the picture is not of the size that they were trained on.
-    resizing = {} if type(model).__name__ in CONVOLUTIONAL.values() else {"interpolate_pos_encoding": True}
-    states = outputs_of(model, pixels, output_hidden_states=True, **resizing).hidden_states
+def _hidden_states(files: ModelFiles, depths: tuple[float, ...], pixels: Any) -> list[Any]:
+    if files.architecture == TIMM:
+        return [state[0].cpu() for state in _timm_network().hidden_states(files, depths, pixels)]
+    model, layers = _loaded(files, depths)
+    states = _outputs(model, pixels, output_hidden_states=True).hidden_states
     return [states[layer][0].cpu() for layer in layers]
+
+
+def _timm_network() -> Any:
+    """It needs an extra of its own."""
+    return import_module(f"{__package__}.timm_network")
+
+
+def _outputs(model: Any, pixels: Any, **settings: Any) -> Any:
+    # Some have to be told that the picture is not of the size that they were trained on.
+    if type(model).__name__ not in CONVOLUTIONAL.values():
+        settings["interpolate_pos_encoding"] = True
+    return outputs_of(model, pixels, **settings)
 
 
 @lru_cache(maxsize=1)

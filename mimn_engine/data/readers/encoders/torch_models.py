@@ -34,18 +34,23 @@ def loaded_model(files: ModelFiles, config: Any) -> Any:
     # transformers would fill these with random numbers.
     if missing := [key for key in found["missing_keys"] if set(key.split(".")[:2]).isdisjoint(_UNUSED_PARTS)]:
         raise ValueError(f"its weights lack {min(missing)}")
+    return on_best_device(model)
+
+
+def on_best_device(model: Any) -> Any:
     try:
         return model.eval().to(best_device())
     except RuntimeError:
         return model.cpu()
 
 
-def outputs_of(model: Any, *inputs: Any, **settings: Any) -> Any:
+def outputs_of(model: Any, *inputs: Any, method: str = "__call__", **settings: Any) -> Any:
     """A GPU may lack the memory, or an operation; the model then moves to the CPU for good."""
+    device = getattr(model, "device", None) or next(model.parameters()).device
     try:
         with torch.inference_mode():
-            return model(*(each.to(model.device) for each in inputs), **settings)
+            return getattr(model, method)(*(each.to(device) for each in inputs), **settings)
     except RuntimeError:
-        if model.device.type == "cpu":
+        if device.type == "cpu":
             raise
-        return outputs_of(model.cpu(), *inputs, **settings)
+        return outputs_of(model.cpu(), *inputs, method=method, **settings)

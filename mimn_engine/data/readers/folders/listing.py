@@ -9,6 +9,7 @@ from mimn_engine.data.classes import natural_order
 from mimn_engine.data.readers.column_names import hint_of
 from mimn_engine.data.readers.formats import AS_TORCH, unread_kind
 from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.readers.slide_formats import slides_among
 from mimn_engine.errors import MimnError
 from mimn_engine.progress import report
 
@@ -95,6 +96,16 @@ def _are_documents(files: list[Path]) -> bool:
     return 2 * sum(map(is_document, sample)) > len(sample)
 
 
+def are_the_bags(slides: list[Path], files: list[Path]) -> bool:
+    """Whether slide files are, and not features that were extracted from them, or pictures beside a few."""
+    stems, others = {slide.stem for slide in slides}, list(set(files) - set(slides))
+    features = of_kind(others, "arrays") + of_kind(others, "pickles")
+    features += [table for table in of_kind(others, "tables") if table.stem in stems]
+    pictures = [picture for picture in of_kind(others, "pictures") if picture.stem not in stems]
+    has_features = len(features) >= min(len(slides) / 4, _MANY_FILES)
+    return not has_features and len(slides) >= min(len(pictures) / 4, _MANY_FILES)
+
+
 def _without_documents(files: list[Path]) -> list[Path]:
     return [
         file
@@ -156,7 +167,7 @@ def data_in_zip(folder: Path, reading: Reading) -> tuple[Path, Reading]:
     are_bags = max(counts.values(), default=0) > (2 if has_labels else _MANY_FILES) or any(
         counts[suffix] > 1 for kind in ("cells", "arrays", "pickles", "pictures") for suffix in SUFFIXES[kind]
     )
-    if reading.options.sheet is None and are_bags:
+    if reading.options.sheet is None and (are_bags or slides_among(likely)):
         return folder, reading
     names = [file.relative_to(folder).as_posix() for file in likely]
     return files[reading.choose_sheet(list(files), names, "file in the zip")], reading.with_options(

@@ -14,15 +14,23 @@ from mimn_engine.data.questions import listed
 from mimn_engine.data.readers.bag_facts.targets import labelled_bags
 from mimn_engine.data.readers.cells import file_name_text
 from mimn_engine.data.readers.folders.levels import one_version, read_levels, take_labels_from_folders
-from mimn_engine.data.readers.folders.listing import bag_files, files_in, is_named_for_labels, of_kind
+from mimn_engine.data.readers.folders.listing import (
+    are_the_bags,
+    bag_files,
+    files_in,
+    is_named_for_labels,
+    of_kind,
+)
 from mimn_engine.data.readers.reading import Reading
 from mimn_engine.data.readers.second_tables.label_table import LabelTable
 from mimn_engine.data.readers.second_tables.labels import join_tables, take_lone_number
+from mimn_engine.data.readers.slide_formats import slides_among, without_parts_of_slides
 from mimn_engine.errors import MimnError
 
 # The readers of all kinds of file but those of a slide's features, imported on use.
 _RAW_KINDS = {
     "pictures": "pictures:PictureFiles",
+    "whole slides": "whole_slides.reader:WholeSlideFiles",
     "documents": "sentences:TextFiles",
     "cells": "single_cell.reader:CellFiles",
 }
@@ -38,7 +46,7 @@ def read_folder(folder: Path, reading: Reading) -> Dataset:
     files = [file for file in files_in(folder) if not (file.name in names and file.resolve() in given)]
     if maps := {file for file in files if file.name.endswith(f"{HEAT_MAP}.png")}:
         reading.note(f"Heat maps are not taken for bags: {listed(sorted(m.name for m in maps), 3)}.")
-    kind, members = bag_files([file for file in files if file not in maps])
+    kind, members = _kind_and_members(folder, [file for file in files if file not in maps], reading)
     reading.found.files += members + of_kind(files, "pickles")
     bags = _files_of_bags(kind, folder, members, files, reading)
     ids = _bag_ids(folder, bags.files)
@@ -76,6 +84,22 @@ def _bag_ids(folder: Path, files: list[Path]) -> list[str]:
     if len(set(stems)) < len(stems):
         stems = [file.relative_to(folder).with_suffix("").as_posix() for file in files]
     return distinct(map(file_name_text, stems))
+
+
+def _kind_and_members(folder: Path, files: list[Path], reading: Reading) -> tuple[str, list[Path]]:
+    """As `bag_files`, with whole slides. To give `tiles` is to ask for pictures, if there are any."""
+    files = without_parts_of_slides(files)
+    if reading.options.tiles is not None and of_kind(files, "pictures"):
+        return bag_files(files)
+    if are_the_bags(slides := slides_among(files), files):
+        return "whole slides", slides
+    apart = set(slides)
+    kind, members = bag_files([file for file in files if file not in apart])
+    if slides and kind == "pictures":
+        reading.note(f"Whole slides among the pictures are left out: {listed(s.name for s in slides)}.")
+    elif slides:
+        reading.found.slide_folder = folder
+    return kind, members
 
 
 def _tables_among(files: list[Path], members: list[Path], reading: Reading) -> list[LabelTable]:

@@ -192,6 +192,23 @@ def test_a_spot_changes_its_own_tile_most(kind, tmp_path):
         assert change.argmax() == 5 * down + across
 
 
+@pytest.mark.parametrize("kind", TRANSFORMERS | CONVOLUTIONAL)
+def test_a_slides_patch_is_the_summary_of_the_last_layer(kind, tmp_path):
+    import torch
+    import transformers
+
+    from mimn_engine.data.readers.encoders.patch_network import encode
+
+    files = ModelFiles.read(random_model(kind, tmp_path), kind, PICTURES)
+    patches = np.random.default_rng(0).integers(0, 256, (2, 224, 224, 3), np.uint8)
+    pixels = torch.tensor((patches / 255 - IMAGENET.mean) / IMAGENET.spread).float().permute(0, 3, 1, 2)
+    state = getattr(transformers, files.architecture).from_pretrained(tmp_path)(pixels).last_hidden_state
+    expected = (
+        state.mean((2, 3)) if kind in CONVOLUTIONAL else state.mean(1) if "siglip" in kind else state[:, 0]
+    )
+    np.testing.assert_allclose(encode(files, IMAGENET, patches), expected.detach(), atol=0.01, rtol=0.01)
+
+
 def test_weights_are_the_same_in_parts_and_are_never_made_up(tmp_path, pictures):
     whole, parts = (
         random_model("vit", tmp_path / "a"),
