@@ -2,7 +2,7 @@
 
 The true labels answer, and an instance without one is skipped. Random instances come from the positive bags,
 as suggested ones do. The sets are ink, birds, tiles, digits and hockey; the plot goes to `teaching.svg`.
-Teaching was developed on folds and generators with seeds below 20.
+Teaching was developed on folds and generators with seeds below 20, and 101.
 """
 
 import copy
@@ -21,12 +21,13 @@ from tests.benchmarks.painting import magnetic_tiles
 from tests.benchmarks.timing import Row, main
 from tests.public_data import birdsong, public_set
 
+SEED = 202
 COUNTS = (0, 5, 10, 20, 50, 100)
 SETS = {
-    "ink": lambda: [make_inked_tumours(150, n_features=d, random_state=100 + d) for d in (2, 4, 8, 16)],
+    "ink": lambda: [make_inked_tumours(150, n_features=d, random_state=SEED + d) for d in (2, 4, 8, 16)],
     "birds": birdsong,
     "tiles": lambda: [magnetic_tiles()],
-    "digits": lambda: [make_digit_bags(digit, 80, 20, random_state=100) for digit in (2, 5, 8)],
+    "digits": lambda: [make_digit_bags(digit, 80, 20, random_state=SEED) for digit in (2, 5, 8)],
     "hockey": lambda: [public_set("hockey")],
 }
 
@@ -72,9 +73,9 @@ def learning_curve(untaught, train, test, ask, rng):
 
 def curves_of(sets, method):
     """By the way of asking: folds × counts × measures."""
-    found, rng = {suggested: [], random: []}, np.random.default_rng(101)
+    found, rng = {suggested: [], random: []}, np.random.default_rng(SEED)
     for data in map(with_copies_grouped, sets):
-        for fold in stratified_folds(data.labels, 3, data.groups, 101):
+        for fold in stratified_folds(data.labels, 3, data.groups, SEED):
             train, test = map(data.subset, fold)
             untaught = make_method(method).fit(train.bags, train.labels, train.groups)
             for ask, curves in found.items():

@@ -23,12 +23,14 @@ from PySide6.QtWidgets import QApplication
 from mimn_engine import make_gaussian_bags, make_slides, method_names, save_dataset
 from mimn_engine.data.options import BUILTIN, ROLES
 from mimn_engine.data.source import Source
+from mimn_engine.extras import has_extra
 from mimn_engine.methods import DEFAULT_METHOD, DEFAULT_REGRESSOR
 from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.explore.state.look import DISTANCE_VIEWS
 from mimn_gui.explore.state.run import ModelChoice
 from mimn_gui.kit import prompts, runner
 from mimn_gui.launch import open_window
+from tests.benchmarks.painting import magnetic_tiles
 from tests.benchmarks.timing import Row, main, seconds
 from tests.data_files import reviews, write_pictures
 from tests.gui.driving import LEFT, Driver, wait
@@ -230,23 +232,31 @@ def targets(app):
 
 
 def marks(app):
-    """From a mark until the retrained model is painted, with the true labels as the answers."""
     for what, name in (("default data", "gaussian"), ("tumours and ink", "ink")):
         generate(app, name)
-        fit(app)
+        yield mark_wait(app, what, "150")
+    if has_extra("pictures"):
+        app.data.open(DataChoice(None, magnetic_tiles()))
         app.settle()
-        app.explorer.asking.start()
+        yield mark_wait(app, "magnetic tiles", "1000")
+
+
+def mark_wait(app, what, target):
+    """From a mark until the retrained model is painted, with the true labels as the answers."""
+    fit(app)
+    app.settle()
+    app.explorer.asking.start()
+    app.settle()
+    paints, waits = Paints(app), []
+    for _ in range(15):
+        before, began = app.shown.run, time.perf_counter()
+        app.explorer.asking.answer(int(app.dataset.truth[app.explorer.asking.row]))
         app.settle()
-        paints, waits = Paints(app), []
-        for _ in range(15):
-            before, began = app.shown.run, time.perf_counter()
-            app.explorer.asking.answer(int(app.dataset.truth[app.explorer.asking.row]))
-            app.settle()
-            painted = (at for at, shown in paints.seen if shown.frame and shown.run is not before)
-            waits.append(next(at for at in painted if at > began) - began)
-        app.explorer.asking.stop()
-        app.explorer.marking.clear()
-        yield Row(f"mark to retrained picture: {what} (median)", 1000 * np.median(waits), "ms", target="150")
+        painted = (at for at, shown in paints.seen if shown.frame and shown.run is not before)
+        waits.append(next(at for at in painted if at > began) - began)
+    app.explorer.asking.stop()
+    app.explorer.marking.clear()
+    return Row(f"mark to retrained picture: {what} (median)", 1000 * np.median(waits), "ms", target=target)
 
 
 def panes(app):
