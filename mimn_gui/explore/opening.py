@@ -8,8 +8,8 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QWidget
 
-from mimn_engine.data.questions import NeedsChoice, in_the_windows_words
 from mimn_engine.data.dataset import Dataset
+from mimn_engine.data.questions import NeedsChoice, in_the_windows_words
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.saving.trained_model import TrainedModel, load_model

@@ -28,8 +28,8 @@ _BYTES_PER_CHARACTER = 20  # at least, once the sentences have their features
 def sentences_of(document: str) -> list[str]:
     """Each on one line. A blank line always ends a sentence, and a single line break never does.
 
-    >>> sentences_of("Dr. Who came\\nback. Why?\\n\\nNo idea")
-    ['Dr. Who came back.', 'Why?', 'No idea']
+    >>> sentences_of("Dr. Lee came\\nback. Why?\\n\\nNo idea")
+    ['Dr. Lee came back.', 'Why?', 'No idea']
     """
     return list(filter(None, (" ".join(each.split()) for each in sentencex.segment("en", document))))
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 
 from mimn_engine import make_concept_or_distribution, make_gaussian_bags, make_method, make_slides
-from mimn_engine.auto import diagnosis, estimator, sampling
+from mimn_engine.auto import diagnosis, kernel_bank, sampling
 from mimn_engine.auto.blend import Blend
 from mimn_engine.progress import Cancelled, watching
 
@@ -86,7 +86,7 @@ def test_identical_bags_give_finite_scores():
 
 def test_too_many_bags_are_sampled_and_a_rare_class_is_still_found(monkeypatch):
     monkeypatch.setattr(sampling, "_MAX_BAGS", 100)
-    monkeypatch.setattr(estimator, "_BATCH_BAGS", 64)
+    monkeypatch.setattr(kernel_bank, "_BATCH_BAGS", 64)
     model = make_method("auto").fit(*witness_bags(0, [380, 20], shift=4))
     bags, labels = witness_bags(1, [100, 100], shift=4)
     assert "all 400 bags, and the rest from 100" in model.summary_

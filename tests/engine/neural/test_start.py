@@ -103,8 +103,15 @@ def test_marks_against_what_it_found_end_the_start():
 
 @pytest.mark.parametrize(
     ("rows", "mark", "expected"),
-    [([0, 1, 2], 1, True), ([0, 1], 1, False), ([20, 21, 22], 1, False), ([23, 25, 28], 0, False)]
-    + [([26, 27, 28], 0, True), ([23, 24, 25, 26, 27, 28], 0, True), ([0, 1, 2], 0, False)],
+    [
+        ([0, 1, 2], 1, True),
+        ([0, 1], 1, False),
+        ([20, 21, 22], 1, False),
+        ([23, 25, 28], 0, False),
+        ([26, 27, 28], 0, True),
+        ([23, 24, 25, 26, 27, 28], 0, True),
+        ([0, 1, 2], 0, False),
+    ],
 )
 def test_only_several_clear_marks_refute_it(rows, mark, expected):
     scores, marks = np.r_[np.full(20, -3.0), -1, -1, -1, 1:7], np.full(29, -1)

@@ -1,10 +1,12 @@
 """What the shipped captions claim. Each function takes a lesson's scenes, and yields each one's claims."""
 
+from collections import Counter
 from itertools import product
 
 import numpy as np
 
 from mimn_engine.data.editing import add_bag, paint_pixels
+from mimn_engine.data.words import words_in
 from mimn_engine.dissimilarity.bag_map import bag_map
 from mimn_engine.dissimilarity.distances import bag_distances
 from mimn_gui.explore.state.distances import Measure
@@ -682,6 +684,37 @@ def musk(molecules, baselines, network, rivals, split):
         "the network gets {}": split.accuracy,
         "it runs from {} to {}": (min(scores), max(scores)),
         "a lead of a few points is luck": np.ptp(split.frame.interval) > 0.2,
+    }
+
+
+def reviews(labelled, truth, words, meaning, top):
+    yield {
+        "a bag of sentences": labelled.dataset.sentences is not None,
+        "Of these {} product reviews, {} are positive": (len(labelled.bags), labelled.labels.sum()),
+        "not which sentences say so": labelled.scene.look.colour == "bag",
+    }
+    in_positive = truth.bags.spread(truth.labels) == 1
+    yield {
+        "had every sentence labelled": (truth.dataset.truth >= 0).all(),
+        "just {} of the sentences praise": truth.truth[in_positive].mean(),
+        "In negative ones, {} do": truth.truth[~in_positive].mean(),
+    }
+    texts = words.bags.split(words.dataset.sentences)
+    n_reviews = Counter(word for sentences in texts for word in set(words_in(" ".join(sentences))))
+    yield {
+        "A model needs numbers": TOLD,
+        "which words a sentence has": words.dataset.recipe["encoder"] == "builtin",
+        "{} of the words occur in only one review": np.mean(np.array([*n_reviews.values()]) == 1),
+        "the held-out AUC is {}": words.auc,
+    }
+    yield {
+        "a pretrained encoder": meaning.scene.data.source.options.get("encoder") is None,
+        "never saw these reviews": meaning.data.held_out[meaning.on_show].all(),
+        "Press R": TOLD,
+    }
+    yield {
+        "the held-out sentences": top.data.held_out[top.on_show].all(),
+        "No sentence had a label in training": not top.model.n_marks_,
     }
 
 

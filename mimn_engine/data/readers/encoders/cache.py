@@ -1,4 +1,4 @@
-"""Encoded pictures, documents and batches of patches, one file each, so that a cancelled reading loses little."""
+"""Encoded pictures, documents and batches of patches on disk, so that a cancelled reading loses little."""
 
 import hashlib
 import io

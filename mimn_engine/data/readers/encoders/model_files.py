@@ -127,9 +127,10 @@ def read_config(folder: Path, name: str, kind: EncoderKind) -> tuple[str, dict[s
             if "model_type" in config
             else f"it lacks a model_type in {CONFIG}"
         )
+        formats = "a timm model, or a transformers model" if kind is PICTURES else "a transformers model"
         raise MimnError(
-            f"{quoted(name)} is no {kind.title} that can be used here: {found}. Name {'a timm model, or ' * (kind is PICTURES)}"
-            f"a transformers model of one of these types: {', '.join(each for each in known if 'vision' not in each)}."
+            f"{quoted(name)} is no {kind.title} that can be used here: {found}. Name {formats} "
+            f"of one of these types: {', '.join(each for each in known if 'vision' not in each)}."
         )
     config = config.get("vision_config", config)
     return known[model_type], {

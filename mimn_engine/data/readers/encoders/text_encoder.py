@@ -25,7 +25,7 @@ from mimn_engine.progress import in_chunks
 _METHOD = 1  # of `text_network.encode`; raising it empties the cache
 # Sentences that go to the network together. Sorted by length, so many need little padding.
 _AT_ONCE = 512
-_N_HASHES = 1024  # trained models depend on this
+_N_HASHES = 2048  # trained models depend on this
 # The E5 family was trained with these words before each text, and its files do not say so.
 _E5, _E5_PREFIX = re.compile(r"\be5\b", re.IGNORECASE), "query: "
 

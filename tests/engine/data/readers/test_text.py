@@ -42,7 +42,7 @@ def assert_holds(data, frame, has_ids=True):
     assert data.bags.sizes.tolist() == bags.size().tolist()
     assert data.target.named(data.labels) == bags.label.first().tolist()
     assert not has_ids or data.bag_ids == list(bags.groups)
-    assert data.bags.n_features == 1024
+    assert data.bags.n_features == 2048
 
 
 @pytest.mark.parametrize("shape", [lambda frame: frame, documents], ids=["sentences", "documents"])
@@ -70,7 +70,7 @@ def test_the_order_of_rows_and_columns_changes_nothing(opened, seed):
     data = opened(shuffled)
     found = zip(data.bags.spread(np.array(data.bag_ids)), data.sentences, strict=True)
     assert sorted(found) == sorted(zip(frame.review, frame.sentence, strict=True))
-    hashes = FeatureHasher(1024, input_type="string", alternate_sign=False)
+    hashes = FeatureHasher(2048, input_type="string", alternate_sign=False)
     expected = hashes.transform(map(words_in, data.sentences)).toarray() > 0
     np.testing.assert_allclose(data.bags.instances, expected / np.sqrt(expected.sum(1, keepdims=True)), 1e-6)
 
@@ -82,7 +82,7 @@ def test_documents_keep_their_ids_and_other_columns_are_no_features(opened):
     assert_holds(data, reviews())
     assert any("'price'" in notice and "Not used" in notice for notice in data.notices)
     with_price = opened(frame, roles={"price": "feature"})
-    assert with_price.feature_names[0] == "price" and with_price.bags.n_features == 1025
+    assert with_price.feature_names[0] == "price" and with_price.bags.n_features == 2049
     np.testing.assert_allclose(
         with_price.bags.instances[:, 0], with_price.bags.spread(frame.price.to_numpy())
     )
@@ -112,7 +112,7 @@ def test_remarks_beside_features_stay_unused_until_chosen(opened, feature):
     plain = opened(frame)
     assert plain.appearance is None and plain.bags.n_features <= 2
     assert any("roles={'sentence': 'text'}" in notice for notice in plain.notices)
-    assert opened(frame, roles={"sentence": "text"}).bags.n_features == 1024 + plain.bags.n_features
+    assert opened(frame, roles={"sentence": "text"}).bags.n_features == 2048 + plain.bags.n_features
     shown = opened(frame, roles={"sentence": "text"}, encoder="none")
     np.testing.assert_array_equal(shown.bags.instances, plain.bags.instances)
     assert shown.sentences.tolist() == frame.sentence.tolist()

@@ -51,7 +51,11 @@ def test_its_files_give_the_colours_and_nothing_that_opens_another_file(tmp_path
     settings = {"depth": 2, "pretrained": True, "pretrained_cfg_overlay": {"file": "a.pt"}}
     trained = {"mean": [0.7, 0.6, 0.7], "std": [0.2, 0.2, 0.1], "file": "a.pt"}
     folder = write_model(
-        tmp_path / "model", architecture="vit_giant_patch14_224", model_args=settings, pretrained_cfg=trained
+        tmp_path / "model",
+        model_type=None,
+        architecture="vit_giant_patch14_224",
+        model_args=settings,
+        pretrained_cfg=trained,
     )
     monkeypatch.setattr(model_files, "has_extra", lambda extra: False)
     with pytest.raises(MimnError, match="Add the timm extra with"):
