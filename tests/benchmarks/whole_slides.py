@@ -132,7 +132,7 @@ def pan(folder):
 
     from mimn_gui.launch import open_window
     from tests.benchmarks.window import Paints, fit, longest_pause, pauses
-    from tests.gui.driving import LEFT, Driver, wait
+    from tests.gui.driving import LEFT, NONE, Driver, wait
 
     write_huge_slide(folder)
     app = Driver(open_window(QApplication.instance() or QApplication([])))
@@ -155,11 +155,13 @@ def pan(folder):
                 QEvent.Type.MouseButtonRelease,
             ]
             for step, kind in enumerate(kinds):
-                app.mouse(kind, box.mapSceneToView(start + way * step).toTuple(), LEFT)
+                held = NONE if step == len(kinds) - 1 else LEFT
+                app.mouse(kind, box.mapSceneToView(start + way * step).toTuple(), held)
                 wait(8)
 
     for pixel in (60, 16, 4, 1):
         with pauses() as zooming:
+            box.translateBy(QPointF(HUGE / 2, HUGE / 2) - box.viewRect().center())
             while canvas.pixel_size[0] > pixel:
                 box.scaleBy((0.85, 0.85))
                 wait(16)

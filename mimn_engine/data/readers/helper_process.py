@@ -4,6 +4,7 @@ import math
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, wait
 from typing import Any, TypeVar
@@ -30,6 +31,8 @@ class HelperProcess:
         """The job's result, if it comes within `patience` seconds. Cancel ends the process at once."""
         from joblib.externals.loky import ProcessPoolExecutor
 
+        # loky replaces a process that has grown by 300 MB, as by loading a network. No job is lost to that.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         with taking_turns(self._turn):
             try:
                 self._executor = self._executor or ProcessPoolExecutor(

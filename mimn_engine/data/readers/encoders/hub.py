@@ -100,6 +100,13 @@ def _status(error: BaseException | None) -> int | None:
     return getattr(getattr(error, "response", None), "status_code", None)
 
 
+def _remember_absence(snapshot: Path, file: str) -> None:
+    """Mark the file as the Hub's cache does. The client does so only if the server gives the Hub's codes."""
+    mark = snapshot.parents[1] / ".no_exist" / snapshot.name / file
+    mark.parent.mkdir(parents=True, exist_ok=True)
+    mark.touch()
+
+
 class _Download:
     def __init__(self, name: str, kind: EncoderKind) -> None:
         self.name, self.kind = name, kind
@@ -112,7 +119,8 @@ class _Download:
         folder = config.parent
         read_config(folder, self.name, self.kind)
         for file in chain(*self.kind.settings):
-            self._fetch(file)
+            if self._fetch(file) is None:
+                _remember_absence(folder, file)
         if not (self._fetch(WEIGHTS) or (self._fetch(INDEX) and all(map(self._fetch, weight_files(folder))))):
             raise MimnError(f"The encoder {quoted(self.name)} {NO_SAFETENSORS}")
         return folder

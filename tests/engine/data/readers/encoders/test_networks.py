@@ -65,9 +65,11 @@ def random_model(kind, folder, **saving):
 
 
 @pytest.mark.parametrize("gives_codes", [True, False], ids=["the Hub", "a plain mirror"])
-def test_a_download_takes_safetensors_only_and_happens_once(hub, pictures, gives_codes):
+@pytest.mark.parametrize("has_settings", [True, False], ids=["with settings", "without"])
+def test_a_download_takes_safetensors_only_and_happens_once(hub, pictures, gives_codes, has_settings):
     folder, hub.gives_codes = write_model(hub.folder / "some/one"), gives_codes
-    (folder / "preprocessor_config.json").write_text("{}")
+    if has_settings:
+        (folder / "preprocessor_config.json").write_text("{}")
     for name in ("pytorch_model.bin", "modeling.py"):
         (folder / name).write_text("never fetched")
     load(pictures, encoder="some/one")
