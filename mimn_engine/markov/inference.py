@@ -12,7 +12,6 @@ from scipy.sparse import csr_array
 
 from mimn_engine.data.bags import Bags
 from mimn_engine.markov.potentials import Potential
-from mimn_engine.markov.small_bags import BlockRanking, Blocks, are_many_and_small
 from mimn_engine.numerics.contrast import quick_means
 from mimn_engine.numerics.ranking import Layout, Ranking, SortedRanking
 from mimn_engine.numerics.scaled_view import weighted_rows
@@ -27,7 +26,7 @@ _MOST_GATHERED = 1 << 22  # values copied out for a gradient; beyond it, a pass 
 class Inference:
     """`totals`, `counts` and `bins` are bag label × bag, and describe the best labelling."""
 
-    ranking: Ranking | BlockRanking
+    ranking: Ranking
     totals: np.ndarray
     counts: np.ndarray
     bins: np.ndarray
@@ -45,6 +44,12 @@ def given(bag_labels: np.ndarray, per_label: np.ndarray) -> np.ndarray:
     return np.where(bag_labels, per_label[1], per_label[0])
 
 
+def _first_true(flags: np.ndarray) -> np.ndarray:
+    """`flags.argmax(axis=1)`, which NumPy would work out bag by bag."""
+    countdown = np.arange(flags.shape[1])[::-1, None].astype(np.min_scalar_type(flags.shape[1]))
+    return flags.shape[1] - 1 - (flags * countdown).max(axis=1).astype(np.intp)
+
+
 class Network:
     """A potential laid over some bags: all that inference needs apart from the weights."""
 
@@ -58,7 +63,6 @@ class Network:
         self._empty = np.nonzero(self.low > self.high)
         simple = (self.low <= 1) & ((self.high == 0) | (self.high == sizes))
         self._rank = Ranking if simple.all() else SortedRanking
-        self._blocks = Blocks(bags, potential) if are_many_and_small(sizes) else None
 
     def under(self, potential: Potential) -> "Network":
         """The same bags under another potential, with all that has been worked out about their features."""
@@ -105,9 +109,6 @@ class Network:
     def infer(self, weights: np.ndarray, scores: np.ndarray | None = None) -> Inference:
         """`scores`, if given, saves the pass over the instances."""
         scores = self.scores(weights) if scores is None else scores
-        if self._blocks:
-            blocked = BlockRanking(scores, self._blocks)
-            return Inference(blocked, *blocked.best(self.cardinality_weights(weights)))
         ranking = self._rank(scores, self.layout)
         # The sum of the t highest scores is concave in t, so a range's best count is the nearest to its peak.
         counts = np.minimum(np.maximum(ranking.n_positive, self.low), self.high)
@@ -117,9 +118,9 @@ class Network:
         if self.potential.n_bins == 1:
             return Inference(ranking, totals[:, 0], counts[:, 0], np.zeros((2, len(self.factors)), np.intp))
         totals[self._empty] = -np.inf
-        bins = totals.argmax(axis=1)
-        best = np.arange(2)[:, None], bins, np.arange(len(self.factors))
-        return Inference(ranking, totals[best], counts[best], bins)
+        best = totals.max(axis=1)
+        bins = _first_true(totals == best[:, None])
+        return Inference(ranking, best, np.take_along_axis(counts, bins[:, None], axis=1)[:, 0], bins)
 
     def joint_features(self, inference: Inference, bag_labels: np.ndarray) -> np.ndarray:
         """Per bag, (Σ hᵢxᵢ, t, one-hot range) of the best labelling given its label."""
@@ -155,13 +156,6 @@ class Network:
         counts = inference.counts * (per_bag != 0)
         extra = counts[1] - counts[0]
         signed = (per_bag * np.sign(extra)).astype(instances.dtype)
-        if isinstance(ranking, BlockRanking):
-            rows, shares = ranking.differences(counts, signed)
-            if len(rows) < few:
-                return shares @ instances.take(rows, axis=0)
-            per_instance = np.zeros(len(instances), instances.dtype)
-            per_instance[rows] = shares
-            return per_instance @ instances
         differs = ranking.top(counts[1])
         if counts[0].any():
             differs ^= ranking.top(counts[0])

@@ -7,6 +7,7 @@ import numpy as np
 from mimn_engine.data.bags import Bags
 
 _LARGE_BAG = 400  # from this mean size, one call per bag costs less than padding
+_SCORES_PER_COUNT = 2  # in bags with fewer, a running sum of all scores is the quicker
 
 
 class Layout:
@@ -92,7 +93,13 @@ class SortedRanking(Ranking):
 
     def sums(self, counts: np.ndarray) -> np.ndarray:
         """`counts` is bag label × bin × bag, and does not fall from bin to bin."""
-        # Summing the stretches between counts is many times quicker than a running sum of all scores.
+        if _SCORES_PER_COUNT * counts.size > len(self._negated):
+            running = np.empty(len(self._negated))
+            for start, stop, width in self.layout.padding[0]:
+                rows = self._negated[start:stop].reshape(-1, width)
+                rows.cumsum(axis=1, dtype=np.float64, out=running[start:stop].reshape(rows.shape))
+            return np.where(counts > 0, -running.take(self._firsts - 1 + counts, mode="clip"), 0)
+        # In larger bags, summing the stretches between counts is many times quicker than a running sum.
         order, sums = self.layout.order, np.empty(counts.shape)
         cuts = np.zeros((counts.shape[1] + 1, len(order)), np.intp)
         for label, by_bin in enumerate(counts):

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from mimn_engine.data.bags import Bags, as_bags
-from mimn_engine.markov import inference as inference_module
 from mimn_engine.markov.explanation import explain
 from mimn_engine.markov.inference import Network
 from mimn_engine.markov.potentials import Potential
@@ -17,9 +16,9 @@ from tests.engine.markov.examples import (
 )
 
 
-@pytest.fixture(params=[False, True], ids=["by bag", "by size"])
+@pytest.fixture(params=[0, 10**6], ids=["by stretches", "by running sums"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr(inference_module, "are_many_and_small", lambda sizes: request.param)
+    monkeypatch.setattr("mimn_engine.numerics.ranking._SCORES_PER_COUNT", request.param)
 
 
 @pytest.mark.parametrize("potential", [*POTENTIALS, Potential("rmimn", rho=0.07)], ids=repr)
@@ -62,7 +61,7 @@ def test_inference_equals_brute_force(potential, ties, either_way):
     [[7] * 9, [1, 1000, 3, 40, 1, 9, 17, 2], [900, 1, 700], list(range(330, 0, -1))],
     ids=["equal", "padded", "large", "many"],
 )
-def test_every_layout_ranks_as_a_plain_sort_does(sizes, dtype):
+def test_every_layout_ranks_as_a_plain_sort_does(sizes, dtype, either_way):
     rng = np.random.default_rng(0)
     scores = rng.normal(size=sum(sizes)).round(1).astype(dtype)
     bags = Bags.from_sizes(scores[:, None], sizes)
@@ -108,7 +107,6 @@ def test_very_many_small_bags_are_inferred_as_fewer_are(potential, mixed):
     whole, part = Network(bags, potential), Network(bags[-500:], potential)
     weights = np.append([1, 2, 0], rng.integers(-2, 3, whole.n_weights - 3)).astype(float)
     found, expected = whole.infer(weights), part.infer(weights)
-    assert type(found.ranking) is not type(expected.ranking)
     for name in ("totals", "counts", "bins"):
         np.testing.assert_array_equal(getattr(found, name)[:, -500:], getattr(expected, name))
     labels = expected.instance_labels(expected.decision > 0)
