@@ -60,6 +60,13 @@ def viewed(matrix: np.ndarray, rows: np.ndarray) -> Any:
     return matrix.take(rows, axis=0)
 
 
+def for_one_pass(matrix: np.ndarray, rows: np.ndarray) -> Any:
+    """`matrix[rows]`, to be multiplied once or twice, for which no copy of a lazy matrix's long runs pays."""
+    if isinstance(matrix, LazyMatrix) and lie_in_long_runs(rows, matrix.shape[1]):
+        return matrix.subset(rows)
+    return selected(matrix, rows)
+
+
 def transformed(matrix: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) -> Any:
     """`function(matrix)`, for a function that works row by row. It stays lazy if it does not fit."""
     if not isinstance(matrix, LazyMatrix):

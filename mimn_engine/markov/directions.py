@@ -37,9 +37,12 @@ def close_ridge_direction(objective: Objective) -> np.ndarray:
     return _contrast(objective).ridge(objective.network.means, _LIGHT_PENALTY)
 
 
-def rare_directions(objective: Objective) -> Iterator[np.ndarray]:
-    """Towards a few positive instances in large bags."""
-    return _contrast(objective).rare_directions(objective.network.whitening)
+def rare_directions(objective: Objective) -> list[np.ndarray]:
+    """Towards a few positive instances in large bags. Networks on the same features find them only once."""
+    network, key = objective.network, (objective.labels.tobytes(), objective.costs.tobytes())
+    if key not in network.rare_directions:
+        network.rare_directions[key] = list(_contrast(objective).rare_directions(network.whitening))
+    return network.rare_directions[key]
 
 
 def _contrast(objective: Objective) -> Contrast:

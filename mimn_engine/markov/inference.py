@@ -4,6 +4,7 @@ A model is one vector of weights: w, then b, then the cardinality weights of the
 then the positive label's. A labelling's score is that vector times its joint features.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -63,11 +64,13 @@ class Network:
         self._empty = np.nonzero(self.low > self.high)
         simple = (self.low <= 1) & ((self.high == 0) | (self.high == sizes))
         self._rank = Ranking if simple.all() else SortedRanking
+        self.rare_directions: dict[Hashable, list[np.ndarray]] = {}  # by the bags' labels and costs
 
     def under(self, potential: Potential) -> "Network":
         """The same bags under another potential, with all that has been worked out about their features."""
         other = Network(self.bags, potential)
         vars(other).update({name: value for name, value in vars(self).items() if name not in vars(other)})
+        other.rare_directions = self.rare_directions
         return other
 
     @cached_property

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from mimn_engine.data.bags import Bags
+from mimn_engine.data.matrices import for_one_pass
 from mimn_engine.markov.inference import Inference, Network
 from mimn_engine.results import Snapshot
 
@@ -94,7 +96,9 @@ class Objective:
 
     def on_bags(self, chosen: np.ndarray) -> "Objective":
         """These bags' share of J: the shares of a partition add up to the whole."""
-        network = Network(self.network.bags[chosen], self.network.potential)
+        bags = self.network.bags
+        batch = Bags.from_sizes(for_one_pass(bags.instances, bags.rows_of(chosen)), bags.sizes[chosen])
+        network = Network(batch, self.network.potential)
         part = Objective(
             network, self.labels[chosen], self.costs[chosen], self.C, self.norm, self.cardinality
         )

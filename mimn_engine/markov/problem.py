@@ -22,7 +22,8 @@ from mimn_engine.results import Snapshot
 _LONG_RUN, _SHORT_RUN = 200, 30
 _QUICK_FOLDS, _FULL_FOLDS = 3, 5
 _QUICK_ITERATIONS = {"bags": 6, "data": 12, "rare": 30}  # by the start, of which some have further to go
-_QUICK_WORK = 2_000_000_000  # values × iterations × classes of a quick run, which is shorter on larger data
+# Values × iterations of a run from a fitted start, and of a rehearsal for each class. Larger data gets fewer.
+_WORK, _QUICK_WORK = 2_000_000_000, 500_000_000
 _PASSES_PER_REFIT = 10  # over the data, in an iteration that solves a whole SVM
 
 
@@ -76,15 +77,9 @@ class Problem:
             self.feature_map.for_training(bags) if self.feature_map else bags, self.potential
         )
         self.C = float(settings.C or automatic_cost(self.network, settings.norm, settings.kernel))
-        # From a good start, a long descent on few bags only fits their noise.
-        brief = settings.init in ("bags", "rare") and settings.solver.descends and self.network.has_few_bags
         self._begun: Iterator[Snapshot] | None = None
-        self._at_limit = (
-            f"Reached the limit of {_SHORT_RUN} iterations for few bags."
-            if brief and not settings.max_iter
-            else ""
-        )
-        self.settings = replace(settings, max_iter=settings.max_iter or (_SHORT_RUN if brief else _LONG_RUN))
+        limit, self._at_limit = _iteration_limit(self.network, settings)
+        self.settings = replace(settings, max_iter=limit)
         targets = two_class_targets(labels)
         self.objectives = [objective_of(self.network, target, settings, self.C) for target in targets]
 
@@ -148,7 +143,8 @@ class Problem:
         if (
             settings.solver.descends
             and settings.step is None
-            and (settings.init, settings.max_iter) == (init, _LONG_RUN)
+            and settings.init == init
+            and settings.max_iter == _iteration_limit(self.network, replace(settings, max_iter=None))[0]
         ):
             self._begun, beginning = tee(self.steps())
             descent = islice(dropwhile(lambda step: step.stage, beginning), quick.max_iter)
@@ -171,6 +167,17 @@ class Problem:
     def decisions(self, weights: np.ndarray) -> np.ndarray:
         """Models × bags."""
         return np.array([self.network.infer(row).decision for row in weights])
+
+
+def _iteration_limit(network: Network, settings: MarkovSettings) -> tuple[int, str]:
+    """The most iterations of a run, and its stop reason there if the limit is below the usual one."""
+    if settings.max_iter or settings.init not in ("bags", "rare") or not settings.solver.descends:
+        return settings.max_iter or _LONG_RUN, ""
+    # From a good start, a long descent on few bags only fits their noise, and on large data gains little.
+    if network.has_few_bags:
+        return _SHORT_RUN, f"Reached the limit of {_SHORT_RUN} iterations for few bags."
+    limit = int(np.clip(_WORK // network.bags.instances.size, _SHORT_RUN, _LONG_RUN))
+    return limit, f"Reached the limit of {limit} iterations for large data." if limit < _LONG_RUN else ""
 
 
 def objective_of(network: Network, labels: np.ndarray, settings: MarkovSettings, C: float) -> Objective:

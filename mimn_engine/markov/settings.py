@@ -79,8 +79,8 @@ class MarkovSettings(MethodSettings):
     max_iter: Annotated[
         int | None,
         Integer(
-            "Iterations", "The most iterations of one run. Auto is 200, or 30 for a descent from a "
-            "well-fitted start with under ten bags per feature.", 1, 100_000, automatic=True, advanced=True,
+            "Iterations", "The most iterations of one run. Auto is 200, or as few as 30 for a descent from a "
+            "well-fitted start on few bags or large data.", 1, 100_000, automatic=True, advanced=True,
         ),
     ] = None  # fmt: skip
     step: Annotated[

@@ -133,3 +133,12 @@ def test_the_default_labels_a_whole_tumour_and_not_only_its_core(seed):
     train, new = data.subset(np.arange(60)), data.subset(np.arange(60, 80))
     model = MIMNClassifier().fit(train.bags, train.labels)
     assert evaluate(new, model.predict_all(new.bags)).instance_f1 > 0.6
+
+
+def test_only_large_data_gets_a_shorter_descent(monkeypatch):
+    data = make_gaussian_bags(n_bags=400)
+    assert MIMNClassifier().fit(data.bags, data.labels).chosen_["max_iter"] == 200
+    monkeypatch.setattr("mimn_engine.markov.problem._WORK", 50 * data.bags.instances.size)
+    for settings, limit in (({}, 50), ({"max_iter": 80}, 80), ({"init": "random"}, 200)):
+        model = MIMNClassifier(kernel="linear", **settings).fit(data.bags, data.labels)
+        assert model.chosen_["max_iter"] == limit
