@@ -16,10 +16,10 @@ from mimn_engine.data.readers.file_errors import errors_named
 from mimn_engine.data.whole_slide import Box, WholeSlide
 from mimn_engine.errors import MimnError
 from mimn_engine.numerics.patches import patch_boxes
-from mimn_engine.numerics.stains import OVERLAY, OVERLAY_OUTLINE, looks_stained
 from mimn_engine.outputs import atomic_write, check_output
 from mimn_engine.progress import report
 from mimn_engine.results import Prediction
+from mimn_engine.stains import OVERLAY, OVERLAY_OUTLINE, looks_stained
 
 _COLOURS = "PuOr_r"  # safe for colour-blind eyes, and neither red nor green, which are data in pictures
 _BELOW_ZERO = ("#4d5a66", "#f2f4f5")  # beside `OVERLAY` on tissue, where purple would pass for the stain

@@ -174,8 +174,8 @@ class Beliefs:
     rows: np.ndarray  # among the training bags' instances; a sample where there are very many
     strengths: np.ndarray | None = None  # from 0 to 1, where the step was not sure
 
-    def suit(self, n_instances: int) -> bool:
-        """For those from a file."""
+    def are_valid_for(self, n_instances: int) -> bool:
+        """Whether these beliefs, as read from a file, can be of so many training instances."""
         rows, strengths = self.rows, np.zeros(self.rows.shape) if self.strengths is None else self.strengths
         if rows.ndim != 1 or rows.shape != strengths.shape or rows.dtype.kind + strengths.dtype.kind != "if":
             return False

@@ -57,9 +57,10 @@ def saved(tag: str, version: int = 1) -> Callable[[T], T]:
 
 
 def migration(tag: str, to_version: int) -> Callable[[Migration], Migration]:
-    """Declare how a kind's fields become those of the next version. Its parts are migrated before it.
+    """Declare how a kind's fields become those of this version, from the released version before it.
 
-    What an older version took from a default or a constant is written out here, never imported.
+    Its parts are migrated first. What an older version took from a default or a constant is written out
+    here, never imported.
     """
     return lambda function: _MIGRATIONS.setdefault((tag, to_version), function)
 
@@ -84,8 +85,12 @@ def fields_of(value: Any) -> Fields:
 def restore(cls: type, versions: Mapping[str, int], fields: Fields) -> Any:
     """The object that had these fields under these versions. Raises `ValueError` if they do not fit."""
     for tag, current in versions_of(cls).items():
-        for version in range(versions.get(tag, 1) + 1, current + 1):
-            fields = _MIGRATIONS[tag, version](fields)
+        written = versions.get(tag, 1)
+        if written not in (1, current) and (tag, written) not in _MIGRATIONS:
+            raise ValueError(f"no release wrote version {written} of {tag}")
+        for version in range(written + 1, current + 1):
+            if migrate := _MIGRATIONS.get((tag, version)):
+                fields = migrate(fields)
     _check(cls, fields)
     restored: Any = object.__new__(cls)
     vars(restored).update(fields)

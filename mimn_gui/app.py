@@ -26,9 +26,6 @@ def main(argv: list[str] | None = None) -> int:
 
         return change_menu_entry(args.menu_entry == "install")
     gc.disable()  # the window collects from a timer; until then, collecting only slows the imports
-    from mimn_gui.kit.qt_loading import import_pyqtgraph  # Qt cannot be imported without those libraries
-
-    import_pyqtgraph()
-    from mimn_gui.launch import run
+    from mimn_gui.launch import run  # Qt cannot be imported without those libraries
 
     return run(args.file)

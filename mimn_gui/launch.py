@@ -17,7 +17,6 @@ from mimn_engine.user_folders import APP_ID
 from mimn_gui.explore import views
 from mimn_gui.kit import preferences, runner, theme
 from mimn_gui.kit.plot import OnDemand
-from mimn_gui.kit.qt_loading import build_the_rest
 from mimn_gui.shell.crash import CrashReporter
 from mimn_gui.shell.window import MainWindow
 from mimn_gui.shell.workbench import SMALLEST, scale_on
@@ -86,7 +85,7 @@ def open_window(app: QApplication) -> MainWindow:
         for number, box in enumerate(window.findChildren(OnDemand)):  # one at a time, before they are needed
             QTimer.singleShot(50 * number, box, lambda box=box: box.plot)
 
-    build_the_rest(window, lambda: runner.Runner(window).start(_preload, preloaded))
+    runner.Runner(window).start(_preload, preloaded)
     return window
 
 

@@ -10,12 +10,8 @@ import psutil
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFileDialog
 
-from mimn_gui.kit.qt_loading import import_pyqtgraph
-
-import_pyqtgraph()  # first, as at a real launch
-
-from mimn_gui import app, launch  # noqa: E402
-from mimn_gui.lessons.shipped import lesson_from  # noqa: E402
+from mimn_gui import app, launch
+from mimn_gui.lessons.shipped import lesson_from
 
 Driver = runpy.run_path(str(Path(__file__).parents[1] / "tests/gui/driving.py"))["Driver"]
 FORMULAS = {

@@ -16,7 +16,7 @@ from mimn_engine.data.matrices import is_beyond_memory
 from mimn_engine.data.memory import too_large
 from mimn_engine.data.splits import Split, most_folds, stratified_folds, with_copies_grouped
 from mimn_engine.errors import MimnError
-from mimn_engine.numerics.durations import foretell
+from mimn_engine.long_jobs import confirm_if_long
 from mimn_engine.numerics.gaps import filled, filled_for_training
 from mimn_engine.numerics.scaled_view import scaled_view
 from mimn_engine.numerics.scaling import Scaling
@@ -191,7 +191,7 @@ class BagEstimator(MethodSettings, BaseEstimator):
         if self._groups is not None and (self._groups.shape != (len(bags),) or None in self._groups.tolist()):
             raise MimnError(f"groups needs one value for each of the {len(bags):,} bags.")
         self._marks = self._checked_marks(instance_labels, bags, labels)
-        foretell(f"Training on {len(bags):,} bags", self.seconds_to_fit(bags))
+        confirm_if_long(f"Training on {len(bags):,} bags", self.seconds_to_fit(bags))
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         self.__dict__.update(about_labels)
@@ -281,7 +281,7 @@ class BagEstimator(MethodSettings, BaseEstimator):
 
     def infer(self, embedded: Bags) -> Prediction:
         """Everything that the model says about bags from `embed`."""
-        foretell(f"Predicting {len(embedded):,} bags", self.seconds_to_predict(embedded))
+        confirm_if_long(f"Predicting {len(embedded):,} bags", self.seconds_to_predict(embedded))
         return self._infer(embedded)
 
     def infer_alone(self, embedded: Bags) -> Prediction:

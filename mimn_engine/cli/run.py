@@ -10,7 +10,7 @@ from mimn_engine.cli.reports import data_field, print_scores
 from mimn_engine.cli.separate_test import add_test_set, open_study
 from mimn_engine.data.splits import holdout_split
 from mimn_engine.data.summary import summarize
-from mimn_engine.numerics.lone_column import judged_measure, lone_column_notice
+from mimn_engine.evaluation.lone_column import judged_measure, lone_column_notice
 
 _TITLES = {"train": "Training", "test": "Held out"}
 

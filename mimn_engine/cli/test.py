@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         notice(f"Only the {len(chosen):,} bags that the data holds out are scored.")
         tested = dataset.subset(chosen)
     seen = model.trained_on(tested)
-    if text := model.flattery(seen, tested.groups):
+    if text := model.leak_warning(seen, tested.groups):
         notice(text)
     with progress_bar(args, "Scoring"):
         scores = model.scores(tested)

@@ -16,7 +16,8 @@ from mimn_engine.dissimilarity.transport import (
     transport_costs,
 )
 from mimn_engine.errors import MimnError
-from mimn_engine.numerics.durations import announced, foretell, seconds_over_pairs
+from mimn_engine.long_jobs import confirm_if_long, with_duration
+from mimn_engine.numerics.durations import seconds_over_pairs
 from mimn_engine.numerics.matrix_cache import reused
 from mimn_engine.numerics.pairwise import check_pair_count, over_bag_pairs
 
@@ -33,7 +34,7 @@ def bag_distances(bags: Any, others: Any = None, metric: str = "meanmin") -> np.
     """
     bags, others = checked_pair(bags, others, metric)
     check_pair_count(len(bags), len(others or bags))
-    foretell(f"Finding the {metric} distances", estimated_seconds(bags, others, metric))
+    confirm_if_long(f"Finding the {metric} distances", estimated_seconds(bags, others, metric))
     return distances_under(bags, others, metric, RIDGES)
 
 
@@ -59,7 +60,7 @@ def checked_pair(bags: Any, others: Any, metric: str) -> tuple[Bags, Bags | None
 
 
 def _compute(bags: Bags, others: Bags | None, metric: str, ridges: Ridges) -> np.ndarray:
-    message = announced(f"Bag distances ({metric})", estimated_seconds(bags, others, metric))
+    message = with_duration(f"Bag distances ({metric})", estimated_seconds(bags, others, metric))
     if metric == "mahalanobis":
         return mahalanobis_distances(bags, others, ridges, message)
     if metric in MINIMUM_METRICS:

@@ -96,7 +96,7 @@ class Comparison(Results):
             if any(slow.values()):
                 slowest = max(slow, key=slow.__getitem__)
                 job = f"This comparison, above all {slowest.name} on {slowest.column.name},"
-                workers.foretell(job, sum(slow.values()))
+                workers.confirm_if_long(job, sum(slow.values()))
             for (number, index), result in workers.run(tasks):
                 cell = cells[number]
                 cell.folds[index] = result

@@ -10,7 +10,7 @@ from mimn_engine.data.splits import Split, given_splits, most_folds, untested_ba
 from mimn_engine.evaluation.common_scale import Units
 from mimn_engine.evaluation.entries import Entry
 from mimn_engine.evaluation.protocols import Protocol
-from mimn_engine.numerics.durations import foretell, foretold
+from mimn_engine.long_jobs import already_confirmed, confirm_if_long
 from mimn_engine.progress import stage
 from mimn_engine.results import Prediction
 
@@ -29,10 +29,10 @@ def out_of_fold(dataset: Dataset, entry: Entry, random_state: int = 0) -> OutOfF
     dataset, bags, entry = with_copies_grouped(dataset), dataset.bags, entry.for_target(dataset.target)
     splits = _splits_that_test_all(dataset, random_state)
     count, doing = len(splits), "Tuning and testing" if entry.tune else "Cross-validating"
-    foretell(f"Cross-validating {len(bags):,} bags", count * entry.seconds(bags, splits[0]))
+    confirm_if_long(f"Cross-validating {len(bags):,} bags", count * entry.seconds(bags, splits[0]))
     models, parts, units, fold_of = [], [], [], np.empty(len(bags), np.intp)
     for fold, (train, test) in enumerate(splits):
-        with stage(fold / count, f"{doing}, fold {fold + 1} of {count}"), foretold():
+        with stage(fold / count, f"{doing}, fold {fold + 1} of {count}"), already_confirmed():
             training = dataset.subset(train)
             model, _ = entry.train(training, random_state)
             parts.append(model.predict_all(bags[test]))

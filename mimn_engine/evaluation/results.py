@@ -139,7 +139,7 @@ class Results:
 
     def lone_column_notices(self) -> list[str]:
         """A sentence for each data set on which one column alone explains nearly all of the best score."""
-        from mimn_engine.numerics.lone_column import judged_measure, lone_column_notice  # imports SciPy
+        from mimn_engine.evaluation.lone_column import judged_measure, lone_column_notice  # imports SciPy
 
         notices = []
         for column, cells in zip(self.columns, zip(*self.rows, strict=True), strict=True):

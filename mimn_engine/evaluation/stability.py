@@ -10,7 +10,7 @@ from mimn_engine.data.bags import Bags, stacked
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.splits import random_holdout, with_copies_grouped
 from mimn_engine.errors import MimnError
-from mimn_engine.numerics.durations import foretell, foretold
+from mimn_engine.long_jobs import already_confirmed, confirm_if_long
 from mimn_engine.progress import stage
 from mimn_engine.results import Prediction
 
@@ -64,11 +64,11 @@ def _refitted_predictions(
     training = with_copies_grouped(training)
     labels = training.required_labels()
     seconds = model.seconds_to_fit(training.bags) + model.seconds_to_predict(bags, training.bags)
-    foretell(f"Refitting {n_refits} times", n_refits * seconds)
+    confirm_if_long(f"Refitting {n_refits} times", n_refits * seconds)
     rng = np.random.default_rng(random_state)
     as_labelled = {} if training.target.is_numbers else {"positive_class": None}
     for done, seed in enumerate(rng.integers(2**30, size=n_refits).tolist()):
-        with stage(done / n_refits, f"Refit {done + 1} of {n_refits}"), foretold():
+        with stage(done / n_refits, f"Refit {done + 1} of {n_refits}"), already_confirmed():
             # Drawn without replacement, since a bag's copy would spoil the folds inside a fit.
             part = training.subset(random_holdout(labels, training.groups, _LEFT_OUT, rng)[0])
             refit = clone(model).set_params(random_state=seed, **as_labelled)

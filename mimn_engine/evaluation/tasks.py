@@ -14,8 +14,8 @@ from typing import Any
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.data.splits import Split
 from mimn_engine.evaluation.folds import FoldResult, Trainer, run_fold
+from mimn_engine.long_jobs import already_confirmed, confirm_if_long
 from mimn_engine.methods import Method
-from mimn_engine.numerics.durations import foretell, foretold
 from mimn_engine.numerics.threads import thread_count
 from mimn_engine.progress import report, stage
 
@@ -39,10 +39,10 @@ class Workers:
     def __init__(self, datasets: Sequence[Dataset]) -> None:
         self.datasets = [replace(dataset, appearance=None, coordinates=None) for dataset in datasets]
 
-    def foretell(self, job: str, seconds: float) -> None:
+    def confirm_if_long(self, job: str, seconds: float) -> None:
         """`seconds` are those of all tasks, one after another on this process's cores. A task gets one."""
         if seconds:
-            foretell(job, seconds * thread_count() / self.size)
+            confirm_if_long(job, seconds * thread_count() / self.size)
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[tuple[int, int], FoldResult]]:
         """Yield each task's key and result as it finishes. A task is drawn only when a worker is free."""
@@ -85,7 +85,7 @@ def run_task(dataset: Dataset, task: Task) -> FoldResult:
         task.method.catalogue[task.method.name] = task.method
         _ = task.method.estimator  # its import must not count as fit time
     # A fit may be stopped, but its own fractions would make the whole run's progress bar jump.
-    with _thread_pools().limit(limits=1), stage(), foretold():
+    with _thread_pools().limit(limits=1), stage(), already_confirmed():
         return run_fold(dataset, task.split, task.train)
 
 

@@ -95,7 +95,7 @@ class Tuning:
             each = fold_seconds(
                 find_method(self.method), self.settings, self.data.bags, self.splits[0], self.grid
             )
-            workers.foretell("Tuning", each * len(self.splits))
+            workers.confirm_if_long("Tuning", each * len(self.splits))
             for done, step in enumerate(self._search(workers), 1):
                 report(done / (self.search.count(self.grid) * len(self.splits)), f"{done} fits")
                 yield step
@@ -202,7 +202,7 @@ class Tuning:
 
     def lone_column_notice(self) -> str:
         """A sentence on the column that alone explains nearly all of the best score, if there is one."""
-        from mimn_engine.numerics.lone_column import judged_measure, lone_column_notice  # imports SciPy
+        from mimn_engine.evaluation.lone_column import judged_measure, lone_column_notice  # imports SciPy
 
         estimate = self.best.estimate(judged_measure(self.data)) if self.best else None
         return lone_column_notice(self.data, self.splits, estimate.mean if estimate else None)

@@ -49,7 +49,7 @@ def choose(
     if marks is not None and may_curve and _needs_curve(problem, curved := _curved(settings), marks):
         chosen = Problem(bags, labels, groups, curved, zero, problem.shows_start)
         sentence = "Chose a curved boundary (soft RBF), as no straight one can follow the marks."
-    if chosen is problem is not plainest:
+    if given.init == "auto" and chosen.settings.init == "rare":
         sentence += " It starts from a few rare instances in each positive bag."
     return chosen, sentence.strip()
 

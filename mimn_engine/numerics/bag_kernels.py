@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from mimn_engine.data.bags import Bags
-from mimn_engine.numerics.durations import announced, seconds_over_pairs
+from mimn_engine.long_jobs import with_duration
+from mimn_engine.numerics.durations import seconds_over_pairs
 from mimn_engine.numerics.kernels import gaussian
 from mimn_engine.numerics.pairwise import Block, centre_of, over_bag_pairs, pack, tiles
 from mimn_engine.numerics.threads import run_all, stoppable
@@ -22,7 +23,7 @@ def kernel_sums(
 ) -> np.ndarray:
     """gammas × bags × others: Σ wᵢ wⱼ exp(−γ |xᵢ − xⱼ|²). `weights` has one array per side."""
     summarise = partial(_block_sums, gammas=gammas, weights=weights)
-    message = announced("The bag kernel", kernel_seconds(bags, others))
+    message = with_duration("The bag kernel", kernel_seconds(bags, others))
     return over_bag_pairs(bags, others, summarise, len(gammas), message)
 
 

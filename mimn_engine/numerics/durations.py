@@ -1,29 +1,20 @@
-"""How long a job over all pairs of bags will take, and saying so."""
+"""How long a job over all pairs of bags will take, and doing it in batches."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 
 import numpy as np
 
-from mimn_engine import consent
 from mimn_engine.data.bags import Bags
-from mimn_engine.errors import MimnError
+from mimn_engine.long_jobs import with_duration
 from mimn_engine.numerics.chunks import bag_batches
 from mimn_engine.numerics.threads import thread_count
-from mimn_engine.progress import duration_in_words, stage
+from mimn_engine.progress import stage
 
 _BATCH_PAIRS = 1 << 22
 _FEWEST_IN_BATCH = 200  # bags, since every batch prepares the others anew
-_LONG_SECONDS = 300
-_is_foretold = ContextVar("foretold", default=False)
 
 # The nanoseconds for a pair of bags, from their sizes and those of their matrix of instance distances.
 PairCost = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-
-
-class Declined(MimnError):
-    """The user would not wait for a job."""
 
 
 def seconds_over_pairs(
@@ -44,7 +35,7 @@ def in_batches(score: Callable[[Bags], np.ndarray], bags: Bags, n_others: int, s
     if len(bags) <= step:
         return score(bags)
     for done, batch in enumerate(bag_batches(bags, step)):
-        with stage(done * step / len(bags), announced("Predicting", seconds)):
+        with stage(done * step / len(bags), with_duration("Predicting", seconds)):
             parts.append(score(batch))
     return np.concatenate(parts)
 
@@ -52,29 +43,3 @@ def in_batches(score: Callable[[Bags], np.ndarray], bags: Bags, n_others: int, s
 def outline(bags: Bags, chosen: np.ndarray) -> Bags:
     """These bags without their instances, which is all that an estimate needs."""
     return Bags.from_sizes(bags.instances[:0], bags.sizes[chosen])
-
-
-def foretell(job: str, seconds: float) -> None:
-    """Call this before a job starts. If it is long, the user is told, and in the window can decline."""
-    if seconds >= _LONG_SECONDS and not _is_foretold.get():
-        notice = (
-            f"{job} will take {duration_in_words(seconds)}. Fewer or smaller bags would be quicker, "
-            "and so would a method that does not compare every pair of bags."
-        )
-        if not consent.will_wait(notice):
-            raise Declined(f"Not started. {notice}")
-
-
-@contextmanager
-def foretold() -> Iterator[None]:
-    """For the parts of a job whose whole length the user knows."""
-    token = _is_foretold.set(True)
-    try:
-        yield
-    finally:
-        _is_foretold.reset(token)
-
-
-def announced(job: str, seconds: float) -> str:
-    """A job's progress message, with its duration if that is long."""
-    return job if seconds < 60 else f"{job}: {duration_in_words(seconds)} in all"

@@ -6,7 +6,7 @@ import highspy
 import numpy as np
 
 from mimn_engine.numerics.program import Program
-from mimn_engine.numerics.threads import aside
+from mimn_engine.numerics.threads import on_own_thread
 from mimn_engine.progress import report
 
 _WORK = 100_000_000  # pivots × coefficients in one run, which is all that goes on after Stop
@@ -77,7 +77,7 @@ class WarmSimplex:
         self._highs.setOptionValue("simplex_iteration_limit", pivots)
         for _ in range(_MAX_PIVOTS // pivots):
             report()
-            aside(self._run_and_end_workers) if pivots < _MOST_PIVOTS_AT_ONCE else self._highs.run()
+            on_own_thread(self._run_and_end_workers) if pivots < _MOST_PIVOTS_AT_ONCE else self._highs.run()
             if self._highs.getModelStatus() != highspy.HighsModelStatus.kIterationLimit:
                 break
         return self._highs.getModelStatus() == highspy.HighsModelStatus.kOptimal

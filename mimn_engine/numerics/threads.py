@@ -59,14 +59,14 @@ def blas_for(n_values: int) -> AbstractContextManager[object]:
 
 
 def stoppable(call: Callable[..., T], *arguments: Any) -> T:
-    """A call that makes no reports: `aside`, if it is on a large array."""
+    """Make a call that cannot report. On a large array it runs `on_own_thread`, so that Stop answers."""
     report()
     if max(getattr(each, "size", 0) for each in arguments) < _SLOW_VALUES:
         return call(*arguments)
-    return aside(call, *arguments)
+    return on_own_thread(call, *arguments)
 
 
-def aside(call: Callable[..., T], *arguments: Any) -> T:
+def on_own_thread(call: Callable[..., T], *arguments: Any) -> T:
     """Wait for a call that releases the GIL. A cancel returns at once, and leaves it to end by itself."""
     pool = ThreadPoolExecutor(1, "long-call")
     running = pool.submit(copy_context().run, call, *arguments)

@@ -1,4 +1,4 @@
-"""What earlier versions saved, brought up to date. Every value here is frozen: none is a default."""
+"""What released versions saved, brought up to date. Every value here is frozen: none is a default."""
 
 from mimn_engine.data.provenance import FORMAT_1_RECIPE, Origin
 from mimn_engine.data.target import Target
@@ -58,14 +58,9 @@ def _know_no_choices(fields: Fields) -> Fields:
     return fields | {"chosen_": {}}
 
 
-@migration("classifier", to_version=4)
-def _count_no_marks(fields: Fields) -> Fields:
-    return fields | {"n_marks_": 0}
-
-
 @migration("classifier", to_version=5)
-def _know_no_label_sets(fields: Fields) -> Fields:
-    return fields | {"label_shares_": None}
+def _know_no_marks_or_label_sets(fields: Fields) -> Fields:
+    return fields | {"n_marks_": 0, "label_shares_": None}
 
 
 @migration("trained-model", to_version=2)
@@ -78,55 +73,26 @@ def _add_split_and_recipe(fields: Fields) -> Fields:
     return fields | {"split": None, "recipe": None}
 
 
-@migration("dataset", to_version=3)
-def _state_no_patch_sizes(fields: Fields) -> Fields:
-    return fields | {"patch_sizes": None}
+@migration("dataset", to_version=8)
+def _add_target_origin_and_appearance(fields: Fields) -> Fields:
+    rest = _classes_as_target(fields)
+    recipe, pictures = rest.pop("recipe"), rest.pop("pictures")
+    if rest["labels"] is None:
+        rest["target"] = Target("none", ())
+    if pictures is not None and "tiles" in (recipe or {}):
+        notice = (
+            "These pictures were saved without their full size, so exported boxes are in their thumbnails' "
+            "pixels. For boxes to crop by, open the picture files again."
+        )
+        rest["notices"] = (notice, *rest["notices"])  # the last one may end in a command
+    return rest | {"origin": Origin(recipe), "appearance": pictures, "patch_sizes": None, "marks": None}
 
 
-@migration("dataset", to_version=4)
-def _tell_of_thumbnail_boxes(fields: Fields) -> Fields:
-    if fields["pictures"] is None or "tiles" not in (fields["recipe"] or {}):
-        return fields
-    notice = (
-        "These pictures were saved without their full size, so exported boxes are in their thumbnails' "
-        "pixels. For boxes to crop by, open the picture files again."
-    )
-    return fields | {"notices": (notice, *fields["notices"])}  # the last one may end in a command
-
-
-@migration("dataset", to_version=5)
-def _add_no_marks(fields: Fields) -> Fields:
-    return fields | {"marks": None}
-
-
+@migration("trained-model", to_version=3)
 def _classes_as_target(fields: Fields) -> Fields:
     rest = dict(fields)
     names = rest.pop("class_names")
     return rest | {"target": Target("classes", names)}
-
-
-@migration("dataset", to_version=6)
-def _give_labels_a_kind(fields: Fields) -> Fields:
-    return _classes_as_target(fields) | ({"target": Target("none", ())} if fields["labels"] is None else {})
-
-
-@migration("trained-model", to_version=3)
-def _give_predictions_a_kind(fields: Fields) -> Fields:
-    return _classes_as_target(fields)
-
-
-@migration("dataset", to_version=7)
-def _keep_recipe_in_origin(fields: Fields) -> Fields:
-    rest = dict(fields)
-    origin = Origin(rest.pop("recipe"))
-    return rest | {"origin": origin}
-
-
-@migration("dataset", to_version=8)
-def _take_pictures_as_an_appearance(fields: Fields) -> Fields:
-    rest = dict(fields)
-    pictures = rest.pop("pictures")
-    return rest | {"appearance": pictures}
 
 
 @migration("pictures", to_version=2)

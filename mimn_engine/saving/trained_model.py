@@ -103,7 +103,7 @@ class TrainedModel:
         """The measures on labelled bags. It warns if it was trained on any."""
         dataset.required_labels()
         aligned = self.align(dataset, classes)
-        if text := self.flattery(self.trained_on(aligned), aligned.groups):
+        if text := self.leak_warning(self.trained_on(aligned), aligned.groups):
             warnings.warn(text, stacklevel=2)
         return self.scores(aligned)
 
@@ -115,7 +115,7 @@ class TrainedModel:
         """Per bag, whether it or an exact copy was a training bag. None if the model's file does not say."""
         return self.estimator.was_fitted_on(self._bags(data))
 
-    def flattery(self, trained_on: np.ndarray | None, groups: np.ndarray | None) -> str:
+    def leak_warning(self, trained_on: np.ndarray | None, groups: np.ndarray | None) -> str:
         """Why the scores on some bags would flatter the model, from `trained_on` and their groups; or ""."""
         if trained_on is None:
             return ""

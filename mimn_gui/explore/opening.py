@@ -203,7 +203,7 @@ class Opening(QObject):
 
     def _training_began(self, model: ModelState) -> None:
         """Notices have been read by the time that the user trains, and the picture needs their room."""
-        asked_for = model.run is not None and model.run.trained is None and not model.following
+        asked_for = model.run is not None and model.run.trained is None and not model.is_refitting
         if asked_for or self._banner.shows_error:
             self._banner.clear()
         if (run := model.run) and run.applied:
@@ -221,6 +221,6 @@ class Opening(QObject):
         def check() -> str:
             known = model.trained_on(dataset)
             groups = None if dataset.groups is None else dataset.groups[tested]
-            return model.flattery(None if known is None else known[tested], groups)
+            return model.leak_warning(None if known is None else known[tested], groups)
 
         self._checker.start(check, show)

@@ -53,7 +53,7 @@ def _palette(frames: Sequence[QImage]) -> tuple[np.ndarray, np.ndarray]:
     channels = colours.view(np.uint8).reshape(-1, 4)[:, :3]
     # Median cut would lose the thin curves' colours, and Pillow's lookup in a palette turns white to grey.
     strip = Image.fromarray(channels[None]).quantize(_COLOURS, Image.Quantize.MAXCOVERAGE)
-    _, places = np.unique(strip, return_inverse=True)
+    _, places = np.unique(np.asarray(strip), return_inverse=True)
     palette, index_of = np.zeros((places.max() + 1, 3), np.uint8), np.zeros(1 << 24, np.uint8)
     index_of[colours] = places.ravel()
     palette[index_of[colours]] = channels  # the commonest is written last, so backgrounds stay exact

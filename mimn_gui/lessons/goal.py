@@ -118,11 +118,11 @@ def standing(
     if data is None or current.full_choice not in (data, _adjusted(data, current.full_choice, offered)):
         return Standing(goal, obstacle="Only the scene's own bags count")
     if frame is None or shown.run is None or shown.run is not model.current_run:
-        return Standing(goal, obstacle="Training…" if model.busy or model.following else "Train to check")
+        return Standing(goal, obstacle="Training…" if model.busy or model.is_refitting else "Train to check")
     if shown.applied:
         return Standing(goal, obstacle="Only a model trained here counts")
     if goal.part == "sealed":
-        return _in_cross_validation(goal, shown.run, is_validating or model.busy or model.following)
+        return _in_cross_validation(goal, shown.run, is_validating or model.busy or model.is_refitting)
     if shown.cross_validated:
         return Standing(goal, obstacle="Turn cross-validation off to check")
     value = goal.value_in(frame)

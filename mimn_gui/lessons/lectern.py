@@ -64,5 +64,5 @@ class Lectern(ScenePanel):
         return False
 
     def _show_progress(self) -> None:
-        working = any(model.busy and not model.following for model in self._explorer.models)
+        working = any(model.busy and not model.is_refitting for model in self._explorer.models)
         self.progress.setVisible(working and self._lessons.has_picture)

@@ -167,14 +167,9 @@ def _show_one_model(fields: Fields) -> Fields:
     return fields | {"others": (), "chosen": 0, "sweep": None}
 
 
-@migration("scene", to_version=6)
-def _have_no_marks(fields: Fields) -> Fields:
-    return fields | {"marks": NO_MARKS}
-
-
 @migration("scene", to_version=7)
-def _present_the_whole_window(fields: Fields) -> Fields:
-    return fields | {"subject": (), "notes": "", "methods": ()}
+def _have_no_marks_and_present_the_whole_window(fields: Fields) -> Fields:
+    return fields | {"marks": NO_MARKS, "subject": (), "notes": "", "methods": ()}
 
 
 def _may_hold_pictures(path: Path) -> bool:

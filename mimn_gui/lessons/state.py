@@ -258,7 +258,7 @@ class Lessons(QObject):
 
     def _validate(self) -> None:
         model = self._explorer.model
-        self.validation.follow(model.current_run if self.sealed and not model.following else None)
+        self.validation.follow(model.current_run if self.sealed and not model.is_refitting else None)
 
     def _offer_controls(self) -> None:
         scene = None if self.editing else self.scene

@@ -61,6 +61,7 @@ def passes(data):
 
     times = {"pass": [], "bare": []}
     for name, job in 2 * [("pass", lambda: scaled @ weights), ("bare", bare)]:
+        weights[0] += 1  # or the product would be remembered
         start = time.perf_counter()
         job()
         times[name].append(time.perf_counter() - start)
@@ -77,8 +78,8 @@ def training(data, method="mimn"):
 
 
 def cross_validation(data):
-    from mimn_engine import Entry
     from mimn_engine.data.splits import stratified_folds
+    from mimn_engine.evaluation.entries import Entry
     from mimn_engine.evaluation.folds import run_fold
 
     folds = stratified_folds(data.labels, 3, None, 0)

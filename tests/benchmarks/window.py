@@ -44,13 +44,7 @@ paint = pg.GraphicsView.paintEvent
 pg.GraphicsView.paintEvent = lambda self, event: (paint(self, event), os._exit(0))
 """
 BARE = PAINTED + "app = pg.mkQApp(); plot = pg.PlotWidget(); plot.resize(1280, 660); plot.show(); app.exec()"
-OURS = f"""
-from mimn_gui import app
-from mimn_gui.kit import qt_loading
-load = qt_loading.import_pyqtgraph
-qt_loading.import_pyqtgraph = lambda: (load(), exec({PAINTED!r}, {{}}))
-app.main([])
-"""
+OURS = PAINTED + "from mimn_gui import app; app.main([])"
 CAMELYON = {"n_bags": 400, "n_patches": 5695, "tumour_share": 0.01}
 
 
@@ -127,7 +121,7 @@ def launch(folder):
         [seconds(partial(start, [sys.executable, "-c", code]), 1) for code in (BARE, OURS)] for _ in range(16)
     ]
     bare, ours = np.median(turns[1:], axis=0)
-    yield Row("first painted window (median)", ours, "s", bare, "bare pyqtgraph", "1.25 ×")
+    yield Row("first painted window (median)", ours, "s", bare, "bare pyqtgraph", "1.6 ×")
 
 
 def playback(app):
@@ -221,7 +215,7 @@ def targets(app):
             yield longest_pause(app, f"train, {what}", partial(fit, app, method))
             if app.explorer.playback.length > 1:
                 yield frame_rate(app, what)
-            if app.model.training.quick:
+            if app.model.liveness.is_quick:
                 yield slider_wait(app, app.data_panel, "spread", what)
             for view in (name for name in app.shown.views if name not in DISTANCE_VIEWS):
                 yield longest_pause(app, f"show {view}, {what}", partial(app.look.change, view=view))

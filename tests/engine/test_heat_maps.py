@@ -11,8 +11,8 @@ from mimn_engine.cli import main
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.heat_maps import _colour_scale, export_heat_maps
-from mimn_engine.numerics.stains import looks_stained
 from mimn_engine.results import Prediction
+from mimn_engine.stains import looks_stained
 from tests.data_files import write_pictures
 
 CORNERS = np.array([[1024, 512], [1280, 512], [1024, 768], [1280, 768]])

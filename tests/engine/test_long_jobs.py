@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 
-from mimn_engine import MimnError, compare, consent, make_gaussian_bags, make_method, tune
+from mimn_engine import MimnError, compare, consent, long_jobs, make_gaussian_bags, make_method, tune
 from mimn_engine.cli import main
 from mimn_engine.data.bags import Bags
 from mimn_engine.evaluation.entries import Entry
@@ -28,7 +28,7 @@ JOBS = {
 
 @pytest.fixture
 def all_is_long(monkeypatch):
-    monkeypatch.setattr(durations, "_LONG_SECONDS", 1e-12)
+    monkeypatch.setattr(long_jobs, "_LONG_SECONDS", 1e-12)
     yield
     consent.ask_with(None)
 

@@ -47,7 +47,7 @@ def answers(monkeypatch):
 @pytest.fixture
 def launch(app_environment, qtbot, answers, monkeypatch):
     """Opens a new main window each time it is called. Every fit counts as quick, however busy the machine."""
-    monkeypatch.setattr("mimn_gui.explore.state.training.LIVE_SECONDS", float("inf"))
+    monkeypatch.setattr("mimn_gui.explore.state.phases.QUICK_SECONDS", float("inf"))
     windows = []
 
     def launch():

@@ -607,7 +607,7 @@ class Walker:
         assert canvas.shown is shown or not canvas.isVisible()
         self._check_marks(shown, canvas)
         if shown.frame is not None:
-            assert model.playback.index == app.transport.scrubber.value()
+            assert model.playback.index == app.transport.scrubber.value() or not app.transport.isVisible()
             assert shown.frame.request.index == min(model.playback.index, len(shown.run.steps) - 1)
             assert shown.cross_validated == (shown.look.cross_validated and shown.run.can_refit)
             self._check_step(shown, canvas)

@@ -263,9 +263,9 @@ class Stage(QFrame):
 
     def _show_status(self) -> None:
         model = self._model
-        working = any(each.busy and not each.following for each in self._explorer.models)
+        working = any(each.busy and not each.is_refitting for each in self._explorer.models)
         self.progress.setVisible(working)
-        self.first_lesson.setVisible(bool(model.lent) and model.run is None)
+        self.first_lesson.setVisible(bool(model.opening_settings) and model.run is None)
         activity = self._activity or ("Loading" if model.data.loader.busy else "Training")
         self.status.setText(
             f"{activity}…  Esc stops it."

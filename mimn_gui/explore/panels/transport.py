@@ -104,7 +104,7 @@ class Transport(QWidget):
         if self._styled != theme.current():
             self._restyle()
         length = playback.length if any(runs) else 0
-        trains = not all(runs) or any(not each.following for each in panes.untrained)
+        trains = not all(runs) or any(not each.is_refitting for each in panes.untrained)
         self.play.setText(
             "Train" if trains else "Pause" if playback.playing else "Replay" if playback.at_end else "Play"
         )
@@ -138,7 +138,7 @@ class Transport(QWidget):
         """On the stage there is a playback only if the scene is about it, and Train only if it is needed."""
         panes, spotlight = self._explorer.panes, self._explorer.spotlight
         plays = not spotlight or spotlight.has_playback
-        is_stale = any(each.shown.stale and not (each.busy or each.following) for each in panes.models)
+        is_stale = any(each.shown.stale and not (each.busy or each.is_refitting) for each in panes.models)
         in_headings = spotlight and panes.several
         has_scores = not (in_headings or self._explorer.has_sealed_bags)
         wanted: dict[QWidget, bool] = {

@@ -79,7 +79,7 @@ class Asking(OnRequest):
             self.changed.emit()
         # A model that is too slow to follow each mark still asks, from its last fit.
         run, marks, skipped = model.run, data.training_marks, frozenset(self._skipped)
-        if model.trainer.busy or model.following:
+        if model.trainer.busy or model.is_refitting:
             self.runner.cancel()
             self._asked_of = None
         elif run is None or run.data is not data.current or run.choice != model.choice or run.applied:

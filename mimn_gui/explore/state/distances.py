@@ -161,7 +161,7 @@ def _matrix(measure: Measure, most_seconds: float) -> Matrix | str:
     """The matrix, or how long it would take if that is too long."""
     from mimn_engine.dissimilarity.bag_map import bag_map  # these import SciPy
     from mimn_engine.dissimilarity.distances import bag_distances, estimated_seconds
-    from mimn_engine.numerics.durations import foretold
+    from mimn_engine.long_jobs import already_confirmed
 
     dataset = measure.data.dataset
     chosen = np.sort(np.random.default_rng(0).permutation(len(dataset.bags))[:MOST_BAGS])
@@ -170,7 +170,7 @@ def _matrix(measure: Measure, most_seconds: float) -> Matrix | str:
     bags = measure.scaled(chosen)
     if (seconds := estimated_seconds(bags, None, measure.metric)) > most_seconds:
         return duration_in_words(seconds)
-    with foretold():
+    with already_confirmed():
         values = bag_distances(bags, metric=measure.metric)
     # Squared distances have long tails; by rank, one outlying bag does not flatten the rest.
     stride = 1 + len(values) // 200

@@ -48,7 +48,7 @@ def _is_final_score_on_a_file(frame: Frame) -> bool:
 
 
 def _notice(frame: Frame) -> str:
-    from mimn_engine.numerics.lone_column import judged_measure, lone_column_notice  # imports SciPy
+    from mimn_engine.evaluation.lone_column import judged_measure, lone_column_notice  # imports SciPy
 
     data, unseen, scores = frame.request.run.data, frame.request.unseen, frame.test
     if scores is None:

@@ -101,13 +101,9 @@ class Look:
             raise ValueError("its selection holds no instances")
 
 
-@migration("look", to_version=2)
+@migration("look", to_version=3)
 def _tell_the_selection_from_marks(fields: Fields) -> Fields:
     fields = dict(fields)
     selection = fields.pop("marked", None)
-    return fields | {"selection": selection, "marking": False}
-
-
-@migration("look", to_version=3)
-def _show_all_of_the_selected_bag(fields: Fields) -> Fields:
-    return fields | {"highlight": True, "totals": True, "category": ""}
+    whole_bag_tab = {"highlight": True, "totals": True}
+    return fields | whole_bag_tab | {"selection": selection, "marking": False, "category": ""}

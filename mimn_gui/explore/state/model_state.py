@@ -13,7 +13,8 @@ from mimn_gui.explore.state.data import Data
 from mimn_gui.explore.state.data_state import DataState
 from mimn_gui.explore.state.frame import Frame, FrameRequest, Line, Window, make_frame
 from mimn_gui.explore.state.look_state import LookState
-from mimn_gui.explore.state.next_job import needs_refit, next_frame
+from mimn_gui.explore.state.next_job import next_frame
+from mimn_gui.explore.state.phases import Liveness, Phase
 from mimn_gui.explore.state.playback import Playback
 from mimn_gui.explore.state.refits import Refits, cross_validated, resampled
 from mimn_gui.explore.state.run import Fitted, ModelChoice, Run, Step, recorded_steps, training_steps
@@ -24,10 +25,11 @@ from mimn_gui.kit.runner import Runner
 
 # The more instances, the more of each frame the main view needs, and the longer the side panels wait.
 _PACE_MS = {500_000: 250, 50_000: 125, 5000: 60}
-_MOST_SECONDS_PER_MARK = 10  # a longer fit is too dear to be replaced unasked
 
 
 class ModelState(QObject):
+    """Publishes `shown`. `liveness` has its phase in following changes, and `training` its latest run."""
+
     shown_changed = Signal()
     choice_changed = Signal()  # `choice`, which runs ahead of what is shown
     failed = Signal(str)
@@ -36,9 +38,10 @@ class ModelState(QObject):
         super().__init__(data)
         self.data, self.look, self.choice = data, look, ModelChoice.of()
         self.shown = Shown(data.current, self.choice, look.current)
-        self.framer, self.training = Runner(self), Training(self, playback)
+        self.liveness = Liveness()
+        self.framer, self.training = Runner(self), Training(self, playback, self.liveness)
         self.trainer, self.playback = self.training.runner, playback
-        self.lent: dict[str, Any] = {}  # settings that are for the opening data alone
+        self.opening_settings: dict[str, Any] = {}  # which hold for the opening data alone
         self.pacer = Pacer(self)
         self.details_changed = self.pacer.passed  # `shown_changed`, but slower while much data is played
         self.validation = Refits(self, "unseen", cross_validated)
@@ -48,8 +51,6 @@ class ModelState(QObject):
         self._requested: FrameRequest | None = None
         self._line: Line | None = None
         self._window: Window | None = None
-        self._changed = False  # the data or a setting, since the last fit began
-        self._fitted_in_round = self._framed_in_round = False
         self._window_timer = QTimer(self, singleShot=True, interval=0)
         self._window_timer.timeout.connect(self._request_frame)
         self.playback.moved.connect(self._step_changed)
@@ -83,10 +84,11 @@ class ModelState(QObject):
 
     @property
     def own_choice(self) -> ModelChoice:
-        """With the defaults in place of what is `lent`."""
+        """Its choice, with the defaults in place of the `opening_settings`."""
         defaults = self.choice.abilities.defaults
         return replace(
-            self.choice, settings=self.choice.settings | {name: defaults[name] for name in self.lent}
+            self.choice,
+            settings=self.choice.settings | {name: defaults[name] for name in self.opening_settings},
         )
 
     @property
@@ -95,31 +97,33 @@ class ModelState(QObject):
         return any(runner.busy for runner in runners)
 
     @property
-    def following(self) -> bool:
+    def is_refitting(self) -> bool:
         """Whether a quick refit is under way, too short to be worth a progress bar."""
-        return self.data.round.has(self)
+        return self.liveness.is_in_round
 
     @property
     def settled(self) -> bool:
         framing = self.framer.busy or self._window_timer.isActive() or self.pacer.pending
-        return not (self.busy or framing or self.playback.playing or self.following)
+        return not (self.busy or framing or self.playback.playing or self.is_refitting)
 
     @property
     def index(self) -> int:
-        """Of its step on show."""
+        """The number of its step that is on show."""
         return min(self.playback.index, max(0, len(self.run.steps) - 1)) if self.run else 0
 
     def set_setting(self, name: str, value: Any) -> None:
         self.choice = self.choice.with_setting(name, value)
-        self.lent.pop(name, None)
+        self.opening_settings.pop(name, None)
         self.choice_changed.emit()
         self._follow_change()
 
     def choose(self, choice: ModelChoice) -> None:
-        """Another model altogether, which waits to be trained."""
+        """Replace the method and all its settings. The new model waits to be trained."""
         self.training.stop()
         self.choice = choice
-        self.lent = {name: value for name, value in self.lent.items() if choice.settings.get(name) == value}
+        self.opening_settings = {
+            name: value for name, value in self.opening_settings.items() if choice.settings.get(name) == value
+        }
         self._suit_the_target()
         self.choice_changed.emit()
         self._stop_following()
@@ -135,7 +139,7 @@ class ModelState(QObject):
         self._request_frame()
 
     def train(self, mode: str = "play") -> None:
-        """`mode` is the playback's: "play", "start" or "end"."""
+        """Start a fit. The playback will "play" it, or rest at its "start" or its "end"."""
         data, choice, marks = self.data.current, self.choice, self.choice.usable(self.data.training_marks)
         if self.data.loader.busy:
             return
@@ -149,16 +153,16 @@ class ModelState(QObject):
         kept = self.training.kept
         has_other_marks = kept and kept.marks != marks and kept.is_for(data, choice, kept.marks)
         untaught = kept.untaught_fit() if kept and has_other_marks else None
-        hurried = self.following and self.training.company > 0
-        matrices = self.data.round.matrices if hurried else None
+        shares_round = self.is_refitting and self.training.n_other_models > 0
+        matrices = self.data.round.matrices if shares_round else None
 
         def steps() -> Iterator[Fitted]:
             from mimn_engine.numerics.threads import blas_for  # not needed for the first paint
 
             CACHE.set(matrices)  # for the job's thread alone
             # Idle threads of BLAS would spin on the core that the other panes need.
-            with blas_for(data.dataset.bags.instances.size) if hurried else nullcontext():
-                yield from training_steps(data, choice, marks, hurried, untaught)
+            with blas_for(data.dataset.bags.instances.size) if shares_round else nullcontext():
+                yield from training_steps(data, choice, marks, shares_round, untaught)
 
         self._start(Run(data, choice, marks=marks, untaught=untaught), steps, mode)
 
@@ -169,9 +173,9 @@ class ModelState(QObject):
                 self._show_last_step()
             self.look.change(cross_validated=wanted)
 
-    def share(self, run: Run, quick: bool) -> None:
+    def share(self, run: Run, is_quick: bool) -> None:
         """Show another model's finished run, at the step on show."""
-        self.training.run, self.training.quick = run, quick
+        self.training.run, self.liveness.is_quick = run, is_quick
         self.playback.grow(self.training, len(run.steps), False)
         self._publish()
 
@@ -197,7 +201,7 @@ class ModelState(QObject):
         self._publish()
 
     def stop(self) -> None:
-        self._changed = False
+        self.liveness.has_new_change = False
         if self.busy:
             self.cross_validate(False)
             self._stop_resampling()
@@ -229,7 +233,7 @@ class ModelState(QObject):
         target = self.data.current.dataset.target
         if self.choice.suits(target):
             return False
-        earlier, self._unsuited, self.lent = self._unsuited, self.own_choice, {}
+        earlier, self._unsuited, self.opening_settings = self._unsuited, self.own_choice, {}
         self.choice = earlier if earlier and earlier.suits(target) else self.choice.counterpart(target)
         return True
 
@@ -254,78 +258,74 @@ class ModelState(QObject):
         self.failed.emit(message)
 
     def _follow_change(self) -> None:
-        self._changed = True
+        self.liveness.has_new_change = True
         self._catch_up()
 
     def _follow_data(self) -> None:
-        """Side by side, even a slow model does."""
-        slow = self.training.company and not self.training.quick
-        if slow and self.run is not None and not self.run.applied and self.current_run is None:
+        """Beside other models, even a slow one is trained again on changed data."""
+        is_slow = self.training.n_other_models and not self.liveness.is_quick
+        if is_slow and self.run is not None and not self.run.applied and self.current_run is None:
             self.train("end")  # outside the round, which must not wait for it
         else:
             self._follow_change()
 
     def _follow_marks(self) -> None:
-        """A mark asks for a new fit, even of a model that is too slow to follow a slider."""
         run, kept = self.run, self.training.kept
         lacks_only_marks = (
             run and run.is_for(self.data.current, self.choice, run.marks) and not self.current_run
         )
-        is_dear = kept is not None and kept.seconds_per_mark > _MOST_SECONDS_PER_MARK
-        if lacks_only_marks and not (self.training.quick or is_dear):
-            self.data.round.join(self)
+        seconds = kept.seconds_per_mark if kept else 0
+        if lacks_only_marks and self.liveness.wants_refit_for_marks_only(seconds):
+            self._join_round()
             self.train("end")
         else:
             self._follow_change()
 
     def _await_data(self) -> None:
-        if self.training.quick and self.run is not None:
-            self.data.round.join(self)
+        if self.liveness.is_quick and self.run is not None:
+            self._join_round()
 
     def _stop_following(self) -> None:
-        self.training.quick = False
+        self.liveness.is_quick = False
         self._leave_round()
 
+    def _join_round(self) -> None:
+        self.liveness.join_round()
+        self.data.round.join(self)
+
     def _leave_round(self) -> None:
-        self._fitted_in_round = self._framed_in_round = False
+        self.liveness.leave_round()
         self.data.round.leave(self)
         self._publish()
 
     def _show_round(self) -> None:
-        run = self.run if self._framed_in_round else self.current_run
-        self._fitted_in_round = self._framed_in_round = False
+        run = self.run if self.liveness.phase is Phase.PICTURED else self.current_run
+        self.liveness.leave_round()
         self._show(run)
 
     def _catch_up(self) -> None:
-        if self._fitted_in_round:
+        if self.liveness.has_had_its_turn:
             return
         if self.current_run is None:
             self.training.stop()
-        if needs_refit(
-            self.data.current,
-            self.choice,
-            self.run,
-            self.data.training_marks,
-            changed=self._changed,
-            quick=self.training.quick,
-            loading=self.data.loader.busy,
-        ):
-            self.data.round.join(self)
+        is_stale = self.run is not None and self.current_run is None
+        if self.liveness.wants_refit(is_stale, is_loading=self.data.loader.busy):
+            self._join_round()
             self.train("end")
         else:
             self._publish()
 
     def _start(self, run: Run, job: Callable[[], Iterator[Fitted]], mode: str) -> None:
-        self._line, self._changed = None, False
-        self._fitted_in_round, self._framed_in_round = self.following, False
+        self._line = None
+        self.liveness.begin_fit()
         self.training.start(run, job, mode)
         self._publish()
 
     def _request_frame(self) -> None:
-        if self.framer.busy or (self.following and self.busy):
+        if self.framer.busy or (self.is_refitting and self.busy):
             return
         # A round's run is pictured even if the slider has moved on, since the next round follows at once.
-        run, previous = self.run if self.following else self.current_run, self._frame
+        run, previous = self.run if self.is_refitting else self.current_run, self._frame
         data, look, index = self.data.current, self.look.current, self.index
         if request := next_frame(data, run, look, index, self._line, self._window, self._requested):
             self._requested = request
@@ -333,19 +333,19 @@ class ModelState(QObject):
 
     def _framed(self, frame: Frame) -> None:
         self._frame = frame
-        if frame.request.run is self.run and self.following and not self.busy:
-            self._framed_in_round = True
+        if frame.request.run is self.run and self.is_refitting and not self.busy:
+            self.liveness.finish_picture()
             self.data.round.finish(self)
         else:
             self._publish()
 
     def _publish(self) -> None:
-        look, run = self.look.current, None if self.following else self.current_run
+        look, run = self.look.current, None if self.is_refitting else self.current_run
         self.validation.follow(run if look.cross_validated else None)
         is_sure_wanted = look.colour == "sure" and not look.cross_validated
         self.resampling.follow(run if is_sure_wanted and self.choice.abilities.labels_instances else None)
         self._request_frame()
-        if not self.following:
+        if not self.is_refitting:
             self._show(self.current_run)
 
     def _show(self, run: Run | None) -> None:

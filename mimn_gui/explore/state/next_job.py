@@ -1,4 +1,4 @@
-"""What is wanted, what we have, and so which job is next: to load, to fit or to work out a frame. No Qt."""
+"""What is wanted, what we have, and so which job is next: to load, or to work out a frame. No Qt."""
 
 from collections.abc import Collection
 from enum import Enum, auto
@@ -6,8 +6,7 @@ from enum import Enum, auto
 from mimn_gui.explore.state.data import Data, DataChoice
 from mimn_gui.explore.state.frame import FrameRequest, Line, Window
 from mimn_gui.explore.state.look import Look
-from mimn_gui.explore.state.marks import NO_MARKS, Marks
-from mimn_gui.explore.state.run import ModelChoice, Run
+from mimn_gui.explore.state.run import Run
 from mimn_gui.explore.state.shown import Shown
 
 
@@ -31,20 +30,6 @@ def next_load(
         return Load.RESTORE
     same_bags = wanted.source is not None and wanted.seeded_source == loaded.seeded_source
     return Load.SPLIT if same_bags else Load.READ
-
-
-def needs_refit(
-    data: Data,
-    wanted: ModelChoice,
-    run: Run | None,
-    marks: Marks = NO_MARKS,
-    *,
-    changed: bool,
-    quick: bool,
-    loading: bool,
-) -> bool:
-    """Only a quick model is trained unasked, and once for each change, so a fit that fails is not retried."""
-    return changed and quick and not loading and run is not None and not run.is_for(data, wanted, marks)
 
 
 def next_frame(

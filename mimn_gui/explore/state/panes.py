@@ -70,17 +70,17 @@ class Panes(QObject):
 
     def start_at_random(self) -> None:
         """For the opening data, on which the usual start is right already and would show no learning."""
-        self.chosen.lent = {"init": "random"}
-        self.chosen.choose(ModelChoice.of(**self.chosen.lent))
+        self.chosen.opening_settings = {"init": "random"}
+        self.chosen.choose(ModelChoice.of(**self.chosen.opening_settings))
 
     def add(self) -> None:
         """A copy of the chosen model, for the user to alter."""
         if len(self.models) < MOST_PANES:
             original, copy = self.chosen, self._take()
-            copy.lent = dict(original.lent)
+            copy.opening_settings = dict(original.opening_settings)
             copy.choose(original.choice)
             if (run := original.current_run) is not None:
-                copy.share(run, original.training.quick) if run.finished else copy.train("end")
+                copy.share(run, original.liveness.is_quick) if run.finished else copy.train("end")
             if not self.several:
                 self.look.change(details=NO_DETAILS)
             self._set([*self.models, copy], copy)
@@ -104,7 +104,7 @@ class Panes(QObject):
         models = self.models[: len(choices)] + [self._take() for _ in choices[len(self.models) :]]
         self._set(models, models[chosen])
         for model, choice in zip(models, choices, strict=True):
-            model.lent = {}
+            model.opening_settings = {}
             model.choose(choice)
 
     def train(self, mode: str = "play", models: Sequence[ModelState] | None = None) -> None:
@@ -151,7 +151,7 @@ class Panes(QObject):
         gone = [model for model in self.models if model not in models]
         self.models, self.chosen = models, chosen
         for model in models:
-            model.training.company = len(models) - 1
+            model.training.n_other_models = len(models) - 1
         for model in gone:
             model.blockSignals(True)
             model.forget_run()
@@ -161,7 +161,7 @@ class Panes(QObject):
     def _follow_other_data(self) -> None:
         """Lent settings go back. Models side by side are trained on it, unless one is not saved."""
         for model in self.models:
-            if model.lent:
+            if model.opening_settings:
                 model.choose(model.own_choice)
         data = self.data.current
         if self.several and data.dataset.labels is not None and not data.rearranged:

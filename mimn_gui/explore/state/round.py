@@ -26,9 +26,6 @@ class Round(QObject):
     def active(self) -> bool:
         return self._timer.isActive()
 
-    def has(self, member: object) -> bool:
-        return member in self._done
-
     def join(self, member: object) -> None:
         self._done[member] = False
         if not self.active:

@@ -310,7 +310,7 @@ def training_steps(
     data: Data,
     choice: ModelChoice,
     marks: Marks = NO_MARKS,
-    hurried: bool = False,
+    scores_seldom: bool = False,
     untaught: Untaught | None = None,
 ) -> Iterator[Fitted]:
     """A new fit, or else the steps of `untaught` and then those that the marks add."""
@@ -318,26 +318,26 @@ def training_steps(
     if untaught is None:
         model = make_method(choice.method, **choice.settings)
         snapshots = model.fit_steps(training.bags, training.labels, **model.fit_arguments(training))
-        yield from _scored(data, model, snapshots, hurried)
+        yield from _scored(data, model, snapshots, scores_seldom)
         return
     if untaught.steps[0].snapshot or not training.n_marks:  # a method that fits in one go has one step
         yield from (Fitted(untaught.model, untaught.embedded, step) for step in untaught.steps)
     if training.n_marks:
         model = copy.copy(untaught.model)
         snapshots = model.teach_steps(training.bags, training.labels, training.instance_marks)
-        yield from _scored(data, model, snapshots, hurried, untaught)
+        yield from _scored(data, model, snapshots, scores_seldom, untaught)
 
 
 def _scored(
     data: Data,
     model: Any,
     snapshots: Iterator[Snapshot],
-    hurried: bool,
+    scores_seldom: bool,
     untaught: Untaught | None = None,
 ) -> Iterator[Fitted]:
     """Scoring a step can cost more than taking it, so it gets about as much time as the fit, at most.
 
-    When `hurried`, ever fewer steps are scored. The first and the last always are.
+    When `scores_seldom`, ever fewer steps are scored. The first and the last always are.
     """
     embedded, spent = (untaught.embedded, untaught.steps[-1].seconds) if untaught else (None, 0.0)
     step, scoring, resumed = None, spent, time.perf_counter()
@@ -347,7 +347,7 @@ def _scored(
         now = model.at(snapshot)
         squared_norm, _ = now.penalty_terms() or (0.0, None)
         count, began = snapshot.iteration, time.perf_counter()
-        due = math.isqrt(count) ** 2 == count if hurried else scoring < spent + _FREE_SCORING_SECONDS
+        due = math.isqrt(count) ** 2 == count if scores_seldom else scoring < spent + _FREE_SCORING_SECONDS
         prediction = now.infer(embedded) if due or snapshot.stop_reason else None
         step = Step(snapshot, spent, *_step_scores(data, prediction), squared_norm)
         scoring += time.perf_counter() - began
@@ -363,7 +363,7 @@ def recorded_steps(data: Data, model: Any, steps: list[Step]) -> Iterator[Fitted
         yield _in_one_step(data, model, steps[0].seconds if steps else 0.0)
         return
     beliefs = (model.at(step.snapshot).beliefs() for step in steps if step.snapshot)
-    if not all(each is None or each.suit(len(data.parts["train"].rows)) for each in beliefs):
+    if not all(each is None or each.are_valid_for(len(data.parts["train"].rows)) for each in beliefs):
         raise MimnError("The saved steps are not those of these training bags. Train the model again.")
     embedded = model.embed(data.dataset.bags)
     yield from (Fitted(model, embedded, step) for step in steps)

@@ -6,8 +6,8 @@ from typing import Literal
 
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.errors import MimnError
+from mimn_engine.long_jobs import Declined
 from mimn_engine.methods import make_method
-from mimn_engine.numerics.durations import Declined
 from mimn_engine.numerics.measures import MEASURES
 from mimn_engine.numerics.scores import Scores, evaluate
 from mimn_engine.parameters import Real

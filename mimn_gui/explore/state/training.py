@@ -1,5 +1,6 @@
 """The latest run: its job, its part in the playback, and the earlier run to fall back on."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -10,11 +11,11 @@ from PySide6.QtCore import QObject, Signal
 from mimn_engine.errors import MimnError
 from mimn_engine.methods import find_method
 from mimn_engine.progress import taking_turns
+from mimn_gui.explore.state.phases import Liveness
 from mimn_gui.explore.state.playback import Playback
 from mimn_gui.explore.state.run import Fitted, Run
 from mimn_gui.kit.runner import DELIVERY_MS, Runner, importing
 
-LIVE_SECONDS = 1.0  # after a fit this quick, changing a setting retrains at once
 _REFIT_MS = 200
 _refitting = threading.Lock()  # quick fits at once spend their time handing over the interpreter lock
 
@@ -23,12 +24,12 @@ class Training(QObject):
     ended = Signal()
     failed = Signal(str)
 
-    def __init__(self, parent: QObject, playback: Playback) -> None:
+    def __init__(self, parent: QObject, playback: Playback, liveness: Liveness) -> None:
         super().__init__(parent)
         self.runner, self.playback = Runner(self), playback
         self.run: Run | None = None
-        self.quick = False
-        self.company = 0  # other models, whose fits share the processor with this one
+        self._liveness = liveness
+        self.n_other_models = 0  # whose fits share the processor with this one
         self._earlier: Run | None = None
 
     @property
@@ -37,10 +38,10 @@ class Training(QObject):
         return self.run if self.run is not None and self.run.steps else self._earlier
 
     def start(self, run: Run, job: Callable[[], Iterator[Fitted]], mode: str) -> None:
-        """`mode` is the playback's."""
+        """Run the job and collect its steps in `run`. `mode` is the playback's."""
         self.stop()
         self._earlier, self.run = self.kept, run
-        refit = self.quick and mode == "end"
+        refit = self._liveness.is_quick and mode == "end"
 
         def timed() -> Generator[Fitted, None, float]:
             with importing:  # which must not make a quick fit look slow
@@ -57,7 +58,10 @@ class Training(QObject):
         def ended(seconds: float) -> None:
             self._earlier, run.finished = None, True
             seconds = max(seconds, run.steps[-1].seconds)  # with the steps that it took over from another run
-            self.quick = run.trained is None and seconds < LIVE_SECONDS * (1 if refit else 1 + self.company)
+            # A model that was opened is never trained again unasked, and quick refits take turns.
+            self._liveness.end_fit(
+                math.inf if run.trained else seconds, 1 if refit else 1 + self.n_other_models
+            )
             self.playback.grow(self, len(run.steps), False)
             self.ended.emit()
 
@@ -67,11 +71,11 @@ class Training(QObject):
 
         self.playback.restart(self, mode)
         # Only the end of a refit matters, and each delivery would redraw the controls in its way.
-        seldom = refit or (self.company and mode == "end")
+        seldom = refit or (self.n_other_models and mode == "end")
         self.runner.start(timed, ended, failed, arrived, _REFIT_MS if seldom else DELIVERY_MS)
 
     def stop(self) -> None:
-        """The steps taken so far stay."""
+        """Cancel the fit, and keep the steps taken so far."""
         if self.runner.busy and (run := self.run) is not None:
             self.runner.cancel()
             run.finished = run.interrupted = True

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mimn_engine.numerics.lasso import inside_polygon
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas
 from mimn_gui.kit import theme
 from mimn_gui.kit.cloud import MOST_MARKERS, Cloud
 from mimn_gui.kit.items import Points, Style
+from mimn_gui.kit.lasso import inside_polygon
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import pen
 

@@ -6,7 +6,6 @@ import numpy as np
 import pyqtgraph as pg
 
 from mimn_engine.dissimilarity.metrics import METRIC
-from mimn_engine.numerics.lasso import inside_polygon
 from mimn_engine.numerics.projection import core_span
 from mimn_gui.explore.state.distances import Matrix, Measure
 from mimn_gui.explore.state.explorer import Explorer
@@ -15,6 +14,7 @@ from mimn_gui.explore.views.canvas import Canvas
 from mimn_gui.explore.views.paint import bag_paint
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import Points, rgb, show_boxes, show_segments
+from mimn_gui.kit.lasso import inside_polygon
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import pen
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from mimn_engine.numerics.lasso import inside_polygon
 from mimn_engine.numerics.projection import Plane
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
@@ -13,6 +12,7 @@ from mimn_gui.explore.views.palette import Paint
 from mimn_gui.kit import theme
 from mimn_gui.kit.cloud import MOST_MARKERS, Cloud
 from mimn_gui.kit.items import Points
+from mimn_gui.kit.lasso import inside_polygon
 
 
 class CloudCanvas(Canvas):

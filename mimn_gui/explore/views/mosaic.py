@@ -9,8 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetrics
 
 from mimn_engine.data import editing
-from mimn_engine.numerics.lasso import inside_polygon
-from mimn_engine.numerics.stains import OVERLAY
+from mimn_engine.stains import OVERLAY
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.look import BRUSHES
 from mimn_gui.explore.state.model_state import ModelState
@@ -29,6 +28,7 @@ from mimn_gui.explore.views.sheet import (
 from mimn_gui.kit import theme
 from mimn_gui.kit.items import Points, SmoothImage, Style, rgb, show_boxes, show_segments
 from mimn_gui.kit.labels import Label, Labels
+from mimn_gui.kit.lasso import inside_polygon
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import pen, plot_font
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from mimn_engine.data.summary import counted
 from mimn_engine.numerics.decisions import highest
-from mimn_engine.numerics.sums import decimals_for, first_distinct, folded, rounded_to_sum
 from mimn_gui.explore.state.shown import Shown
+from mimn_gui.explore.views.written_sums import decimals_for, first_distinct, folded, rounded_to_sum
 
 if TYPE_CHECKING:
     from mimn_engine.markov.explanation import Labelling

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mimn_engine.numerics.stains import OVERLAY, OVERLAY_OUTLINE
+from mimn_engine.stains import OVERLAY, OVERLAY_OUTLINE
 from mimn_gui.explore.views.palette import Paint
 from mimn_gui.explore.views.sheet import outline
 from mimn_gui.kit import theme

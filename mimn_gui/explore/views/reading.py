@@ -9,7 +9,6 @@ from PySide6.QtGui import QBrush, QColor, QFontMetrics, QPainterPath, QPen, QWhe
 from PySide6.QtWidgets import QScrollBar, QWidget
 
 from mimn_engine.numerics.decisions import highest
-from mimn_engine.numerics.lasso import inside_polygon
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas
@@ -19,6 +18,7 @@ from mimn_gui.explore.views.text_page import Passages, Placed, Typesetter
 from mimn_gui.kit import theme
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.labels import Label, Labels
+from mimn_gui.kit.lasso import inside_polygon
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import pen, plot_font
 from mimn_gui.kit.prose import Prose

@@ -8,7 +8,7 @@ import numpy as np
 
 from mimn_engine.data.dataset import Dataset
 from mimn_engine.numerics.patches import patch_step
-from mimn_engine.numerics.stains import looks_stained
+from mimn_engine.stains import looks_stained
 
 MOST_TITLES = 30  # a page of more bags has no room for their names
 _MOST_ROWS = 15

@@ -8,7 +8,6 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 
 from mimn_engine.numerics.decisions import highest
-from mimn_engine.numerics.lasso import inside_polygon
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas
@@ -19,6 +18,7 @@ from mimn_gui.kit import theme
 from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.items import show_boxes, show_segments
 from mimn_gui.kit.labels import Label, Labels
+from mimn_gui.kit.lasso import inside_polygon
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import line_height, pen, pixel_ratio
 

@@ -9,7 +9,6 @@ from mimn_engine import MIMNClassifier, make_gaussian_bags
 from mimn_engine.errors import MimnError
 from mimn_engine.markov.explanation import explain
 from mimn_engine.markov.potentials import Potential
-from mimn_engine.numerics.sums import rounded_to_sum
 
 
 def count_weight(name, weights, label, t, m):
@@ -35,16 +34,6 @@ def test_every_labelling_totals_and_costs_what_brute_force_says(name):
             labelling = explanation.labelling(label, {i: bool(h[i]) for i in range(m)})
             assert labelling.terms.sum() + labelling.count_weight == pytest.approx(total)
             assert labelling.cost == pytest.approx(totals[best] - total)
-
-
-def test_rounded_terms_add_up_and_none_moves_by_a_whole_unit():
-    rng = np.random.default_rng(1)
-    for _ in range(300):
-        terms = rng.normal(size=12) * rng.integers(0, 2, 12)
-        total = rng.choice([np.floor, np.ceil])(100 * terms.sum()) / 100
-        rounded = rounded_to_sum(terms, total, 2)
-        assert rounded.sum() == pytest.approx(total) and np.abs(rounded - terms).max() < 0.01
-        assert not rounded[terms == 0].any()
 
 
 @pytest.mark.parametrize(

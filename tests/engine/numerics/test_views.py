@@ -5,7 +5,6 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from matplotlib.path import Path
 from scipy.linalg import null_space
 from scipy.stats import binomtest
 from sklearn.decomposition import PCA
@@ -19,7 +18,6 @@ from mimn_engine.numerics.attribution import Contributions, Slopes
 from mimn_engine.numerics.bag_rows import BagRows
 from mimn_engine.numerics.feature_space import FeatureSpace
 from mimn_engine.numerics.intervals import design_effect, wilson_interval
-from mimn_engine.numerics.lasso import inside_polygon
 from mimn_engine.numerics.projection import plane_of, remaining_direction
 from mimn_engine.numerics.tsne import tsne_plane
 
@@ -113,15 +111,6 @@ def test_pixels_are_told_from_other_features_by_their_neighbours():
     for other in (shuffled, make_slides(40, 20, 64)):
         assert FeatureSpace.of(other, everything).pixel_grid is None
     assert space_of(rng.normal(size=(300, 64)).cumsum(axis=1)).pixel_grid is None  # a smooth spectrum
-
-
-def test_the_lasso_agrees_with_matplotlib_up_to_its_edge():
-    rng, turn = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 40, endpoint=False)
-    corners = rng.uniform(0.3, 1, (40, 1)) * np.column_stack([np.cos(turn), np.sin(turn)]) * (1, 500)
-    points = rng.uniform(-1.2, 1.2, (5000, 2)) * (1, 500)
-    expected = np.flatnonzero(Path(corners).contains_points(points))
-    assert len(expected) > 1000 > 100 * len(np.setxor1d(inside_polygon(corners, points), expected))
-    assert len(inside_polygon(corners[:1], points)) == 0
 
 
 @pytest.mark.parametrize(("right", "count"), [(19, 23), (0, 5), (5, 5), (700, 1000)])

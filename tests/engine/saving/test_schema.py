@@ -106,4 +106,6 @@ def test_every_released_tag_is_known_and_every_version_has_its_migration():
         make_method(name)
     assert set(FORMAT_1_TAGS.values()) - set(schema.KINDS) <= {"step"}  # which is the window's
     for kind in schema.KINDS.values():
-        assert all((kind.tag, version) in schema._MIGRATIONS for version in np.arange(2, kind.version + 1))
+        assert kind.version == 1 or (kind.tag, kind.version) in schema._MIGRATIONS
+    with pytest.raises(ValueError, match="no release wrote version 5 of dataset"):
+        schema.restore(schema.KINDS["dataset"].cls, {"dataset": 5}, {})

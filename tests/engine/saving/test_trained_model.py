@@ -110,4 +110,4 @@ def test_other_bags_of_the_training_patients_are_named(tmp_path):
     model = load_model(tmp_path / "model")
     with pytest.warns(UserWarning, match="same names as those of 8 new bags"):
         model.evaluate(replace(same, class_names=model.class_names))
-    assert not model.flattery(model.trained_on(others), others.groups)
+    assert not model.leak_warning(model.trained_on(others), others.groups)

@@ -142,8 +142,8 @@ def test_many_classes_say_why_they_take_no_marks(app, tmp_path):
 
 
 def test_a_dear_fit_is_not_replaced_unasked_and_does_not_look_current(app, monkeypatch):
-    monkeypatch.setattr("mimn_gui.explore.state.model_state._MOST_SECONDS_PER_MARK", -1)
-    app.model.training.quick, run = False, app.shown.run
+    monkeypatch.setattr("mimn_gui.explore.state.phases._MOST_SECONDS_PER_MARK", -1)
+    app.model.liveness.is_quick, run = False, app.shown.run
     mark(app, rows_near(app, TUMOUR)[:1], 1)
     assert app.shown.stale and app.shown.frame is None and "the marks" in app.stage.status.text()
     app.menu("Undo")
@@ -157,7 +157,7 @@ def test_a_dear_fit_is_not_replaced_unasked_and_does_not_look_current(app, monke
 def test_marks_give_pythons_model_and_spare_a_new_fit_where_they_can(app, method, settings, carries_on):
     app.train(method, **settings)
     before, untaught = app.shown.scores, app.shown.run.latest.model
-    app.model.training.quick = False
+    app.model.liveness.is_quick = False
     mark(app, rows_near(app, INK)[:2], 0)
     mark(app, rows_near(app, TUMOUR)[:2], 1)
     training = app.data.marks.on(app.dataset).subset(app.data.current.parts["train"].bags)

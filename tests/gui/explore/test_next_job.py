@@ -7,7 +7,7 @@ import pytest
 from mimn_engine.data.source import Source
 from mimn_gui.explore.state.data import DataChoice, loading_job
 from mimn_gui.explore.state.look import Look
-from mimn_gui.explore.state.next_job import Load, needs_refit, next_frame, next_load
+from mimn_gui.explore.state.next_job import Load, next_frame, next_load
 from mimn_gui.explore.state.run import ModelChoice, Run, Step
 
 GENERATED, FILE = DataChoice(Source("gaussian", {"n_bags": 8})), DataChoice(Source("bags.csv"))
@@ -33,16 +33,6 @@ RUN = Run(DATA, MODEL, steps=[Step(None, 0.0)])
 )
 def test_the_cheapest_way_to_the_wanted_data(wanted, loaded, loading, trained_on, expected):
     assert next_load(wanted, loaded, loading, trained_on) is expected
-
-
-def test_a_quick_model_is_refitted_for_other_settings_or_other_data():
-    ready = {"changed": True, "quick": True, "loading": False}
-    assert needs_refit(DATA, ModelChoice.of(C=3), RUN, **ready)
-    assert needs_refit(replace(DATA), MODEL, RUN, **ready)
-    assert not needs_refit(DATA, MODEL, RUN, **ready)
-    assert not needs_refit(DATA, MODEL, None, **ready)
-    for name, value in ready.items():
-        assert not needs_refit(DATA, ModelChoice.of(C=3), RUN, **ready | {name: not value})
 
 
 def test_a_frame_is_asked_for_once_and_again_only_for_what_alters_it():

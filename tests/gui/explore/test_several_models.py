@@ -75,12 +75,12 @@ def test_a_setting_or_a_failure_of_one_leaves_the_other_alone(app, models):
 
 
 def test_they_go_on_to_other_data_and_slow_ones_follow_a_slider_too(app, models, monkeypatch):
-    monkeypatch.setattr("mimn_gui.explore.state.training.LIVE_SECONDS", 0)
+    monkeypatch.setattr("mimn_gui.explore.state.phases.QUICK_SECONDS", 0)
     app.data.open(DataChoice(Source("images", {"n_bags": 12})))
     app.settle()
     app.set(app.data_panel, spread=0.2)
     for model in models:
-        assert not model.training.quick
+        assert not model.liveness.is_quick
         assert_trained_on_the_shared_bags(app, model)
 
 

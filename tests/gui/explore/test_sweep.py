@@ -35,7 +35,7 @@ def held_out_auc(method, spread, **settings):
 
 
 def test_a_declined_method_is_asked_about_once(app, answers, monkeypatch):
-    monkeypatch.setattr("mimn_engine.numerics.durations._LONG_SECONDS", 1e-12)
+    monkeypatch.setattr("mimn_engine.long_jobs._LONG_SECONDS", 1e-12)
     app.panes.arrange([ModelChoice.of("simple-mil"), ModelChoice.of("nearest-bags")])
     answers += ["", "Start Anyway"]
     app.menu("Sweep a Slider")

@@ -142,7 +142,7 @@ def test_a_quick_model_follows_the_slider_to_its_last_value(app):
 
 
 def test_a_slow_result_never_looks_current_after_a_change(app, monkeypatch):
-    monkeypatch.setattr("mimn_gui.explore.state.training.LIVE_SECONDS", 0)
+    monkeypatch.setattr("mimn_gui.explore.state.phases.QUICK_SECONDS", 0)
     app.train()
     app.set(app.model_panel, C=5)
     assert app.shown.frame is None and app.shown.colour == "bag" and app.transport.scores.text() == ""

@@ -163,7 +163,7 @@ def test_an_older_scene_presents_the_whole_window_with_all_of_the_bag_tab(app):
     [scene] = lesson_of({}).scenes
     of_look = {name: value for name, value in vars(scene.look).items() if name not in ("highlight", "totals")}
     fields = {name: value for name, value in vars(scene).items() if name not in ("subject", "notes")}
-    older = restore(Scene, {"scene": 6}, fields | {"look": restore(Look, {"look": 2}, of_look)})
+    older = restore(Scene, {"scene": 5}, fields | {"look": restore(Look, {"look": 1}, of_look)})
     present(app, replace(lesson_of({}), scenes=(older,)))
     assert app.window.lesson_bar.isVisible() and app.explore.details.pages["bag"].counts.isVisible()
 

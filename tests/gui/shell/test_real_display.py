@@ -9,8 +9,6 @@ import pytest
 
 SCRIPT = """
 import sys
-from mimn_gui.kit.qt_loading import import_pyqtgraph
-import_pyqtgraph()
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
@@ -77,19 +75,3 @@ def test_the_first_paint_needs_no_heavy_library():
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
         == "[]\n"
     )
-
-
-def test_qt_classes_that_the_first_paint_does_not_need_are_built_after_it():
-    script = """
-from mimn_gui.kit.qt_loading import build_the_rest, import_pyqtgraph
-import_pyqtgraph()
-from PySide6 import QtWidgets
-import pyqtgraph as pg
-app = pg.mkQApp()
-print("QWizard" in vars(QtWidgets), "QWizard" in dir(QtWidgets))
-build_the_rest(app, app.quit)
-app.exec()
-print("QWizard" in vars(QtWidgets), pg.Qt.QtWidgets.QWizard is QtWidgets.QWizard)
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
-    assert done.stdout.split() == ["False", "True", "True", "True"], done.stderr

@@ -47,8 +47,8 @@ def test_a_reopened_model_learns_from_its_first_marks(launch, answers, tmp_path)
 
 
 def test_a_result_from_before_the_last_mark_is_not_current_when_reopened(app, reopen_and_stage, monkeypatch):
-    monkeypatch.setattr("mimn_gui.explore.state.model_state._MOST_SECONDS_PER_MARK", -1)
-    app.model.training.quick = False
+    monkeypatch.setattr("mimn_gui.explore.state.phases._MOST_SECONDS_PER_MARK", -1)
+    app.model.liveness.is_quick = False
     mark(app, rows_near(app, TUMOUR)[2:3], 1)
     reopened, _ = reopen_and_stage()
     assert len(marks_of(reopened)) == 6 and reopened.shown.stale

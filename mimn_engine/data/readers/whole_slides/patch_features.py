@@ -21,7 +21,7 @@ from mimn_engine.errors import MimnError
 from mimn_engine.progress import duration_in_words, report, stage
 
 _BATCH = 64  # patches; at most so many are lost to Cancel or a kill
-_TIMED = 8  # patches, from which the wait is foretold
+_TIMED = 8  # patches, from which the wait is estimated
 _LONG_SECONDS = 60
 _METHOD = 1  # of cutting patches; raising it empties the cache
 

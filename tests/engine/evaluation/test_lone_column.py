@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from mimn_engine import load, make_gaussian_bags
 from mimn_engine.data.splits import stratified_folds
-from mimn_engine.numerics.lone_column import lone_column_notice
+from mimn_engine.evaluation.lone_column import lone_column_notice
 
 RNG = np.random.default_rng(0)
 BAG = np.repeat(np.arange(120), 3)
