@@ -30,11 +30,12 @@ from mimn_engine.schema import Fields, declared_fields
 from mimn_engine.teaching.opinion import Opinion
 
 _LABEL_FOLDS = 3
+_NETWORK_FOLDS = 3  # networks are fitted again for each fold, which kernels need not be
 
 
 @estimator
 class AutoClassifier(BagClassifier):
-    """Blends Markov and attention networks, bag distances, kernels and statistics by cross-validation.
+    """Blends Markov and max-pooling networks, bag distances, kernels and statistics by cross-validation.
 
     After fitting, `summary_` says what it chose, `members_` has each member's inner AUC and weight, and
     `problem_kind_` is "concept", "distribution", "mixed" or "unclear". Label sets share one blend, of which
@@ -48,7 +49,7 @@ class AutoClassifier(BagClassifier):
 
     bank_: KernelBank = learned()
     ridges_: dict[str, Ridge] = learned()
-    forests_: list[Forest] = learned()
+    forests_: list[Forest] = learned()  # which only models of formats 1 and 2 have
     networks_: dict[str, refitted.Network] = learned()
     blend_: Blend = learned()
     members_: dict[str, MemberResult] = learned()
@@ -81,20 +82,19 @@ class AutoClassifier(BagClassifier):
         seed, chosen = int(rng.integers(2**30)), bags_to_validate(bags, labels, rng)
         sample, known = bags if len(chosen) == len(bags) else bags[chosen], labels[chosen]
         groups = None if self._groups is None else self._groups[chosen]
-        folds = inner_folds(known, with_copies_grouped(Dataset(sample, known, [], groups=groups)).groups, rng)
+        groups = with_copies_grouped(Dataset(sample, known, [], groups=groups)).groups
+        folds = inner_folds(known, groups, rng)
         # Without folds the members score their own training bags, which fixes their scales but no weights.
         splits = folds or [(np.arange(len(known)),) * 2]
+        if len(folds) > _NETWORK_FOLDS:
+            splits = inner_folds(known, groups, rng, _NETWORK_FOLDS) or folds
 
         with stage(0.0, "Trying bag distances and kernels"):
             scores = self._fit_kernel_members(sample, known, folds, rng)
-        with stage(0.4, "Trying extra trees"):
-            self.forests_, scores["extra-trees"] = refitted.fit_forests(
-                bag_statistics(sample), known, splits, seed
-            )
         names, instance_scores = refitted.network_names(bags, len(self.classes_)), {}
         single = sample.in_single_precision()
         for index, name in enumerate(names):
-            with stage(0.5 + 0.3 * index / len(names), f"Trying {TITLES[name]}"):
+            with stage(0.4 + 0.4 * index / len(names), f"Trying {TITLES[name]}"):
                 scores[name], instance_scores[name] = refitted.held_out_network(
                     name, single, known, splits, seed
                 )
@@ -185,8 +185,7 @@ class AutoClassifier(BagClassifier):
 
     def _drop_unused(self) -> None:
         self.ridges_ = {name: ridge for name, ridge in self.ridges_.items() if name in self.blend_.weights}
-        if "extra-trees" not in self.blend_.weights:
-            self.forests_ = []
+        self.forests_ = []
 
     def _infer(self, embedded: Bags) -> Prediction:
         parts = [self._bag_level_scores(batch) for batch in bag_batches(embedded, self.bank_.batch_size)]

@@ -1,4 +1,7 @@
-"""The kernel members' matrices between some bags and the training bags, each computed once."""
+"""The kernel members' matrices between some bags and the training bags, each computed once.
+
+Some sources have no member today, and serve the models that were saved with one.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import partial
@@ -129,7 +132,7 @@ class KernelBank:
             )
             yield "graph", normalised(sums, own, self._first_seen("own sums", own))
         if wanted & {"cosines", "projections"}:
-            yield from self._likeness_gaps(rows, training=bags is None)
+            yield from self._likeness_gaps(rows, wanted, training=bags is None)
         if wanted & {"means", "statistics", "ranks", *_WHITENED}:
             yield from self._statistics_gaps(None if bags is None else _statistics(bags), wanted)
 
@@ -142,7 +145,9 @@ class KernelBank:
         known = self._first_seen(f"{source} vectors", vectors.astype(np.float32))
         return squared_distances(known) if training else squared_distances(vectors, known)
 
-    def _likeness_gaps(self, bags: Bags, training: bool) -> Iterator[tuple[str, np.ndarray]]:
+    def _likeness_gaps(
+        self, bags: Bags, wanted: set[str], training: bool
+    ) -> Iterator[tuple[str, np.ndarray]]:
         """As in MILES, a bag is its best match to each of some training instances, here by direction."""
         gain = float(self._first_seen("gain", np.asarray(bags.n_features**0.5 / _SOFT_LIMIT)))
         count = min(_MOST_DIRECTIONS, _DIRECTIONS_PER_FEATURE * bags.n_features)
@@ -152,8 +157,9 @@ class KernelBank:
             ("cosines", lambda rows: _unit_rows(rows) @ directions.T),
             ("projections", lambda rows: rows @ directions.T),
         ):
-            best = reduce_bags(np.maximum, squashed, matches, len(directions))
-            yield source, self._gaps(source, best, training)
+            if source in wanted:
+                best = reduce_bags(np.maximum, squashed, matches, len(directions))
+                yield source, self._gaps(source, best, training)
 
     def _statistics_gaps(
         self, table: np.ndarray | None, wanted: set[str]

@@ -17,13 +17,8 @@ class KernelMember:
 KERNEL_MEMBERS = {
     "meanmin": KernelMember("mean-min distances", "meanmin", 0.5),
     "minmin": KernelMember("closest pairs", "minmin", 2.0),
-    "hausdorff": KernelMember("Hausdorff distances", "hausdorff", 0.5),
     "set-kernel": KernelMember("a set kernel", "wide", None, 0.2),
     "cosines": KernelMember("likeness to sample instances", "cosines", 0.5),
-    "projections": KernelMember("reach along sample instances", "projections", 0.5),
-    "mi-graph": KernelMember("mi-Graph", "graph", None),
-    "means": KernelMember("bag means", "means", 1.0),
-    "statistics": KernelMember("bag statistics", "statistics", 1.0),
     "ranks": KernelMember("ranked bag statistics", "ranks", 1.0),
 }
 # For numbers and label sets. These choose their own penalties, and a vote is a mean weighted by the kernel.
@@ -45,9 +40,8 @@ MARKOV_MEMBERS: dict[str, dict[str, Any]] = {
     "mimn-rbf": {"potential": "mimn", "kernel": "rbf", "n_landmarks": 128},
     "rmimn-rbf": {"potential": "rmimn", "kernel": "rbf", "n_landmarks": 128},
 }
-# Small and hasty, since each is fitted six times.
+# Small and hasty, since it is fitted for each inner fold.
 ATTENTION_MEMBERS: dict[str, dict[str, Any]] = {
-    "attention": {"pooling": "gated", "learning_rate": 0.04},
     "attention-max": {"pooling": "max", "learning_rate": 0.06, "dropout": 0.4},
 }
 

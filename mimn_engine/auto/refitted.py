@@ -1,19 +1,17 @@
-"""The members that are fitted again for every inner fold: networks of both kinds, and extra trees."""
+"""The members that are fitted again for every inner fold: Markov and attention networks."""
 
 import numpy as np
 
 from mimn_engine.auto.members import ATTENTION_MEMBERS, MARKOV_MEMBERS
-from mimn_engine.classic.extra_trees import Forest
 from mimn_engine.data.bags import Bags
 from mimn_engine.data.splits import Split
 from mimn_engine.markov.estimator import MIMNClassifier
 from mimn_engine.neural.estimator import AttentionClassifier
 from mimn_engine.results import Prediction
 
-_ITERATIONS = 24
+_ITERATIONS, _WORK = (6, 24), 2_000_000_000  # the work is values × iterations
 _EPOCHS, _HIDDEN_UNITS = 8, 16
 _BATCHES, _BATCH_BAGS = 8, (16, 256)  # in an epoch, as far as a batch's size allows
-_TREES = 100
 _LARGE_BAG = 100  # instances, among which a bag's mean can hide a few positive ones
 _MAX_KERNEL_WORK = 150_000  # instances × classifiers above which the RBF networks stay out
 
@@ -37,8 +35,9 @@ def fit_network(name: str, bags: Bags, labels: np.ndarray, seed: int) -> Network
         )
         batch_size = int(np.clip(-(-len(bags) // _BATCHES), *_BATCH_BAGS))
         return network.set_params(batch_size=batch_size, **ATTENTION_MEMBERS[name]).fit(bags, labels)
+    iterations = int(np.clip(_WORK // bags.instances.size, *_ITERATIONS))
     model = MIMNClassifier(
-        scaling="none", calibration="none", max_iter=_ITERATIONS, init="data", random_state=seed
+        scaling="none", calibration="none", max_iter=iterations, init="data", random_state=seed
     )
     return model.set_params(**MARKOV_MEMBERS[name]).fit(bags, labels)
 
@@ -69,16 +68,3 @@ def painted(model: Network, embedded: Bags, decision: np.ndarray) -> Prediction:
     """The blend's decision, with the network's instance scores and its best labelling given that decision."""
     given = model.infer_under(embedded, Prediction(decision).labels)
     return Prediction(decision, given.instance_scores, given.instance_labels, class_scores=given.class_scores)
-
-
-def fit_forests(
-    table: np.ndarray, labels: np.ndarray, folds: list[Split], seed: int
-) -> tuple[list[Forest], np.ndarray]:
-    """One forest per fold, which together are the member, and the held-out class shares."""
-    forests, shares, n_classes = [], np.empty((len(table), labels.max() + 1)), int(labels.max() + 1)
-    for index, (train, test) in enumerate(folds):
-        forests.append(
-            Forest.fit(table[train], labels[train], n_classes, _TREES // len(folds), 1, seed + index)
-        )
-        shares[test] = forests[-1].class_shares(table[test])
-    return forests, shares

@@ -27,11 +27,13 @@ def bags_to_validate(bags: Bags, labels: np.ndarray, rng: np.random.Generator) -
     return by_class_in_turn(labels, limit, rng)
 
 
-def inner_folds(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> list[Split]:
+def inner_folds(
+    labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator, most: int | None = None
+) -> list[Split]:
     """Folds that keep each group whole, or none unless two classes have the bags or groups to fill them."""
     units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
     units_per_class = np.bincount(np.unique(np.column_stack([labels, units]), axis=0)[:, 0])
-    n_folds = min(_FOLDS, int(np.sort(units_per_class)[-2]))
+    n_folds = min(most or _FOLDS, int(np.sort(units_per_class)[-2]))
     if n_folds < (2 if len(labels) >= _BAGS_FOR_TWO_FOLDS else 3):
         return []
     folds = [fold for fold in stratified_folds(labels, n_folds, groups, rng) if len(fold[1])]

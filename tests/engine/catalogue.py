@@ -13,9 +13,8 @@ CASES += ["aw-svm:linear", "mica:linear"]
 
 
 def lighten_auto(monkeypatch):
-    """`auto` has no settings, and fits some forty models."""
-    monkeypatch.setattr(refitted, "_ITERATIONS", 3)
-    monkeypatch.setattr(refitted, "_TREES", 8)
+    """`auto` has no settings, and fits some thirty models."""
+    monkeypatch.setattr(refitted, "_ITERATIONS", (3, 3))
     monkeypatch.setattr(whole_bags, "_TREES", 8)
     monkeypatch.setattr(refitted, "_EPOCHS", 2)
     monkeypatch.setattr(refitted, "_MAX_KERNEL_WORK", 0)  # "mimn:rbf" stands for these members

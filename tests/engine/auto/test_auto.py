@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 
 from mimn_engine import make_concept_or_distribution, make_gaussian_bags, make_method, make_slides
-from mimn_engine.auto import diagnosis, kernel_bank, sampling
+from mimn_engine.auto import diagnosis, kernel_bank, members, sampling
 from mimn_engine.auto.blend import Blend
 from mimn_engine.progress import Cancelled, watching
 
@@ -137,6 +137,8 @@ def test_the_default_network_paints_unless_negative_bags_hold_positives(rule, pa
 
 @pytest.mark.parametrize("counts", [[40, 40], [30, 30, 30]])
 def test_attentions_instance_labels_follow_the_blend(counts, monkeypatch):
+    """As in saved models whose painter it is."""
+    monkeypatch.setitem(members.ATTENTION_MEMBERS, "attention", {"pooling": "gated", "learning_rate": 0.04})
     monkeypatch.setattr(diagnosis, "best_painter", lambda *_: "attention")
     model = make_method("auto").fit(*witness_bags(0, counts, shift=3))
     bags, labels = witness_bags(1, counts, shift=3)
