@@ -33,6 +33,7 @@ from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.readers.encoders import choice as encoder_choice
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
+from mimn_engine.extras import has_extra
 from mimn_engine.methods import methods_for
 from mimn_gui.explore.panels.pane import Pane
 from mimn_gui.explore.state.data import DataChoice, loading_job
@@ -53,7 +54,7 @@ from mimn_gui.kit.runner import Runner
 from mimn_gui.launch import open_window
 from mimn_gui.lessons.handout.dialog import HandoutDialog
 from mimn_gui.lessons.lesson import read_lesson, write_lesson
-from tests.data_files import write_pictures
+from tests.data_files import cells, documents, reviews, write_pictures
 from tests.gui.driving import LEFT, Driver, wait
 from tests.gui.networks import check_network
 from tests.gui.other_targets import slides_with
@@ -91,6 +92,10 @@ class Walker:
         self.log, self.checked, self._methods = [], Counter(), {}
         write_pictures(folder / "pictures", per_class=4)
         write_cohort(folder / "scans")
+        reviews().to_csv(folder / "reviews.csv", index=False)
+        documents(reviews()).to_csv(folder / "documents.csv", index=False)
+        if has_extra("cells"):
+            cells().write_h5ad(folder / "cells.h5ad")
         patch(encoder_choice, "has_extra", lambda extra: False)
         patch(fetching, "download", offline)
         save_dataset(make_gaussian_bags(n_bags=16), folder / "plane.csv")
@@ -146,6 +151,7 @@ class Walker:
             self.scrub: 2,
             self.own_pictures: 0.5,
             self.whole_slides: 0.5,
+            self.text_or_cells: 1,
             self.other_target: 3,
             self.slides_with_other_target: 0.5,
         }
@@ -351,6 +357,16 @@ class Walker:
         self.app.look.change(view=self.rng.choice(["gallery", "slide"]), colour="score")
         return self.method()
 
+    def text_or_cells(self):
+        """Without their extra, the cells are a file that is not there."""
+        name, view = self.rng.choice(
+            [("reviews.csv", "reading"), ("documents.csv", "quotes"), ("cells.h5ad", "categories")]
+        )
+        self.app.data.open(DataChoice(Source(str(self.folder / name))))
+        self.app.until(lambda: not self.app.data.loader.busy)
+        self.app.look.change(view=view)
+        return name, self.method()
+
     def scrub(self):
         scrubber = self.app.transport.scrubber
         scrubber.setValue(self.rng.randint(0, scrubber.maximum()))
@@ -551,6 +567,9 @@ class Walker:
             assert {region.file for region, _ in canvas.tissue.items} <= {tissue.files[shown.selected]}
             assert range(len(shown.data.owner))[bags.span(shown.selected)] == canvas.rows
             self.checked["tissue"] += 1
+        if shown.view == "quotes" and shown.scores is not None and canvas.isVisible():
+            ranked = shown.scores[[each.rows.start for each in canvas.page]]
+            assert (np.diff(ranked) <= 0).all() and set(ranked) <= set(shown.scores[shown.listed_rows])
         if shown.view == "gallery" and shown.scores is not None:
             best = np.sort(shown.scores[shown.listed_rows])[::-1]
             np.testing.assert_array_equal(shown.scores[canvas.sheet.rows], best[: len(canvas.sheet.rows)])

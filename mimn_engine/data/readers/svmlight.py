@@ -17,6 +17,7 @@ from mimn_engine.data.readers.arrays import dataset_from_arrays
 from mimn_engine.data.readers.file_errors import damage_reported
 from mimn_engine.data.readers.limits import check_size
 from mimn_engine.data.readers.reading import Reading
+from mimn_engine.data.readers.tables.parsing import safe_precision
 from mimn_engine.data.readers.text import open_text, text_blocks
 from mimn_engine.errors import MimnError
 
@@ -90,5 +91,11 @@ def _entries(cells: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.nda
         return counts, np.empty(0, np.int64), np.empty(0)
     text = "".join(pairs).replace("\t", " ").replace(",", " ").replace(" ", "\n").encode()
     with damage_reported("file"):
-        frame = pd.read_csv(io.BytesIO(text), sep=":", header=None, dtype={0: np.int64, 1: np.float64})
+        frame = pd.read_csv(
+            io.BytesIO(text),
+            sep=":",
+            header=None,
+            dtype={0: np.int64, 1: np.float64},
+            **safe_precision(text.decode("latin-1")),
+        )
     return counts, frame[0].to_numpy(), frame[1].to_numpy()

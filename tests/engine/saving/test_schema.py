@@ -6,7 +6,6 @@ import pkgutil
 import zipfile
 from dataclasses import dataclass
 
-import numpy as np
 import pytest
 
 import mimn_engine

@@ -7,9 +7,11 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from packaging.version import Version
 
 from mimn_engine.data.readers.cells import Notation, is_missing, is_numeral
 from mimn_engine.data.readers.file_errors import damage_reported
@@ -149,6 +151,13 @@ def _frame(block: str, dialect: Dialect) -> pd.DataFrame:
     return frame
 
 
+def safe_precision(text: str) -> dict[str, Any]:
+    """Options with which `read_csv` survives this text. Before 3.0, an id such as 4e4924939249 crashes it."""
+    is_fragile = Version(pd.__version__).major < 3
+    has_long_exponent = is_fragile and any(re.search(letter + r"[-+]?\d{10}", text) for letter in "eE")
+    return {"float_precision": "round_trip"} if has_long_exponent else {}
+
+
 def _read_csv(block: str, dialect: Dialect, spare: int) -> pd.DataFrame:
     """A made-up first row fixes the width and the columns' types, at less cost than `dtype` does."""
     lead = ["x" if index in dialect.spelled else "0e0" for index in range(dialect.width)] + ["x"] * spare
@@ -163,6 +172,7 @@ def _read_csv(block: str, dialect: Dialect, spare: int) -> pd.DataFrame:
             keep_default_na=False,
             na_values=[""],
             low_memory=False,
+            **safe_precision(block),
         )
     except pd.errors.ParserError as error:
         if long := re.search(r"fields in line (\d+)", str(error)):

@@ -21,7 +21,7 @@ from mimn_engine.extras import how_to_add
 from mimn_engine.predictions import export_instance_predictions
 from mimn_engine.saving.documents import read_document, write_document
 from tests.data_files import cells
-from tests.mutation import damaged
+from tests.mutation import MUTATIONS, damaged
 from tests.optional import need_the_extra
 
 
@@ -177,7 +177,7 @@ def test_damage_gives_a_message_or_sound_data(opened, tmp_path, monkeypatch):
     opened(cells(4, 3))
     monkeypatch.setattr(h5ad_file, "_PATIENCE", 5)
     content, rng = (tmp_path / "cells.h5ad").read_bytes(), np.random.default_rng(0)
-    for _ in range(20):
+    for _ in range(MUTATIONS):
         (tmp_path / "a.h5ad").write_bytes(damaged(content, rng))
         with contextlib.suppress(MimnError):
             load(tmp_path / "a.h5ad").checked()

@@ -10,11 +10,23 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
-from mimn_engine import MimnError, load
+from mimn_engine import MimnError, load, make_gaussian_bags, save_dataset
 from mimn_engine.data.readers import limits
 from mimn_engine.data.summary import summarize
-from tests.data_files import WRITERS, cell_array, parts, sample, study, write_pictures, write_slides
+from tests.data_files import (
+    WRITERS,
+    cell_array,
+    documents,
+    parts,
+    reviews,
+    sample,
+    study,
+    write_pictures,
+    write_slides,
+)
 from tests.mutation import MUTATIONS, damaged, edited_zip, misshapen
+from tests.optional import need_the_extra
+from tests.pyramids import write_cohort
 
 MEMORY_CAP = 20e6
 
@@ -23,16 +35,16 @@ MEMORY_CAP = 20e6
 def mutate(monkeypatch):
     monkeypatch.setattr(limits, "MOST_BYTES", MEMORY_CAP)
 
-    def mutate(path, source, damage=damaged):
+    def mutate(path, source, damage=damaged, **options):
         content = path.read_bytes()
-        load(source)
+        load(source, **options)
         tracemalloc.start()
         try:
             for seed in range(MUTATIONS):
                 path.write_bytes(damage(content, np.random.default_rng(seed)))
                 with warnings.catch_warnings(record=True) as leaked, contextlib.suppress(MimnError):
                     warnings.simplefilter("always")
-                    dataset = load(source)
+                    dataset = load(source, **options)
                     assert len(dataset.checked().bags) == len(set(dataset.bag_ids))
                     for each in (dataset.groups, dataset.split):
                         assert each is None or len(each) == len(dataset.bags)
@@ -146,3 +158,35 @@ def test_deep_pictures_of_several_pages(tmp_path, mutate):
     )
     first.save(path := tmp_path / "deep.tif", save_all=True, append_images=others)
     mutate(path, path)
+
+
+@pytest.mark.parametrize(("suffix", "offset"), [(".svs", (0, 0)), (".scn", (64, 32)), (".tif", (0, 0))])
+def test_whole_slides(tmp_path, mutate, suffix, offset):
+    need_the_extra("slides")
+    write_cohort(tmp_path, 2, suffix=suffix, offset=offset)
+    mutate(min(tmp_path.glob(f"*{suffix}")), tmp_path, patch_size=32, encoder="builtin")
+
+
+def test_a_folder_of_documents(tmp_path, mutate):
+    for name, label, text in documents(reviews(4)).itertuples(index=False):
+        (tmp_path / str(label)).mkdir(exist_ok=True)
+        (path := tmp_path / str(label) / f"{name}.txt").write_text(text)
+    mutate(path, tmp_path, encoder="builtin")
+
+
+@pytest.mark.parametrize("target", ["count", "labels"])
+@pytest.mark.parametrize("name", ["a.csv", "a.npz"])
+def test_numbers_and_label_sets(tmp_path, mutate, target, name):
+    save_dataset(make_gaussian_bags(n_bags=8, bag_size=4, target=target), path := tmp_path / name)
+    mutate(path, path, edited_zip if name.endswith(".npz") else damaged)
+
+
+def test_an_id_that_looks_like_a_huge_exponent_crashes_no_version_of_pandas(tmp_path):
+    frame = sample(n_bags=4, n_features=2)
+    frame.assign(image_id="4e492493924924", bag=frame.bag.astype(str)).to_csv(
+        path := tmp_path / "a.csv", index=False
+    )
+    assert len(load(path, bag_column="bag", roles={"image_id": "ignore"}).bags) == 4
+    (path := tmp_path / "a.svm").write_text("1:1:1 1:0.5 2:4e492493924924\n2:2:-1 1:0.5 2:1\n")
+    with pytest.raises(MimnError):
+        load(path)
