@@ -34,7 +34,7 @@ EXTRAS = {
 
 
 def has_extra(extra: str) -> bool:
-    """Without importing it."""
+    """Whether an extra's packages are installed. None of them is imported."""
     try:
         return all(
             need.specifier.contains(metadata.version(need.name), prereleases=True)
@@ -65,7 +65,7 @@ def importing_solver(library: str, instead: str) -> Iterator[None]:
 
 
 def install_command(extra: str) -> list[str]:
-    """Where it can, it names only the extra's packages: the wheel or clone may have changed or gone since."""
+    """The command that adds an extra. It names only the packages if it can, as the clone may have gone."""
     home = Path(sys.prefix)
     if (home / "pipx_metadata.json").exists():
         return ["pipx", "inject", home.name, *EXTRAS[extra]]

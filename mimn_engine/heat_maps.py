@@ -220,7 +220,7 @@ def _write_picture(path: Path, shown: _Map, colours: Any) -> None:
 
 
 def _write_geojson(path: Path, shown: _Map, colours: Any) -> None:
-    """As QuPath 0.4 and later read it: tiles, each with a measurement.
+    """Write the tiles, each with a measurement, as QuPath 0.4 and later read them.
 
     QuPath crops a slide to its bounds, and counts pixels from their top left (see its OpenslideImageServer).
     """

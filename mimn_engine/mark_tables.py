@@ -30,6 +30,10 @@ def load_marks(data: Dataset, path: str | Path) -> Dataset:
     by their ids, or else by their numbers within the bag, or by `x` and `y`, or by `left` and `top`.
     Numbers that could count from 0 or from 1 need the heading `instance_from_0` or `instance_from_1`.
     A mark is 1 or 0, yes or no, or a class's name. An empty cell is no mark.
+
+    Returns
+    -------
+    A new `Dataset`, whose `marks` has 1, 0 or -1 for each instance.
     """
     from mimn_engine.data.readers.file_errors import errors_named
     from mimn_engine.data.readers.second_tables.mark_table import read_marks  # pandas is slow to import
@@ -41,7 +45,12 @@ def load_marks(data: Dataset, path: str | Path) -> Dataset:
 
 
 def marks_from_truth(data: Dataset) -> Dataset:
-    """The data with each of its known instance labels as a mark, in place of any marks that it had."""
+    """The data with each of its known instance labels as a mark, in place of any marks that it had.
+
+    Returns
+    -------
+    A new `Dataset`, whose `marks` has 1, 0 or -1 for each instance.
+    """
     _require_two_classes(data)
     name = data.name or "The data"
     if data.truth is None or (truth := np.asarray(data.truth)).max() < 0:

@@ -66,7 +66,7 @@ class Method:
 
     @property
     def estimator(self) -> Any:
-        """Its class: a `BagRegressor` if it predicts numbers, and else a `BagClassifier`."""
+        """The method's class: a `BagRegressor` if it predicts numbers, and else a `BagClassifier`."""
         found = _resolved(self.location)
         return found if kind_of(found) else saved(METHOD_TAG + self.name)(found)
 
@@ -386,7 +386,7 @@ def regressor_names() -> list[str]:
 
 
 def find_method(name: str) -> Method:
-    """By its full name, be it a classifier or a regressor."""
+    """The classifier or regressor with this full name."""
     if (method := METHODS.get(name) or REGRESSORS.get(name) or all_methods().get(name)) is None:
         raise _unknown(
             f"There is no method {name!r}. The methods are: {', '.join(METHODS)}. "
@@ -396,7 +396,7 @@ def find_method(name: str) -> Method:
 
 
 def find_regressor(name: str | None = None) -> Method:
-    """By its short or full name; None is the default."""
+    """The regressor with this short or full name; None is the default."""
     if (name := name or DEFAULT_REGRESSOR) not in REGRESSORS:
         load_installed_methods()
     if (method := REGRESSORS.get(name) or REGRESSORS.get(name + _REGRESSOR)) is None:

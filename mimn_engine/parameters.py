@@ -52,7 +52,7 @@ class Parameter:
 
     @property
     def description(self) -> str:
-        """Its entry in a docstring."""
+        """The parameter's entry in a docstring."""
         conditions = [f"{name} is {' or '.join(map(repr, values))}" for name, values in self.when.items()]
         text = self.help + (f" Only where {' and '.join(conditions)}." if conditions else "")
         allowed = self.expected + (", or None for automatic" if self.automatic else "")
@@ -188,6 +188,12 @@ def check_settings(parameters: Mapping[str, Parameter], settings: Mapping[str, A
         parameters[name].check(value)
 
 
+_RETURNS = """\
+Returns
+-------
+A `Dataset` of bags, each instances × features, with labels for the bags and true ones for the instances."""
+
+
 def documented(owner: T) -> T:
     """List the declared parameters in a class's or function's docstring, and keep its signature short."""
     entries = [parameter.description for parameter in parameters_of(owner).values()]
@@ -199,7 +205,7 @@ def documented(owner: T) -> T:
 
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:
-    """Make a function check its arguments against their declarations, and list them in its docstring."""
+    """Make a generator check its arguments against their declarations, and list them in its docstring."""
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -207,4 +213,6 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
         check_settings(parameters_of(call), given, function.__name__)
         return function(*args, **kwargs)
 
-    return documented(call)
+    documented(call)
+    call.__doc__ = f"{call.__doc__}\n\n{_RETURNS}"
+    return call

@@ -46,7 +46,7 @@ class MethodSettings:
         return 0.0
 
     def seconds_to_predict(self, bags: "Bags", training: "Bags | None" = None) -> float:
-        """Likewise: after a fit on `training`, or else as it is fitted now."""
+        """The estimated seconds of a prediction, after a fit on `training` or else as it is fitted now."""
         return 0.0
 
     def formula_lines(self) -> list[tuple[str, str]]:
@@ -54,5 +54,5 @@ class MethodSettings:
         return []
 
     def description(self) -> str:
-        """Of a method whose settings change what it learns."""
+        """What the method learns under these settings, in words; empty if they make no difference."""
         return ""

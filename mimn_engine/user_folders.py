@@ -8,7 +8,7 @@ APP_ID = "mimn-explorer"
 
 
 def cache_folder() -> Path:
-    """For what can be downloaded or computed again."""
+    """The folder of what can be downloaded or computed again."""
     return platformdirs.user_cache_path(APP_ID, appauthor=False)
 
 
@@ -18,5 +18,5 @@ def state_folder() -> Path:
 
 
 def settings_folder() -> Path:
-    """For the user's preferences."""
+    """The folder of the user's preferences."""
     return platformdirs.user_config_path(APP_ID, appauthor=False, roaming=True)

@@ -65,7 +65,7 @@ def best_painter(aucs: Mapping[str, float], rule: str | None) -> str:
 
 
 def _best_network(aucs: Mapping[str, float], potential: str) -> str:
-    """Of those with this potential. Near ties go to the linear one."""
+    """The best Markov member with this potential. Near ties go to the linear one."""
     names = [name for name, each in MARKOV_MEMBERS.items() if name in aucs and each["potential"] == potential]
     best = max(aucs[name] for name in names)
     return next(name for name in names if aucs[name] >= best - _TIE)

@@ -37,9 +37,16 @@ _NETWORK_FOLDS = 3  # networks are fitted again for each fold, which kernels nee
 class AutoClassifier(BagClassifier):
     """Blends Markov and max-pooling networks, bag distances, kernels and statistics by cross-validation.
 
-    After fitting, `summary_` says what it chose, `members_` has each member's inner AUC and weight, and
-    `problem_kind_` is "concept", "distribution", "mixed" or "unclear". Label sets share one blend, of which
-    `members_` has the weights alone, and have no `problem_kind_`.
+    Attributes
+    ----------
+    summary_
+        What it chose, in words.
+    members_
+        Each member's title, inner AUC and weight, by name. Label sets share one blend, and have no AUCs.
+    problem_kind_
+        "concept", "distribution", "mixed" or "unclear". Label sets have none.
+    painter_
+        The name of the network that labels the instances.
     """
 
     reads_in_chunks: ClassVar[bool] = True

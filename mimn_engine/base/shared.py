@@ -173,7 +173,7 @@ class BagEstimator(MethodSettings, BaseEstimator):
         return self
 
     def fit_arguments(self, data: Dataset) -> dict[str, Any]:
-        """For `fit` and `fit_steps`: the data's groups, and its marks if this method learns from marks."""
+        """The data's groups, and its marks if this method learns from them, as keywords of `fit`."""
         marks = {"instance_labels": data.instance_marks} if self.learns_from_marks and data.n_marks else {}
         return {"groups": data.groups} | marks
 
@@ -289,7 +289,13 @@ class BagEstimator(MethodSettings, BaseEstimator):
         return self.infer(embedded)
 
     def predict_all(self, bags: Any) -> Prediction:
-        """Bag decisions, instance scores and instance labels in one pass."""
+        """Bag decisions, instance scores and instance labels in one pass.
+
+        Returns
+        -------
+        A `Prediction`. Its `decision` has a value or a row for each bag, and its instance arrays a value
+        for each instance of all the bags in turn.
+        """
         return self.infer(self.embed(bags))
 
     def score_instances(self, bags: Any) -> list[np.ndarray]:

@@ -21,12 +21,12 @@ def data_field(dataset: Dataset) -> tuple[str, str]:
 
 
 def marks_fields(n_marks: int) -> list[tuple[str, str]]:
-    """For a model that learned from so many."""
+    """The report's line on the marks that a model learned from; none without marks."""
     return [("Marks", f"Learned from {counted(n_marks, 'marked instance')}")] if n_marks else []
 
 
 def target_fields(target: Target) -> dict[str, Any]:
-    """For JSON: what a model predicts."""
+    """The JSON keys that say what a model predicts."""
     number = target.names[0] if target.is_numbers else None
     return {"target_kind": target.kind, "class_names": target.class_names, "number_name": number}
 

@@ -108,7 +108,7 @@ class Bags(Sequence[np.ndarray]):
         return Bags(instances, self.offsets)
 
     def in_memory(self) -> "Bags":
-        """With an array for `instances`. Raises `MimnError` if that would not fit."""
+        """These bags with an array for `instances`. Raises `MimnError` if that would not fit."""
         return (
             self.with_instances(np.asarray(self.instances))
             if isinstance(self.instances, LazyMatrix)
@@ -116,7 +116,7 @@ class Bags(Sequence[np.ndarray]):
         )
 
     def in_single_precision(self) -> "Bags":
-        """For training on unit-scale features: twice as fast, and far finer than any solver's tolerance."""
+        """These bags in float32, which trains twice as fast and is far finer than any solver's tolerance."""
         if self.instances.dtype == np.float32:
             return self
         return self.with_instances(transformed(self.instances, partial(np.asarray, dtype=np.float32)))

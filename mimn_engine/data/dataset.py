@@ -140,7 +140,10 @@ class Dataset:
         return int(self.marks_per_bag[is_chosen].sum())
 
     def with_marks(self, marks: np.ndarray | None) -> "Dataset":
-        """With one mark per instance, as in `truth`. A mark that contradicts its bag's label is an error."""
+        """The data with these marks, one per instance.
+
+        A mark that contradicts its bag's label is an error.
+        """
         marked = replace(self, marks=None if marks is None else np.asarray(marks))
         marked._check_shapes(self.bags)
         if (flat := flat_marks(marked.instance_marks, self.bags)) is not None:
@@ -283,7 +286,7 @@ class Dataset:
         return dataset
 
     def with_instances(self, kept: np.ndarray) -> "Dataset":
-        """Only the instances of this mask. A bag goes with its last one."""
+        """The data with only the instances of this mask. A bag that has none left is dropped."""
         sizes = np.add.reduceat(kept, self.bags.starts, dtype=np.int64)
         bags = Bags.from_sizes(selected(self.bags.instances, np.flatnonzero(kept)), sizes[sizes > 0])
         pass_on_protection([self.bags.instances], bags.instances)

@@ -50,6 +50,10 @@ def load(path: str | Path, **options: Any) -> Dataset:
     An option that is None is worked out from the file. A column is a name, or a position counted from 1.
     Where two readings are plausible, `NeedsChoice` names the option that decides.
     To name an `encoder` is to agree to its download.
+
+    Returns
+    -------
+    A `Dataset`. Its `labels` are None if the source has none, and its `notices` say what was assumed.
     """
     return read(
         path, Reading(Request(checked_options(options), may_download=options.get("encoder") is not None))

@@ -29,7 +29,7 @@ def is_large(matrix: np.ndarray) -> bool:
 
 
 def blocks_of(matrix: np.ndarray) -> Iterator[np.ndarray]:
-    """Its rows in order: an array's all at once, and a lazy matrix's in chunks."""
+    """The matrix's rows in order: an array's all at once, and a lazy matrix's in chunks."""
     return map(matrix.read, matrix.chunks()) if isinstance(matrix, LazyMatrix) else iter([matrix])
 
 

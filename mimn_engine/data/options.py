@@ -314,7 +314,7 @@ LOAD_OPTIONS = tuple(
 
 
 def table_paths(options: Mapping[str, Any]) -> dict[str, str]:
-    """Those of these options that name a second file."""
+    """The options that name a second file, with their paths."""
     paths = {
         name: str(options[name])
         for name in ("labels", "groups")

@@ -42,12 +42,12 @@ class Source:
 
     @property
     def title(self) -> str:
-        """For a benchmark or a path."""
+        """The benchmark's title, or the name of the file or folder."""
         return BENCHMARKS[self.location].title if self.is_benchmark else Path(self.location).name
 
     @classmethod
     def named(cls, location: str) -> "Source":
-        """From what a user typed. A file or folder that exists wins over the data set of that name."""
+        """The source that a user typed. A file or folder that exists wins over the data set of that name."""
         is_shadowed = not cls(location).is_path and os.path.lexists(location)
         return cls(f"{os.curdir}{os.sep}{location}" if is_shadowed else location)
 
@@ -74,7 +74,7 @@ class Source:
         return self.with_paths(follow)
 
     def absolute(self) -> "Source":
-        """With paths that hold from any working folder."""
+        """This source with paths that hold from any working folder."""
         return self.with_paths(lambda path: str(Path(path).expanduser().absolute()))
 
     def open(self, features: Iterable[str] | None = None, recipe: dict[str, Any] | None = None) -> Dataset:

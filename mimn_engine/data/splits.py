@@ -18,10 +18,15 @@ _FOLD = re.compile(r"(cv|fold|split)?[-_ ]?\d+", re.IGNORECASE)
 
 
 def holdout_split(dataset: Dataset, test_share: float = 0.25, random_state: Randomness = 0) -> Split:
-    """The data's own test part, whatever the share; or else its validation part, or some of its folds.
+    """Split the bags into a training part and a held-out one, with groups kept whole.
 
+    The data's own test part is held out, whatever the share; or else its validation part, or some folds.
     Without those, hold out about this share of each class, label or range of numbers. Every class then stays
     in training, so the test may be empty.
+
+    Returns
+    -------
+    Two 1-D arrays of bag indices, for training and for testing, which `dataset.subset` takes.
     """
     if not 0 <= test_share < 1:
         raise MimnError(f"test_share must be at least 0 and below 1; got {test_share!r}.")
@@ -70,17 +75,17 @@ def has_given_holdout(dataset: Dataset) -> bool:
 
 
 def bags_to_train(dataset: Dataset) -> np.ndarray:
-    """For a final model: all but those that the data itself holds out."""
+    """The bags of a final model: all but those that the data itself holds out."""
     return holdout_split(dataset)[0] if has_given_holdout(dataset) else np.arange(len(dataset.bags))
 
 
 def bags_to_test(dataset: Dataset) -> np.ndarray:
-    """For a finished model: those that the data itself holds out, or else all."""
+    """The bags to test a finished model on: those that the data itself holds out, or else all."""
     return holdout_split(dataset)[1] if has_given_holdout(dataset) else np.arange(len(dataset.bags))
 
 
 def untested_bags(dataset: Dataset) -> np.ndarray:
-    """Those that tuning and random splits may use: all but the data's own test part."""
+    """The bags that tuning and random splits may use: all but the data's own test part."""
     return split_around(dataset, np.empty(0, np.intp))[0]
 
 

@@ -116,7 +116,7 @@ def _write(blocks: Iterable[np.ndarray], file: IO[bytes]) -> None:
 
 
 def _files(pattern: str) -> list[tuple[Path, int]]:
-    """With their sizes. Those that have gone unused for longest come first."""
+    """The cache's files that match, with their sizes. Those unused for longest come first."""
     found = []
     for path in store_folder().glob(pattern):
         with suppress(OSError):

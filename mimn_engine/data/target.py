@@ -43,7 +43,7 @@ class Target:
 
     @classmethod
     def of_labels(cls, labels: Any) -> "Target":
-        """For labels without names: a matrix is label sets, fractions are numbers, and else two classes."""
+        """The target of nameless labels: label sets for a matrix, numbers for fractions, else classes."""
         values = np.asarray(labels)
         if values.ndim == 2 and values.shape[1] > 1:
             return cls.label_sets(f"label {k + 1}" for k in range(values.shape[1]))

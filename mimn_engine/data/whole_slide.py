@@ -90,7 +90,7 @@ class WholeSlide:
 
 
 def _microns(properties: dict[str, str]) -> float:
-    """As stated, or else as is usual for the objective."""
+    """A pixel's side in micrometres: as stated, else as is usual for the objective, else NaN."""
     stated, power = (float(properties.get(f"openslide.{key}", "nan")) for key in ("mpp-x", "objective-power"))
     low, high = _PLAUSIBLE_MICRONS
     guesses = (stated, _MICRONS_AT_1X / (power or math.nan))

@@ -16,7 +16,7 @@ _DIRECTION_CONTROLS = dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x20
 
 
 def words_in(text: str) -> list[str]:
-    """In small letters. Trained models depend on this.
+    """The words of a text, in small letters. Trained models depend on this.
 
     >>> words_in("Don’t BUY it—ever! 不好")
     ["don't", 'buy', 'it', 'ever', '不', '好']

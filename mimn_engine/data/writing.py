@@ -167,7 +167,7 @@ def _is_ascii(array: np.ndarray) -> bool:
 
 
 def _run_of_cells(columns: list[np.ndarray]) -> list[list[bytes]]:
-    """For neighbouring columns of one type: lists of each row's text, in one column or in all of them."""
+    """The CSV text of neighbouring columns of one type, as lists with an item for each row."""
     if columns[0].dtype.kind not in "fiu":
         return [_text_cells(column.tolist()) for column in columns]
     matrix = np.ascontiguousarray(np.column_stack(columns), columns[0].dtype.newbyteorder("="))

@@ -29,6 +29,11 @@ def bag_distances(bags: Any, others: Any = None, metric: str = "meanmin") -> np.
 
     All but `mahalanobis` are built on squared Euclidean distances between instances.
 
+    Returns
+    -------
+    An array of len(bags) × len(others) floats. Each bag is instances × features, and all have the same
+    features.
+
     >>> bag_distances([[[0.0], [4.0]]], [[[1.0]]], metric="hausdorff")
     array([[9.]])
     """

@@ -80,7 +80,7 @@ class Column:
 
     @cached_property
     def baselines(self) -> dict[str, float]:
-        """For classes: by measure of bags, what a model that learns nothing gets on all test parts."""
+        """What a model that learns nothing gets on all test parts, for each measure of bags' classes."""
         tested = self.dataset.required_labels()[np.concatenate([test for _, test in self.splits])]
         return bag_baselines(np.bincount(tested, minlength=len(self.dataset.class_names)))
 
@@ -136,7 +136,7 @@ class Cell:
 
     @property
     def trainer(self) -> Trainer:
-        """For any of its folds. Those that are scored together need one scale."""
+        """The function that trains any of its folds, on one scale if they are scored together."""
         train = partial(self.entry.train, random_state=self.column.protocol.random_state)
         return partial(train_on_common_scale, train) if self.column.plan.pooled else train
 
@@ -153,7 +153,7 @@ class Cell:
         return [fold.values.get(measure) if fold else None for fold in self.folds]
 
     def estimate(self, measure: str | None = None, spread: str = "folds") -> Estimate | None:
-        """From the folds finished so far. By default accuracy, R² or ranking average precision."""
+        """A measure's mean and spread over the folds finished so far; by default the target's usual one."""
         measure = measure or self.column.usual_measure
         if (value := pooled_value(self._pooled_scores(), measure)) is not None:
             return Estimate(value)
@@ -223,7 +223,7 @@ class Cell:
         return (np.r_[0, ROC_GRID], np.r_[0, np.mean(curves, axis=0)]) if curves and not self.error else None
 
     def predictions(self) -> list[tuple[int, np.ndarray, Prediction]]:
-        """For each finished split: its number, its test bags, and what its model said of them."""
+        """Each finished split's number, its test bags, and what its model said of them."""
         return [
             (index, split[1], Prediction(fold.decision, chosen_labels=fold.labels, kind=fold.kind))
             for index, (fold, split) in enumerate(zip(self.folds, self.column.splits, strict=True))

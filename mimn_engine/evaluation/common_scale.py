@@ -22,7 +22,7 @@ class Units(NamedTuple):
 
     @classmethod
     def of(cls, model: Any, training: Dataset) -> "Units":
-        """On its training bags, so that no test bag has a say."""
+        """The typical sizes of a model's scores on its training bags, so that no test bag has a say."""
         if training.target.is_numbers:
             return cls(1.0, 1.0)  # they are in the target's units already
         labels = training.required_labels()

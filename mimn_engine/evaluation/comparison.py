@@ -167,6 +167,10 @@ def compare(
     bags. A dict of data sets or of methods names them. `resume` names a folder that keeps finished folds,
     which the same call then does not run again. Other keywords are the fields of `Protocol`.
 
+    Returns
+    -------
+    The finished `Comparison`: `table()` prints it, `[method, data]` is a cell, and `export` writes it.
+
     >>> result = compare("gaussian", ["mimn", "mean-lda"], folds=3)
     >>> result["mimn", 0].estimate("accuracy").mean > 0.9
     True

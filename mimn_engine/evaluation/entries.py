@@ -70,7 +70,7 @@ class Entry:
 
     @property
     def method_names(self) -> tuple[str, str]:
-        """Its method's full name, and the short one."""
+        """The full name of the entry's method, and its short one."""
         return self.method, self.catalogued.short_name if self.catalogued else self.method
 
     @property
@@ -136,7 +136,7 @@ class Entry:
         return {"kind": self.kind, "method": self.method, "settings": settings, "tune": search}
 
     def as_text(self) -> str:
-        """As `parse` reads it."""
+        """The entry as the text that `parse` reads."""
         words = [f"{name}={shown(value)}" for name, value in self.settings.items() if name not in self.grid]
         words += [f"{name}={'/'.join(map(shown, values))}" for name, values in self.grid.items()]
         return f"{self.method}:{','.join(words)}" if words else self.method

@@ -26,7 +26,7 @@ class EstimatorEntry(Entry):
     refittable = False
 
     def __post_init__(self) -> None:
-        """Its settings are the estimator's own business."""
+        """Check nothing, since the settings are the estimator's own business."""
 
     @property
     def catalogued(self) -> None:
@@ -130,7 +130,7 @@ def _takes_marks(model: Any) -> bool:
 
 
 def as_entry(given: Any, target: Target | None = None) -> Entry:
-    """From an `Entry`, its text, or an estimator."""
+    """The `Entry` for an entry, its text, or an estimator."""
     if isinstance(given, Entry):
         return given
     if isinstance(given, str):

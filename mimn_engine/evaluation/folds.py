@@ -47,7 +47,7 @@ class FoldResult:
         return len(self.decision) > 0
 
     def with_predictions(self, dataset: Dataset, split: Split, decision: Any, labels: Any) -> "FoldResult":
-        """With what its model said of the test bags. Raises `ValueError` if that does not fit them."""
+        """This result with its test bags' predictions. Raises `ValueError` if they do not fit those bags."""
         target, true = dataset.target, dataset.required_labels()[split[1]]
         decision, labels = np.array(decision, np.float64), target.checked_labels(np.array(labels), len(true))
         if len(decision) != len(true) or (not target.is_classes and decision.shape != true.shape):
@@ -101,7 +101,7 @@ Trainer = Callable[[Dataset], tuple[Any, dict[str, Any]]]
 def fold_seconds(
     method: Method, settings: Settings, bags: Bags, split: Split, grid: Mapping[str, Sequence[Any]] = {}
 ) -> float:
-    """As `Method.seconds`. The values of a `grid` that cost the same are taken to share their matrices."""
+    """A fold's estimated seconds. Values of a `grid` that cost the same are taken to share their matrices."""
     training, tested = (outline(bags, part) for part in split)
     variants: list[Settings] = [
         {**settings, name: value} for name, values in grid.items() for value in values

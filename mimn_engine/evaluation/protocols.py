@@ -117,7 +117,7 @@ class Protocol:
         return plan
 
     def plan_of(self, splits: list[Split], where: str = "") -> Plan:
-        """For the splits of cross-validation or of holdout."""
+        """The plan that names these splits of cross-validation or of holdout."""
         if self.kind == "holdout":
             return Plan(splits, [f"split {k + 1}" for k in range(len(splits))], f"{self}{where}", 1)
         names = [

@@ -24,7 +24,7 @@ def export_ranks(table: ResultTable, path: str | Path) -> None:
 
 
 def rank_rows(table: ResultTable) -> Iterator[dict[str, Any]]:
-    """From the best method to the worst; none if the table has no ranks."""
+    """A row for each method, from the best to the worst; none if the table has no ranks."""
     if (ranking := table.ranking) is None:
         return
     for row in ranking.order:

@@ -39,6 +39,10 @@ def load_comparison(path: str | Path) -> Comparison:
     """A comparison that was exported as JSON, with its results.
 
     They open even if the data has gone, or the code of a method is not here.
+
+    Returns
+    -------
+    The `Comparison`, as `compare` gave it.
     """
     return read_results(path)[0]
 

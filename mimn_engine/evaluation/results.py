@@ -51,12 +51,12 @@ class Results:
 
     @property
     def cells(self) -> list[Cell]:
-        """In the order in which they run: data set by data set."""
+        """All cells, in the order in which they run: data set by data set."""
         return [cell for column in zip(*self.rows, strict=True) for cell in column]
 
     @property
     def measures(self) -> dict[str, Measure]:
-        """Those that apply to any of its data."""
+        """The measures that apply to any of the comparison's data."""
         kinds = {column.kind for column in self.columns}
         return {name: measure for name, measure in FOLD_MEASURES.items() if kinds & set(measure.kinds)}
 
@@ -89,7 +89,10 @@ class Results:
 
     @property
     def versions(self) -> dict[str, str]:
-        """Those that its folds were run with. A reopened run that was carried on has two of some."""
+        """The library versions that the folds were run with.
+
+        A run that was carried on may have two of one.
+        """
         used = [fold.versions or versions() for cell in self.cells for fold in cell.folds if fold] or [
             versions()
         ]
@@ -150,7 +153,7 @@ class Results:
         return notices
 
     def copy(self) -> Self:
-        """With the folds so far, which then go their own way."""
+        """A copy with the folds so far, which goes on independently."""
         twin = type(self)(self.columns, self.entries, self.preset)
         twin.columns_run = self.columns_run
         for cell, original in zip(twin.cells, self.cells, strict=True):

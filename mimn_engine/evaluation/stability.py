@@ -27,7 +27,9 @@ def painted_shares(
     with their marks and with groups kept whole.
     With label sets or more than two classes, an instance painted as any of them counts.
 
-    Returns one array per bag, of numbers from 0 to 1.
+    Returns
+    -------
+    One 1-D array for each bag, with a number from 0 to 1 for each of its instances.
     """
     bags = stacked(bags)
     refits = _refitted_predictions(model, training, bags, n_refits, random_state)

@@ -47,7 +47,7 @@ class Curve:
 
     @property
     def positions(self) -> np.ndarray:
-        """Where the values lie along an axis: by size or logarithm, or evenly unless all are numbers."""
+        """The values' places along an axis: by size or logarithm, or evenly unless all are numbers."""
         if not isinstance(self.parameter, Real) or None in self.values:
             return np.arange(len(self.values), dtype=float)
         values = np.array(self.values, dtype=float)

@@ -237,7 +237,7 @@ class ResultTable:
         return list(dict.fromkeys(reasons))
 
     def curves(self, column: int) -> list[Curve]:
-        """For a preset that sweeps one parameter: one curve for each setting of the others."""
+        """The curves of a preset that sweeps one parameter: one for each setting of the others."""
         preset = self.comparison.preset
         if preset is None or (name := preset.swept) is None:
             return []

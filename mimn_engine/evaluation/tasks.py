@@ -91,7 +91,7 @@ def run_task(dataset: Dataset, task: Task) -> FoldResult:
 
 @cache
 def _thread_pools() -> Any:
-    """Only libraries that are loaded can be limited. cvxopt has a BLAS of its own."""
+    """The controller of thread pools. It sees only loaded libraries, and cvxopt has a BLAS of its own."""
     with suppress(ImportError):
         import cvxopt.lapack  # noqa: F401
     from threadpoolctl import ThreadpoolController

@@ -243,6 +243,11 @@ def tune(
     The best score flatters the method, having been chosen on the bags that it is measured on. For a figure
     to report, compare a tuned `Entry`.
 
+    Returns
+    -------
+    The finished `Tuning`, with `best_settings`, a `curve` for each parameter, and `fit()` for the final
+    model.
+
     >>> tune("gaussian", "mimn", {"C": [1e-6, 1]}, folds=3).best_settings["C"]
     1
     """

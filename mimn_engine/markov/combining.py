@@ -31,7 +31,7 @@ Pair = tuple[Rehearsal, Rehearsal]  # on the same bags: with restrained count we
 
 @dataclass(frozen=True, eq=False)
 class Combination:
-    """For one class against the rest. A bag's decision is the sum of the two parts' decisions."""
+    """The combined model of one class against the rest. A bag's decision is the sum of its two parts'."""
 
     instance_part: np.ndarray  # the weights of the network that scores and paints
     whole_bag_part: np.ndarray  # a multiple of the restrained network's; zero where one instance decides

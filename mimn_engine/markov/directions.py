@@ -13,7 +13,7 @@ _LIGHT_PENALTY = 0.3
 
 
 def mean_difference(objective: Objective) -> np.ndarray:
-    """From the negative bags' mean to the positive bags'. It cannot overfit, which suits sparse words."""
+    """The direction from the negative bags' mean to the positive bags', which cannot overfit sparse words."""
     totals = np.bincount(objective.labels, objective.costs)
     means = objective.network.means
     direction = (objective.signs * objective.costs / totals[objective.labels]).astype(means.dtype) @ means

@@ -51,8 +51,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     Every instance has a score and a hidden label. A bag's decision is the total of its best labelling as a
     positive bag, less that of its best as a negative one; the potential says how many positive instances
     each may hold. Training lowers a hinge loss on those decisions, so it needs bag labels alone, and
-    `predict_instances` gives the hidden labels. `kernel_` is the kernel that the fit used, `rule_` whether
-    "one" instance makes a bag positive, "many" add up or "both" count, and `summary()` says why.
+    `predict_instances` gives the hidden labels. `summary()` says what the fit chose, and why.
 
     Given label sets, it trains a network for each label. Under MIMN a joint one then paints, in which an
     instance has at most one label, and the probabilities compare across labels.
@@ -63,6 +62,19 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
     True
 
     B. Doubek, Implementation of Multiple Instance Classification using Markov Networks, CTU Prague, 2020.
+
+    Attributes
+    ----------
+    kernel_, C_
+        The kernel and the cost that the fit used.
+    rule_
+        Whether "one" instance makes a bag positive, "many" add up or "both" count; None unless it is MIMN.
+    coef_, intercept_
+        For a linear kernel, an instance's score in the features' own units.
+    cardinality_weights_
+        The count weights, as bag label × bin.
+    threshold_
+        The probability above which `predict` says positive.
     """
 
     reads_in_chunks: ClassVar[bool] = True
@@ -173,7 +185,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
 
     @property
     def _parts(self) -> Parts:
-        """Of label sets, the labels' separate networks."""
+        """The trained networks; for label sets, the labels' separate ones."""
         if isinstance(self.weights_, LabelNetworks):
             return Parts(self.weights_.separate, None, self.potential_)
         return Parts.of(self.weights_, self.potential_, len(self.classes_))

@@ -95,7 +95,10 @@ def explain(
 
 
 def _highest_first(scores: np.ndarray) -> np.ndarray:
-    """Among equals, the earlier ones. Only a stable sort promises that, and it is several times as slow."""
+    """The scores' order, highest first and ties by place.
+
+    The slow stable sort runs only if there are ties.
+    """
     order = np.argsort(-scores)
     return order if np.diff(scores[order]).all() else np.argsort(-scores, kind="stable")
 

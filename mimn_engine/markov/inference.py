@@ -92,7 +92,7 @@ class Network:
 
     @cached_property
     def means(self) -> np.ndarray:
-        """Of each bag's instances."""
+        """Each bag's mean instance."""
         return quick_means(self.bags)
 
     @cached_property

@@ -73,7 +73,7 @@ class Objective:
         return float(self.costs @ np.maximum(1 - self.signs * decisions, 0))
 
     def penalty(self, weights: np.ndarray) -> Any:
-        """Of one vector of weights, or of each row."""
+        """The penalty of one vector of weights, or of each row of a matrix."""
         return weights**2 @ self.curvatures / 2 + np.abs(weights) @ self.slopes
 
     def gradient(self, point: Point) -> np.ndarray:

@@ -24,7 +24,7 @@ class Parts:
 
     @classmethod
     def of(cls, weights: np.ndarray, potential: Potential, n_classes: int) -> "Parts":
-        """From the weights of a snapshot."""
+        """The networks that a snapshot's weights stand for."""
         count = n_classes if n_classes > 2 else 1
         if len(weights) > 2 * count:
             return cls(weights[:1], None, potential, cls(weights[1:2], weights[2:], potential))
@@ -69,7 +69,7 @@ class Parts:
         return predictions
 
     def explain(self, bag: Bags, k: int, shifted: bool) -> BagExplanation:
-        """For row `k`. What its instances do not account for goes to the positive label's count weight."""
+        """Explain a bag under row `k`. What its instances do not account for goes to the count weight."""
         network, weights = Network(bag, self.instance_potential(k)), self.instance[k]
         found, own_scores = self.predictions(bag, None, shifted)[k], network.scores(weights)
         scores, count_weights = found.required_instances()[0], network.cardinality_weights(weights).copy()

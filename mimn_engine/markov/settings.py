@@ -209,7 +209,7 @@ class MarkovSettings(MethodSettings):
 
     @property
     def norm(self) -> str:
-        """Of the penalty in the objective."""
+        """The norm of the objective's penalty: "l1" or "l2"."""
         return self.solver.norm or self.penalty
 
     @property

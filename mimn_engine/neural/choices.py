@@ -85,7 +85,7 @@ class _Search:
 
     @cached_property
     def auc_of_means(self) -> float:
-        """Of a linear fit to the bags' means."""
+        """The inner AUC of a linear fit to the bags' means."""
         return _mean(
             self._auc(output, unseen, self._means @ contrast.ridge(self._means))
             for output in range(self.targets.n_outputs)
@@ -104,7 +104,7 @@ class _Search:
         return _Clue(output, way, aucs[way], [each[way][0] if each else None for each in trials])
 
     def detectors(self, clues: list[_Clue]) -> list[Detector]:
-        """From all the bags."""
+        """The clues' detectors, fitted to all the bags."""
         trials = ((clue.way, self._trials(clue.output, np.empty(0, np.intp))) for clue in clues)
         return [each[way][0] for way, each in trials if each]
 
@@ -158,5 +158,5 @@ def _detector(direction: np.ndarray, scored: Bags, labels: np.ndarray) -> Detect
 
 
 def _mean(aucs: Iterable[float | None]) -> float:
-    """Of those that are defined; without any, that of chance."""
+    """The mean of the AUCs that are defined; without any, that of chance."""
     return 0.5 if (mean := mean_defined(aucs)) is None else mean

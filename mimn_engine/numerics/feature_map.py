@@ -86,7 +86,7 @@ class FeatureMap:
         return replace(unfitted, centre=basis[:, 0].copy(), projection=basis[:, 1:].copy())
 
     def apply(self, bags: Bags, precision: type = np.float64) -> Bags:
-        """In the bags' own precision, if that is lower."""
+        """Map the bags to the kernel's features, in `precision` or their own if that is lower."""
         dtype = min(bags.instances.dtype, np.dtype(precision))
         mapped = reused(
             (self._key, dtype), bags, self._landmark_bag, lambda: self._map(bags.instances, dtype)

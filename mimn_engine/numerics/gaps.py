@@ -53,7 +53,7 @@ def filled_for_training(bags: Any, seeks_wild: bool = True) -> tuple[Bags, np.nd
 
 
 def filled_like(bags: Bags, training: np.ndarray) -> Bags:
-    """For drawing: as a model that was trained on the bags of these indices sees them."""
+    """The bags with their gaps filled as a model of the `training` bags would fill them, for drawing."""
     if is_surely_finite(bags.instances):
         return bags
     known = bags[training] if len(training) else bags

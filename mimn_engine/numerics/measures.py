@@ -44,13 +44,13 @@ class Measure:
         return {"%": " in %", "s": " in seconds"}.get(self.unit, "")
 
     def plain_text(self, value: float, beside: float | None = None) -> str:
-        """With shares from 0 to 1, not in %. A tiny error gets the digits of the one `beside` it."""
+        """A value as text, with shares from 0 to 1. A tiny error gets the digits of the one `beside` it."""
         if self.unit == "target" and beside:
             return f"{value:.{self._decimals(max(value, beside / 10))}f}"
         return f"{value:.3f}" if self.unit == "%" else self.text(value)
 
     def text(self, value: float, spread: float | None = None) -> str:
-        """In its unit, which is not named."""
+        """A value and its spread as text, in the measure's unit, which is not named."""
         numbers = [value] if spread is None else [value, spread]
         return " ± ".join(f"{self.factor * number:z.{self._decimals(value)}f}" for number in numbers)
 
@@ -88,7 +88,7 @@ FOLD_MEASURES = MEASURES | {"fit_time": Measure("Fit time", "", "nothing", "s", 
 
 
 def measures_for(kind: Kind, among: dict[str, Measure] = MEASURES) -> dict[str, Measure]:
-    """Those that apply to a kind of target."""
+    """The measures that apply to a kind of target."""
     return {name: measure for name, measure in among.items() if kind in measure.kinds}
 
 

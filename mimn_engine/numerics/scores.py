@@ -189,7 +189,13 @@ _BY_KIND: dict[Kind, type[Scores]] = {each.kind: each for each in (ClassScores, 
 
 
 def evaluate(dataset: Dataset, prediction: Prediction) -> Scores:
-    """Score a prediction whose classes or labels are in the order of `dataset.class_names`."""
+    """Score a prediction whose classes or labels are in the order of `dataset.class_names`.
+
+    Returns
+    -------
+    `Scores` with each measure as an attribute, None where it is undefined, and `baseline(name)` for a
+    trivial answer.
+    """
     labels = dataset.required_labels()
     if prediction.kind != dataset.target.kind:
         raise MimnError(f"The prediction is of {prediction.kind}, but the labels are {dataset.target.kind}.")

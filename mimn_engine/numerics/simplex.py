@@ -68,7 +68,7 @@ class WarmSimplex:
         return basis
 
     def _run_and_end_workers(self) -> None:
-        """For a thread that is about to end: on Windows, HiGHS's workers must end before it."""
+        """Solve, on a thread that is about to end: on Windows, HiGHS's workers must end before it."""
         self._highs.run()
         self._highs.resetGlobalScheduler(False)
 

@@ -165,7 +165,7 @@ def _by_meaning(found: list[str], wanted: tuple[str, ...]) -> list[int] | None:
 
 
 def _signs(names: Sequence[str]) -> list[int]:
-    """For one or two names: 1 if it means yes, −1 if it means no, and 0 if it means neither."""
+    """The meaning of each of one or two class names: 1 for yes, −1 for no, and 0 for neither."""
     keys = [_spelling(name) for name in names]
     if set(keys) <= _YES | _NO and set(keys) != _NO:
         return [1 if key in _YES else -1 for key in keys]

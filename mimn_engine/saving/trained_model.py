@@ -198,7 +198,12 @@ def save_model(model: Any, path: str | Path) -> None:
 
 
 def load_model(path: str | Path) -> TrainedModel:
-    """Open a file from `save_model`. It is never a pickle, so opening it runs none of its author's code."""
+    """Open a file from `save_model`. It is never a pickle, so opening it runs none of its author's code.
+
+    Returns
+    -------
+    A `TrainedModel`, whose `estimator` is the fitted method.
+    """
     model = read_document(path, _KIND)
     if not isinstance(model, TrainedModel):
         raise MimnError(f"{Path(path).name} is damaged: it holds no model. Restore it from a copy.")

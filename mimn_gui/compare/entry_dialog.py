@@ -18,7 +18,7 @@ _NO_SEED = ("random_state", None)  # a row that has no seed of its own follows t
 
 @guarded
 class EntryDialog(QDialog):
-    """Once it is accepted, `entry` is the edited row."""
+    """Edits a row of a comparison. Once it is accepted, `entry` is the edited row."""
 
     def __init__(self, entry: Entry, kind: Kind, parent: QWidget | None = None) -> None:
         super().__init__(parent)

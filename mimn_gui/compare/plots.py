@@ -46,7 +46,7 @@ class RocPlot(RedrawnPlot):
 
 
 class OutOfFoldPlot(RedrawnPlot):
-    """For numbers, in place of the ROC: the selected cell's predictions against the true ones."""
+    """Plots the selected cell's predicted numbers against the true ones, in place of the ROC."""
 
     def __init__(self) -> None:
         super().__init__("Predicted against true", "True", "Predicted")

@@ -202,7 +202,7 @@ class SetupPanel(QWidget):
         dialog.open()
 
     def _choose_test_set(self, item: tuple[str, Opened], ask: Callable[[QWidget, str], str]) -> None:
-        """It is read as the training data was."""
+        """Ask for a separate test set, which is read as the training data was."""
         if path := ask(self, f"Test set for {item[0]}"):
             source = item[1][0]
             self.edited.emit()

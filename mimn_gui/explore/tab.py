@@ -97,7 +97,7 @@ class ExploreTab(QWidget):
             cover.show()
 
     def _with_content(self) -> tuple[bool, bool]:
-        """Of the curves and the details. Before a class, one that is empty gives its room to the picture."""
+        """Whether the curves and the details have content. In Present, an empty one gives up its room."""
         explorer, model = self._explorer, self._explorer.model
         if not self._presenting and explorer.controls is None:
             return True, True
@@ -197,7 +197,7 @@ class ExploreTab(QWidget):
             place.addWidget(self.stage.banner)
 
     def _share_out(self) -> None:
-        """Also when a diagram comes or goes: after a drag, a hidden column's share is out of proportion."""
+        """Share the width among the columns, also when a diagram comes or goes and so upsets their shares."""
         scale = theme.current().scale
         if self._shared != (
             shared := (scale, self._beside.isHidden(), spotlight := self._explorer.spotlight)

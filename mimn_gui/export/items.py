@@ -39,7 +39,7 @@ class _Placed:
 
 
 def layers_of(view: pg.ViewBox) -> Iterator[Layer]:
-    """From the back to the front."""
+    """The view's items as layers, from the back to the front."""
     for item in view.childGroup.childItems():
         if item.isVisible() and getattr(item, "exported", True):
             describe = next((how for kind, how in _KINDS.items() if isinstance(item, kind)), None)

@@ -30,7 +30,7 @@ Index = QModelIndex | QPersistentModelIndex
 
 
 def preview_of_bags(dataset: Dataset) -> TableTop:
-    """For sources that are no table: one row per bag."""
+    """A preview with one row per bag, for sources that are no table."""
     count = min(_BAGS_SHOWN, len(dataset.bags))
     columns = {"Bag": dataset.bag_ids[:count]}
     if dataset.labels is not None:

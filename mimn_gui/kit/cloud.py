@@ -101,7 +101,7 @@ class Cloud(Points):
 
 
 def _cells(values: np.ndarray, span: np.ndarray, count: int) -> np.ndarray:
-    """From 1 to `count` inside the span."""
+    """Each value's cell on a grid: from 1 to `count` inside the span."""
     low, high = span.tolist()
     places = (values - low) * (count / (high - low))
     places += 1

@@ -130,7 +130,7 @@ class ColumnTable(QTableView):
         self.horizontalHeader().sectionClicked.connect(sort)
 
     def sorted_column(self, columns: list[Column]) -> tuple[Column, bool]:
-        """And whether it descends. Without the one that was chosen, it is the first."""
+        """The column to sort by, and whether it descends; the first column if the chosen one has gone."""
         title, descending = self.sorting
         chosen = ((each, descending) for each in columns if each.title == title and each.can_sort)
         return next(chosen, (columns[0], False))

@@ -52,7 +52,7 @@ def settle_before_painting() -> None:
 
 
 class FillsView:
-    """For an item that claims the whole view. Working out its true bounds costs more than drawing it."""
+    """Makes an item claim the whole view, since working out its true bounds costs more than drawing it."""
 
     def boundingRect(self: Any) -> QRectF:
         return self.viewRect() or QRectF()
@@ -161,11 +161,11 @@ class Plot(pg.GraphicsView):
             self.plotItem.vb.updateMatrix()  # left until painting, this asks for a second painting
 
     def forget_range(self) -> None:
-        """It was set in some other way."""
+        """Forget the range last shown, since it has been set in some other way."""
         self._range = None
 
     def show_ticks(self, side: str, ticks: list[tuple[float, str]], room: int | None = None) -> None:
-        """On screen each label is cut to `room`. An exported figure has it whole."""
+        """Label an axis. On screen each label is cut to `room`, and an exported figure has it whole."""
         shown = ticks if room is None else [(at, fitted_text(text, room)) for at, text in ticks]
         self.whole_ticks[side] = ticks
         if shown != self._ticks.get(side):
@@ -173,7 +173,7 @@ class Plot(pg.GraphicsView):
             self.plotItem.axes[side].setTicks([shown])
 
     def point_of(self, event: QMouseEvent) -> QPointF:
-        """In the data's units."""
+        """The place of a mouse event, in the data's units."""
         return self.plotItem.vb.mapSceneToView(self.mapToScene(event.position().toPoint()))
 
     def add(self, item: Any, z: float = 0) -> Any:

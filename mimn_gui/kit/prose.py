@@ -67,7 +67,7 @@ class Paragraph:
 
 
 def _is_right_to_left(text: str) -> bool:
-    """By its first letter, as Unicode has it."""
+    """Whether a text runs from right to left, by its first letter as Unicode has it."""
     strong = (kind for kind in map(unicodedata.bidirectional, text) if kind in ("L", "R", "AL"))
     return next(strong, "L") != "L"
 

@@ -44,12 +44,12 @@ class Theme:
         return _mixed(self.surface, colour, strength)
 
     def shades(self, count: int) -> tuple[str, ...]:
-        """So many even steps along `ramp`."""
+        """`count` evenly spaced colours along the theme's `ramp`."""
         return shades_of(self.ramp, count)
 
 
 def shades_of(ramp: tuple[str, ...], count: int) -> tuple[str, ...]:
-    """So many even steps along these colours."""
+    """`count` evenly spaced colours along a ramp."""
     last = len(ramp) - 1
     places = (divmod(step * last / (count - 1), 1) for step in range(count))
     return tuple(_mixed(ramp[int(k)], ramp[min(int(k) + 1, last)], way) for k, way in places)
@@ -95,7 +95,7 @@ def current() -> Theme:
 
 
 def choose(name: str, scale: float = 1.0) -> None:
-    """For building the window before `apply`: under a style sheet, a new parent restyles all below it."""
+    """Set the theme without its style sheet, under which building the window would be slow."""
     global _current
     _current = replace(THEMES[name], scale=scale)
 

@@ -33,7 +33,7 @@ class CaptionView(QTextEdit):
         theme.changes.changed.connect(self._prepare)
 
     def text(self) -> str:
-        """As it was written."""
+        """The caption as it was written."""
         return self._caption
 
     def show_caption(self, caption: str, share: float) -> None:
@@ -74,7 +74,7 @@ class CaptionView(QTextEdit):
 
 @guarded
 class FillingCaption(CaptionView):
-    """It takes the room that it is given. A long text shrinks a little before it scrolls."""
+    """A caption that takes the room that it is given. A long text shrinks a little before it scrolls."""
 
     def __init__(self) -> None:
         super().__init__()

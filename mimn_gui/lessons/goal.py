@@ -95,7 +95,7 @@ class Standing:
 
 
 def baseline_words(goal: Goal, baseline: float | None) -> str:
-    """To follow a score."""
+    """A baseline in brackets, to follow a score."""
     return "" if baseline is None else f" ({MEASURES[goal.measure].baseline} {baseline:z.2f})"
 
 

@@ -27,7 +27,7 @@ class OwnSetup:
         explorer.data.loader.busy_changed.connect(self._note_changes)
 
     def set_aside(self) -> None:
-        """Before a scene is shown."""
+        """Remember the user's own set-up, before a scene is shown."""
         self._note_changes(True)
         if self._own is None or self._is_adopted:
             self._own = self._now()
@@ -43,7 +43,7 @@ class OwnSetup:
         self._left = self._now()
 
     def give_back(self) -> None:
-        """Once other data has opened. What the user has changed since leaving stays as it is."""
+        """Restore the user's own set-up once other data has opened, except what they have changed since."""
         explorer, own, now = self._explorer, self._own, self._explorer.look.current
         if own is None:
             return

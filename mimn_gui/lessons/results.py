@@ -66,7 +66,7 @@ class Results(QObject):
 
     @property
     def current(self) -> Attempt | None:
-        """For the scene on show."""
+        """The attempt at the scene on show."""
         return self.attempts.get(self._task or "")
 
     @property
@@ -76,13 +76,13 @@ class Results(QObject):
         return is_scored and self._lessons.sealed is not None and not (attempt and attempt.hand_in)
 
     def of(self, lesson: Lesson) -> dict[int, Attempt]:
-        """By scene."""
+        """The student's attempts at a lesson, by scene."""
         student = self._lessons.student
         tasks = {index: _task(lesson, each, student) for index, each in enumerate(lesson.scenes) if each.goal}
         return {index: self.attempts[task] for index, task in tasks.items() if task in self.attempts}
 
     def restore(self, attempts: dict[str, Attempt]) -> None:
-        """From a workspace, whose student then carries on."""
+        """Take the attempts of a workspace, whose student then carries on."""
         self.attempts, self.unsaved = attempts, set()
         for attempt in attempts.values():
             self._lessons.student = attempt.student or self._lessons.student

@@ -39,5 +39,5 @@ class Sealed:
         return len(self.whole.parts["test"].bags)
 
     def scores(self, run: Run) -> Scores | None:
-        """Of a finished run on the open bags."""
+        """The scores on the sealed bags of a run that finished on the open ones."""
         return self.whole.scores(run.model_at(-1).predict_all(self.whole.dataset.bags), "test")

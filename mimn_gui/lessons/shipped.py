@@ -68,6 +68,6 @@ def _scene(common: dict[str, Any], own: dict[str, Any]) -> Scene:
 
 
 def _marks(positive: list[int], negative: list[int]) -> Marks:
-    """From the rows of each kind."""
+    """The marks that have these positive and negative rows."""
     rows = np.union1d(positive, negative).astype(np.intp)
     return Marks(rows, np.isin(rows, positive).astype(np.int8))

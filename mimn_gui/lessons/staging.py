@@ -16,7 +16,7 @@ CARRIED_BYTES = 50_000_000
 
 
 def stage(explorer: Explorer, scene: Scene) -> None:
-    """Once the scene's data has opened."""
+    """Put a scene's models and look into the state, once its data has opened."""
     explorer.reset()
     explorer.marking.restore(scene.marks)
     explorer.panes.arrange(scene.models, scene.chosen)
@@ -51,7 +51,7 @@ def scene_of(explorer: Explorer) -> Scene:
 
 
 def recorded(explorer: Explorer) -> Scene:
-    """For a lesson: with a copy of a file's bags, unless they are too many."""
+    """The state as a lesson's scene, with a copy of a file's bags unless they are too many."""
     data, source = explorer.data.current, explorer.data.current.choice.source
     dataset = data.original
     n_bytes = dataset.bags.instances.nbytes + (dataset.appearance.n_bytes if dataset.appearance else 0)

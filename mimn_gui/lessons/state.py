@@ -72,7 +72,7 @@ class Lessons(QObject):
 
     @property
     def standing(self) -> Standing | None:
-        """Of the scene's goal, if it has one."""
+        """How the scene's goal stands, if it has one."""
         scene, method = self.scene, self._explorer.model.choice.method
         if scene is None or scene.goal is None:
             return None

@@ -51,7 +51,7 @@ _STAGE_SCALE = 1.6  # likewise: no text is then below a fortieth of a wide scree
 
 
 def scale_on(screen: QScreen, presenting: bool, on_stage: bool = False) -> float:
-    """Of text and markers. Below 1 only where a scale factor leaves less room than the layout needs."""
+    """The scale of text and markers. It is below 1 only where the screen has too little room."""
     size = screen.size()
     filling = min(size.width() / SMALLEST[0], size.height() / SMALLEST[1])
     least = min(1, max(_LEAST_SCALE, 1 / screen.devicePixelRatio()))
@@ -379,7 +379,7 @@ class Workbench(QMainWindow):
         self.mode_changed.emit()
 
     def _compared_data(self) -> Dataset:
-        """With the marks on the training bags. It stays the same object while nothing changes."""
+        """The data with its training bags' marks, which stays the same object while nothing changes."""
         dataset, marks = self.explorer.data.current.original, self.explorer.data.training_marks
         if self._compared is None or self._compared[:2] != (dataset, marks):
             self._compared = dataset, marks, marks.on(dataset)

@@ -192,6 +192,7 @@ def test_all_that_is_learned_is_declared(case):
 def test_help_explains_it_and_lists_its_parameters(case):
     estimator = method_of(case).estimator
     assert not estimator.__doc__.startswith("A classifier of bags")
+    assert estimator.__doc__.count("\nAttributes\n") == 1
     assert all(f"\n{name} : " in estimator.__doc__ for name in estimator().get_params())
     assert "Annotated" not in str(inspect.signature(estimator))
 

@@ -34,7 +34,7 @@ class PublishedFile:
 
     @property
     def path(self) -> Path:
-        """Where it is kept once it has been downloaded."""
+        """The file's place in the cache, once it has been downloaded."""
         return cache_folder() / "benchmarks" / (self.stem + PurePosixPath(self.place).suffix)
 
 
@@ -66,7 +66,7 @@ class Benchmark:
 
     @property
     def options(self) -> tuple[str, ...]:
-        """Those of `load` that apply to it."""
+        """The options of `load` that apply to this benchmark."""
         return ("positive_class", "encoder") if self.is_text else ("positive_class",)
 
     @property

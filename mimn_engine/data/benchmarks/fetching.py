@@ -42,6 +42,10 @@ def fetch_benchmark(name: str, positive_class: str | None = None, encoder: str |
 
     `benchmark_names()` lists them. With a `positive_class`, all other classes become one; of label sets, that
     label stands against its absence. `encoder` is for text, as in `load`.
+
+    Returns
+    -------
+    The labelled `Dataset`.
     """
     options = checked_options({"encoder": encoder})
     return open_benchmark(name, positive_class, Request(options, may_download=encoder is not None))
@@ -100,7 +104,7 @@ def _read_text(published: Path, request: Request) -> Dataset:
 
 
 def against_the_rest(dataset: Dataset, positive_class: str) -> Dataset:
-    """With two classes: one class and all the others, or one label of a set and its absence."""
+    """The data with two classes: one class and all the others, or one label of a set and its absence."""
     labels, names, truth = dataset.required_labels(), dataset.class_names, dataset.truth
     if dataset.target.is_label_sets:
         column = names.index(name := find_class(list(names), positive_class))

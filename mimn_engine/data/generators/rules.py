@@ -147,6 +147,6 @@ def with_label_sets(name: str, bags: Bags, kinds: np.ndarray, names: Sequence[st
 
 
 def equal_bags(instances: np.ndarray) -> Bags:
-    """From an array of bags × instances × features."""
+    """Bags of one size, from an array of bags × instances × features."""
     n_bags, size, n_features = instances.shape
     return Bags(instances.reshape(-1, n_features), np.arange(n_bags + 1) * size)

@@ -17,7 +17,7 @@ Arrays = dict[str, np.ndarray]
 
 
 def in_parts(arrays: Arrays, is_known: Callable[[str], bool]) -> dict[str, Arrays]:
-    """By part, its arrays under their names without it. Those that name no part come under ""."""
+    """The arrays of each part, under their names without the part's. Those that name none come under ""."""
     parts: dict[str, Arrays] = {}
     for name, array in arrays.items():
         part, rest = _split_name(name, is_known)

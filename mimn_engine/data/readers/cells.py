@@ -191,7 +191,7 @@ def as_classes(
 
 
 def words_of(name: str) -> list[str]:
-    """In lower case: `testBags` and `test_bags` have the same two."""
+    """The words of a name, in lower case: `testBags` and `test_bags` have the same two."""
     return _WORD.findall(_HUMP.sub(" ", unicodedata.normalize("NFKC", name)).casefold())
 
 

@@ -26,7 +26,7 @@ class Fact:
 
     @classmethod
     def of(cls, title: str, texts: list[str] | np.ndarray, place: Place = "column") -> "Fact":
-        """From a text, or a number, for each bag."""
+        """The fact that has this text, or number, for each bag."""
         if isinstance(texts, list):
             return cls(title, *factorized(texts), place)
         codes, values = in_order_of_appearance(texts)
@@ -64,7 +64,7 @@ class Fact:
         return replace(self, spellings=[new or old for old, new in zip(self.spellings, plain, strict=True)])
 
     def as_classes(self, literal: bool = False) -> tuple[np.ndarray, list[str]]:
-        """Per bag its class, or -1 for none; and the classes' names. `literal` takes "unknown" for one."""
+        """Each bag's class, or -1 for none; and the classes' names. `literal` takes "unknown" for a class."""
         merged, names = as_classes(self.codes, self.spellings, literal=True) if literal else self._classes
         return merged.take(self.codes).astype(np.int64), names
 
@@ -104,7 +104,7 @@ class Fact:
 
 
 def factorized(texts: list) -> tuple[np.ndarray, list]:
-    """Per text its number, in order of first appearance; and the distinct texts."""
+    """Each text's number, in order of first appearance; and the distinct texts."""
     numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
     return np.fromiter(map(numbers.__getitem__, texts), np.int64, len(texts)), list(numbers)
 

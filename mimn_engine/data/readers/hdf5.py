@@ -90,7 +90,7 @@ def _members(group: h5py.Group) -> dict[str, h5py.HLObject]:
 
 
 def read_array(member: h5py.Dataset, out: np.ndarray | None = None) -> np.ndarray:
-    """In steps, so that Cancel is heard; into `out`, converting on the way, if that is given."""
+    """Read an HDF5 array in steps, so that Cancel is heard; into `out`, if that is given."""
     if not (_is_plain(member) or h5py.check_ref_dtype(member.dtype)):
         raise MimnError(f"{quoted(member.name)} must hold numbers or text.")
     if member.external or member.is_virtual:

@@ -91,7 +91,7 @@ class Preview:
     left_out: list[str] = field(default_factory=list)  # the columns that a guess took from the features
 
     def offer(self, option: str, values: Iterable[str] = ()) -> None:
-        """With each value as its own title."""
+        """Let the dialog offer these values of an option, each under its own name."""
         self.offers[option] = {value: value for value in values}
 
 

@@ -171,7 +171,7 @@ def _coordinates(
 
 
 def without_leading_axis(array: np.ndarray) -> np.ndarray:
-    """As a batch of one leaves it; several bags' are put one after another."""
+    """An array of bags × rows × features as one matrix; any other array as it is."""
     return array.reshape(-1, array.shape[2]) if array.ndim == 3 and array.size else array
 
 

@@ -72,7 +72,7 @@ def _unmerged(sheet: Any) -> Iterator[list]:
 
 
 def _merged_downwards(sheet: Any) -> dict[int, set[tuple[int, int]]]:
-    """By first row: the column from 0, and the last row. In read-only mode openpyxl does not list them."""
+    """The sheet's merged cells by first row, as column and last row. Read-only openpyxl lists none."""
     spans: dict[int, set[tuple[int, int]]] = {}
     with sheet._get_source() as source:
         text = b""

@@ -115,7 +115,7 @@ class Diagrams(QFrame):
             widget.setVisible(wanted[widget])
 
     def _draw_network(self, shown: Shown) -> str:
-        """Or else returns why there is none."""
+        """Draw the selected bag's network, or return why there is none."""
         if shown.target.is_numbers or shown.target.is_label_sets:
             return f"The network is drawn for bags of one class each, and these have {shown.target.kind}."
         if not shown.has_network:

@@ -89,7 +89,7 @@ class Pane(QFrame):
             self._show_scores()
 
     def _show_scores(self) -> None:
-        """As many as there is room for."""
+        """Show as many of the model's scores as there is room for."""
         parts, width = figures(self.model.shown), self.scores.fontMetrics().horizontalAdvance
         while len(parts) > 1 and width(" · ".join(parts)) > self.width() - 10:
             parts.pop()

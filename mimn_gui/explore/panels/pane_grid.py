@@ -81,7 +81,7 @@ class PaneGrid(QWidget):
             pane.canvas().fit()
 
     def figure(self) -> "Figure | Panels":
-        """For exporting: the main view of every pane, under its heading."""
+        """The main view of every pane under its heading, for exporting."""
         from mimn_gui.export import Panels, capture  # not needed for the first paint
 
         if len(panes := self.panes) == 1:

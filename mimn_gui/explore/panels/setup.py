@@ -293,7 +293,7 @@ class SetupPanel(QScrollArea):
         return controls is None or bool(set(controls) - {"tools", "marks", *TOOLS})
 
     def _show_cards(self) -> None:
-        """On the stage, one that offers nothing goes."""
+        """Show the Data and Model cards; on the stage, only those that offer something."""
         explorer, source = self._explorer, self._explorer.data.choice.source
         generator = GENERATORS.get(source.location) if source else None
         of_data = ("positive_class", *_SPLIT, *(generator.parameters if generator else ()))

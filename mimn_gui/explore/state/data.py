@@ -103,7 +103,7 @@ class Data:
 
     @property
     def full_choice(self) -> DataChoice:
-        """For saving: with every option that shaped the bags, so that no later default can alter them."""
+        """The choice with every option that shaped the bags, so that no later default alters a saved one."""
         source = self.choice.source
         if source is None or not source.is_generated:
             return self.choice.with_options_beneath(options_in(self.original.recipe))
@@ -139,11 +139,11 @@ class Data:
 
     @cached_property
     def trained_on(self) -> np.ndarray:
-        """Per bag."""
+        """Whether each bag is a training bag."""
         return np.isin(np.arange(len(self.held_out)), self.parts["train"].bags)
 
     def patch_side(self, bag: int) -> float:
-        """In the units of the coordinates: as stated, or else guessed from their spacing."""
+        """A patch's side in a bag's coordinates: as stated, or else guessed from their spacing."""
         if bag not in self._patch_sides:
             coordinates = self.dataset.coordinates
             assert coordinates is not None
@@ -171,7 +171,7 @@ class Data:
 
     @cached_property
     def _known_instances(self) -> dict[str, KnownInstances]:
-        """By part; empty without true instance labels."""
+        """The instances with true labels, by part; empty if the data has none."""
         if self.dataset.truth is None:
             return {}
         return {name: KnownInstances.of(self.dataset, part.bags) for name, part in self.parts.items()}

@@ -84,7 +84,7 @@ class DataState(QObject):
             self._load(data.choice, loading_job(data.choice, data.original, data.checksum), then)
 
     def follow_book(self) -> None:
-        """For after the book's marks have changed."""
+        """Take up the book's marks after a change, and announce what differs."""
         marks, training_marks = self.marks, self.training_marks
         self._look_up_marks()
         if self.training_marks != training_marks:

@@ -100,7 +100,7 @@ class Frame:
 
     @property
     def explained_class(self) -> int | None:
-        """Of more than two: the one in focus, or else the selected bag's predicted one."""
+        """The class to explain, of more than two: the one in focus, or the selected bag's predicted one."""
         if self.request.focus is not None or not self.request.run.data.dataset.target.is_many_classes:
             return self.request.focus
         return int(self.prediction.labels[self.request.selected])

@@ -93,7 +93,7 @@ class Look:
     category: str = ""  # by which cells are summed up
 
     def check(self) -> None:
-        """For one from a file."""
+        """Raise `ValueError` if a look that was read from a file makes no sense."""
         indices = (self.selected, self.partner, self.instance, self.focus, *self.features)
         if any(isinstance(index, bool) or (index or 0) < 0 for index in indices):
             raise ValueError("its selection is no bag, instance, class or feature")

@@ -65,7 +65,7 @@ class MarkBook:
         return replace(marks, checksum=data.content_checksum) if marks else NO_MARKS
 
     def left_behind(self, data: Data) -> list[Marks]:
-        """Those of other bags than these, drawings apart."""
+        """The marks of other bags than these, except those of drawings."""
         shown = self.find(data)
         return [
             replace(page.marks, checksum=key)

@@ -83,7 +83,7 @@ class Marking(QObject):
             self._announce()
 
     def restore(self, marks: Marks) -> None:
-        """Those of a saved set-up. If they replace other marks, Undo brings those back."""
+        """Take the marks of a saved set-up. If they replace other marks, Undo brings those back."""
         data, book = self._data.current, self._data.book
         try:
             if marks and marks.checksum not in ("", data.content_checksum):
@@ -102,7 +102,7 @@ class Marking(QObject):
         self._announce()
 
     def start_with(self, kept: Iterable[Marks]) -> None:
-        """For a workspace, whose marks replace all others."""
+        """Replace all marks with those of a workspace."""
         self._data.book.start_with(kept)
         self.set_aside.emit("")  # those will not come back after all
         self._announce()

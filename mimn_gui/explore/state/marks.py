@@ -59,7 +59,7 @@ class Marks:
         return replace(dataset, marks=self.per_instance(dataset.bags.n_instances) if self else None)
 
     def check(self) -> None:
-        """For those from a file."""
+        """Raise `ValueError` if marks that were read from a file make no sense."""
         rows, labels = self.rows, self.labels
         are_lists = (
             rows.ndim == 1 and rows.shape == labels.shape and rows.dtype.kind == labels.dtype.kind == "i"

@@ -55,7 +55,7 @@ class Panes(QObject):
 
     @property
     def untrained(self) -> list[ModelState]:
-        """Those that Train would train."""
+        """The models that Train would train."""
         missing = [model for model in self.models if model.current_run is None]
         if missing or not self.playback.at_end:
             return missing

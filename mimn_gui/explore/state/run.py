@@ -44,7 +44,7 @@ class Tuned:
     options: dict[str, Any]  # the other fields of the `Search`
 
     def without(self, name: str) -> "Tuned | None":
-        """For when a setting is changed by hand."""
+        """This record without a setting that has been changed by hand; None if no other is left."""
         tried = {each: values for each, values in self.tried.items() if each != name}
         return Tuned(tried, {each: self.before[each] for each in tried}, self.options) if tried else None
 
@@ -91,7 +91,7 @@ class ModelChoice:
         return target.kind == "none" or self.method in methods_for(target)
 
     def counterpart(self, target: Target) -> "ModelChoice":
-        """For a target that it does not suit: the method of the same name, or else the default."""
+        """A choice that suits another kind of target: the method of the same name, or else the default."""
         same = (each for each in methods_for(target).values() if each.short_name == self.abilities.short_name)
         return ModelChoice.of(next(same, method_for(target)).name)
 
@@ -109,7 +109,7 @@ class ModelChoice:
 
     @property
     def changed_settings(self) -> dict[str, Any]:
-        """Those that apply and differ from their defaults."""
+        """The settings that apply and differ from their defaults."""
         parameters = self.abilities.parameters
         return {
             name: value
@@ -271,12 +271,12 @@ class Run:
 
     @cached_property
     def automatic_values(self) -> dict[str, Any]:
-        """From its first step on."""
+        """What the fit took for its automatic settings, which is known from its first step on."""
         return self.model_at(0).automatic_values()
 
     @cached_property
     def unseen_scores(self) -> Scores | None:
-        """Once it has been cross-validated."""
+        """The run's cross-validated scores, once it has been cross-validated."""
         assert self.unseen is not None
         return self.data.scores(self.unseen.prediction, "all")
 

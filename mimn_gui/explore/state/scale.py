@@ -31,7 +31,7 @@ class Scale:
 
     @classmethod
     def of_instances(cls, values: np.ndarray, bags: Bags) -> "Scale":
-        """For instances' values. Its top is set by each bag's highest, since high values may be rare."""
+        """The scale of instances' values. Each bag's highest sets its top, since high values may be rare."""
         highest = np.maximum.reduceat(values, bags.starts)
         return cls.around(float(np.quantile(evenly(values, _SAMPLE), 0.03)), float(np.quantile(highest, 0.9)))
 

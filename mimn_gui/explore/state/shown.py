@@ -57,12 +57,12 @@ class Shown:
 
     @property
     def scores(self) -> np.ndarray | None:
-        """Of the instances, for the class in focus."""
+        """The instances' scores for the class in focus."""
         return self.frame.focused.instance_scores if self.frame else None
 
     @cached_property
     def inferred_labels(self) -> np.ndarray | None:
-        """Of the instances, coded as their true labels are."""
+        """The instances' inferred labels, coded as their true labels are."""
         if self.frame is None or (labels := self.frame.focused.instance_labels) is None:
             return None
         return self.frame.prediction.instance_labels if self.target.is_label_sets else labels > 0
@@ -87,7 +87,7 @@ class Shown:
 
     @property
     def categories(self) -> dict[str, Category]:
-        """Those by which its cells can be summed up."""
+        """The categories by which the cells can be summed up."""
         return cells.categories if (cells := self.data.dataset.cells) else {}
 
     @property
@@ -191,7 +191,7 @@ class Shown:
 
     @property
     def description(self) -> str:
-        """Of the model as it was fitted, or else as it is set."""
+        """The model in words: as it was fitted, or else as it is set."""
         run = self.run
         fitted = run.model_at(-1).description() if run and run.finished and run.latest else ""
         return fitted or self.model.abilities.describe(self.model.settings)
@@ -273,14 +273,14 @@ class Shown:
 
     @cached_property
     def listed_bags(self) -> np.ndarray:
-        """Those with a selected instance, or else all on show."""
+        """The bags with a selected instance, or else all on show."""
         if self.selection is None:
             return self.part.bags
         return np.flatnonzero(np.logical_or.reduceat(self.selection.mask, self.data.dataset.bags.starts))
 
     @property
     def listed_rows(self) -> np.ndarray:
-        """Likewise; beside one slide, only that slide's."""
+        """The selected instances, or else all on show; beside one slide, only that slide's."""
         rows = (self.selection or self.part).rows
         if self.view != "slide":
             return rows
@@ -393,12 +393,12 @@ class Shown:
         return str(row - dataset.bags.offsets[self.data.owner[row]] + 1 if ids is None else ids[row])
 
     def quoted_sentence(self, row: int, longest: int = _QUOTED) -> str:
-        """Its words, for text; else empty."""
+        """An instance's words in quotation marks; empty unless the data is text."""
         sentences = self.data.dataset.sentences
         return "" if sentences is None else f"“{isolated(sentences[row], longest)}”"
 
     def place_of(self, row: int) -> str:
-        """Its coordinates, for data that has them."""
+        """An instance's coordinates as text, for data that has them."""
         assert self.data.dataset.coordinates is not None
         return "({:.7g}, {:.7g})".format(*self.data.dataset.coordinates[row])
 

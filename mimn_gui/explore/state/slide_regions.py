@@ -48,7 +48,7 @@ class SlideRegions(QObject):
         self._reading: list[Region] = []
 
     def get(self, region: Region) -> np.ndarray | None:
-        """Its RGB pixels, if they have been read."""
+        """A region's RGB pixels, if they have been read."""
         if region in self._held:
             self._held.move_to_end(region)
         return self._held.get(region)

@@ -27,7 +27,7 @@ class SweepChoice:
     measure: str = "accuracy"
 
     def check(self) -> None:
-        """For one from a file."""
+        """Raise `ValueError` if a sweep that was read from a file makes no sense."""
         if self.measure not in MEASURES:
             raise ValueError(f"its sweep has the unknown measure {self.measure!r}")
 

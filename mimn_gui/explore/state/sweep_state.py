@@ -51,7 +51,7 @@ class Sweep(QObject):
 
     @property
     def results(self) -> list[list[Outcome | None]]:
-        """By model and value. None where it has not been worked out for the settings as they stand."""
+        """The outcomes by model and value; None where one is not yet known for the settings as they stand."""
         return [[self._outcome(trial) for trial in row] for row in self._trials()]
 
     def toggle(self) -> None:

@@ -44,7 +44,7 @@ def why_no_landscape(shown: Shown) -> str:
 
 
 class Terrain(OnRequest):
-    """For the chosen model."""
+    """Works out the chosen model's loss landscape."""
 
     def __init__(self, panes: Panes, pins: Pins) -> None:
         super().__init__(panes)

@@ -80,7 +80,7 @@ class Canvas(Plot):
         raise NotImplementedError
 
     def turn_page(self, by: int) -> None:
-        """Where there are several `pages`."""
+        """Go forward or back by so many pages, in a view that has several."""
 
     @property
     def space(self) -> object:
@@ -93,7 +93,7 @@ class Canvas(Plot):
             self.view_box.setRange(leader.view_box.viewRect(), padding=0)
 
     def place_of(self, row: int) -> np.ndarray:
-        """Where the instance is drawn: one point, or none."""
+        """The point at which an instance is drawn, as an array of one or none."""
         return self.places_of(np.array([row]))[1]
 
     def places_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -128,7 +128,7 @@ class Canvas(Plot):
         return np.empty(0, np.intp)
 
     def show_instead(self, message: str) -> None:
-        """For `draw`, when there is no picture. Without a message, one is a moment away."""
+        """Show a message in place of the picture. Without one, the picture is a moment away."""
         self._blank, self.note = True, ""
         self.message.setText(message)
         if message:

@@ -24,7 +24,7 @@ _HALF_BAR = 0.38
 
 
 class CategoryBars(Canvas):
-    """Of the instances on show. The levels with most of the highest colours come first."""
+    """Sums the instances on show up by category. Levels with most of the highest colours come first."""
 
     def __init__(self, explorer: Explorer, model: ModelState) -> None:
         super().__init__(explorer, model, "By category")
@@ -45,7 +45,7 @@ class CategoryBars(Canvas):
         return self.shown.categories[self.shown.category]
 
     def fit(self) -> None:
-        """It always shows everything."""
+        """Do nothing, since this view always shows everything."""
 
     def draw(self) -> None:
         shown = self.shown

@@ -35,7 +35,7 @@ class FeaturePlot(Plot):
             )
 
     def show_named(self, values: np.ndarray, name_of: Callable[[int], str], unit: str) -> None:
-        """As bars, for anything that has names."""
+        """Show named values as bars."""
         self._show(partial(self._draw_bars, values, name_of, unit), False)
 
     def _show(self, draw: Callable[[], None], is_picture: bool) -> None:

@@ -57,7 +57,7 @@ class Gallery(Mosaic):
         ]
 
     def paint_instances(self, sheet: Sheet) -> list[LegendEntry]:
-        """They are here to be looked at, so none is faded."""
+        """Colour the instances without fading any, since they are here to be looked at."""
         opacity = np.where(sheet.place < 0, np.uint8(0), np.uint8(255))
         self.image.setImage(with_opacity(self.picture_of(sheet), opacity), autoLevels=False, levels=None)
         return []

@@ -25,7 +25,7 @@ Symbols.update(minus=_bar(1, 0.4), plus=_bar(1, 0.36).united(_bar(0.36, 1)))
 
 
 def mark_styles() -> tuple[Style, ...]:
-    """By label, and then the same for held-out bags. No colouring uses these shapes or this ink."""
+    """The marks' styles by label, and then those on held-out bags. No colouring uses these shapes or inks."""
     colours = theme.current()
     inks = (colours.text, colours.tint(colours.muted, 0.6))
     return tuple(Style("", ink, symbol) for ink in inks for symbol in ("minus", "plus"))

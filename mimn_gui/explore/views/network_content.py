@@ -65,7 +65,7 @@ def signed(value: float, decimals: int) -> str:
 
 
 def content_of(shown: Shown, room: int, side: int | None, forced: Mapping[int, bool]) -> Content:
-    """In `room` lines. `side` is the bag label whose labelling is shown, with some instances `forced`."""
+    """The diagram's content in `room` lines, for the bag label `side` and with some instances `forced`."""
     assert shown.frame is not None
     bag, dataset = shown.frame.request.selected, shown.data.dataset
     rows, explanation = dataset.bags.span(bag), shown.frame.explanation

@@ -90,7 +90,7 @@ class Reading(Canvas):
         )
 
     def heading(self, row: int) -> str:
-        """Of the passage that starts with this sentence."""
+        """The heading of the passage that starts with this sentence."""
         return self.shown.describe_bag(int(self.shown.data.owner[row]))
 
     def draw(self) -> None:
@@ -254,7 +254,7 @@ class TopSentences(Reading):
 
 
 def _tinted(paint: Paint) -> Paint:
-    """In colours pale enough to lie under text. The steps of a scale differ in strength already."""
+    """The paint in colours pale enough to lie under text. A scale's steps differ in strength already."""
     styles = []
     for style in paint.styles:
         stands_out = not paint.per_bag and (paint.ramp_ends or style.brightness == 1)

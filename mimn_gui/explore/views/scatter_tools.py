@@ -52,7 +52,7 @@ class ScatterTools:
         self._show_handles()
 
     def _handles_lie_on(self, line: tuple[float, float, float]) -> bool:
-        """They do not if it was set from elsewhere."""
+        """Whether the handles lie on the line, which they do not if it was set from elsewhere."""
         return self._handles is not None and np.allclose(self._handles @ line[:2], -line[2])
 
     def _show_handles(self) -> None:

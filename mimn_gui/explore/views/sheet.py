@@ -122,7 +122,7 @@ def lay_out_cuttings(cuttings: np.ndarray, rows: np.ndarray, bags: np.ndarray, a
 
 
 def _runs(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """So many whole numbers from each first one on."""
+    """Runs of whole numbers with these starts and lengths, one after another."""
     numbers = np.repeat(firsts - np.cumsum(lengths) + lengths, lengths)
     numbers += np.arange(len(numbers))
     return numbers

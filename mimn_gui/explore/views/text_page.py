@@ -79,7 +79,7 @@ class Typesetter:
         return Placed(rows, self._paragraph(rows), top, corner)
 
     def height(self, passages: Passages, index: int) -> float:
-        """With the gap below it."""
+        """A passage's height, with the gap below it."""
         return round(self.placed(passages, index, 0).bottom + 0.6 * self.line)
 
     def page(

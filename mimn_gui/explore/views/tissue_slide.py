@@ -31,7 +31,7 @@ _NO_TISSUE = (150, 150, 160, 70)
 
 
 class TissueSlide(Canvas):
-    """Its units are the slide's pixels at full resolution."""
+    """One slide's tissue under its patches' colours. Its units are pixels at full resolution."""
 
     draws_instances = True
 
@@ -106,7 +106,7 @@ class TissueSlide(Canvas):
         return np.hstack([corners, corners + self.side])
 
     def _bring_instance_into_view(self) -> None:
-        """One that was chosen in a list, or is asked about."""
+        """Pan to an instance that was chosen in a list, or is asked about."""
         row, before, self._instance = self.shown.instance, self._instance, self.shown.instance
         if row is not None and row != before:
             view, box = np.array(self.view_box.viewRange()), self._boxes(np.array([row]))[0]

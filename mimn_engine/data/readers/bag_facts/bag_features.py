@@ -28,7 +28,7 @@ def features_of_whole_bags(bags: Bags, among: np.ndarray | None = None) -> dict[
 
 
 def _never_differ(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Per column. A missing value differs from none."""
+    """Whether each column is equal in the two matrices. A missing value differs from none."""
     return ~np.logical_or.reduce((rows < others) | (rows > others))
 
 
@@ -38,7 +38,7 @@ def has_single_rows(bags: Bags) -> bool:
 
 
 def followed_features(bags: Bags, classes: np.ndarray) -> np.ndarray:
-    """Of bags of one row, by a sample: the features whose order, or whose repeats, the classes follow."""
+    """The features whose order or repeats the classes follow, in a sample of bags of one row."""
     some = np.random.default_rng(0).permutation(len(bags))[:_SCREENED_BAGS]
     chance = np.square(np.bincount(classes[some]) / len(some)).sum()
     found = []

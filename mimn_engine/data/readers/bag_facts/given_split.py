@@ -56,7 +56,7 @@ def names_parts(texts: list[str]) -> bool:
 
 
 def find_split(reading: Reading) -> np.ndarray | None:
-    """Per bag its part or fold. The facts that say so get a role, so that they are not taken for groups."""
+    """Each bag's part or fold. The facts that state them get a role, so that none is taken for groups."""
     roles = reading.found.roles
     facts = {name: fact for name, fact in reading.found.facts.items() if name not in roles}
     found = {name: fact for name, fact in sorted(facts.items()) if _is_split(name, fact)}

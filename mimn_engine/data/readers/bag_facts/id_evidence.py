@@ -56,7 +56,7 @@ class Sets:
     """How one fact divides the bags. Those without a value are in no set."""
 
     def __init__(self, fact: Fact, among: np.ndarray) -> None:
-        """Only the bags with the indices `among` count."""
+        """Gather the fact's sets of bags, counting only the bags with the indices `among`."""
         codes, self._names = fact.sets
         self.bags = among[codes[among] >= 0]
         self._present, self.codes = np.unique(codes[self.bags], return_inverse=True)

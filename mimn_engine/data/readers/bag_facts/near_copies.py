@@ -33,7 +33,7 @@ class CopyTest:
         self._limit = _LOG_CHANCE - math.log10(max(1, n_suspects))
 
     def of_levels(self, levels: np.ndarray, share: float | None = None) -> float:
-        """For a level from 0 for each bag, or -1 for none. Infinite if it is no near copy."""
+        """The errors in reading the label from each bag's level (-1 for none); infinite if many."""
         share = (_ERRORS_OF_FLAGS if levels.max() <= 1 else _ERRORS_OF_COVARIATES) if share is None else share
         known, n_levels = levels >= 0, int(levels.max()) + 1
         if 2 * known.sum() <= len(known):
@@ -44,7 +44,7 @@ class CopyTest:
         return min(self._errors(each, share) for each in ([table, table.T] if n_levels == 2 else [table]))
 
     def of_numbers(self, values: np.ndarray, share: float = _ERRORS_OF_COVARIATES) -> float:
-        """For a number for each bag, or NaN: by the best cut, by its few values, or by where it is blank."""
+        """The errors in reading the label from each bag's number: by a cut, its few values or its blanks."""
         known = ~np.isnan(values)
         distinct, levels = np.unique(values, return_inverse=True)
         errors = [self.of_levels(known * 1, share)]
@@ -69,7 +69,7 @@ class CopyTest:
             yield ordered[best : best + 2]
 
     def _errors(self, table: np.ndarray, share: float) -> float:
-        """In telling the table's column from its row."""
+        """The errors in telling the table's column from its row; infinite if many, or explained by chance."""
         total = int(table.sum())
         errors, by_guessing = total - int(table.max(axis=1).sum()), total - int(table.sum(axis=0).max())
         rows, columns = (np.count_nonzero(table.any(axis=axis)) for axis in (1, 0))

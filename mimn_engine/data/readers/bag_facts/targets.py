@@ -111,7 +111,10 @@ def _is_literal(fact: Fact, reading: Reading) -> bool:
 
 
 def _kind(facts: dict[str, Fact], reading: Reading) -> str:
-    """As it is given or stated, else by the values. A notice names a guess that could be wrong."""
+    """The target's kind: as given or stated, else by its values.
+
+    A notice names a guess that could be wrong.
+    """
     (name, fact), options = next(iter(facts.items())), reading.options
     stated = label_heading(name).kind or reading.found.stated_kind
     likely, other = ("labels", "") if len(facts) > 1 else guess_kind(fact, options.positive_class is not None)
@@ -212,7 +215,7 @@ def _ticks(fact: Fact) -> np.ndarray:
 
 
 def _listed_labels(fact: Fact) -> dict[str, np.ndarray]:
-    """By label, whether each bag has it."""
+    """Whether each bag has each of the labels that the cells list, by the label's name."""
     codes, cells, mark = fact.codes, fact.spellings, _list_mark(fact) or "[;|,]"
     lists = [_items(cell, mark) for cell in cells]
     items = Fact.of(fact.title, [item for each in lists for item in each] or ["?"])
@@ -238,6 +241,6 @@ def _list_mark(fact: Fact) -> str:
 
 
 def _items(cell: str, mark: str) -> list[str]:
-    """Also of a list as Python or JSON writes it."""
+    """The items of a list in one cell, which may be written as in Python or JSON."""
     items = (item.strip(" '\"") for item in re.split(mark, cell.removeprefix("[").removesuffix("]")))
     return [item for item in items if not is_missing(item)]

@@ -152,7 +152,7 @@ def _timm_settings(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def weight_files(folder: Path) -> list[str]:
-    """Their names: the one file, or the parts that an index lists."""
+    """The names of a model's files of weights: the one file, or the parts that an index lists."""
     if (folder / WEIGHTS).exists() or not (folder / INDEX).exists():
         return [WEIGHTS]
     parts = sorted(set(json_in(folder / INDEX)["weight_map"].values()))

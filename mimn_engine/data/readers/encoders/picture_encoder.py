@@ -62,7 +62,7 @@ class PictureEncoder:
 
 
 def choose_picture_encoder(reading: Reading) -> PictureEncoder | None:
-    """As `choose_model` has it. None stands for the built-in features."""
+    """The picture encoder that `choose_model` picks; None for the built-in features."""
     name, files = choose_model(PICTURES, reading)
     if files is None:
         return None

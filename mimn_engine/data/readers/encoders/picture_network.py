@@ -76,7 +76,7 @@ def _hidden_states(files: ModelFiles, depths: tuple[float, ...], pixels: Any) ->
 
 
 def _timm_network() -> Any:
-    """It needs an extra of its own."""
+    """The module that runs timm's models, which is imported late since it needs its own extra."""
     return import_module(f"{__package__}.timm_network")
 
 

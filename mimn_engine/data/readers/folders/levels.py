@@ -94,7 +94,7 @@ def _are_different_bags(
 
 
 def read_levels(folder: Path, files: list[Path], reading: Reading) -> list[list[str]]:
-    """For each level of folders, each file's; without those that split the bags. All become facts too."""
+    """Each file's folder at each level, except levels that split the bags. All become facts too."""
     paths = [[file_name_text(name) for name in file.relative_to(folder).parts[:-1]] for file in files]
     split_of = {name: _split_of(name) for name in {name for path in paths for name in path}}
     if len(set(split_of.values()) - {""}) == 1:  # by itself, "learning" or "discovery" is sooner a class

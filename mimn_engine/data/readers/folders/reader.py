@@ -87,7 +87,10 @@ def _bag_ids(folder: Path, files: list[Path]) -> list[str]:
 
 
 def _kind_and_members(folder: Path, files: list[Path], reading: Reading) -> tuple[str, list[Path]]:
-    """As `bag_files`, with whole slides. To give `tiles` is to ask for pictures, if there are any."""
+    """The kind of a folder's bags, and their files.
+
+    To give `tiles` is to ask for pictures, if there are any.
+    """
     files = without_parts_of_slides(files)
     if reading.options.tiles is not None and of_kind(files, "pictures"):
         return bag_files(files)
@@ -103,7 +106,7 @@ def _kind_and_members(folder: Path, files: list[Path], reading: Reading) -> tupl
 
 
 def _tables_among(files: list[Path], members: list[Path], reading: Reading) -> list[LabelTable]:
-    """Those that may describe the bags. Predictions are never among them, whatever they are called."""
+    """The tables that may describe the bags. Predictions are never among them, whatever they are called."""
     stems = {file.stem for file in members}
     paths = [
         file

@@ -17,7 +17,7 @@ _MOST_AXES = 4  # x and y, and perhaps a tile's size
 
 
 def bare_stem(file: Path) -> str:
-    """Without a word for what the file holds: `s1_coords` and `features_s1` give `s1`."""
+    """A file's stem without a word for what it holds: `s1_coords` and `features_s1` give `s1`."""
     return _TAGS.sub("", file.stem.casefold())
 
 
@@ -30,14 +30,14 @@ class Stems:
             self.files.setdefault(bare_stem(file), []).append(file)
 
     def beside(self, part: Path) -> list[Path]:
-        """Its stem may also have an ending of any other word."""
+        """The other files of this part's slide. Its stem may also end in any other word."""
         stem = bare_stem(part)
         found = self.files.get(stem) or self.files.get(re.sub(r"[-_.][^\W\d_]+$", "", stem), [])
         return [file for file in found if file != part]
 
 
 def parts_of(contents: dict[Path, Content], others: list[Path], folder: Path) -> dict[Path, str]:
-    """Per file: "features", "coordinates", "label", "truth" or, for something else of a slide's, "".
+    """What each file holds: "features", "coordinates", "label", "truth", or "" for something else.
 
     `others` are feature files that cannot be opened. Coordinates are never features, even without any.
     """

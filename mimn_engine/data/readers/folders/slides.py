@@ -205,7 +205,7 @@ class SlideFiles:
 
 
 def _joined_vectors(slides: list[Content], beside: list[np.ndarray | None]) -> dict[str, np.ndarray]:
-    """By name, a value for each slide or each patch. A slide that lacks one counts as not padded.
+    """The slides' named vectors, joined. A slide that lacks one counts as not padded.
 
     The lists `beside` the slides are their instance labels, unless they turn out to be masks.
     """

@@ -77,7 +77,7 @@ def is_part_flag(column: Column) -> bool:
 
 
 def read_second_table(source: Any, encoding: str | None, holds: str) -> RawTable:
-    """With every cell as it is written."""
+    """Read a table of labels, groups or marks, with every cell as it is written."""
     if isinstance(source, Mapping | pd.Series):
         source = pd.Series(source).rename(holds).rename_axis("bag").reset_index()
     if isinstance(source, pd.DataFrame):

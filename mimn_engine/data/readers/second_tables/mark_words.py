@@ -29,7 +29,7 @@ def plain_words(class_names: Sequence[str]) -> list[str]:
 
 
 def marks_in(column: Column, class_names: Sequence[str]) -> np.ndarray:
-    """For each row: 1, 0 or `NO_MARK`."""
+    """The mark in each row of a column: 1, 0 or `NO_MARK`."""
     keys = [class_key(spelling) for spelling in column.spellings]
     classes, words = _classes(class_names), dict(_WORDS)
     if "+" in keys:
@@ -50,6 +50,6 @@ def marks_in(column: Column, class_names: Sequence[str]) -> np.ndarray:
 
 
 def _classes(class_names: Sequence[str]) -> dict[str, int]:
-    """By their keys. A class without a name must not claim the empty cells."""
+    """The mark that each class's key stands for. A class without a name must not claim the empty cells."""
     negative, positive = map(class_key, class_names)
     return {key: mark for mark, key in enumerate((negative, positive)) if key and negative != positive}

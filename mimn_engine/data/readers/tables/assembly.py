@@ -29,7 +29,7 @@ SEVERAL_BAGS = "It holds several bags, but in a folder each file is one bag. Ope
 
 
 def dataset_from_table(table: RawTable, reading: Reading, bag_name: str | None = None) -> Dataset:
-    """With a `bag_name`, all rows are that one bag."""
+    """Assemble a table's rows into bags. With a `bag_name`, all rows are that one bag."""
     if bag_name is None and table.own_bags is None:
         table = with_text(table, reading)
     roles = find_roles(table, reading, single_bag=bag_name is not None)

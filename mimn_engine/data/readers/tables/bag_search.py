@@ -74,7 +74,7 @@ def _possible(roles: Roles) -> list[Column]:
 
 
 def _with_labels(roles: Roles, possible: list[Column]) -> list[Column]:
-    """Those within whose values a label is constant."""
+    """The possible bag columns within whose values a label is constant."""
     labels = (roles.having("label") or roles.open_columns("bag_label", "label", "outcome", "y")) + possible
     tidy, scattered = [], []
     for column in possible:

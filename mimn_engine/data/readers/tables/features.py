@@ -34,7 +34,7 @@ class Feature:
 
 
 def text_role(column: Column) -> str:
-    """For text: "category"; "ignore" for ids, dates and prose; or "feature" for faulty numbers."""
+    """A text column's role: "category"; "ignore" for ids, dates and prose; "feature" for faulty numbers."""
     present = [cell for cell in column.spellings[: 4 * MOST_LEVELS] if not is_missing(cell)]
     if 2 * sum(bool(_DATE.fullmatch(cell)) for cell in present) > len(present):
         return "ignore"

@@ -82,5 +82,5 @@ def _follows_the_label(roles: Roles, counter: Column, bag: Column) -> bool:
 
 
 def _by_name(columns: list[Column]) -> list[Column]:
-    """So that the order of the columns settles no tie."""
+    """The columns sorted by name, so that their order in the file settles no tie."""
     return sorted(columns, key=lambda column: column.key)

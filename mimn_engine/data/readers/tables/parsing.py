@@ -110,7 +110,7 @@ def _parse(block: str, dialect: Dialect) -> tuple[Piece, int]:
 
 
 def _repeated_headers(texts: dict[int, Words], names: list[str] | None, n_rows: int) -> list[int]:
-    """As where two files were joined. Such a row puts text into every column whose name is no number."""
+    """The rows that repeat the header, as where two files were joined."""
     worded = {at: name.casefold() for at, name in enumerate(names or ()) if name and not is_numeral(name)}
     if not worded or not worded.keys() <= texts.keys():
         return []
@@ -190,7 +190,7 @@ def _too_long(dialect: Dialect) -> str:
 
 
 def _factorized(column: pd.Series) -> Words:
-    """Without the made-up first row."""
+    """A text column's codes and spellings, without the made-up first row."""
     cells = np.asarray(column.array, object)[1:]
     # Ids and labels come in runs, and comparing neighbours costs less than hashing them.
     starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1])[: len(cells)])

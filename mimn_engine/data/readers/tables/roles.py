@@ -20,7 +20,7 @@ _FEWEST_OF_A_SERIES = 3
 
 
 def given_roles(table: RawTable, asked: Request, has_second_table: bool = False) -> dict[int, str]:
-    """By column index: as the options say, and for the other columns as the precedent had them."""
+    """The roles that the options give, and else those of the precedent, by column index."""
     options = asked.options
     pairs = [  # those that the table lacks may be a second table's
         (key, role)
@@ -109,7 +109,7 @@ class Roles:
         )
 
     def _hint(self, column: Column) -> Hint:
-        """As the name has it, where the values bear that out. "numbered" stands for any plain feature."""
+        """What a column's name suggests, if its values bear that out. "numbered" is any plain feature."""
         is_few_words = column.is_spelled and column.is_text and column.n_values <= _MOST_FOLDS
         if is_few_words and names_parts(column.spellings):
             return Hint("split", True)

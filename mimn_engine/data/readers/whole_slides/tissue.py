@@ -24,7 +24,7 @@ def patches_with_tissue(slide: WholeSlide, side: int) -> np.ndarray:
 
 
 def is_stained(image: np.ndarray) -> np.ndarray:
-    """Per pixel. Glass, dust and the cover slip's edge are grey, once the lamp's tint is taken out."""
+    """Whether each pixel is stained. Glass and dust are grey, once the lamp's tint is taken out."""
     red, green, blue = (image[..., k] / np.float32(white) for k, white in enumerate(_glass(image)))
     strongest = np.maximum(np.maximum(red, green), blue)
     stain = strongest - np.minimum(np.minimum(red, green), blue)
