@@ -45,7 +45,10 @@ def with_text(table: RawTable, reading: Reading) -> RawTable:
             return table
         bag = None
     except NeedsChoice:
-        return table  # the search for roles asks it again
+        if any(not column.is_text for column in roles.open_columns()):
+            return table  # the text may be a remark, and the search for roles asks again
+        table.show_in(reading.preview)
+        raise
     if bag is not None:
         bag.fill_down()
     has_long_bags = bag is not None and evidence.repeats(bag)

@@ -218,3 +218,11 @@ def test_damage_gives_a_message_or_sound_data(tmp_path, shape):
         (tmp_path / "a.csv").write_bytes(damaged(content, rng))
         with contextlib.suppress(MimnError):
             load(tmp_path / "a.csv").checked()
+
+
+def test_a_stray_label_leads_to_its_row(opened):
+    (frame := reviews(6)).loc[0, "label"] = "negativ"
+    with pytest.raises(NeedsChoice, match="unless column 'review' does"):
+        opened(frame)
+    with pytest.raises(MimnError, match="Row 3, column 'label'"):
+        opened(frame, bag_column="review")
