@@ -9,8 +9,6 @@ from PIL import Image, ImageQt
 from PySide6.QtWidgets import QApplication, QWidget
 
 from mimn_engine import fetch_benchmark, save_dataset
-from mimn_engine.data.source import Source
-from mimn_gui.explore.state.data import DataChoice
 from mimn_gui.export import write_gif
 from mimn_gui.launch import open_window
 from tests.gui.driving import Driver
@@ -27,19 +25,14 @@ def photograph(widget: QWidget, name: str) -> None:
 
 def readme(app: Driver) -> None:
     window = app.window
-    app.data.open(DataChoice(Source("musk1")))  # as File > Open Benchmark does; it is downloaded once
-    app.settle()
-    app.train()
+    app.generate("digits")
+    app.train(init="auto")
+    app.choose(app.stage.part, "test")
+    app.details("weights")
     app.choose(app.transport.speed, "1")
     gif = FOLDER / "training.gif"
     window.exporting.recorder.record(window, lambda frames: write_gif(gif, frames, 0.09), window.width())
     app.settle()
-    window.set_theme("dark")
-    app.generate("digits")
-    app.click(app.transport.reset)
-    app.train(kernel="linear", init="auto")
-    app.details("weights")
-    photograph(window, "digits")
 
 
 def walk_through(app: Driver) -> None:
