@@ -92,8 +92,7 @@ def _weights(stack: np.ndarray, targets: np.ndarray) -> np.ndarray:
     scores, targets = stack.reshape(-1, n_members), np.ravel(targets - targets.mean(axis=0))
     signals = np.maximum(targets @ scores / np.linalg.norm(scores, axis=0).clip(1e-6), 1e-3)
     penalties = _SHRINKAGE * n_classes * (signals.max() / signals) ** _SUSPICION
-    weights = nnls(np.vstack([scores, np.diag(np.sqrt(penalties))]), np.append(targets, np.zeros(n_members)))[
-        0
-    ]
+    ridge_rows = np.diag(np.sqrt(penalties))
+    weights, _ = nnls(np.vstack([scores, ridge_rows]), np.append(targets, np.zeros(n_members)))
     weights = without_light_weights(weights)
     return weights / weights.sum() if weights.any() else np.full(n_members, 1 / n_members)

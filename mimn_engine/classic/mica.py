@@ -94,7 +94,7 @@ def one_norm_svm(
     """The (w, b) with the least ‖w‖₁ + Σ cost × hinge, that least value, and whether it was found."""
     height, width = table.shape
     rows = np.column_stack([table, np.ones(height)]) * np.where(is_positive, -costs, costs)[:, None]
-    slopes, everything = np.append(np.ones(width), 0), np.arange(height)
+    slopes, everything = np.append(np.ones(width), [0]), np.arange(height)
     found = simplex.solve(
         Program(rows, costs, everything, height, width, 0 * slopes, slopes, everything >= 0)
     )

@@ -52,8 +52,8 @@ def add_bag(dataset: Dataset, points: np.ndarray, label: int) -> Dataset:
     instances = np.concatenate([bags.instances, np.asarray(points, bags.instances.dtype)])
     return replace(
         dataset,
-        bags=Bags(instances, np.append(bags.offsets, len(instances))),
-        labels=np.append(dataset.required_labels(), label),
+        bags=Bags(instances, np.append(bags.offsets, [len(instances)])),
+        labels=np.append(dataset.required_labels(), [label]),
         bag_ids=[*dataset.bag_ids, str(number)],
         split=None,
         truth=None,

@@ -118,4 +118,4 @@ def _affordable(line: Problem) -> tuple[np.ndarray, Bags]:
     rng = np.random.default_rng(line.settings.random_state)
     chosen = by_class_in_turn(line.labels, _MOST_BAGS, rng)
     rows = sample_instances(bags, chosen, max(limit, len(chosen)), rng)
-    return chosen, Bags(bags.instances[rows], np.append(rows.searchsorted(bags.starts[chosen]), len(rows)))
+    return chosen, Bags(bags.instances[rows], np.append(rows.searchsorted(bags.starts[chosen]), [len(rows)]))

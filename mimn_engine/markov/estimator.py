@@ -346,7 +346,7 @@ class MIMNClassifier(MarkovSettings, BagClassifier):
         coef, weights = np.asarray(coef, dtype=np.float64), self._only_weights.copy()
         if self.feature_map_ is not None:
             raise MimnError("Only the linear kernel has a straight boundary to set.")
-        if coef.shape != (self.n_features_in_,) or not np.isfinite(np.append(coef, intercept)).all():
+        if coef.shape != (self.n_features_in_,) or not np.isfinite(np.append(coef, [intercept])).all():
             raise MimnError(f"A boundary needs {self.n_features_in_} finite coefficients and an intercept.")
         factor = self.scaling_.factor
         weights[: len(coef)] = np.divide(coef, factor, out=np.zeros_like(coef), where=factor != 0)

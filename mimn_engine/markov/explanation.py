@@ -64,7 +64,7 @@ def explain(
     weights = np.full((2, len(scores) + 1), -np.inf)
     for (label, k), weight in np.ndenumerate(cardinality):
         weights[label, low[label, k] : high[label, k] + 1] = weight
-    totals = np.append(0, np.cumsum(scores)) + weights
+    totals = np.append([0], np.cumsum(scores)) + weights
     negative, positive = totals.argmax(axis=1).tolist()
     decision = float(totals[1, positive] - totals[0, negative])
     if shift:

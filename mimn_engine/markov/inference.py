@@ -130,7 +130,7 @@ class Network:
         counts, instances = given(bag_labels, inference.counts), self.bags.instances
         rows = np.flatnonzero(inference.ranking.top(counts))
         members = csr_array(
-            (np.ones(len(rows), instances.dtype), rows, np.append(0, np.cumsum(counts))),
+            (np.ones(len(rows), instances.dtype), rows, np.append([0], np.cumsum(counts))),
             shape=(len(counts), len(instances)),
         )
         features = np.zeros((len(counts), self.n_weights))

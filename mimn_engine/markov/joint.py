@@ -100,7 +100,7 @@ def train_jointly(bags: Bags, labels: np.ndarray, n_features: int, penalty: floa
     price, cuts = penalty * (variances.sum() or 1), np.zeros(labels.shape[1])
     # In these units the loss curves about equally along every weight.
     units = (
-        np.append(variances, 1) * _CURVATURE * len(bags) + np.append(np.full(n_features, price), 0)
+        np.append(variances, [1]) * _CURVATURE * len(bags) + np.append(np.full(n_features, price), [0])
     ) ** -0.5
     start = np.zeros((labels.shape[1], n_features + 1))
     start[:, -1] = np.log(labels.sum(axis=0).clip(0.5) / bags.n_instances)

@@ -30,7 +30,7 @@ class BagRows:
         heights = np.sqrt(sizes) / np.sqrt(sizes).sum() * (1 - gap * len(sizes)) / sizes
         each = np.repeat(heights, sizes)
         bottoms = np.cumsum(each) + gap * np.repeat(np.arange(1, len(sizes) + 1), sizes)
-        starts = np.append(0, np.cumsum(sizes))
+        starts = np.append([0], np.cumsum(sizes))
         return cls(bags[order], bottoms - each, bottoms, labels[order[starts[:-1]]], starts)
 
     @property

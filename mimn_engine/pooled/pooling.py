@@ -35,7 +35,7 @@ class Pooling:
             return cls(kind, True, 0.0, 1.0)
         offset = 0.0 if kind == "sum" else float(numbers.min())
         totals = (numbers - offset) * (bags.sizes if kind == "mean" else 1)
-        steps = np.diff(np.sort(np.append(totals, 0)))
+        steps = np.diff(np.sort(np.append(totals, [0])))
         if not (steps := steps[steps > 1e-6 * steps.sum()]).size:
             return None
         unit = float(np.copysign(steps.min(), totals.sum()))

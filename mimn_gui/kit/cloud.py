@@ -117,4 +117,4 @@ def _lots() -> np.ndarray:
 def _strengths(opacity: float) -> np.ndarray:
     """By the number of points in a cell, its alpha, placed as in a pixel."""
     shares = 0.55 + 0.45 * np.log(np.arange(1, _SHADES + 1)) / np.log(_SHADES)
-    return np.append(0, 255 * min(1, 1.25 * opacity) * shares).astype("<u4") << 24
+    return np.append([0], 255 * min(1, 1.25 * opacity) * shares).astype("<u4") << 24

@@ -54,7 +54,7 @@ class Fact:
     def at(self, chosen: np.ndarray) -> "Fact":
         """The fact for other bags, given by their places among these; -1 for one that is not among them."""
         spellings = [*self.spellings, ""]
-        codes, used = in_order_of_appearance(np.append(self.codes, spellings.index(""))[chosen])
+        codes, used = in_order_of_appearance(np.append(self.codes, [spellings.index("")])[chosen])
         filled = self.if_filled and self.if_filled.at(chosen)
         return Fact(self.title, codes, [spellings[code] for code in used.tolist()], self.place, filled)
 

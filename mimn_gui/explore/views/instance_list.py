@@ -62,7 +62,7 @@ class InstanceList(QWidget):
             self._listed = key
             self._list(shown)
         row = explained.row if shown.instance is None and explained else shown.instance
-        order = self._order if row is None or row in self._order else np.append(self._order, row)
+        order = self._order if row is None or row in self._order else np.append(self._order, [row])
         self.table.show_columns(self._columns, order, row)
         if shown.instance not in (None, self._followed):
             self.table.scroll_to_current()

@@ -239,7 +239,7 @@ class Mosaic(Canvas):
         palette = np.zeros((len(paint.all_styles) + 1, 4), np.uint8)  # the last is for the gaps
         palette[:-1, :3] = rgb([style.colour for style in paint.all_styles])
         palette[:-1, 3] = [_WASH * (0.4 + 0.6 * style.brightness) for style in paint.all_styles]
-        pixels = palette.view(np.uint32).ravel()[np.append(codes, -1)][sheet.place]
+        pixels = palette.view(np.uint32).ravel()[np.append(codes, [-1])][sheet.place]
         self.heat.setImage(pixels[..., None].view(np.uint8), autoLevels=False, levels=None)
         self.heat.show()
 

@@ -191,10 +191,10 @@ class NetworkPlot(Plot):
 
     def _draw_potential(self, total: Total, weights: np.ndarray, strip: QRectF, ink: str) -> None:
         """The counts from 0 to m: grey where forbidden, and stronger where they weigh more."""
-        colours, firsts = theme.current(), np.append(0, 1 + np.flatnonzero(weights[1:] != weights[:-1]))
-        bounds, allowed = np.append(firsts, len(weights)), weights[firsts][np.isfinite(weights[firsts])]
+        colours, firsts = theme.current(), np.append([0], 1 + np.flatnonzero(weights[1:] != weights[:-1]))
+        bounds, allowed = np.append(firsts, [len(weights)]), weights[firsts][np.isfinite(weights[firsts])]
         shares = np.maximum(np.diff(bounds) / len(weights), 0.04)  # one count among thousands still shows
-        edges = strip.left() + strip.width() * np.append(0, shares.cumsum() / shares.sum())
+        edges = strip.left() + strip.width() * np.append([0], shares.cumsum() / shares.sum())
         for weight, start, end in zip(weights[firsts], edges, edges[1:], strict=False):
             strength = 0.3 + 0.7 * (weight - allowed.min()) / np.ptp(allowed) if np.ptp(allowed) else 0.7
             fill = colours.tint(ink, strength) if np.isfinite(weight) else colours.border

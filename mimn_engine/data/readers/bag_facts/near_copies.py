@@ -60,7 +60,7 @@ class CopyTest:
     def _cuts(self, values: np.ndarray, known: np.ndarray) -> Iterator[np.ndarray]:
         """For each border between the classes, ordered by their means: the values beside its best cut."""
         order = np.flatnonzero(known)[np.argsort(values[known], kind="stable")]
-        ordered, classes = np.append(values[order], np.inf), self.classes[order]
+        ordered, classes = np.append(values[order], [np.inf]), self.classes[order]
         mean_ranks = np.bincount(classes, np.arange(len(order))) / np.bincount(classes).clip(1)
         places = np.argsort(np.argsort(mean_ranks))[classes]
         for border in np.unique(places)[:-1][:_MOST_CUTS].tolist():
