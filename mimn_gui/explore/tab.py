@@ -15,7 +15,7 @@ from mimn_gui.explore.state.look import DIAGRAMS, NO_DETAILS
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.curves import Curves
 from mimn_gui.kit import theme
-from mimn_gui.kit.follow import Follower, PatientFollower
+from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.widgets import column, framed
 
@@ -52,7 +52,7 @@ class ExploreTab(QWidget):
         self._share_out()
         theme.changes.changed.connect(self._share_out)
         Follower(self, self._show_setup, explorer.controls_changed, explorer.panes.shown_changed)
-        self._follower = PatientFollower(
+        self._follower = Follower(
             self,
             self._show_sides,
             explorer.panes.shown_changed,

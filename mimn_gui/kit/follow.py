@@ -18,7 +18,7 @@ class Follower(QObject):
         super().__init__(widget)
         self._widget, self._draw, self._behind = widget, draw, True
         self._timer = QTimer(self, singleShot=True, interval=0)
-        self._timer.timeout.connect(self._take_turn)
+        self._timer.timeout.connect(self.catch_up)
         widget.installEventFilter(self)
         for signal in (*signals, theme.changes.changed):
             signal.connect(self.invalidate)
@@ -37,27 +37,10 @@ class Follower(QObject):
             frame_priority.begin_drawing()
             self._draw()
 
-    def _take_turn(self) -> None:
-        self.catch_up()
-
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Show:
             self.catch_up()
         return False
-
-
-class PatientFollower(Follower):
-    """Lets a frame that is long already be painted first. Not for controls, which would act on old state."""
-
-    _waited = False
-
-    def invalidate(self) -> None:
-        if not (self._waited and self.due):  # or it would lose its place in the queue, perhaps for ever
-            super().invalidate()
-
-    def _take_turn(self) -> None:
-        self._waited = self.due and frame_priority.frame_is_long
-        self._timer.start() if self._waited else self.catch_up()
 
 
 def due_in(widget: QWidget) -> list[Follower]:

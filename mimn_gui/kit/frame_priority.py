@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer
 
 BEAT_MS = 10
 _LONGEST_WAIT_SECONDS = 0.02
-_LONG_SECONDS = 0.03  # for a frame, or for anything else that keeps timers from running
+_LONG_SECONDS = 0.03  # for which timers have not run
 _LONGEST_STALL_SECONDS = 0.2  # after which the GUI thread may well be waiting for the job
 
 
@@ -15,19 +15,14 @@ class _FramePriority:
     def __init__(self) -> None:
         self._resting = threading.Event()
         self._resting.set()
-        self._began = self._beaten = 0.0
+        self._beaten = 0.0
         self._beats = threading.Condition()
 
     def begin_drawing(self) -> None:
         """The frame lasts until timers run again, which is after the layout and painting that it asks for."""
         if self._resting.is_set():
-            self._began = time.monotonic()
             self._resting.clear()
             QTimer.singleShot(1, self._resting.set)
-
-    @property
-    def frame_is_long(self) -> bool:
-        return not self._resting.is_set() and time.monotonic() - self._began > _LONG_SECONDS
 
     def beat(self) -> None:
         """A timer calls this while a job runs. Silence means that the GUI thread is hard at work."""

@@ -14,7 +14,7 @@ from mimn_gui.explore.panels.score_lines import figures
 from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.canvas import Canvas
-from mimn_gui.kit.follow import PatientFollower
+from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.legend import Legend
 from mimn_gui.kit.plot import line_height
@@ -44,7 +44,7 @@ class PaneGrid(QWidget):
         self._cells.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setLayout(column(self.legend, self._cells, spacing=2, grow=1))
         self.setMinimumSize(120, 80)
-        self._legends = PatientFollower(self, self._share_legends, explorer.panes.changed)
+        self._legends = Follower(self, self._share_legends, explorer.panes.changed)
 
     @property
     def panes(self) -> list[Pane]:

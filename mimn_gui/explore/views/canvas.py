@@ -13,7 +13,7 @@ from mimn_gui.explore.state.model_state import ModelState
 from mimn_gui.explore.views.mark_brush import MarkBrush
 from mimn_gui.explore.views.mark_layer import MarkLayer, mark_legend
 from mimn_gui.kit import theme
-from mimn_gui.kit.follow import Follower, PatientFollower
+from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.guard import guarded
 from mimn_gui.kit.items import Points, Style
 from mimn_gui.kit.legend import LegendEntry
@@ -56,7 +56,7 @@ class Canvas(Plot):
         self._blank = self.drawing = False
         self.setLayout(column(self.message, margin=20))
         changed = model.details_changed if at_side else model.shown_changed
-        self.follower = PatientFollower(
+        self.follower = Follower(
             self,
             self._redraw,
             changed,

@@ -15,7 +15,7 @@ from mimn_gui.explore.state.run import Run, Step
 from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.state.terrain import why_no_landscape
 from mimn_gui.kit import theme
-from mimn_gui.kit.follow import PatientFollower
+from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import Curve, OnDemand, Plot, pen, round_span, score_floor
 from mimn_gui.kit.widgets import Chooser, Line, column, framed, label, row, tool_button
@@ -91,9 +91,7 @@ class Curves(QFrame):
                 grow=1,
             )
         )
-        PatientFollower(
-            self, self.draw, self._model.details_changed, self._pins.changed, explorer.controls_changed
-        )
+        Follower(self, self.draw, self._model.details_changed, self._pins.changed, explorer.controls_changed)
 
     def draw(self) -> None:
         shown, pins = self._model.shown, self._pins.pins

@@ -15,7 +15,7 @@ from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.views.paint import paint_for
 from mimn_gui.kit import theme
 from mimn_gui.kit.bar_plot import BarPlot
-from mimn_gui.kit.follow import PatientFollower
+from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.items import Points, Style
 from mimn_gui.kit.labels import Label, Labels
 from mimn_gui.kit.legend import Legend, LegendEntry
@@ -129,9 +129,7 @@ class Inspector(QWidget):
         layout = column(self.title, self._plots, self.sentence, self.margin, STRETCH, spacing=3)
         layout.setStretch(1, 100)
         self.setLayout(layout)
-        self._follower = PatientFollower(
-            self, self.draw, self._model.details_changed, explorer.controls_changed
-        )
+        self._follower = Follower(self, self.draw, self._model.details_changed, explorer.controls_changed)
 
     def _count_plot(self) -> CountPlot:
         plot = CountPlot()

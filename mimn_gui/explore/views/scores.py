@@ -14,7 +14,7 @@ from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.views.agreement import Agreement
 from mimn_gui.explore.views.confusion import Confusion
 from mimn_gui.kit.column_table import Column, ColumnTable
-from mimn_gui.kit.follow import PatientFollower
+from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.plot import OnDemand
 from mimn_gui.kit.widgets import column, label, tooltip
 
@@ -44,7 +44,7 @@ class ScoreTables(QWidget):
         self.message = label("Scores need a trained model and labelled bags.", "muted", wrap=True)
         self._column = column(self.message, self.measures, *self._by_kind.values(), spacing=4)
         self.setLayout(self._column)
-        PatientFollower(self, self.draw, self._model.details_changed)
+        Follower(self, self.draw, self._model.details_changed)
 
     def _at_side(self, kind: type[Confusion | Agreement]) -> Any:
         plot = kind(self._explorer, self._model, at_side=True)

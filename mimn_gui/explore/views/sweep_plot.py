@@ -15,7 +15,7 @@ from mimn_gui.explore.state.explorer import Explorer
 from mimn_gui.explore.state.panes import MOST_PANES
 from mimn_gui.explore.state.sweep import Outcome, SweepChoice
 from mimn_gui.kit import theme
-from mimn_gui.kit.follow import PatientFollower
+from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.items import Points, Style, show_segments
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import Plot, pen, round_span, score_floor
@@ -88,9 +88,7 @@ class SweepPanel(QFrame):
         self._header = framed(top)
         foot = row(self.remark, self.run, grow=0)
         self.setLayout(column(self._header, self.plot.with_legend(), foot, margin=6, spacing=2, grow=1))
-        PatientFollower(
-            self, self.draw, self._sweep.changed, explorer.look.changed, explorer.controls_changed
-        )
+        Follower(self, self.draw, self._sweep.changed, explorer.look.changed, explorer.controls_changed)
 
     def draw(self) -> None:
         explorer, sweep = self._explorer, self._sweep

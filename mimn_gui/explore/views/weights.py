@@ -11,7 +11,7 @@ from mimn_gui.explore.state.shown import Shown
 from mimn_gui.explore.views.feature_plot import FeaturePlot
 from mimn_gui.kit import theme
 from mimn_gui.kit.bar_plot import BarPlot
-from mimn_gui.kit.follow import PatientFollower
+from mimn_gui.kit.follow import Follower
 from mimn_gui.kit.legend import LegendEntry
 from mimn_gui.kit.plot import Bars
 from mimn_gui.kit.widgets import column, label
@@ -33,7 +33,7 @@ class Weights(QWidget):
         layout.setStretch(1, 2)
         layout.setStretch(2, 3)
         self.setLayout(layout)
-        PatientFollower(self, self.draw, self._model.details_changed, explorer.controls_changed)
+        Follower(self, self.draw, self._model.details_changed, explorer.controls_changed)
 
     def draw(self) -> None:
         shown = self._model.shown
