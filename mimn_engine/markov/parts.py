@@ -63,7 +63,7 @@ class Parts:
         for k, is_positive in enumerate(_against_the_rest(decisions, verdicts, shifted)):
             scores, decision = inferences[k].ranking.scores, decisions[k]
             if shifted:
-                scores = following_verdicts(bags, scores, is_positive, decision)
+                scores = following_verdicts(bags, scores, is_positive, decision, inferences[k].ranking.peaks)
             labels = scores > 0 if shifted else inferences[k].instance_labels(is_positive)
             predictions.append(Prediction(decision, scores, labels.astype(np.int64)))
         return predictions

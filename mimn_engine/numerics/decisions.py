@@ -30,9 +30,9 @@ def bag_maxima(bags: Bags, scores: np.ndarray) -> np.ndarray:
     return np.maximum.reduceat(scores, bags.starts)
 
 
-def best_instances(bags: Bags, scores: np.ndarray) -> np.ndarray:
-    """The row of each bag's highest score."""
-    rows = np.flatnonzero(scores == bags.spread(bag_maxima(bags, scores)))
+def best_instances(bags: Bags, scores: np.ndarray, maxima: np.ndarray | None = None) -> np.ndarray:
+    """The row of each bag's highest score. The bags' `maxima`, if given, save a pass."""
+    rows = np.flatnonzero(scores == bags.spread(bag_maxima(bags, scores) if maxima is None else maxima))
     return rows[np.searchsorted(rows, bags.starts)]
 
 
@@ -93,20 +93,24 @@ def standing_out_cut(bags: Bags, scores: np.ndarray, labels: np.ndarray, ratio: 
 
 
 def following_verdicts(
-    bags: Bags, scores: np.ndarray, verdicts: np.ndarray, decisions: np.ndarray
+    bags: Bags,
+    scores: np.ndarray,
+    verdicts: np.ndarray,
+    decisions: np.ndarray,
+    maxima: np.ndarray | None = None,
 ) -> np.ndarray:
     """The scores, moved so that a bag has some above 0 exactly if its verdict is positive.
 
     Most bags need no change. Otherwise a negative bag's are all lowered, and a positive bag's best one is
     raised. The best then lies as far on the other side of 0, or as far as the bag's decision if that is less.
-    Their order within a bag stays.
+    Their order within a bag stays. The bags' `maxima`, if given, save a pass.
     """
-    maxima = bag_maxima(bags, scores)
+    maxima = bag_maxima(bags, scores) if maxima is None else maxima
     lowered, raised = (maxima > 0) & ~verdicts, (maxima <= 0) & verdicts
     if not (lowered.any() or raised.any()):
         return scores
     leads = np.minimum(np.abs(decisions), np.abs(maxima)).clip(1e-30)
     moved = scores - bags.spread(np.where(lowered, maxima + leads, 0).astype(scores.dtype))
     if raised.any():
-        moved[best_instances(bags, scores)[raised]] = leads[raised]
+        moved[best_instances(bags, scores, maxima)[raised]] = leads[raised]
     return moved

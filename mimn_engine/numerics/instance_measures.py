@@ -117,7 +117,7 @@ class InstanceMeasures:
         """The F1 of giving every instance its bag's predicted label. Of many classes, each is positive."""
         labels = self.prediction.labels
         is_positive = labels > 0 if self.prediction.decision.ndim == 1 else np.ones(len(labels), bool)
-        return self._f1(self.known.n_true[is_positive].sum(), self.known.n_known[is_positive].sum())
+        return self._f1(int(self.known.n_true @ is_positive), int(self.known.n_known @ is_positive))
 
     def _f1(self, hits: int, claimed: int) -> float | None:
         total = self.known.n_true.sum() + claimed

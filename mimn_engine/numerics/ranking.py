@@ -50,15 +50,16 @@ class Ranking:
     def sums(self, counts: np.ndarray) -> np.ndarray:
         """The sum of each bag's highest scores. The last axis of `counts` runs over the bags."""
         positive = np.add.reduceat(np.maximum(self.scores, 0), self.layout.starts)
-        return (counts > 0) * np.add(positive, np.minimum(self._peaks, 0), dtype=np.float64)
+        return (counts > 0) * np.add(positive, np.minimum(self.peaks, 0), dtype=np.float64)
 
     @cached_property
-    def _peaks(self) -> np.ndarray:
+    def peaks(self) -> np.ndarray:
+        """Each bag's highest score."""
         return np.maximum.reduceat(self.scores, self.layout.starts)
 
     def cutoffs(self, counts: np.ndarray) -> np.ndarray:
         """Per bag, a value that its `count` highest scores reach and only their ties share."""
-        return np.minimum(self._peaks, np.finfo(self.scores.dtype).smallest_subnormal)
+        return np.minimum(self.peaks, np.finfo(self.scores.dtype).smallest_subnormal)
 
     def top(self, counts: np.ndarray) -> np.ndarray:
         """A mask of each bag's `count` highest instances. Among equals, the earlier ones are taken."""

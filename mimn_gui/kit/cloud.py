@@ -77,8 +77,8 @@ class Cloud(Points):
         if len(self._cells) != len(points):  # fresh memory of this size costs as much as filling it
             self._cells = np.empty(len(points), np.int32)
         cells, counts = self._cells, np.zeros(winners.size, np.intp)
-        for start in range(0, len(points), _BLOCK):
-            block = slice(start, start + _BLOCK)
+        blocks = [slice(start, start + _BLOCK) for start in range(0, len(points), _BLOCK)]
+        for block in blocks:
             places = _cells(points[block, 1], view[1], up) * (across + 2)
             cells[block] = places = np.add(places, _cells(points[block, 0], view[0], across), dtype=np.intp)
             claims = ranks.take(codes[block]) | _lots()[: len(places)]
@@ -95,9 +95,11 @@ class Cloud(Points):
         top = winners.max() >> (_CODE_BITS + _LOT_BITS)
         if np.count_nonzero(winners >= top << (_CODE_BITS + _LOT_BITS)) > _MOST_RAISED:
             return np.empty(0, np.intp), count
-        raised = np.flatnonzero((layers == top)[codes])
+        raised = np.flatnonzero(np.concatenate([(layers == top).take(codes[block]) for block in blocks]))
         # The points of one cell would only cover each other.
-        return raised[np.unique(cells[raised], return_index=True)[1]][: 2 * _MOST_RAISED], count
+        one_per_cell = np.full((up + 2) * (across + 2), -1, np.int32)
+        one_per_cell[cells[raised]] = raised
+        return one_per_cell[one_per_cell >= 0][: 2 * _MOST_RAISED], count
 
 
 def _cells(values: np.ndarray, span: np.ndarray, count: int) -> np.ndarray:

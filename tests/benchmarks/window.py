@@ -13,6 +13,7 @@ import time
 from contextlib import contextmanager
 from functools import partial
 from inspect import signature
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -64,8 +65,18 @@ class Paints(QObject):
 
     def eventFilter(self, watched, event):
         if event.type() == QEvent.Type.Paint:
-            self.seen.append((time.perf_counter(), self.canvas.shown))
+            self.seen.append(self.record(self.canvas.shown))
         return False
+
+    def record(self, shown):
+        return time.perf_counter(), shown
+
+
+class PaintedSteps(Paints):
+    """Keeps step numbers only. Kept frames would make each new one wait for fresh memory."""
+
+    def record(self, shown):
+        return shown.frame and shown.frame.request.index
 
 
 @contextmanager
@@ -104,13 +115,13 @@ def fit(app, method="mimn", mode="end", **settings):
 
 def frame_rate(app, what, target="30"):
     """New steps painted per second, with the playback asking for them as fast as it can."""
-    paints, playback = Paints(app), app.model.playback
+    paints, playback = PaintedSteps(app), app.model.playback
     timer = QTimer(interval=8)
     timer.timeout.connect(lambda: playback.seek((playback.index + 1) % playback.length))
     timer.start()
     wait(2000)
     timer.stop()
-    return Row(f"playback: {what}", len({shown.frame for _, shown in paints.seen}) / 2, "fps", target=target)
+    return Row(f"playback: {what}", len(list(groupby(paints.seen))) / 2, "fps", target=target)
 
 
 def launch(folder):
@@ -153,7 +164,7 @@ def diagrams(app):
 
 def views(app):
     """The views of real data, with every instance drawn."""
-    for n_bags, n_patches, target in ((100, 1000, "60"), (200, 5000, "30"), (100_000, 10, "30")):
+    for n_bags, n_patches, target in ((100, 1000, "60"), (200, 5000, "60"), (100_000, 10, "30")):
         size = f"{n_bags * n_patches:,} instances in {n_bags:,} bags"
         generate(app, "slides", n_bags=n_bags, n_patches=n_patches)
         fit(app, kernel="linear", max_iter=20, calibration="none")

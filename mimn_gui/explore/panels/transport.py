@@ -97,6 +97,13 @@ class Transport(QWidget):
             self._playback.changed,
             explorer.controls_changed,
         )
+        # These measures sort all the instances, which is too dear for every frame of a large playback.
+        Follower(self, self._draw_instance_scores, panes.details_changed)
+
+    def _draw_instance_scores(self) -> None:
+        texts = instance_scores(self._explorer.panes.chosen.shown)
+        for line, text in zip((self.painting, self.more_painting), texts, strict=True):
+            line.setText(text)
 
     def draw(self) -> None:
         panes, playback = self._explorer.panes, self._playback
@@ -126,8 +133,6 @@ class Transport(QWidget):
             line.setText(
                 f"{panes.letter(model)} · {text}" if text and panes.several and line is self.scores else text
             )
-        for line, text in zip((self.painting, self.more_painting), instance_scores(model.shown), strict=True):
-            line.setText(text)
         self._fit_scores(model.shown.data.leading_measure, bool(model.data.training_marks))
         wanted = model.look.current.cross_validated
         self.cross_validate.setChecked(wanted)

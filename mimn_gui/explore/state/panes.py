@@ -23,6 +23,7 @@ class Panes(QObject):
     changed = Signal()  # `models` or `chosen`
     # These pass on the signals of every model, and follow `changed` too.
     shown_changed = Signal()
+    details_changed = Signal()  # the same, but slower while much data is played
     choice_changed = Signal()
     busy_changed = Signal()
     progress = Signal(object, str)
@@ -35,7 +36,7 @@ class Panes(QObject):
         self.chosen = self._make()  # the one that the settings, the details and the menus act on
         self.models = [self.chosen]
         self._spare: list[ModelState] = []
-        for signal in (self.shown_changed, self.choice_changed, self.busy_changed):
+        for signal in (self.shown_changed, self.details_changed, self.choice_changed, self.busy_changed):
             self.changed.connect(signal)
         data.loader.busy_changed.connect(self.busy_changed)
         data.loader.progress.connect(self.progress)
@@ -131,6 +132,7 @@ class Panes(QObject):
     def _make(self) -> ModelState:
         model = ModelState(self.data, self.look, self.playback)
         model.shown_changed.connect(self.shown_changed)
+        model.details_changed.connect(self.details_changed)
         model.choice_changed.connect(self.choice_changed)
         model.failed.connect(
             lambda text: self.failed.emit(f"Model {self.letter(model)}: {text}" if self.several else text)

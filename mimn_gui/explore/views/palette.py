@@ -59,7 +59,8 @@ class Paint:
         if self.selection is not None:
             codes = codes + np.int32(len(self.styles)) * self.selection[rows]
         if self.shape_codes is not None:
-            codes = codes + np.int32(len(self._coloured)) * self.shape_codes[rows]
+            shifts = np.int32(len(self._coloured)) * self.shape_codes[rows]
+            codes = np.add(shifts, codes, out=shifts)
         return codes
 
     def bag_codes(self, bags: np.ndarray, selection: np.ndarray | None) -> np.ndarray:
