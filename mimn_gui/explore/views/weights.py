@@ -76,7 +76,7 @@ class Weights(QWidget):
             return True, f"The {shown.score_name} is {terms} {intercept:+.3g}."
         if frame.slopes is not None:
             self.features.show_values(frame.slopes.effects.per_feature, space, "effect")
-        text = f"How far the {shown.score_name} moves, on average, over one standard deviation of a feature."
+        text = f"Mean change in the {shown.score_name} per standard deviation of a feature."
         return frame.slopes is not None, text
 
     def _draw_bins(self, weights: np.ndarray) -> None:
