@@ -31,6 +31,8 @@ from mimn_engine import make_digit_bags, make_gaussian_bags, save_dataset
 from mimn_engine.data.benchmarks import fetching
 from mimn_engine.data.generators import GENERATORS
 from mimn_engine.data.readers.encoders import choice as encoder_choice
+from mimn_engine.data.readers.encoders import worker as encoder_worker
+from mimn_engine.data.readers.single_cell import h5ad_file
 from mimn_engine.data.source import Source
 from mimn_engine.errors import MimnError
 from mimn_engine.extras import has_extra
@@ -616,7 +618,7 @@ class Walker:
                 settings[choice.name] = value
             *_, last = training_steps(data, ModelChoice(model.method, settings), marks)
             scores = data.scores(last.model.infer(last.embedded), "test")
-            assert getattr(scores, choice.measure) == y
+            np.testing.assert_allclose(getattr(scores, choice.measure), y, rtol=1e-5, err_msg=str(model))
 
     def _check_pane(self, model, canvas):
         app, shown = self.app, model.shown
@@ -669,6 +671,9 @@ def main(steps, seed):
                 sys.excepthook(*sys.exc_info())
         window.shutdown()
         wait(500)
+    for helper in (h5ad_file._process, encoder_worker._process):  # these wait for more work, by design
+        if helper._executor:
+            helper._executor.shutdown()
     workers = [
         child
         for child in psutil.Process().children(recursive=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from mimn_engine import make_method
 from mimn_engine.data.source import Source
+from mimn_engine.evaluation.common_scale import Units
 from mimn_engine.methods import all_methods
 from mimn_gui.compare.setup import FoldCase
 from tests.gui.driving import cells, wait
@@ -103,6 +104,8 @@ def check_compare(walker):
             model = make_method(case.method, **case.settings)
             training = replace(case.dataset, groups=groups).subset(case.train)
             model.fit(training.bags, labels[case.train], **model.fit_arguments(training))
-            found = model.predict_all(bags[case.test]).ranking_scores
-            np.testing.assert_allclose(cell.folds[split].decision, found, rtol=1e-3, atol=1e-4)
+            found = model.predict_all(bags[case.test])
+            if cell.column.plan.pooled:
+                found = Units.of(model, training).divide(found)
+            np.testing.assert_allclose(cell.folds[split].decision, found.ranking_scores, rtol=1e-3, atol=1e-4)
             walker.checked["fold"] += 1

@@ -58,6 +58,7 @@ class PaneGrid(QWidget):
         if model not in self._built:
             self._built[model] = pane = Pane(self._explorer, model)
             pane.setParent(self._cells)
+            pane.hide()  # until it is laid out, or it would appear whenever its parent does
             pane.setSizePolicy(self._cells.sizePolicy())
             pane.built.connect(self._link)
         return self._built[model]
