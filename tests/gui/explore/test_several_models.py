@@ -160,3 +160,13 @@ def test_the_main_view_exports_every_pane(app, models, tmp_path):
     render(panels, tmp_path / "both.png")
     render(panels.figures[0], tmp_path / "one.png")
     assert Image.open(tmp_path / "both.png").width > 1.9 * Image.open(tmp_path / "one.png").width
+
+
+def test_a_pane_that_was_removed_before_it_was_laid_out_stays_out_of_sight(app):
+    app.panes.add()
+    first, unplaced = app.stage.grid.panes
+    app.panes.remove(unplaced.model)
+    for tab in (1, 0):
+        app.window.tabs.setCurrentIndex(tab)
+        app.settle()
+    assert first.isVisible() and not unplaced.isVisible()
