@@ -162,11 +162,11 @@ def test_the_main_view_exports_every_pane(app, models, tmp_path):
     assert Image.open(tmp_path / "both.png").width > 1.9 * Image.open(tmp_path / "one.png").width
 
 
-def test_a_pane_that_was_removed_before_it_was_laid_out_stays_out_of_sight(app):
+def test_a_pane_that_came_and_went_behind_another_tab_stays_out_of_sight(app):
+    app.window.tabs.setCurrentIndex(1)
     app.panes.add()
     first, unplaced = app.stage.grid.panes
     app.panes.remove(unplaced.model)
-    for tab in (1, 0):
-        app.window.tabs.setCurrentIndex(tab)
-        app.settle()
+    app.window.tabs.setCurrentIndex(0)
+    app.settle()
     assert first.isVisible() and not unplaced.isVisible()
