@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields, replace
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from mimn_engine.data.benchmarks.catalogue import Benchmark
 from mimn_engine.errors import MimnError
@@ -293,6 +293,11 @@ class Lessons(QObject):
             busy = self._explorer.data.loader.busy
             self.problem = "" if busy else "This scene's data did not open, so the picture is of other bags."
             self.changed.emit()
+            QTimer.singleShot(0, self, self._announce_problem)  # by then, data that did open has cleared it
+
+    def _announce_problem(self) -> None:
+        if self.problem:
+            self.announce()
 
     def _data_opened(self) -> None:
         """Other data ends a lesson, unless it is for a new scene."""

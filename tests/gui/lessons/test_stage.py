@@ -189,3 +189,13 @@ def test_the_editor_fits_the_smallest_window_and_points_out_tex_that_it_cannot_s
 )
 def test_tex_outside_a_formula_is_found(caption, stray):
     assert stray_tex(caption) == stray
+
+
+def test_a_scene_whose_data_is_stopped_still_takes_the_stage(app):
+    app.pretend_screen(*SCREEN)
+    app.menu("Present")
+    app.window.lessons.start(lesson_of({}))
+    app.data.stop()
+    app.settle()
+    assert "did not open" in app.window.lessons.problem
+    assert app.window.lectern.isVisible() and not app.window.tabs.isVisible()
