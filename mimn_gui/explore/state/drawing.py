@@ -55,6 +55,8 @@ class Drawing(QObject):
         choice = self._data.choice
         if choice != self._data.current.choice and choice is not self._edited:
             return  # other data is on its way
+        if not (self._data.current.drawable or self._data.current.paintable):
+            return  # the stroke was made on the picture of earlier data
         before = choice.drawing or self._data.current.dataset
         if choice == self._data.current.choice:  # or else the edit that is on its way carries the marks
             before = self._data.marks.on(before)

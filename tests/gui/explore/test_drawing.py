@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from mimn_engine.data.editing import add_bag
+
 
 def use(app, tool):
     app.click(app.stage.tools[tool])
@@ -112,3 +114,12 @@ def test_an_error_under_the_pointer_is_reported_and_not_a_crash(app, qtbot, monk
     with qtbot.captureExceptions() as errors:
         app.hover((0, 0))
     assert [kind for kind, _, _ in errors] == [IndexError]
+
+
+@pytest.mark.parametrize("target", ["labels", "count"])
+def test_a_stroke_that_ends_after_the_target_has_changed_is_dropped(app, target):
+    app.generate("gaussian", target=target)
+    before = app.dataset
+    app.explorer.drawing.edit(lambda dataset: add_bag(dataset, np.zeros((2, 2)), 0))
+    app.settle()
+    assert app.dataset is before and not app.explorer.drawing.can_undo
