@@ -95,6 +95,7 @@ class Cloud(Points):
         top = winners.max() >> (_CODE_BITS + _LOT_BITS)
         if np.count_nonzero(winners >= top << (_CODE_BITS + _LOT_BITS)) > _MOST_RAISED:
             return np.empty(0, np.intp), count
+        # By blocks, since indexing first copies all the codes to 64 bits.
         raised = np.flatnonzero(np.concatenate([(layers == top).take(codes[block]) for block in blocks]))
         # The points of one cell would only cover each other.
         one_per_cell = np.full((up + 2) * (across + 2), -1, np.int32)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer
 
 BEAT_MS = 10
 _LONGEST_WAIT_SECONDS = 0.02
-_LONG_SECONDS = 0.03  # for which timers have not run
+_LONG_SECONDS = 0.03  # without a beat, after which the GUI thread counts as stalled
 _LONGEST_STALL_SECONDS = 0.2  # after which the GUI thread may well be waiting for the job
 
 

@@ -60,7 +60,7 @@ class Paint:
             codes = codes + np.int32(len(self.styles)) * self.selection[rows]
         if self.shape_codes is not None:
             shifts = np.int32(len(self._coloured)) * self.shape_codes[rows]
-            codes = np.add(shifts, codes, out=shifts)
+            codes = np.add(shifts, codes, out=shifts)  # not into `codes`, which may be the caller's array
         return codes
 
     def bag_codes(self, bags: np.ndarray, selection: np.ndarray | None) -> np.ndarray:
