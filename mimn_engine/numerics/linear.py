@@ -1,20 +1,26 @@
 """Linear models, ridge regression, and the linear SVM by Newton's method (Keerthi and DeCoste, 2005).
 
-Unlike liblinear, the SVM can start from an earlier solution, makes no copy of the data and can be stopped.
+Unlike liblinear, the SVM can start from an earlier solution, copies little of the data and can be stopped.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from mimn_engine.data.matrices import selected
 from mimn_engine.numerics.chunks import row_chunks
 from mimn_engine.numerics.class_weights import balanced_weights
-from mimn_engine.numerics.threads import stoppable
+from mimn_engine.numerics.sampling import evenly
+from mimn_engine.numerics.threads import blas_for, stoppable
 from mimn_engine.progress import report
 from mimn_engine.schema import saved
 
 _MAX_STEPS = 100
 _TOLERANCE = 1e-7  # of the objective's relative gain
+_SAMPLED_ROWS, _SAMPLED_PER_FEATURE = 10_000, 10  # of each class; the larger counts
+_ROWS_PER_SAMPLED = 20  # with fewer, a sample does not pay
+_NEAR_MARGIN = 1.25
+_MOST_WORKING = 0.15  # of the rows; more are not worth a copy
 
 
 @saved("linear-model")
@@ -38,9 +44,51 @@ def fit_linear_svm(features: np.ndarray, labels: np.ndarray, C: float = 1.0) -> 
 def squared_hinge_svm(
     instances: np.ndarray, labels: np.ndarray, costs: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
-    """The (w, b) that minimises ½‖w‖² + Σ cost × max(0, 1 − y (w·x + b))², for boolean labels."""
-    signs = np.where(labels, 1.0, -1.0)
+    """The (w, b) that minimises ½‖w‖² + Σ cost × max(0, 1 − y (w·x + b))², for boolean labels.
 
+    Only rows inside the margin shape it. Of many rows, a sample therefore gives a first answer, and those
+    near its margin a better one, until no row inside the margin is missing. The result is exact.
+    """
+    signs = np.where(labels, np.int8(1), np.int8(-1))
+    n_sampled = max(_SAMPLED_ROWS, _SAMPLED_PER_FEATURE * instances.shape[1])
+    if len(instances) < _ROWS_PER_SAMPLED * n_sampled:
+        return _newton(instances, signs, costs, start)
+    is_counted, is_working = costs > 0, np.zeros(len(instances), bool)
+    weights = _newton(*_sample(instances, signs, costs, n_sampled), start)
+    while True:
+        margins = instances @ weights[:-1].astype(instances.dtype)
+        margins += weights[-1]
+        margins *= signs
+        if is_working.any() and not ((margins < 1) & is_counted & ~is_working).any():
+            return weights
+        is_working |= (margins < _NEAR_MARGIN) & is_counted
+        rows = np.flatnonzero(is_working)
+        if not 0 < len(rows) < _MOST_WORKING * len(instances):
+            return _newton(instances, signs, costs, weights)
+        weights = _newton(selected(instances, rows), signs[rows], costs[rows], weights)
+
+
+def _sample(
+    instances: np.ndarray, signs: np.ndarray, costs: np.ndarray, limit: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The instances, signs and costs of up to `limit` rows of each class. They bear the others' costs."""
+    classes = [np.flatnonzero((signs == sign) & (costs > 0)) for sign in (-1, 1)]
+    samples = [evenly(members, limit) for members in classes]
+    rows = np.concatenate(samples)
+    sizes = np.array([len(sample) for sample in samples])
+    stands_for = np.array([len(members) for members in classes]) / sizes.clip(1)
+    return selected(instances, rows), signs[rows], costs[rows] * stands_for.repeat(sizes)
+
+
+def _newton(instances: np.ndarray, signs: np.ndarray, costs: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """The minimum over all of these rows."""
+    with blas_for(instances.size):  # on a busy machine, its threads make a small system 100 times as slow
+        return _newton_steps(instances, signs, costs, start)
+
+
+def _newton_steps(
+    instances: np.ndarray, signs: np.ndarray, costs: np.ndarray, start: np.ndarray
+) -> np.ndarray:
     def margins(weights: np.ndarray) -> np.ndarray:
         return signs * (instances @ weights[:-1].astype(instances.dtype) + weights[-1])
 

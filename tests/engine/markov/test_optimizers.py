@@ -63,6 +63,17 @@ def test_the_instance_svm_equals_liblinear(shape):
     np.testing.assert_allclose(found, np.append(svm.coef_, svm.intercept_), atol=2e-3)
 
 
+@pytest.mark.parametrize(("share", "gap"), [(0.001, 6), (0.001, 3), (0.02, 4), (0.5, 1), (0, 0)])
+def test_the_instance_svm_of_many_rows_has_no_gradient_over_all_of_them(share, gap):
+    rng = np.random.default_rng(0)
+    X, labels = rng.standard_normal((250_000, 4)), rng.random(250_000) < share
+    X[labels, 0] += gap
+    costs, signs = rng.random(len(X)) * (rng.random(len(X)) < 0.7), 2 * labels - 1
+    *w, b = squared_hinge_svm(X, labels, costs, np.zeros(5))
+    pulls = 2 * costs * signs * np.maximum(1 - signs * (X @ w + b), 0)
+    np.testing.assert_allclose([*(pulls @ X), pulls.sum()], [*w, 0], atol=1e-6 * (1 + np.abs(pulls).sum()))
+
+
 @pytest.mark.parametrize("potential", ["mimn", "rmimn", "gmimn"])
 @pytest.mark.parametrize("name", ["lp", "lp-cvxopt", "qp"])
 def test_programs_never_raise_the_loss_and_report_it_truly(name, potential):
