@@ -194,7 +194,9 @@ class SelectionLayer:
         if len(points) <= _MOST_SPOKES:
             starts, ends, strength = np.broadcast_to(points.mean(axis=0), points.shape), points, 0.45
         else:
-            hull = points[(_CIRCLE @ (points / (np.ptp(points, axis=0) + 1e-30)).T).argmax(axis=1)]
+            # Not `@`, which would wake BLAS's threads and leave them spinning on the next frame's core.
+            reaches = np.einsum("ak,kp->ap", _CIRCLE, (points / (np.ptp(points, axis=0) + 1e-30)).T.copy())
+            hull = points[reaches.argmax(axis=1)]
             starts, ends, strength = hull[:-1], hull[1:], 0.9
         show_segments(self.ties, starts, ends, pen(theme.current().tint(theme.current().text, strength), 1))
 
