@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from sklearn.linear_model import Ridge
-from sklearn.metrics import f1_score
+from sklearn.metrics import average_precision_score, f1_score
 from sklearn.model_selection import cross_val_score
 
 from mimn_engine import (
@@ -243,13 +243,14 @@ def test_the_ability_is_declared_and_its_lack_is_said(ink):
         MIMNClassifier().fit(data.bags, np.arange(len(marks)) % 3, instance_labels=marks)
 
 
+@pytest.mark.parametrize("turn", range(len(boundary._PENALTIES)))
 @pytest.mark.parametrize("shape", [(30, 5), (12, 40)])
-def test_the_ridge_agrees_with_scikit_learn(shape):
+def test_the_ridge_agrees_with_scikit_learn(shape, turn):
     rng = np.random.default_rng(0)
     points, targets, costs = rng.normal(size=shape), rng.random(shape[0]), rng.choice([1.0, 5.0], shape[0])
-    weights, left_out = boundary._ridge(points, targets, costs)
+    weights, left_out = list(boundary._ridges(points, targets, costs))[turn]
     centre, level = (np.average(each, 0, costs) for each in (points, targets))
-    alpha = boundary._PENALTY * np.average(np.square(points - centre).sum(axis=1), 0, costs)
+    alpha = boundary._PENALTIES[turn] * np.average(np.square(points - centre).sum(axis=1), 0, costs)
     other = Ridge(alpha).fit(points, targets, costs)
     np.testing.assert_allclose(weights, [*other.coef_, other.intercept_], atol=1e-4)
     for row, others in enumerate(~np.eye(len(points), dtype=bool)):
@@ -257,6 +258,31 @@ def test_the_ridge_agrees_with_scikit_learn(shape):
             points[others] - centre, targets[others] - level, costs[others]
         )
         assert left_out[row] == pytest.approx(level + refit.predict(points[[row]] - centre)[0], abs=1e-3)
+
+
+@pytest.mark.parametrize("faintest", [1, 0.05])
+def test_the_boundary_takes_the_penalty_that_suits_the_features(faintest, monkeypatch):
+    """Even noise calls for a high penalty, and a concept in the faintest features for a low one."""
+
+    def drawn(seed):
+        rng, truth = np.random.default_rng(seed), np.arange(600) % 20 == 0
+        points = rng.normal(size=(600, 300))
+        points[truth, :30] += 0.8
+        return points * np.geomspace(faintest, 1, 300), truth
+
+    (points, truth), (new, new_truth) = drawn(0), drawn(1)
+    told = Opinion(Bags.from_sizes(points, [10] * 60), truth[::10] * 1, truth.astype(np.int8), truth - 0.5)
+
+    def precision():
+        found = boundary.Boundary.fit(points[told.sample.rows], told)
+        return average_precision_score(new_truth, new @ found.weights[:-1])
+
+    chosen, fixed = precision(), []
+    for penalty in boundary._PENALTIES:
+        monkeypatch.setattr(boundary, "_PENALTIES", (penalty,))
+        fixed.append(precision())
+    assert chosen > min(fixed) + 0.05
+    assert chosen > max(fixed) - 0.02
 
 
 def test_the_opinion_is_the_mode_of_its_posterior(ink, monkeypatch):
