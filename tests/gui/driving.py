@@ -1,5 +1,7 @@
 """Uses the real window as a person would."""
 
+import faulthandler
+import sys
 import time
 from types import SimpleNamespace
 
@@ -11,6 +13,8 @@ from PySide6.QtWidgets import QApplication, QDialog
 
 from mimn_gui.explore.state.look import DETAILS
 from mimn_gui.kit import theme
+from mimn_gui.kit.follow import due_in
+from mimn_gui.kit.runner import Runner
 
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 PLAIN = Qt.KeyboardModifier.NoModifier
@@ -68,13 +72,23 @@ class Driver:
     def until(self, condition, seconds=60):
         deadline = time.monotonic() + seconds
         while not condition():
-            assert time.monotonic() < deadline, "the window never got there"
+            assert time.monotonic() < deadline, f"the window never got there: {self.under_way()}"
             wait(2)
+
+    def under_way(self):
+        """For a failure's message. The threads' stacks go to standard error."""
+        faulthandler.dump_traceback(sys.__stderr__)
+        return {
+            "jobs": [type(each.parent()).__name__ for each in self.window.findChildren(Runner) if each.busy],
+            "to draw": [type(each.parent()).__name__ for each in due_in(self.window)],
+            "models": [(each.choice, each.liveness.phase, each.settled) for each in self.explorer.models],
+            "playing": (self.model.playback.playing, self.model.playback.growing),
+        }
 
     def settle(self):
         calm, deadline = 0, time.monotonic() + 90
         while calm < 3:  # drawing can start another job, such as the shading for a new range
-            assert time.monotonic() < deadline, "the window never came to rest"
+            assert time.monotonic() < deadline, f"the window never came to rest: {self.under_way()}"
             calm = calm + 1 if self.window.settled else 0
             self.until(lambda: self.window.settled)
             wait(1)

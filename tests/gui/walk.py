@@ -393,8 +393,19 @@ class Walker:
         assert written, dialog.status.text()
         text = page.read_text(encoding="utf-8")
         assert text.count('id="scene-') == 1 and ("&lt;b&gt;ρ: " in text) == named
-        assert 'class="still"' in text or lessons.problem or (named and lessons.scene.is_sealed)
+        if 'class="still"' not in text and not (named and lessons.scene.is_sealed):
+            cause = text.split("This scene has no picture. ")[1].partition("<")[0]
+            assert self.fails_in_the_window(), cause
         self.checked["hand-out"] += 1
+
+    def fails_in_the_window(self):
+        """Whether the scene on show, staged afresh, lacks its data or a model."""
+        lessons, failures = self.window.lessons, []
+        connection = self.app.explorer.failed.connect(failures.append)
+        lessons.show(lessons.index)
+        self.app.until(lambda: self.window.settled, 300)
+        self.app.explorer.failed.disconnect(connection)
+        return bool(failures or lessons.problem or lessons.awaited)
 
     def open(self):
         self.window.open_path(path := self.any_file())
