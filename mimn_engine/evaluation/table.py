@@ -59,8 +59,9 @@ class ResultTable:
         spread: str = "folds",
     ) -> None:
         self.comparison, self.spread, preset = comparison, spread, comparison.preset
-        self.measure = measure or (preset.measure if preset else comparison.leading_measure)
         measures = comparison.measures
+        usual = preset.measure if preset and preset.measure in measures else comparison.leading_measure
+        self.measure = measure or usual
         for name, value, allowed in (("measure", self.measure, measures), ("spread", spread, SPREADS)):
             if value not in allowed:
                 raise MimnError(f"{name} must be one of {', '.join(allowed)}; got {value!r}.")

@@ -205,6 +205,19 @@ def test_a_preset_shows_published_figures_and_gives_the_own_set_up_back(tab, qtb
     assert tab.state.comparison.row_names == ["Nearest bags (k-NND), n_neighbors=3", "LDA on means"]
 
 
+@pytest.mark.parametrize("preset", ["thesis-7", "slides", "thesis-figure-3"])
+def test_numbers_under_a_preset_get_their_own_measure(tab, qtbot, preset):
+    tab.state.choose_preset(preset)
+    settle(qtbot, tab)
+    for item in tab.state.setup.data:
+        tab.state.replace_item("data", item, [])
+    tab.state.add_data([Source("gaussian", {"n_bags": 30, "target": "count"})])
+    tab.state.run()
+    settle(qtbot, tab)
+    assert tab.state.table.measure == "r2" and tab.state.comparison.finished
+    assert "(" not in shown(tab, 0)
+
+
 def test_a_file_that_needs_a_choice_goes_through_the_import_dialog(tab, qtbot, tmp_path, monkeypatch):
     path = tmp_path / "bags.csv"
     save_dataset(SOURCE.open(), path)
