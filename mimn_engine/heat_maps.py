@@ -75,10 +75,8 @@ def export_heat_maps(
         boxes = patch_boxes(dataset.bags.split(dataset.coordinates), dataset.patch_sizes_or_nan)
     assert boxes is not None
     is_stained = dataset.pictures is None or _are_stained(dataset.pictures.images)
-    colours, image_of = (
-        _colour_scale(scores, prediction.kind == "numbers", is_stained),
-        lru_cache(1)(_image_of),
-    )
+    colours = _colour_scale(scores, prediction.kind == "numbers", is_stained)
+    image_of, sheet_for = lru_cache(1)(_image_of), lru_cache(1)(_Sheet)
     for done, (view, paths) in enumerate(zip(views, files, strict=True)):
         report(done / len(views), "Drawing heat maps")
         rows, labels = dataset.bags.span(view.bag), view.prediction.instance_labels
@@ -100,9 +98,11 @@ def export_heat_maps(
             is_stained,
             tissue.bounds[view.bag, :2] if isinstance(tissue := dataset.appearance, Tissue) else np.zeros(2),
         )
-        for path, write in zip(paths, (_write_picture, _write_geojson), strict=False):
+        with atomic_write(paths[0]) as scratch:
+            sheet_for(tuple(low), tuple(high), image is not None, colours).write(scratch, shown)
+        for path in paths[1:]:
             with atomic_write(path) as scratch:
-                write(scratch, shown, colours)
+                _write_geojson(scratch, shown, colours)
     return [path for paths in files for path in paths]
 
 
@@ -189,34 +189,47 @@ def _outlines(boxes: np.ndarray) -> np.ndarray:
     return boxes[:, None, :2].astype(np.float64) + steps * boxes[:, None, 2:]
 
 
-def _write_picture(path: Path, shown: _Map, colours: Any) -> None:
-    from matplotlib.collections import PolyCollection
-    from matplotlib.figure import Figure
+class _Sheet:
+    """A figure for maps of one extent. It is laid out once, since that takes longer than drawing a map."""
 
-    figure = Figure(figsize=(7, 6), layout="compressed")
-    axes = figure.add_subplot(aspect="equal", facecolor=_NO_PATCH)
-    rising = np.argsort(shown.scores)  # where patches overlap, the highest score shows
-    faces = colours.to_rgba(shown.scores[rising])
-    if shown.image is not None:
-        x, y, width, height = shown.image_box
-        axes.imshow(shown.image, extent=(x, x + width, y + height, y))
-        axes.set_axis_off()
-        faces[:, 3] -= _PICTURE_SHOWS_THROUGH
-    axes.add_collection(
-        PolyCollection(list(shown.corners[rising]), facecolors=faces, linewidths=0, antialiased=False)
-    )
-    if shown.image is not None:  # a faint tint could hide the tile that decided
-        found, ink = list(shown.corners[shown.positive]), OVERLAY_OUTLINE if shown.is_stained else _OUTLINE
-        width = min(1, 30 / len(shown.scores) ** 0.5)  # in points; thicker lines would fill small patches
-        axes.add_collection(
-            PolyCollection(found, facecolors="none", edgecolors=ink, linewidths=width, clip_on=False)
-        )
-    (left, top), (right, bottom) = shown.corners.min(axis=(0, 1)), shown.corners.max(axis=(0, 1))
-    axes.set(xlim=(left, right), ylim=(bottom, top))
-    axes.set_title(shown.title, fontsize=10, parse_math=False)
-    bar = figure.colorbar(colours, ax=axes, extend="both")
-    bar.set_label(shown.quantity, parse_math=False)
-    figure.savefig(path, dpi=150)
+    def __init__(
+        self, low: tuple[float, ...], high: tuple[float, ...], has_image: bool, colours: Any
+    ) -> None:
+        from matplotlib.figure import Figure
+
+        self._colours, self._figure = colours, Figure(figsize=(7, 6), layout="compressed")
+        self._axes = self._figure.add_subplot(aspect="equal", facecolor=_NO_PATCH)
+        self._axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]))
+        self._bar = self._figure.colorbar(colours, ax=self._axes, extend="both")
+        if has_image:
+            self._axes.set_axis_off()
+
+    def write(self, path: Path, shown: _Map) -> None:
+        from matplotlib.collections import PolyCollection
+
+        axes = self._axes
+        for earlier in [*axes.images, *axes.collections]:
+            earlier.remove()
+        rising = np.argsort(shown.scores)  # where patches overlap, the highest score shows
+        faces = self._colours.to_rgba(shown.scores[rising])
+        if shown.image is not None:
+            x, y, width, height = shown.image_box
+            axes.imshow(shown.image, extent=(x, x + width, y + height, y))
+            faces[:, 3] -= _PICTURE_SHOWS_THROUGH
+        outlines: Any = shown.corners  # an array is many times quicker than the list that the stubs ask for
+        patches = PolyCollection(outlines[rising], facecolors=faces, linewidths=0, antialiased=False)
+        axes.add_collection(patches, autolim=False)
+        if shown.image is not None:  # a faint tint could hide the tile that decided
+            ink = OVERLAY_OUTLINE if shown.is_stained else _OUTLINE
+            width = min(1, 30 / len(shown.scores) ** 0.5)  # in points; thicker lines would fill small patches
+            found = PolyCollection(
+                outlines[shown.positive], facecolors="none", edgecolors=ink, linewidths=width, clip_on=False
+            )
+            axes.add_collection(found, autolim=False)
+        axes.set_title(shown.title, fontsize=10, parse_math=False)
+        self._bar.set_label(shown.quantity, parse_math=False)
+        self._figure.savefig(path, dpi=150)
+        self._figure.set_layout_engine(None)
 
 
 def _write_geojson(path: Path, shown: _Map, colours: Any) -> None:

@@ -113,7 +113,7 @@ class Exporting(QObject):
         if not wanted:
             return
         if folder := prompts.folder_to_open(self._window, "Choose a folder for the heat maps"):
-            self._writer.write(folder, lambda: write(folder))
+            self._writer.write(folder, lambda: write(folder), may_stop=True)
 
     def _unseen(self, run: Run) -> Prediction | None:
         return run.unseen.prediction if run.unseen and self._explorer.model.shown.cross_validated else None

@@ -366,6 +366,7 @@ class Workbench(QMainWindow):
         for distances in self.explorer.distances_of.values():
             distances.stop()
         self.exporting.recorder.stop()
+        self.writer.stop()
         if self._compare is not None and not self.exploring:
             self._compare.state.cancel()
         if idle and self.presenting:

@@ -129,3 +129,17 @@ def test_no_score_is_purple_on_stained_tissue(tmp_path, colour, is_stained):
     assert looks_stained(image) == is_stained and not looks_stained(np.full((8, 8, 3), 90, np.uint8))
     painted = _colour_scale(SCORES, False, is_stained).to_rgba(np.linspace(-2, 2, 41), bytes=True)
     assert any(looks_stained(each[None, None, :3]) for each in painted) != is_stained
+
+
+def test_a_map_keeps_nothing_of_the_one_before(tmp_path):
+    write_pictures(tmp_path / "pictures", per_class=1)
+    data = load(tmp_path / "pictures", encoder="builtin", tiles=2)
+    first = data.bags.spread(np.array([True, False]))
+
+    def second_map(sign):
+        """After a first one that is all positive, or all negative."""
+        scores = np.where(first, sign, np.linspace(-0.9, 0.9, len(first)))
+        prediction = Prediction(np.array([sign, 1.0]), scores, (scores > 0).astype(int))
+        return np.asarray(Image.open(export_heat_maps(tmp_path / str(sign), data, prediction, "ab")[1]))
+
+    np.testing.assert_array_equal(second_map(1), second_map(-1))

@@ -321,6 +321,18 @@ def test_heat_maps_are_written_for_slides(app, answers, tmp_path):
     assert len(list(tmp_path.glob("*_scores.png"))) == len(list(tmp_path.glob("*_scores.geojson"))) == 4
 
 
+def test_escape_stops_the_heat_maps_but_no_save_behind_them(app, answers, tmp_path):
+    app.generate("slides", n_bags=100, n_patches=30)
+    app.train("simple-mil")
+    answers.extend([tmp_path, tmp_path / "kept.mimn-workspace"])
+    for name in ("Heat Maps", "Save Workspace"):
+        app.window.menus.actions[name].trigger()
+    app.window.escape()
+    app.settle()
+    assert len(list(tmp_path.glob("*_scores.png"))) < 100
+    assert (tmp_path / "kept.mimn-workspace").exists()
+
+
 def test_the_exported_weights_have_whole_names(app, tmp_path):
     names = "mean_nuclear_circumference_in_micrometres mean_nuclear_circularity_in_micrometres".split()
     save_dataset(replace(make_gaussian_bags(n_bags=20), feature_names=tuple(names)), tmp_path / "cells.csv")
