@@ -229,7 +229,7 @@ class _Sheet:
         axes.set_title(shown.title, fontsize=10, parse_math=False)
         self._bar.set_label(shown.quantity, parse_math=False)
         self._figure.savefig(path, dpi=150)
-        self._figure.set_layout_engine(None)
+        self._figure.set_layout_engine("none")
 
 
 def _write_geojson(path: Path, shown: _Map, colours: Any) -> None:

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from matplotlib import rcParams
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -131,7 +132,8 @@ def test_no_score_is_purple_on_stained_tissue(tmp_path, colour, is_stained):
     assert any(looks_stained(each[None, None, :3]) for each in painted) != is_stained
 
 
-def test_a_map_keeps_nothing_of_the_one_before(tmp_path):
+def test_a_map_keeps_nothing_of_the_one_before(tmp_path, monkeypatch):
+    monkeypatch.setitem(rcParams, "figure.autolayout", True)  # as in many a matplotlibrc
     write_pictures(tmp_path / "pictures", per_class=1)
     data = load(tmp_path / "pictures", encoder="builtin", tiles=2)
     first = data.bags.spread(np.array([True, False]))
