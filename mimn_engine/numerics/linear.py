@@ -19,8 +19,8 @@ _MAX_STEPS = 100
 _TOLERANCE = 1e-7  # of the objective's relative gain
 _SAMPLED_ROWS, _SAMPLED_PER_FEATURE = 10_000, 10  # of each class; the larger counts
 _ROWS_PER_SAMPLED = 20  # with fewer, a sample does not pay
-_NEAR_MARGIN = 1.25
-_MOST_WORKING = 0.15  # of the rows; more are not worth a copy
+_NEAR_MARGIN = 1.25  # rows a little outside the margin of 1 are likely to enter it
+_MOST_WORKING = 0.15  # the share of rows near the margin above which all rows are used, uncopied
 
 
 @saved("linear-model")
@@ -83,10 +83,10 @@ def _sample(
 def _newton(instances: np.ndarray, signs: np.ndarray, costs: np.ndarray, start: np.ndarray) -> np.ndarray:
     """The minimum over all of these rows."""
     with blas_for(instances.size):  # on a busy machine, its threads make a small system 100 times as slow
-        return _newton_steps(instances, signs, costs, start)
+        return _newton_iteration(instances, signs, costs, start)
 
 
-def _newton_steps(
+def _newton_iteration(
     instances: np.ndarray, signs: np.ndarray, costs: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
     def margins(weights: np.ndarray) -> np.ndarray:
